@@ -1,0 +1,1 @@
+"""Finds, records and preserves every Government Resolution of Maharashtra."""

@@ -1,0 +1,1 @@
+"""One command object for each verb: `Command(context).run(...)` returns a `Result`."""

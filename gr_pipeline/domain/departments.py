@@ -1,0 +1,143 @@
+"""The departments of the portal's dropdown, and the short codes that name their folders."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gr_pipeline.domain.errors import UsageError
+
+UNKNOWN_CODE = "mahunknown"
+_UNLISTED_CODE = re.compile(r"mahdept\w+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Department:
+    value: str  # in the dropdown; it outlives renamings
+    code: str
+    name: str
+    former_name: str = ""
+
+
+# The codes of values 01 to 35 are Orgpedia's published ones; this project assigned the rest.
+DEPARTMENTS = (
+    Department("01", "mahagri", "Agriculture, Dairy Development, Animal Husbandry and Fisheries Department"),
+    Department("02", "mahcoop", "Co-operation, Textiles and Marketing Department"),
+    Department("03", "mahskill", "Skill Development and Entrepreneurship Department"),
+    Department("04", "mahenv", "Environment Department"),
+    Department("05", "mahfin", "Finance Department"),
+    Department("06", "mahfood", "Food, Civil Supplies and Consumer Protection Department"),
+    Department("07", "mahadmin", "General Administration Department"),
+    Department("08", "mahtech", "Higher and Technical Education Department"),
+    Department("09", "mahhouse", "Housing Department"),
+    Department("10", "mahind", "Industries, Energy and Labour Department"),
+    Department(
+        "11",
+        "mahit",
+        "Electronics, Information Technology and Artificial Intelligence Department",
+        former_name="Information Technology Department",
+    ),
+    Department("12", "mahlaw", "Law and Judiciary Department"),
+    Department("13", "mahmed", "Medical Education and Drugs Department"),
+    Department("14", "mahmin", "Minorities Development Department"),
+    Department("15", "mahpar", "Parliamentary Affairs Department"),
+    Department("16", "mahplan", "Planning Department"),
+    Department("17", "mahhea", "Public Health Department"),
+    Department("18", "mahpwd", "Public Works Department"),
+    Department("19", "mahrev", "Revenue and Forest Department"),
+    Department("20", "mahrural", "Rural Development Department"),
+    Department("21", "mahedu", "School Education and Sports Department"),
+    Department("22", "mahsoc", "Social Justice and Special Assistance Department"),
+    Department("23", "mahtour", "Tourism and Cultural Affairs Department"),
+    Department("24", "mahtrib", "Tribal Development Department"),
+    Department("25", "mahurb", "Urban Development Department"),
+    Department("26", "mahsoil", "Soil & Water Conservation Department"),
+    Department("27", "mahwater", "Water Resources Department"),
+    Department("28", "mahsanit", "Water Supply and Sanitation Department"),
+    Department("29", "mahhome", "Home Department"),
+    Department("30", "mahwom", "Women and Child Development Department"),
+    Department("33", "mahmar", "Marathi Language Department"),
+    Department("34", "mahbah", "Other Backward Bahujan Welfare Department"),
+    Department("35", "mahdis", "Persons with Disabilities Welfare Department"),
+    Department("36", "mahmarket", "Marketing Department"),
+    Department("37", "mahprotocol", "Protocol Department"),
+    Department("38", "mahinfo", "Information and Public Relations Department"),
+    Department("39", "mahtransport", "Transport Department"),
+    Department("40", "mahforest", "Forest Department"),
+    Department("41", "mahrelief", "Relief and Rehabilitation Department"),
+    Department("42", "mahsports", "Sports Department"),
+    Department("43", "mahculture", "Cultural Affairs Department"),
+    Department(
+        "45",
+        "mahanimal",
+        "Animal Husbandry, Dairy Development & Fisheries Department",
+        former_name="Dairy Development, Animal Husbandry and Fisheries Department",
+    ),
+    Department("46", "mahagriculture", "Agriculture Department"),
+    Department("47", "mahcooperation", "Co-operation Department"),
+    Department("48", "mahrevenue", "Revenue Department"),
+    Department("49", "mahschool", "School Education Department"),
+    Department("50", "mahtourism", "Tourism Department"),
+    Department("51", "mahmededu", "Medical Education Department"),
+    Department("52", "mahindustry", "Industries and Mining Department"),
+    Department("53", "mahenergy", "Energy Department"),
+    Department("54", "mahlabour", "Labour Department"),
+    Department("55", "mahfda", "Food and Drug Administration Department"),
+    Department("56", "mahtextile", "Textiles Department"),
+)
+
+
+@lru_cache(maxsize=1024)
+def plain_name(name: str) -> str:
+    """One form for every spelling of a name, the inherited ledger's long slugs included."""
+    return " ".join(re.findall(r"[^\W_]+", name.casefold().replace("&", " and ")))
+
+
+_BY_VALUE = {department.value: department for department in DEPARTMENTS}
+_BY_CODE = {department.code: department for department in DEPARTMENTS}
+_BY_NAME = {
+    plain_name(name): department
+    for department in DEPARTMENTS
+    for name in (department.name, department.former_name)
+    if name
+}
+
+
+def from_dropdown(value: str, label: str) -> Department:
+    """The department behind a dropdown option, under the name that the portal gives it today."""
+    known = _BY_VALUE.get(value)
+    code = known.code if known else "mahdept" + re.sub(r"\W", "_", value, flags=re.ASCII)[:20]
+    return Department(value, code, label)
+
+
+def is_known(department: Department) -> bool:
+    return department.value in _BY_VALUE
+
+
+def named(name: str) -> Department | None:
+    return _BY_NAME.get(plain_name(name))
+
+
+def answers_to(department: Department, name: str) -> bool:
+    """Whether a row that shows `name` belongs to `department`."""
+    if plain_name(name) == plain_name(department.name):
+        return True
+    known = named(name)
+    return known is not None and known.value == department.value
+
+
+@lru_cache(maxsize=1024)
+def short_code(stored_code: str, name: str = "") -> str:
+    """The short code for a row, whose stored code may be a long slug."""
+    if stored_code in _BY_CODE or _UNLISTED_CODE.fullmatch(stored_code):
+        return stored_code
+    known = named(stored_code) or named(name)
+    return known.code if known else UNKNOWN_CODE
+
+
+def chosen_code(text: str) -> str:
+    """The short code for what a user typed: a code, a dropdown value or a name."""
+    typed = text.strip().lower()
+    code = _BY_VALUE[typed].code if typed in _BY_VALUE else short_code(typed)
+    if code == UNKNOWN_CODE != typed:
+        raise UsageError(f"No department is called {text!r}. Use one of: {', '.join(sorted(_BY_CODE))}.")
+    return code

@@ -1,0 +1,1 @@
+"""Prefect tasks: thin wrappers that make a stage visible in the Prefect UI."""
