@@ -1,0 +1,56 @@
+"""The checks that an upload must pass, and the metadata in its headers."""
+
+import base64
+import hashlib
+import re
+from urllib.parse import unquote
+
+from gr_pipeline.sandbox import replies
+from gr_pipeline.sandbox.archive.items import Metadata
+from gr_pipeline.sandbox.messages import Refusal, Request
+
+_IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+_META_HEADER = re.compile(r"x-archive-meta(\d*)-(.+)")
+
+
+def check_keys(request: Request, access_key: str, secret_key: str) -> None:
+    access, _, secret = request.headers.get("authorization", "").partition(":")
+    if access != f"LOW {access_key}":
+        raise Refusal(replies.S3_BAD_ACCESS_KEY)
+    if secret != secret_key:
+        raise Refusal(replies.S3_BAD_SECRET)
+
+
+def check_upload(request: Request) -> None:
+    identifier, name = request.args["identifier"], request.args.get("name", "")
+    if "content-length" not in request.headers or "transfer-encoding" in request.headers:
+        raise Refusal(replies.s3_error(411, "MissingContentLength", "Content-Length is required"))
+    if not _IDENTIFIER.fullmatch(identifier):
+        raise Refusal(replies.s3_error(400, "InvalidBucketName", "Bucket names should be valid identifiers"))
+    if re.fullmatch(re.escape(identifier) + r"((_.*)?\.json|_(meta|files)\.xml)", name):
+        raise Refusal(replies.s3_error(400, "InvalidArgument", f"{name} is a reserved file name"))
+    md5 = hashlib.md5(request.body)
+    if request.headers.get("content-md5") not in (
+        None,
+        md5.hexdigest(),
+        base64.b64encode(md5.digest()).decode(),
+    ):
+        raise Refusal(replies.S3_BAD_DIGEST)
+    if name.lower().endswith(".pdf") and b"%PDF-" not in request.body[:1024]:
+        raise Refusal(replies.S3_BAD_CONTENT)
+
+
+def metadata_in(request: Request) -> Metadata:
+    numbered = []
+    for header, value in request.headers.items():
+        if match := _META_HEADER.fullmatch(header):
+            if not value.isascii():
+                raise Refusal(replies.s3_error(400, "InvalidArgument", f"{header} is not ASCII"))
+            encoded = re.fullmatch(r"uri\((.*)\)", value)
+            text = unquote(encoded[1]) if encoded else value
+            numbered.append((int(match[1] or 0), match[2].replace("--", "_"), text))
+    values: dict[str, list[str]] = {}
+    for _, key, text in sorted(numbered):
+        if text:
+            values.setdefault(key, []).append(text)
+    return {key: texts[0] if len(texts) == 1 else texts for key, texts in values.items()}

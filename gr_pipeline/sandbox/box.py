@@ -1,0 +1,54 @@
+"""The four stand-ins, started together."""
+
+from typing import Self
+
+from gr_pipeline.sandbox import credentials
+from gr_pipeline.sandbox.archive import Archive
+from gr_pipeline.sandbox.hub import Hub
+from gr_pipeline.sandbox.portal import Portal
+from gr_pipeline.sandbox.service import Clock, Service, real_clock
+from gr_pipeline.sandbox.wayback import Wayback
+
+
+class Sandbox:
+    def __init__(self, now: Clock | None = None) -> None:
+        """`now` gives the time, with a zone, for capture timestamps and daily caps."""
+        self.portal = Portal()
+        self.wayback = Wayback(self.portal.file_at, now or real_clock)
+        self.archive = Archive()
+        self.hub = Hub()
+        self.services: tuple[Service, ...] = (self.portal, self.wayback, self.archive, self.hub)
+
+    def start(self) -> Self:
+        for service in self.services:
+            service.start()
+        return self
+
+    def stop(self) -> None:
+        for service in self.services:
+            service.stop()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def clear_faults(self) -> None:
+        for service in self.services:
+            service.clear_faults()
+
+    def environment(self) -> dict[str, str]:
+        """The settings that point the pipeline at this sandbox and at nothing else."""
+        return {
+            "GR_PORTAL_URL": self.portal.listing_url,
+            "GR_WAYBACK_URL": self.wayback.url,
+            "GR_ARCHIVE_URL": self.archive.url,
+            "GR_ARCHIVE_S3_URL": self.archive.s3_url,
+            "HF_ENDPOINT": self.hub.url,
+            "GR_HF_REPO": self.hub.repo_id,
+            "IA_ACCESS_KEY": credentials.ACCESS_KEY,
+            "IA_SECRET_KEY": credentials.SECRET_KEY,
+            "HF_TOKEN": credentials.HF_TOKEN,
+            "GR_PACE": "0",
+        }

@@ -1,0 +1,91 @@
+"""The steps of an upload: preupload, Git LFS transfers and the commit."""
+
+import base64
+import hashlib
+import json
+from typing import Any
+
+from gr_pipeline.sandbox.hub.errors import refusal
+from gr_pipeline.sandbox.hub.repository import Blob, Repository, Tree, matches
+from gr_pipeline.sandbox.messages import Reply, Request
+
+MAX_PREUPLOAD_FILES = 256
+
+
+def preupload(repository: Repository, request: Request) -> Reply:
+    tree, payload = repository.trees[repository.resolve(request.args["rev"])], json.loads(request.body)
+    if len(payload["files"]) > MAX_PREUPLOAD_FILES:
+        raise refusal(400, "too many files")
+    lines = map(str.strip, payload.get("gitIgnore", repository.text(".gitignore")).splitlines())
+    ignored = [line for line in lines if line and line[0] not in "#!"]
+    answers = []
+    for file in payload["files"]:
+        path = file["path"]
+        large = repository.is_large(path, file["size"], base64.b64decode(file["sample"]))
+        answer = {"path": path, "uploadMode": "lfs" if large else "regular"}
+        answer["shouldIgnore"] = any(matches(rule, path) for rule in ignored)
+        if path in tree:
+            answer["oid"] = tree[path].content_id
+        answers.append(answer)
+    return Reply.json({"files": answers})
+
+
+def lfs_batch(repository: Repository, request: Request, base_url: str) -> Reply:
+    objects = json.loads(request.body)["objects"]
+    for wanted in objects:
+        if wanted["oid"] not in repository.large_files:
+            wanted["actions"] = {
+                "upload": {"href": f"{base_url}/lfs/objects/{wanted['oid']}"},
+                "verify": {"href": f"{base_url}/lfs/verify"},
+            }
+    return Reply.json({"transfer": "basic", "objects": objects})
+
+
+def lfs_put(repository: Repository, request: Request) -> Reply:
+    if hashlib.sha256(request.body).hexdigest() != request.args["oid"]:
+        raise refusal(400, "content does not match its sha256")
+    repository.store_large(request.body, "lfs")
+    return Reply()
+
+
+def lfs_verify(repository: Repository, request: Request) -> Reply:
+    if json.loads(request.body)["oid"] not in repository.large_files:
+        raise refusal(404, "object was not uploaded")
+    return Reply.json({})
+
+
+def commit(repository: Repository, request: Request, drop: set[str], corrupt: set[str]) -> str:
+    repository.resolve(request.args["rev"])
+    header, *operations = map(json.loads, request.body.splitlines())
+    if not repository.head.startswith(header["value"].get("parentCommit", "")):
+        raise refusal(412, "the branch has moved since parentCommit")
+    added: Tree = {}
+    deleted: list[str] = []
+    for operation in operations:
+        kind, value = operation["key"], operation["value"]
+        if kind in ("file", "lfsFile"):
+            added[value["path"]] = _uploaded(repository, kind, value)
+        else:
+            deleted += _doomed(repository, kind, value["path"])
+    added = {path: blob for path, blob in added.items() if path not in drop}
+    for path in corrupt & set(added):  # same size, other content
+        added[path] = Blob(bytes(byte ^ 1 for byte in added[path].data), added[path].via)
+    return repository.commit(header["value"]["summary"], added, deleted)
+
+
+def _uploaded(repository: Repository, kind: str, value: dict[str, Any]) -> Blob:
+    if kind == "file":
+        return Blob(base64.b64decode(value["content"]), "regular")
+    if value["oid"] not in repository.large_files:
+        raise refusal(400, f"LFS pointer to content that was never uploaded: {value['path']}")
+    return repository.large_files[value["oid"]]
+
+
+def _doomed(repository: Repository, kind: str, path: str) -> list[str]:
+    if kind == "deletedFolder":
+        paths = [each for each in repository.tip if each.startswith(path.rstrip("/") + "/")]
+    else:
+        paths = [path] if path in repository.tip else []
+    if not paths:
+        raise refusal(404, "A file with this name doesn't exist", "EntryNotFound")
+    return paths
