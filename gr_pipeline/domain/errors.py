@@ -10,6 +10,8 @@ _LONGEST_DETAIL = 400
 class GRError(Exception):
     """A command cannot work. The message names the cause and the remedy."""
 
+    kind = "error"
+
     def __init__(self, message: str) -> None:
         super().__init__(redact(message))
 
@@ -17,13 +19,17 @@ class GRError(Exception):
 class UsageError(GRError):
     """An argument or a setting is wrong."""
 
+    kind = "usage"
+
 
 class WorkspaceError(GRError):
     """The workspace is locked, damaged or cannot be written."""
 
+    kind = "workspace"
+
 
 class Interrupted(Exception):
-    """A signal came or the time budget ran out; the work in hand is left for a later run."""
+    """A signal came or a budget ran out; the work in hand is left for a later run."""
 
 
 class Failure(Exception):

@@ -1,0 +1,88 @@
+"""How far a run, a stage or a department's crawl has come, and what one run leaves for the next."""
+
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+
+class Lifecycle(StrEnum):
+    IDLE = "IDLE"
+    STARTING = "STARTING"
+    RUNNING = "RUNNING"
+    RATE_LIMITED = "RATE_LIMITED"
+    RESUMING = "RESUMING"
+    COMPLETED = "COMPLETED"
+    CANCELLED = "CANCELLED"
+    ERROR = "ERROR"
+
+    @property
+    def is_active(self) -> bool:
+        return self in (Lifecycle.STARTING, Lifecycle.RUNNING, Lifecycle.RATE_LIMITED, Lifecycle.RESUMING)
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Progress(_Stored):
+    status: Lifecycle = Lifecycle.IDLE
+    done: int = 0
+    failed: int = 0
+    total: int | None = None
+    started_at: AwareDatetime | None = None
+    ended_at: AwareDatetime | None = None
+    error: str = ""
+
+    @property
+    def handled(self) -> int:
+        """How much of `total` has been dealt with."""
+        return self.done + self.failed
+
+    def set_rate_limited(self, held: bool) -> None:
+        if self.status in (Lifecycle.RUNNING, Lifecycle.RATE_LIMITED):
+            self.status = Lifecycle.RATE_LIMITED if held else Lifecycle.RUNNING
+
+    def end(self, status: Lifecycle, at: datetime, error: str = "") -> None:
+        self.status, self.ended_at, self.error = status, at, error
+
+
+class RunProgress(Progress):
+    command: str = ""
+    run_id: str = ""
+
+
+class CrawlProgress(Progress):
+    """One department's crawl. `done` counts rows, `failed` pages, and `total` is Total Records."""
+
+    last_page: int = 0
+    first_total: int | None = None  # Total Records when page 1 was first read
+    round: int = 0  # the monthly crawl that this belongs to
+
+    @property
+    def handled(self) -> int:
+        return self.done
+
+
+class DepartmentState(_Stored):
+    name: str = ""
+    total_records: int | None = None  # when a crawl last finished
+    # Rows recorded from this time on came from a cut run or the front list: they stop no crawl.
+    settled_at: AwareDatetime | None = None
+    daily: CrawlProgress = Field(default_factory=CrawlProgress)
+    monthly: CrawlProgress = Field(default_factory=CrawlProgress)
+
+
+class CrawlState(_Stored):
+    format: Literal[1] = 1
+    run: RunProgress = Field(default_factory=RunProgress)
+    first_run_at: AwareDatetime | None = None
+    front_list_only: bool = False
+    monthly_round: int = 1  # the monthly crawl that is open, or comes next
+    monthly_completed_on: date | None = None
+    failing_since: dict[str, AwareDatetime] = Field(default_factory=dict)  # by stage
+    departments: dict[str, DepartmentState] = Field(default_factory=dict)  # by short code
+
+    def department(self, code: str) -> DepartmentState:
+        return self.departments.setdefault(code, DepartmentState())

@@ -1,0 +1,48 @@
+"""Markdown for the README, Prefect's artifacts and Actions' summaries. Any text in it stays text."""
+
+import re
+
+from gr_pipeline.domain.result import Result, Table
+
+_MOST_LISTED = 20
+_LONGEST_TABLE = 100
+# An underscore within a word is no markup, and escaping it would hide names from a search of the file.
+_MARKUP = re.compile(r"[\\`*\[\]|~#!$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def escaped(value: object) -> str:
+    text = " ".join(shown(value).split())
+    return _MARKUP.sub(r"\\\g<0>", text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def shown(value: object) -> str:
+    return "" if value is None else f"{value:,}" if type(value) is int else str(value)
+
+
+def heading_of(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
+def table(rows: Table) -> str:
+    columns = list(rows[0])
+    lines = [
+        [escaped(heading_of(column)) for column in columns],
+        ["--:" if type(rows[0][column]) is int else "---" for column in columns],
+        *([escaped(row.get(column)) for column in columns] for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def summary(result: Result) -> str:
+    """A result's counters, its tables and its first few errors."""
+    parts = [f"## {escaped(result.command)}: {result.status}", *map(escaped, result.notes)]
+    if counters := [{"counter": name, "value": value} for name, value in result.counters.items()]:
+        parts.append(table(counters))
+    for title, entries in (("Errors", result.errors), ("Warnings", result.warnings)):
+        if entries:
+            more = [f"- and {len(entries) - _MOST_LISTED:,} more"] if len(entries) > _MOST_LISTED else []
+            parts += [f"### {title}", "\n".join([f"- {escaped(e)}" for e in entries[:_MOST_LISTED]] + more)]
+    for name, rows in result.tables.items():
+        if 0 < len(rows) <= _LONGEST_TABLE:
+            parts += [f"### {heading_of(name)}", table(rows)]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,42 @@
+"""Lengths of time and numbers of bytes, as people type and read them."""
+
+import re
+
+from gr_pipeline.domain.errors import UsageError
+
+_NUMBER = r"[0-9]{1,15}(?:\.[0-9]+)?"
+_SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_BYTES_IN = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "t": 1000**4}
+
+
+def parse_duration(text: str) -> float:
+    """The seconds in `5h`, `1h30m` or `45s`. A bare number is seconds."""
+    typed = text.lower().replace(" ", "")
+    if re.fullmatch(_NUMBER, typed):
+        return float(typed)
+    if not re.fullmatch(f"({_NUMBER}[dhms])+", typed):
+        raise UsageError(f"{text!r} is not a length of time. Write it as in 5h, 1h30m or 45s.")
+    return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in re.findall(f"({_NUMBER})(.)", typed))
+
+
+def parse_size(text: str) -> int:
+    """The bytes in `500MB`, `2.5GB` or `1GiB`. A bare number is bytes."""
+    parts = re.fullmatch(f"({_NUMBER})(?:([kmgt])(i?))?b?", text.lower().replace(" ", ""))
+    if not parts:
+        raise UsageError(f"{text!r} is not a size. Write it as in 500MB or 2GB.")
+    unit = parts[2] or ""
+    return round(float(parts[1]) * (1024 ** list(_BYTES_IN).index(unit) if parts[3] else _BYTES_IN[unit]))
+
+
+def readable_size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if size < 1000:
+            return f"{size:.0f} {unit}"
+        size /= 1000
+    return f"{size:,.1f} GB"
+
+
+def readable_duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{rest:02}s" if minutes else f"{rest}s"

@@ -1,0 +1,186 @@
+"""One row of the ledger. The published dataset declares its columns from this model."""
+
+import json
+from datetime import date
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, field_validator
+
+from gr_pipeline.domain.departments import short_code
+
+MAX_ATTEMPTS = 2
+UNKNOWN_PARTITION = "unknown"
+
+Stage = Literal["download", "wayback", "archive"]
+STAGES: tuple[Stage, ...] = ("download", "wayback", "archive")
+# "attempted" is inherited: a download that was tried and is not known to have worked.
+Status = Literal["not_attempted", "attempted", "failed", "success"]
+Source = Literal["local", "hub", "archive.org", "portal", "wayback"]
+RunType = Literal["daily", "monthly"]
+Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
+
+
+class State(StrEnum):
+    FETCHED = "FETCHED"
+    DOWNLOAD_SUCCESS = "DOWNLOAD_SUCCESS"
+    DOWNLOAD_FAILED = "DOWNLOAD_FAILED"
+    WAYBACK_UPLOADED = "WAYBACK_UPLOADED"
+    WAYBACK_UPLOAD_FAILED = "WAYBACK_UPLOAD_FAILED"
+    ARCHIVE_UPLOADED_WITH_WAYBACK_URL = "ARCHIVE_UPLOADED_WITH_WAYBACK_URL"
+    ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL = "ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL"
+    ARCHIVE_UPLOADED_WITHOUT_DOCUMENT = "ARCHIVE_UPLOADED_WITHOUT_DOCUMENT"
+
+
+class Part(BaseModel):
+    """Immutable, and keeps the fields that it does not know."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, cache_strings="keys")
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class StageResult(Part):
+    status: Status = "not_attempted"
+    error: str = ""
+    tried_at: AwareDatetime | None = None
+    fault: Literal["record", "service"] | None = None  # of the last try
+    refusals: int | None = None  # failures by the record's own fault since the stage had new work
+    wait_until: AwareDatetime | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "success"
+
+
+class Download(StageResult):
+    path: Trimmed = ""
+    hash: Trimmed = ""  # base32 SHA-1, as Wayback reports it
+    size: int | None = None
+    sha256: Trimmed | None = None  # without it, `hash` and `size` cannot verify a file
+    source: Source | None = None
+    url: str | None = None  # the portal's address that these bytes stand for
+    etag: str | None = None
+    last_modified: str | None = None
+    on_hub: bool | None = None  # the dataset was seen to hold these bytes
+    inherited_failure: bool | None = None
+    lost_sha256: tuple[str, ...] = ()  # bytes that were recorded and could later be found nowhere
+
+
+class Wayback(StageResult):
+    url: Trimmed = ""
+    content_url: Trimmed = ""
+    archive_time: str = ""
+    archive_sha1: str = ""
+    archive_length: int | None = None
+    archive_mimetype: str = ""
+    archive_status_code: str = ""
+
+
+class ItemFile(Part):
+    name: str
+    sha256: str
+
+
+class Archive(StageResult):
+    identifier: Trimmed = ""
+    url: Trimmed = ""
+    has_document: bool | None = None  # inherited rows say this only through their state
+    wayback_url: str | None = None  # the link that the item names; likewise
+    files: tuple[ItemFile, ...] = ()
+
+
+class AttemptCounts(Part):
+    download: int
+    wayback: int
+    archive: int
+
+
+class Revision(Part):
+    """A later address of the same GR, and what was found there."""
+
+    url: str
+    seen_on: date
+    download: Download | None = None
+
+
+class GRInfo(Part):
+    unique_code: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    title: str
+    department_name: str
+    department_code: Trimmed
+    gr_date: date | None
+    source_url: Trimmed
+    lfs_path: Trimmed | None
+    state: State
+    attempt_counts: AttemptCounts
+    download: Download
+    wayback: Wayback
+    archive: Archive
+    first_seen_crawl_date: date
+    last_seen_crawl_date: date
+    first_seen_run_type: RunType
+    created_at_utc: AwareDatetime
+    updated_at_utc: AwareDatetime
+    revisions: tuple[Revision, ...] = ()
+
+    @field_validator("gr_date", mode="before")
+    @classmethod
+    def _blank_is_unknown(cls, value: object) -> object:
+        return value or None
+
+    @property
+    def partition(self) -> str:
+        """The name of the ledger file that holds this row, without `.jsonl`."""
+        return f"{self.gr_date.year:04}" if self.gr_date else UNKNOWN_PARTITION
+
+    @property
+    def department(self) -> str:
+        """The department's short code, also where the row stores a long slug."""
+        return short_code(self.department_code, self.department_name)
+
+    @property
+    def urls(self) -> list[str]:
+        """Every address that the GR has had on the portal, oldest first."""
+        return [self.source_url, *(revision.url for revision in self.revisions)]
+
+    @property
+    def newest_url(self) -> str:
+        return self.revisions[-1].url if self.revisions else self.source_url
+
+    @property
+    def item_has_document(self) -> bool:
+        archive = self.archive
+        if archive.has_document is None:
+            return archive.status == "success" and self.state is not State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
+        return archive.has_document
+
+    @property
+    def item_names_capture(self) -> bool:
+        if self.archive.wayback_url is None:
+            return self.wayback.ok and self.state is State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
+        return self.wayback.ok and self.archive.wayback_url == self.wayback.url
+
+    @property
+    def versions(self) -> list[Download]:
+        """The distinct PDFs that have been downloaded for this GR, the first one first."""
+        versions = [self.download] if self.download.ok else []
+        for revision in self.revisions:
+            later = revision.download
+            if later and later.ok and all(later.sha256 != earlier.sha256 for earlier in versions):
+                versions.append(later)
+        return versions
+
+    def result(self, stage: Stage) -> StageResult:
+        result: StageResult = getattr(self, stage)
+        return result
+
+    def attempts(self, stage: Stage) -> int:
+        count: int = getattr(self.attempt_counts, stage)
+        return count
+
+    def to_line(self) -> bytes:
+        """The row as the ledger stores it, without the line end."""
+        fields = self.model_dump(mode="json", exclude_unset=True)
+        return json.dumps(fields, sort_keys=True, ensure_ascii=False).encode()

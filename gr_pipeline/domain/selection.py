@@ -1,0 +1,60 @@
+"""The one way of choosing records, shared by every command that takes filters."""
+
+import zlib
+from dataclasses import dataclass
+from datetime import date
+
+from gr_pipeline.domain.departments import chosen_code
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.keys import normal_key, stored_base
+from gr_pipeline.domain.record import STAGES, GRInfo, State
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Records that pass every filter given. With no filter, all records."""
+
+    departments: tuple[str, ...] = ()  # short codes, dropdown values or names
+    since: date | None = None  # by GR date, inclusive
+    until: date | None = None
+    states: tuple[State, ...] = ()
+    codes: tuple[str, ...] = ()
+    error: str = ""  # text within a stage's error
+    part: tuple[int, int] | None = None  # (3, 52) is the third of 52 parts of about equal size
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "departments", tuple(map(chosen_code, self.departments)))
+        object.__setattr__(self, "codes", tuple(normal_key(code.strip()) for code in self.codes))
+        if self.since and self.until and self.since > self.until:
+            raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
+        if self.part and not 1 <= self.part[0] <= self.part[1]:
+            raise UsageError(f"There is no part {self.part[0]} of {self.part[1]}. Write it as in 3/52.")
+
+    def takes_department(self, code: str) -> bool:
+        return not self.departments or code in self.departments
+
+    def takes(self, record: GRInfo) -> bool:
+        if self.departments and record.department not in self.departments:
+            return False
+        if self.states and record.state not in self.states:
+            return False
+        if self.since or self.until:
+            day = record.gr_date
+            if day is None or not (self.since or date.min) <= day <= (self.until or date.max):
+                return False
+        if self.codes and not self.takes_code(record.unique_code):
+            return False
+        if self.part and zlib.crc32(record.unique_code.encode()) % self.part[1] != self.part[0] - 1:
+            return False
+        return not self.error or self._has_error(record)
+
+    def takes_code(self, key: str) -> bool:
+        """A bare code also stands for the other documents that were listed under it."""
+        return not self.codes or normal_key(key) in self.codes or stored_base(key) in self.codes
+
+    def _has_error(self, record: GRInfo) -> bool:
+        results = [*map(record.result, STAGES), *(revision.download for revision in record.revisions)]
+        return any(self.error.casefold() in result.error.casefold() for result in results if result)
+
+
+EVERYTHING = Selection()

@@ -1,0 +1,238 @@
+"""Every way in which a row changes. Each function returns a new row, with its state recomputed."""
+
+from datetime import date, datetime
+from typing import Any, TypeVar
+
+from gr_pipeline.domain.errors import Deferred, Failure, RecordFault
+from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.places import pdf_path
+from gr_pipeline.domain.record import (
+    MAX_ATTEMPTS,
+    Archive,
+    AttemptCounts,
+    Download,
+    GRInfo,
+    ItemFile,
+    Revision,
+    RunType,
+    Stage,
+    StageResult,
+    State,
+    Wayback,
+)
+
+AnyResult = TypeVar("AnyResult", bound=StageResult)
+
+
+def state_of(record: GRInfo) -> State:
+    """The state that a row's three stage results amount to."""
+    if record.archive.ok:
+        if not record.item_has_document:
+            return State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
+        if record.item_names_capture:
+            return State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
+        return State.ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL
+    if not record.download.ok:
+        return State.FETCHED if record.download.status == "not_attempted" else State.DOWNLOAD_FAILED
+    if record.wayback.ok:
+        return State.WAYBACK_UPLOADED
+    return State.DOWNLOAD_SUCCESS if record.wayback.status == "not_attempted" else State.WAYBACK_UPLOAD_FAILED
+
+
+def changed(record: GRInfo, at: datetime, **fields: Any) -> GRInfo:
+    record = record.but(**fields)
+    return record.but(state=state_of(record), updated_at_utc=at)
+
+
+def discovered(
+    key: str, listed: ListedGR, department_code: str, run_type: RunType, day: date, at: datetime
+) -> GRInfo:
+    """A new row, with every field of the ledger's format spelled out."""
+    untried: dict[str, Any] = {"status": "not_attempted", "error": ""}
+    record = GRInfo(
+        unique_code=key,
+        title=listed.title.strip(),
+        department_name=listed.department_name.strip(),
+        department_code=department_code,
+        gr_date=listed.gr_date,
+        source_url=listed.url,
+        lfs_path=None,
+        state=State.FETCHED,
+        attempt_counts=AttemptCounts(download=0, wayback=0, archive=0),
+        download=Download(**untried, hash="", size=round(listed.size_kb * 1024) if listed.size_kb else None),
+        wayback=Wayback(
+            **untried,
+            url="",
+            content_url="",
+            archive_time="",
+            archive_sha1="",
+            archive_length=None,
+            archive_mimetype="",
+            archive_status_code="",
+        ),
+        archive=Archive(**untried, identifier="", url=""),
+        first_seen_crawl_date=day,
+        last_seen_crawl_date=day,
+        first_seen_run_type=run_type,
+        created_at_utc=at,
+        updated_at_utc=at,
+    )
+    return record.but(download=record.download.but(path=pdf_path(record)))
+
+
+def seen_again(record: GRInfo, day: date) -> GRInfo:
+    return record.but(last_seen_crawl_date=day) if day > record.last_seen_crawl_date else record
+
+
+def reuploaded(record: GRInfo, url: str, day: date) -> GRInfo:
+    return record.but(revisions=(*record.revisions, Revision(url=url, seen_on=day)))
+
+
+def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
+    """The GR's first PDF is on disk. `pdf` holds its path, its hashes and where it came from."""
+    download = _succeeded(record.download, at).but(**pdf.model_dump(exclude_unset=True))
+    if record.download.sha256 and record.download.sha256 != pdf.sha256:
+        lost = (*record.download.lost_sha256, record.download.sha256)
+        download = download.but(lost_sha256=lost, on_hub=None)
+    if record.download.ok:  # the row only gains a hash, or other bytes for ones that are lost
+        return changed(record, at, download=download, lfs_path=pdf.path)
+    return changed(
+        record,
+        at,
+        download=download,
+        lfs_path=pdf.path,
+        archive=_given_new_work(record.archive),
+        attempt_counts=_counted(record, "download"),
+    )
+
+
+def revision_downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
+    before = record.revisions[-1].download
+    if before and before.lost_sha256:
+        pdf = pdf.but(lost_sha256=before.lost_sha256)
+    record = _with_revision_download(record, _succeeded(pdf, at))
+    return changed(record, at, archive=_given_new_work(record.archive))
+
+
+def revision_failed(record: GRInfo, failure: Failure, at: datetime) -> GRInfo:
+    before = record.revisions[-1].download or Download()
+    return changed(_with_revision_download(record, _failed(before, failure, before.refusals or 0, at)), at)
+
+
+def version_changed(record: GRInfo, sha256: str, at: datetime, /, **fields: Any) -> GRInfo:
+    """Set fields, such as `path` or `on_hub`, wherever the row describes these bytes."""
+    if record.download.sha256 == sha256:
+        moved = {"lfs_path": fields["path"]} if "path" in fields else {}
+        record = record.but(download=record.download.but(**fields), **moved)
+    if record.revisions:
+        revisions = (
+            revision.but(download=revision.download.but(**fields))
+            if revision.download and revision.download.sha256 == sha256
+            else revision
+            for revision in record.revisions
+        )
+        record = record.but(revisions=tuple(revisions))
+    return changed(record, at)
+
+
+def revision_lost(record: GRInfo, sha256: str, failure: Failure, at: datetime) -> GRInfo:
+    """A later version's bytes can be found nowhere, so the row stops claiming them."""
+    lost: dict[str, Any] = {"status": "failed", "error": str(failure), "lost_sha256": (sha256,)}
+    return version_changed(record, sha256, at, **lost, path="", hash="", sha256=None, on_hub=None)
+
+
+def captured(record: GRInfo, capture: Wayback, at: datetime) -> GRInfo:
+    wayback = _succeeded(record.wayback, at).but(**capture.model_dump(exclude_unset=True))
+    return changed(record, at, wayback=wayback, attempt_counts=_counted(record, "wayback"))
+
+
+def archived(
+    record: GRInfo, *, identifier: str, url: str, files: list[ItemFile], wayback_url: str, at: datetime
+) -> GRInfo:
+    """The item exists, holds `files` (none for a metadata-only item) and names `wayback_url`."""
+    archive = _succeeded(record.archive, at).but(
+        identifier=identifier,
+        url=record.archive.url or url,
+        files=tuple(dict.fromkeys((*record.archive.files, *files))),
+        has_document=bool(files) or record.item_has_document,
+        wayback_url=wayback_url,
+    )
+    return changed(record, at, archive=archive, attempt_counts=_counted(record, "archive"))
+
+
+def linked(record: GRInfo, at: datetime) -> GRInfo:
+    """The item now names the row's capture."""
+    return changed(record, at, archive=_succeeded(record.archive, at).but(wayback_url=record.wayback.url))
+
+
+def failed(record: GRInfo, stage: Stage, failure: Failure, at: datetime) -> GRInfo:
+    """Only the record's own fault spends an attempt, and no failure overwrites a success."""
+    before = record.result(stage)
+    if isinstance(failure, Deferred):
+        return changed(record, at, **{stage: before.but(error=str(failure), wait_until=at + failure.wait)})
+    after = _failed(before, failure, refusals(record, stage), at)
+    if stage == "download" and has_inherited_failure(record):
+        after = after.but(inherited_failure=True)
+    counts = _counted(record, stage) if isinstance(failure, RecordFault) else record.attempt_counts
+    return changed(record, at, **{stage: after}, attempt_counts=counts)
+
+
+def requeued(record: GRInfo, stages: list[Stage], at: datetime) -> GRInfo:
+    """Give the row its attempts back, so that the next weekly run tries these stages again."""
+    fields: dict[str, Any] = {
+        stage: record.result(stage).but(refusals=0, wait_until=None) for stage in stages
+    }
+    if "download" in stages and record.revisions and (later := record.revisions[-1].download):
+        record = _with_revision_download(record, later.but(refusals=0))
+    counts = record.attempt_counts.but(**{stage: 0 for stage in stages if not record.result(stage).ok})
+    return changed(record, at, **fields, attempt_counts=counts)
+
+
+def refusals(record: GRInfo, stage: Stage) -> int:
+    """How often the stage's present work has failed by the record's own fault."""
+    result = record.result(stage)
+    if result.refusals is not None:
+        return result.refusals
+    return 0 if result.status in ("success", "not_attempted") else record.attempts(stage)
+
+
+def has_inherited_failure(record: GRInfo) -> bool:
+    """Whether the download had already failed before this project took the row over."""
+    download = record.download
+    return bool(download.inherited_failure) or (
+        download.status in ("attempted", "failed") and download.tried_at is None
+    )
+
+
+def _succeeded(result: AnyResult, at: datetime) -> AnyResult:
+    return _cleared(result).but(status="success", error="", tried_at=at)
+
+
+def _failed(result: AnyResult, failure: Failure, refused: int, at: datetime) -> AnyResult:
+    own_fault = isinstance(failure, RecordFault)
+    return _cleared(result).but(
+        status="success" if result.ok else "failed",
+        error=str(failure),
+        tried_at=at,
+        fault="record" if own_fault else "service",
+        refusals=refused + own_fault,
+    )
+
+
+def _cleared(result: AnyResult) -> AnyResult:
+    """Without the notes of earlier failures, which would otherwise stay in every row as nulls."""
+    kept = result.model_dump(exclude_unset=True, exclude={"fault", "refusals", "wait_until"})
+    return result.model_validate(kept)
+
+
+def _given_new_work(archive: Archive) -> Archive:
+    """Refusals of something else must not bar a document that has only now arrived."""
+    return archive if archive.status == "not_attempted" else archive.but(refusals=0)
+
+
+def _counted(record: GRInfo, stage: Stage) -> AttemptCounts:
+    return record.attempt_counts.but(**{stage: min(MAX_ATTEMPTS, record.attempts(stage) + 1)})
+
+
+def _with_revision_download(record: GRInfo, download: Download) -> GRInfo:
+    return record.but(revisions=(*record.revisions[:-1], record.revisions[-1].but(download=download)))

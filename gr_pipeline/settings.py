@@ -1,0 +1,153 @@
+"""Settings, from the environment and `.env`."""
+
+import io
+import ipaddress
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from dotenv.parser import parse_stream
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.redaction import keep_secret
+
+HOW_TO_GET_KEYS = (
+    "Set IA_ACCESS_KEY and IA_SECRET_KEY in the environment or in .env; "
+    "they are shown at https://archive.org/account/s3.php."
+)
+
+
+def _web_address(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"\s", text):
+        raise ValueError("must be an address that starts with https:// or http://")
+    if parts.username or parts.port == 0:  # reading the port also checks that it is a number
+        raise ValueError("must hold neither a user name nor port 0")
+    return text.rstrip("/")
+
+
+def _credential(secret: SecretStr) -> SecretStr:
+    value = secret.get_secret_value().strip()
+    keep_secret(value)
+    if not re.fullmatch(r"[!-~]+", value):
+        raise ValueError("must be one word of ASCII characters; copy it again")
+    return SecretStr(value)
+
+
+def _dataset_name(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", text, re.ASCII):
+        raise ValueError("must have the form owner/name")
+    return text
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Credential = Annotated[SecretStr, AfterValidator(_credential)]
+
+
+class Settings(BaseModel):
+    """Each field is read from the environment variable that its alias names."""
+
+    model_config = ConfigDict(
+        frozen=True, validate_by_name=True, hide_input_in_errors=True, allow_inf_nan=False
+    )
+
+    root: Path | None = Field(default=None, alias="GR_ROOT")
+    portal_url: WebAddress = Field(
+        default="https://gr.maharashtra.gov.in/1145/Government-Resolutions", alias="GR_PORTAL_URL"
+    )
+    wayback_url: WebAddress = Field(default="https://web.archive.org", alias="GR_WAYBACK_URL")
+    archive_url: WebAddress = Field(default="https://archive.org", alias="GR_ARCHIVE_URL")
+    archive_s3_url: WebAddress = Field(default="https://s3.us.archive.org", alias="GR_ARCHIVE_S3_URL")
+    hf_endpoint: WebAddress = Field(default="https://huggingface.co", alias="HF_ENDPOINT")
+    ia_access_key: Credential | None = Field(default=None, alias="IA_ACCESS_KEY")
+    ia_secret_key: Credential | None = Field(default=None, alias="IA_SECRET_KEY")
+    hf_token: Credential | None = Field(default=None, alias="HF_TOKEN")
+    hf_repo: Annotated[str, AfterValidator(_dataset_name)] | None = Field(default=None, alias="GR_HF_REPO")
+    prefect_api_key: Credential | None = Field(default=None, alias="PREFECT_API_KEY")  # only to hide it
+    pace: float = Field(default=1, ge=0, alias="GR_PACE")
+    front_list_only: bool = Field(default=False, alias="GR_FRONT_LIST_ONLY")
+    page_tries: int = Field(default=3, ge=1, alias="GR_PAGE_TRIES")
+    page_retry_seconds: float = Field(default=5, ge=0, alias="GR_PAGE_RETRY_SECONDS")
+    timeout_seconds: float = Field(default=90, gt=0, alias="GR_TIMEOUT_SECONDS")
+    capture_seconds: float = Field(default=300, gt=0, alias="GR_CAPTURE_SECONDS")
+    min_free_mb: int = Field(default=1000, ge=0, alias="GR_MIN_FREE_MB")
+    max_download_mb: int | None = Field(default=None, ge=0, alias="GR_MAX_DOWNLOAD_MB")
+
+    @model_validator(mode="after")
+    def _keys_come_in_pairs(self) -> Self:
+        if bool(self.ia_access_key) != bool(self.ia_secret_key):
+            raise ValueError("IA_ACCESS_KEY and IA_SECRET_KEY must be set together, and only one is")
+        return self
+
+    @classmethod
+    def from_env(cls, environment: Mapping[str, str] | None = None, *, root: Path | None = None) -> Self:
+        """Read `environment`, by default the process's. An empty variable counts as not set."""
+        environment = os.environ if environment is None else environment
+        names = (field.alias or "" for field in cls.model_fields.values())
+        values: dict[str, Any] = {name: text for name in names if (text := environment.get(name, "").strip())}
+        try:
+            return cls.model_validate(values | ({"GR_ROOT": root} if root else {}))
+        except ValidationError as error:
+            faults = "; ".join(
+                ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+                for fault in error.errors()
+            )
+            raise UsageError(f"Bad setting. {faults}. Correct it in the environment or in .env.") from None
+
+    @property
+    def ia_keys(self) -> tuple[str, str] | None:
+        if self.ia_access_key and self.ia_secret_key:
+            return self.ia_access_key.get_secret_value(), self.ia_secret_key.get_secret_value()
+        return None
+
+    @property
+    def dataset_url(self) -> str:
+        return f"{self.hf_endpoint}/datasets/{self.hf_repo}"
+
+    def pace_for(self, url: str) -> float:
+        """No setting can make us visit a real service faster than is polite."""
+        return self.pace if is_loopback(url) else max(self.pace, 1)
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def load_env_file(start: Path | None = None) -> Path | None:
+    """Load the nearest `.env` at or above `start`. A variable that is already set keeps its value."""
+    folder = (start or Path.cwd()).resolve()
+    path = next((place / ".env" for place in (folder, *folder.parents) if (place / ".env").is_file()), None)
+    if path:
+        for name, value in _read_env_file(path).items():
+            os.environ.setdefault(name, value)
+    return path
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read ({error.strerror}). Check its permissions.") from None
+    if "\0" in text:
+        raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.")
+    values = {}
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.key is None and not binding.error:
+            continue  # a comment or a blank line
+        if binding.error or binding.value is None or not re.fullmatch(r"\w+", binding.key or "", re.ASCII):
+            # The line is not quoted, since it may hold a key.
+            source = binding.original
+            line = source.line + source.string[: -len(source.string.lstrip()) or None].count("\n")
+            raise UsageError(f"{path}, line {line}, is not of the form NAME=value. Correct or remove it.")
+        values[binding.key or ""] = binding.value
+    return values
