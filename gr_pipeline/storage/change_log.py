@@ -1,0 +1,63 @@
+"""The change log: `import/documents/changes/YYYY.jsonl`, to which lines are only ever added."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gr_pipeline.domain.changes import Change
+from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.domain.keys import normal_key
+from gr_pipeline.storage.atomic import atomic_file
+
+
+class ChangeLog:
+    """Iterating gives every event, oldest first."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._events: list[Change] = []
+        self._by_key: dict[str, list[Change]] = defaultdict(list)
+        for path in sorted(folder.glob("[0-9][0-9][0-9][0-9].jsonl")):
+            for change in _read(path):
+                self.add(change)
+        self._saved = len(self._events)
+
+    def __iter__(self) -> Iterator[Change]:
+        return iter(self._events)
+
+    def history(self, key: str) -> list[Change]:
+        return self._by_key.get(normal_key(key), [])
+
+    def add(self, change: Change) -> None:
+        self._events.append(change)
+        self._by_key[normal_key(change.unique_code)].append(change)
+
+    def save(self) -> None:
+        while unsaved := self._events[self._saved :]:
+            year = unsaved[0].date.year
+            batch = unsaved[: next((n for n, c in enumerate(unsaved) if c.date.year != year), None)]
+            path = self._folder / f"{year}.jsonl"
+            earlier = path.read_bytes() if path.exists() else b""
+            with atomic_file(path) as file:
+                file.write(earlier if earlier.endswith(b"\n") or not earlier else earlier + b"\n")
+                file.writelines(map(_line, batch))
+            self._saved += len(batch)
+
+
+def _line(change: Change) -> bytes:
+    return json.dumps(change.model_dump(mode="json"), sort_keys=True, ensure_ascii=False).encode() + b"\n"
+
+
+def _read(path: Path) -> Iterator[Change]:
+    for number, line in enumerate(path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(), start=1):
+        try:
+            if line.strip():
+                yield Change.model_validate_json(line)
+        except ValidationError as error:
+            raise WorkspaceError(
+                f"{path}, line {number}, is not an event ({error.errors()[0]['msg']}). "
+                "Correct the line, or restore the file from git."
+            ) from None

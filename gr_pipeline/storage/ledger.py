@@ -1,0 +1,138 @@
+"""Reading the ledger: one JSON row per line, in a file per year, streamed and never held whole."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
+
+LONGEST_LINE = 1_000_000
+_FILE_NAME = re.compile(rf"([0-9]{{4}}|{UNKNOWN_PARTITION})\.jsonl")
+_LOOKS_LIKE_A_LEDGER = re.compile(rf"[^.].*\.jsonl|([0-9]{{4}}|{UNKNOWN_PARTITION})\.json.*", re.IGNORECASE)
+_REPAIR = "Correct the line, restore the file from git, or run `gr-pipeline validate --repair`."
+
+parse_row = GRInfo.__pydantic_validator__.validate_json  # model_validate_json, less its wrapper's cost
+
+
+@dataclass(slots=True)
+class Row:
+    path: Path
+    number: int
+    offset: int  # of the line's first byte
+    record: GRInfo
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A line that cannot stay where it is."""
+
+    path: Path
+    number: int
+    kind: str
+    cause: str
+    record: GRInfo | None = None  # a sound row in the wrong place
+
+    def __str__(self) -> str:
+        return f"{self.path.name}, line {self.number}: {self.cause}. {_REPAIR}"
+
+
+class Ledger:
+    """Iterating gives every record, and raises `WorkspaceError` at the first damaged line."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __iter__(self) -> Iterator[GRInfo]:
+        return (row.record for row in self.rows())
+
+    def path(self, partition: str) -> Path:
+        return self.folder / f"{partition}.jsonl"
+
+    def files(self) -> list[Path]:
+        """The year files. A file that looks like one and would be passed over is an error."""
+        names = sorted(path.name for path in self.folder.iterdir())
+        for name in names:
+            if _LOOKS_LIKE_A_LEDGER.fullmatch(name) and not _FILE_NAME.fullmatch(name):
+                raise WorkspaceError(
+                    f"{self.folder / name} is not named YYYY.jsonl or {UNKNOWN_PARTITION}.jsonl, so its rows "
+                    "would be missed. Unpack or rename it, or move it out of that folder."
+                )
+        return [self.folder / name for name in names if _FILE_NAME.fullmatch(name)]
+
+    def rows(self) -> Iterator[Row]:
+        for line in self.lines():
+            if isinstance(line, Damage):
+                raise WorkspaceError(f"The ledger is damaged. {line}")
+            yield line
+
+    def lines(self) -> Iterator[Row | Damage]:
+        """Every line that is not blank, sound or not."""
+        first_seen_in: dict[str, Path] = {}
+        for path in self.files():
+            yield from _read_file(path, first_seen_in)
+
+
+def _read_file(path: Path, first_seen_in: dict[str, Path]) -> Iterator[Row | Damage]:
+    year = None if path.stem == UNKNOWN_PARTITION else int(path.stem)
+    with path.open("rb", buffering=1 << 18) as file:
+        end = file.seek(_start_of_text(path, file.read(4)))
+        number = 0
+        while text := file.readline(LONGEST_LINE + 1):
+            number, offset, end = number + 1, end, end + len(text)
+            if len(text) > LONGEST_LINE:
+                yield Damage(path, number, "too_long", "the line is longer than 1 MB")
+                while text and not text.endswith(b"\n"):
+                    text = file.readline(LONGEST_LINE)
+                end = file.tell()
+                continue
+            try:
+                record = parse_row(text)
+            except ValidationError as error:
+                if text.strip():
+                    yield Damage(path, number, "unreadable", _explain(error, text))
+                continue
+            key, day = record.unique_code, record.gr_date
+            if key in first_seen_in:
+                cause = f"the key {key} is already in {first_seen_in[key].name}"
+                yield Damage(path, number, "duplicate_key", cause, record)
+                continue
+            first_seen_in[key] = path
+            if (day and day.year) != year:
+                cause = f"{key} is dated {day} and belongs in {record.partition}.jsonl"
+                yield Damage(path, number, "wrong_partition", cause, record)
+            else:
+                yield Row(path, number, offset, record)
+
+
+def _start_of_text(path: Path, head: bytes) -> int:
+    if head.startswith(b"\x1f\x8b"):
+        raise WorkspaceError(f"{path} is compressed. Unpack it with gunzip; ledger files are plain text.")
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"\0{")):
+        raise WorkspaceError(f"{path} is saved as UTF-16 or UTF-32. Save it again as UTF-8.")
+    return len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+
+
+def _explain(error: ValidationError, text: bytes) -> str:
+    fault = error.errors()[0]
+    field = ".".join(map(str, fault["loc"]))
+    if fault["type"] != "json_invalid" and field:
+        if fault["type"] == "missing":
+            return f"the field {field} is missing"
+        found = f"{fault['input']!r:.60}"
+        if fault["type"].startswith("date_"):
+            return f"{field} is {found}, which is not a date written as YYYY-MM-DD"
+        return f"{field} is {found} ({fault['msg']})"
+    if text.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
+        return "it is a marker of a git conflict"
+    if b"\r" in text.strip():
+        return "its rows are separated by carriage returns, not line feeds"
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        return "it is not UTF-8 text"
+    return f"it is not one JSON object ({fault['msg']})"

@@ -1,0 +1,188 @@
+"""Changing the ledger: an index of where each row lies, and changes saved in batches."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from datetime import datetime
+from itertools import groupby
+
+from pydantic import ValidationError
+
+from gr_pipeline.domain.due import SHORTLISTS
+from gr_pipeline.domain.errors import Interrupted, RecordFault, WorkspaceError
+from gr_pipeline.domain.keys import stored_base
+from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
+from gr_pipeline.storage.atomic import atomic_file
+from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
+
+
+class LedgerWriter:
+    """Opening it reads and checks every row once. The caller holds the workspace's lock.
+
+    Memory grows with the keys and the unsaved rows only. Threads may share it.
+    """
+
+    def __init__(self, ledger: Ledger, check_in: Callable[[], None] = lambda: None) -> None:
+        self.lock = threading.RLock()
+        self.oldest_row_of: dict[str, datetime] = {}  # by department
+        self._ledger = ledger
+        self._partition_of: dict[str, str] = {}
+        self._offsets: dict[str, dict[str, int]] = defaultdict(dict)
+        self._unsaved: dict[str, dict[str, bytes]] = defaultdict(dict)
+        self._other_keys_of: dict[str, list[str]] = defaultdict(list)  # by base key
+        self._shortlists: dict[str, set[str]] = {name: set() for name in SHORTLISTS}
+        self._closed = False
+        self._stamps = {path.stem: self._stamp(path.stem) for path in ledger.files()}
+        for path, rows in groupby(ledger.rows(), key=lambda row: row.path):
+            check_in()
+            partition = path.stem
+            offsets = self._offsets[partition]
+            for row in rows:
+                offsets[row.record.unique_code] = row.offset
+                self._index(row.record, partition)
+
+    def __len__(self) -> int:
+        return len(self._partition_of)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._partition_of
+
+    def __iter__(self) -> Iterator[GRInfo]:
+        """Every record as it stands now. Rows may be changed while iterating."""
+        return self.records(self.keys())
+
+    @property
+    def unsaved(self) -> int:
+        with self.lock:
+            return sum(map(len, self._unsaved.values()))
+
+    def keys(self) -> list[str]:
+        with self.lock:
+            return list(self._partition_of)
+
+    def shortlist(self, name: str) -> Iterator[GRInfo]:
+        with self.lock:
+            return self.records(sorted(self._shortlists[name]))
+
+    def newest_first(self) -> Iterator[GRInfo]:
+        """The dated records, by year and then by key, which nearly always begins with a date."""
+        with self.lock:
+            dated = [(year, key) for key, year in self._partition_of.items() if year != UNKNOWN_PARTITION]
+        return self.records(key for _, key in sorted(dated, reverse=True))
+
+    def records(self, keys: Iterable[str]) -> Iterator[GRInfo]:
+        return map(self.get, keys)
+
+    def get(self, key: str) -> GRInfo:
+        with self.lock:
+            partition = self._partition_of[key]
+            line = self._unsaved.get(partition, {}).get(key)
+            if line is None:
+                with open(f"{self._ledger.folder}/{partition}.jsonl", "rb", 4096) as file:  # noqa: PTH123 (speed)
+                    file.seek(self._offsets[partition][key])
+                    line = file.readline()
+        try:
+            record: GRInfo = parse_row(line)
+        except ValidationError:
+            raise self._changed_by_another(partition) from None
+        if record.unique_code != key:
+            raise self._changed_by_another(partition)
+        return record
+
+    def relatives(self, base: str) -> list[GRInfo]:
+        """The records whose key has this base, the one with the bare key first."""
+        with self.lock:
+            keys = [base] if base in self._partition_of else []
+            return list(self.records(keys + self._other_keys_of.get(base, [])))
+
+    def put(self, record: GRInfo) -> None:
+        """Add a row, or replace the one with its key."""
+        line, partition = record.to_line(), record.partition
+        if len(line) >= LONGEST_LINE:
+            raise RecordFault("row_too_long", f"the row of {record.unique_code} would be over 1 MB")
+        with self.lock:
+            if self._closed:  # a thread that outlived its run
+                raise Interrupted
+            if self._partition_of.get(record.unique_code, partition) != partition:
+                raise ValueError(f"{record.unique_code} may not move to another year's file")
+            self._unsaved[partition][record.unique_code] = line
+            self._index(record, partition)
+
+    def update(self, key: str, change: Callable[[GRInfo], GRInfo]) -> GRInfo:
+        with self.lock:
+            before = self.get(key)
+            after = change(before)
+            if after != before:
+                self.put(after)
+            return after
+
+    def rename(self, old_key: str, record: GRInfo) -> None:
+        """Replace a row by one with another key. Both are in one file, so they are saved together."""
+        with self.lock:
+            partition = self._partition_of[old_key]
+            if record.unique_code in self or record.partition != partition:
+                raise ValueError(f"{old_key} cannot become {record.unique_code}")
+            self.put(record)
+            del self._partition_of[old_key]
+            self._offsets[partition].pop(old_key, None)
+            self._unsaved[partition].pop(old_key, None)
+            for keys in self._shortlists.values():
+                keys.discard(old_key)
+            if old_key in (others := self._other_keys_of.get(stored_base(old_key), [])):
+                others.remove(old_key)
+
+    def save(self) -> None:
+        """Rewrite each file that has changes. Rows that did not change are copied byte for byte."""
+        with self.lock:
+            for partition in sorted(self._unsaved):
+                self._save(partition)
+                del self._unsaved[partition]
+
+    def close(self) -> None:
+        with self.lock:
+            self._closed = True
+
+    def _save(self, partition: str) -> None:
+        path, unsaved, old = self._ledger.path(partition), self._unsaved[partition], self._offsets[partition]
+        if self._stamp(partition) != self._stamps.get(partition):
+            raise self._changed_by_another(partition)
+        offsets, position = {}, 0
+        with atomic_file(path) as target, ExitStack() as files:
+            source = files.enter_context(path.open("rb", buffering=1 << 18)) if old else None
+            for key in sorted([*old, *(unsaved.keys() - old.keys())]):
+                line = unsaved.get(key, b"")
+                if source and not line:
+                    source.seek(old[key])
+                    line = source.readline().rstrip(b"\r\n")
+                offsets[key] = position
+                position += target.write(line + b"\n")
+        self._offsets[partition], self._stamps[partition] = offsets, self._stamp(partition)
+
+    def _index(self, record: GRInfo, partition: str) -> None:
+        key = record.unique_code
+        if key not in self._partition_of:
+            self._partition_of[key] = partition
+            if (base := stored_base(key)) != key:
+                self._other_keys_of[base].append(key)
+            department, created = record.department, record.created_at_utc
+            if created <= self.oldest_row_of.get(department, created):
+                self.oldest_row_of[department] = created
+        for name, belongs in SHORTLISTS.items():
+            if belongs(record):
+                self._shortlists[name].add(key)
+            else:
+                self._shortlists[name].discard(key)
+
+    def _stamp(self, partition: str) -> tuple[int, int] | None:
+        try:
+            status = self._ledger.path(partition).stat()
+        except FileNotFoundError:
+            return None
+        return status.st_size, status.st_mtime_ns
+
+    def _changed_by_another(self, partition: str) -> WorkspaceError:
+        return WorkspaceError(
+            f"{self._ledger.path(partition)} was changed by another program during this run, and is left as "
+            "that program wrote it. Run again, and edit or pull the ledger only between runs."
+        )

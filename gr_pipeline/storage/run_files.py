@@ -1,0 +1,89 @@
+"""What each run leaves under `LFS/runs/<workflow>/<run id>/`: its log, result and download history."""
+
+import json
+import logging
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from gr_pipeline.domain.redaction import redact
+from gr_pipeline.domain.result import Result
+from gr_pipeline.storage.atomic import writing_to
+from gr_pipeline.storage.documents import write_document
+from gr_pipeline.storage.workspace import Workspace
+
+
+class RedactingFormatter(logging.Formatter):
+    converter = staticmethod(time.gmtime)
+
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
+
+
+class _LogFile(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802 (logging's name)
+        """A full disk is reported once, by the next save, and not for every line."""
+
+
+def new_run_id(at: datetime) -> str:
+    return f"{at:%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+
+
+class RunFiles:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.workflow, self.run_id = folder.parent.name, folder.name
+        self.log = folder / "run.log"
+        self._result = folder / "result.json"
+        self._downloads = folder / "downloads.jsonl"
+
+    @classmethod
+    def all(cls, workspace: Workspace) -> list[Self]:
+        """The runs on this machine, newest first."""
+        runs = [cls(log.parent) for log in workspace.runs.glob("*/*/run.log")]
+        return sorted(runs, key=lambda run: (run.run_id.partition("-")[0], run.log.stat().st_mtime))[::-1]
+
+    @contextmanager
+    def logging(self) -> Iterator[None]:
+        logger = logging.getLogger("gr_pipeline")
+        with writing_to(self.log):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            handler = _LogFile(self.log, encoding="utf-8", errors="replace")
+        handler.setFormatter(
+            RedactingFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
+        )
+        level = logger.level
+        logger.setLevel(min(logger.getEffectiveLevel(), logging.INFO))
+        logger.addHandler(handler)
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+            with suppress(OSError):
+                handler.close()
+
+    def add_download(self, **entry: object) -> None:
+        with writing_to(self._downloads), self._downloads.open("a", encoding="utf-8") as history:
+            history.write(redact(json.dumps(entry, ensure_ascii=False)) + "\n")
+
+    def downloads(self) -> Iterator[dict[str, Any]]:
+        for line in self._downloads.read_bytes().splitlines() if self._downloads.exists() else ():
+            with suppress(ValueError):  # a kill may have cut the last line
+                yield dict(json.loads(line))
+
+    def write_result(self, result: Result) -> None:
+        write_document(self._result, result)
+
+    def read_result(self) -> Result | None:
+        """None for a run that is still going, or was killed."""
+        try:
+            return Result.model_validate_json(self._result.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None

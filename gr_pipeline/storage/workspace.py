@@ -1,0 +1,107 @@
+"""The folders of an archive, and the lock that allows one writer at a time."""
+
+import os
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from gr_pipeline.domain.errors import RecordFault, UsageError, WorkspaceError
+from gr_pipeline.storage.atomic import writing_to
+
+LEDGER_FOLDER = "import/grinfo"
+MEGABYTE = 1_000_000
+NOT_FOR_GIT = (
+    ".env",
+    "/LFS/*",
+    "!/LFS/.gitkeep",
+    "/import/websites/",
+    "/import/logs/",
+    "/import/documents/inventory.jsonl",
+    "/import/documents/plans/",
+    "/.prefect/",
+    ".*.tmp",
+)
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.ledger = root / LEDGER_FOLDER
+        self.documents = root / "import/documents"
+        self.crawl_state = self.documents / "crawl-state.json"
+        self.changes = self.documents / "changes"
+        self.watchlist = self.documents / "watchlist.json"
+        self.pages = root / "import/websites/gr.maharashtra.gov.in"
+        self.logs = root / "import/logs"
+        self.lfs = root / "LFS"
+        self.html = self.lfs / "html"
+        self.runs = self.lfs / "runs"
+        self.export = root / "export/orgpedia_mahgetNewGR"
+        self.readme = root / "README.md"
+        self.prefect = root / ".prefect"
+
+    @classmethod
+    def find(cls, root: Path | None) -> Self:
+        """The workspace at `root`, or else the nearest one at or above the current folder."""
+        start = (root or Path.cwd()).expanduser().resolve()
+        for folder in (start,) if root else (start, *start.parents):
+            if (folder / LEDGER_FOLDER).is_dir():
+                return cls(folder)
+        raise UsageError(
+            f"There is no {LEDGER_FOLDER}/ in {start}{'' if root else ' or above it'}. "
+            "Run `gr-pipeline init` to start an archive there, or name one with --root or GR_ROOT."
+        )
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def file(self, recorded_path: str) -> Path:
+        """The file behind a path from the ledger, which may not point outside `LFS/`."""
+        if not is_lfs_path(recorded_path):
+            raise RecordFault("bad_path", f"{recorded_path!r} is not a path under LFS/; correct the row")
+        return self.root / recorded_path
+
+    def free_mb(self) -> int:
+        """Free space for the ledger or for the PDFs, whichever has less."""
+        folders = (folder for folder in (self.ledger, self.lfs) if folder.is_dir())
+        return min(shutil.disk_usage(folder).free for folder in folders) // MEGABYTE
+
+    @contextmanager
+    def locked(self, holder: str) -> Iterator[None]:
+        """Hold the writer's lock. The system releases it when the process dies, however it dies."""
+        lock, note = FileLock(self.logs / "writer.lock"), self.logs / "writer.txt"
+        with writing_to(note):
+            self.logs.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                first = note.read_text(errors="replace") if note.exists() else "another run"
+                raise WorkspaceError(
+                    f"The ledger is locked by {first}. Wait for it to end, or stop it, and run again."
+                ) from None
+        try:
+            with writing_to(note):
+                note.write_text(f"{holder} (process {os.getpid()} on {socket.gethostname()})")
+            yield
+        finally:
+            note.unlink(missing_ok=True)
+            lock.release()
+
+    def lock_holder(self) -> str | None:
+        """Who is writing now, read without taking the lock, which could refuse a run that is starting."""
+        try:
+            holder = (self.logs / "writer.txt").read_text()
+            os.kill(int(holder.rpartition("(process ")[2].split()[0]), 0)
+        except (OSError, ValueError, IndexError):
+            return None
+        return holder
+
+
+def is_lfs_path(recorded_path: str) -> bool:
+    parts = PurePosixPath(recorded_path).parts
+    return len(parts) > 1 and parts[0] == "LFS" and ".." not in parts and "\0" not in recorded_path
