@@ -1,0 +1,179 @@
+"""archive.org items: reading, uploading to them, and setting their Wayback link."""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import internetarchive
+import requests
+
+from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.item import Item, RemoteFile
+from gr_pipeline.domain.places import COLLECTION
+from gr_pipeline.services.archive_replies import DAMAGED_ON_THE_WAY, patch_failure, upload_failure
+from gr_pipeline.services.archive_session import MAIN_HOST, Session, library_failures
+from gr_pipeline.services.files import FileHost
+from gr_pipeline.services.http import new_client, retry_after
+from gr_pipeline.services.pacing import Halt, Pacer
+from gr_pipeline.settings import Settings
+
+_SECONDS_BETWEEN_REQUESTS = 0.5
+# A refusal that repeats this often in a row is about the account, not about the records.
+_ACCOUNT_REFUSALS = {
+    "spam": (2, "archive.org takes this account's uploads for spam. Write to info@archive.org."),
+    "item_not_ours": (
+        5,
+        "Item after item belongs to another account. Use the keys of the one that made them.",
+    ),
+}
+
+
+class ArchiveOrg:
+    def __init__(self, settings: Settings, halt: Halt) -> None:
+        self.url = settings.archive_url
+        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(self.url), halt)
+        self._settings = settings
+        self._timeout = settings.timeout_seconds
+        self._refusals: list[str] = []
+
+    @cached_property
+    def files(self) -> FileHost:
+        return FileHost(new_client(self.url, self._timeout), self.pacer)
+
+    @cached_property
+    def _session(self) -> Session:
+        return Session(self._settings)
+
+    def details_url(self, identifier: str) -> str:
+        return f"{self.url}/details/{identifier}"
+
+    def item(self, identifier: str) -> Item | None:
+        """The item, or None if there is none. One that was created moments ago may also give None."""
+        return self.pacer.patiently(lambda: self._read_item(identifier))
+
+    def upload(self, identifier: str, name: str, path: Path, metadata: dict[str, Any]) -> None:
+        """Add a file. `metadata` applies only if this creates the item. Returning means "queued"."""
+
+        def send() -> None:
+            self._put(identifier, name, path, metadata)
+
+        try:
+            try:
+                self.pacer.patiently(send, doubling=True)
+            except ServiceFailure as failure:
+                if failure.code not in DAMAGED_ON_THE_WAY:
+                    raise
+                self.pacer.patiently(send, doubling=True)
+        except RecordFault as fault:
+            raise self._judge_refusal(fault) from None
+        self._refusals.clear()
+
+    def set_wayback_url(self, item: Item, url: str) -> None:
+        """Patch this one field, and nothing else."""
+        editable = internetarchive.Item(self._session, item.identifier, {"metadata": dict(item.metadata)})
+
+        def send() -> None:
+            with library_failures():
+                response = editable.modify_metadata(
+                    {"wayback_url": url}, refresh=False, request_kwargs={"timeout": self._timeout}
+                )
+            if isinstance(response, requests.Response) and (failure := patch_failure(response)):
+                raise failure
+
+        self.pacer.patiently(send)
+
+    def collection(self) -> Iterator[str]:
+        """Every identifier in the collection. A listing that ends short raises, and proves no absence."""
+        query = {"q": f"collection:{COLLECTION}", "fields": "identifier", "count": "10000"}
+        expected, received, cursors = None, 0, set()
+        while True:
+            page = self.pacer.patiently(lambda: self._get_json("/services/search/v1/scrape", query))
+            if "error" in page or not isinstance(page.get("items"), list):
+                raise ServiceFailure("search_failed", str(page.get("error", "the reply lists no items")))
+            expected = page.get("total") if expected is None else expected
+            identifiers = [str(entry["identifier"]) for entry in page["items"] if "identifier" in entry]
+            received += len(identifiers)
+            yield from identifiers
+            if not page.get("cursor") or page["cursor"] in cursors:
+                break
+            cursors.add(page["cursor"])
+            query["cursor"] = page["cursor"]
+        if isinstance(expected, int) and received < expected:
+            raise ServiceFailure("listing_incomplete", f"{received:,} of {expected:,} items were listed")
+
+    def _read_item(self, identifier: str) -> Item | None:
+        reply = self._get_json(f"/metadata/{quote(identifier, safe='')}", {"extended_err": "1"})
+        if "error" in reply:
+            code, text = reply.get("errcode"), str(reply["error"])
+            if code == 101:
+                raise Busy("item_being_created", text, seconds=30)
+            raise (
+                RecordFault("item_deleted", text) if code == 104 else ServiceFailure("item_unavailable", text)
+            )
+        if reply.get("is_dark"):
+            raise RecordFault("item_dark", "archive.org has withdrawn this item")
+        if not reply:
+            return None
+        metadata, files = reply.get("metadata", {}), reply.get("files", [])
+        if not (
+            isinstance(metadata, dict) and isinstance(files, list) and all(isinstance(f, dict) for f in files)
+        ):
+            raise ServiceFailure("unreadable_reply", "the item's description has an unknown shape")
+        listed = (
+            RemoteFile(
+                str(file.get("name")), file.get("md5"), file.get("sha1"), file.get("source") != "derivative"
+            )
+            for file in files
+        )
+        return Item(
+            identifier,
+            metadata,
+            tuple(listed),
+            bool(reply.get("pending_tasks")),
+            bool(reply.get("has_redrow")),
+        )
+
+    def _get_json(self, path: str, params: dict[str, str]) -> dict[str, Any]:
+        with library_failures():
+            response = self._session.get(MAIN_HOST + path, params=params, timeout=self._timeout)
+        if response.status_code == 429:
+            raise Busy("http_429", seconds=retry_after(response.headers))
+        if response.status_code != 200:
+            raise ServiceFailure(f"http_{response.status_code}", "from archive.org")
+        try:
+            reply = json.loads(response.content)
+        except (ValueError, RecursionError):
+            reply = None
+        if not isinstance(reply, dict):
+            raise ServiceFailure("unreadable_reply", "archive.org's reply is not a JSON object")
+        return reply
+
+    def _put(self, identifier: str, name: str, path: Path, metadata: dict[str, Any]) -> None:
+        item = internetarchive.Item(self._session, identifier, {})
+        with library_failures(), path.open("rb") as body:
+            try:
+                response = item.upload_file(
+                    body,
+                    key=name,
+                    metadata=metadata,
+                    headers={"x-archive-keep-old-version": "1"},
+                    queue_derive=name.lower().endswith(".pdf"),  # others use the text that this extracts
+                    verify=True,
+                    request_kwargs={"timeout": max(self._timeout, 120)},
+                )
+            except requests.HTTPError as error:
+                response = error.response
+        if not isinstance(response, requests.Response):
+            raise ServiceFailure("unreadable_reply", "the upload got no reply")
+        if response.status_code != 200:
+            raise upload_failure(response)
+
+    def _judge_refusal(self, fault: RecordFault) -> Failure:
+        self._refusals.append(fault.code)
+        times, advice = _ACCOUNT_REFUSALS.get(fault.code, (0, ""))
+        if times and self._refusals[-times:] == [fault.code] * times:
+            return StopStage(fault.code, advice)
+        return fault

@@ -1,0 +1,58 @@
+"""Whose fault it is when archive.org refuses an upload or a change of metadata."""
+
+import json
+import re
+from html import unescape
+
+import requests
+
+from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.places import COLLECTION
+from gr_pipeline.services.http import retry_after
+from gr_pipeline.settings import HOW_TO_GET_KEYS
+
+DAMAGED_ON_THE_WAY = ("BadDigest", "IncompleteBody", "RequestTimeout")
+_FIRST_WAIT = 30
+_EMAIL = re.compile(r"[^\s@<>]+@(?!archive\.org)[^\s@<>]+")
+
+
+def upload_failure(response: requests.Response) -> Failure:
+    status, text = response.status_code, response.text[:10_000]
+    code = _element("Code", text) or f"http_{status}"
+    reason = _EMAIL.sub("[hidden]", _element("Resource", text) or _element("Message", text))
+    lowered = text.lower()
+    if "appears to be spam" in lowered:
+        return RecordFault("spam", "archive.org takes this upload for spam")  # its own text names the account
+    if code == "SlowDown" or status in (409, 429) or "short term bucket lock" in lowered:
+        return Busy(code, reason, seconds=retry_after(response.headers, _FIRST_WAIT))
+    if code in ("InvalidAccessKeyId", "SignatureDoesNotMatch") or status == 401:
+        return StopStage("bad_keys", f"archive.org refuses the keys. {HOW_TO_GET_KEYS}")
+    if "write to those collections" in lowered:
+        advice = "Ask its owner or info@archive.org for the right, or use that account's keys."
+        return StopStage("no_collection_rights", f"This account may not write to {COLLECTION}. {advice}")
+    if "write to this item" in lowered:
+        return RecordFault("item_not_ours", "the item belongs to another account")
+    if code in ("BadContent", "InvalidBucketName", "InvalidArgument"):
+        return RecordFault(code, reason)
+    return ServiceFailure(code, reason)
+
+
+def patch_failure(response: requests.Response) -> Failure | None:
+    status = response.status_code
+    if status == 429:
+        return Busy("http_429", seconds=retry_after(response.headers))
+    try:
+        reply = json.loads(response.content)
+        succeeded, error = reply.get("success"), _EMAIL.sub("[hidden]", str(reply.get("error", "")))
+    except (ValueError, AttributeError, RecursionError):
+        return ServiceFailure("unreadable_reply" if status == 200 else f"http_{status}")
+    if (succeeded and status == 200) or "no changes" in error.lower():
+        return None
+    if status == 401:
+        return StopStage("bad_keys", f"archive.org refuses the keys. {HOW_TO_GET_KEYS}")
+    return ServiceFailure(f"http_{status}", error) if status >= 500 else RecordFault("patch_refused", error)
+
+
+def _element(name: str, text: str) -> str:
+    found = re.search(rf"<{name}>(.*?)</{name}>", text, re.DOTALL)
+    return unescape(found[1]).strip() if found else ""

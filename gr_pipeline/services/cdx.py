@@ -1,0 +1,68 @@
+"""Rows of Wayback's CDX index, and the ledger's description of a capture."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
+from gr_pipeline.domain.record import Wayback
+
+# Without urlkey among the fields, paging skips rows.
+FIELDS = ["urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length"]
+TIMESTAMP = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})")
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    timestamp: str
+    original: str
+    mimetype: str = ""
+    status: str = ""
+    digest: str = ""
+    length: int | None = None  # of Wayback's compressed record, not of the PDF
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.status == "200" and self.mimetype == "application/pdf"
+
+    def for_ledger(self, wayback_url: str) -> Wayback:
+        return Wayback(
+            url=f"{wayback_url}/web/{self.timestamp}/{self.original}",
+            content_url=f"{wayback_url}/web/{self.timestamp}id_/{self.original}",
+            archive_time=TIMESTAMP.sub(r"\1-\2-\3 \4:\5:\6", self.timestamp),
+            archive_sha1=self.digest,
+            archive_length=self.length,
+            archive_mimetype=self.mimetype,
+            archive_status_code=self.status,
+        )
+
+
+def read_cdx(status: int, body: bytes, wait: float) -> tuple[list[Capture], str | None]:
+    """The captures of one reply and its resume key. A reply that cannot be read never means "none"."""
+    if status == 429:
+        raise Busy("http_429", "from CDX", seconds=max(wait, 60))
+    if status == 403 and b"AdministrativeAccessControlException" in body:
+        raise StopStage("site_excluded", "Wayback excludes the portal; ask info@archive.org why")
+    if status != 200:
+        raise ServiceFailure(f"http_{status}", "from CDX")
+    try:
+        rows = json.loads(body) if body.strip() else []
+        if not (isinstance(rows, list) and all(isinstance(row, list) for row in rows)):
+            raise TypeError
+        resume_key = None
+        if len(rows) > 2 and rows[-2] == []:
+            rows, (resume_key,) = rows[:-2], rows[-1]
+        if rows and not set(FIELDS) <= set(rows[0]):
+            raise TypeError
+        return [_capture(dict(zip(rows[0], row, strict=True))) for row in rows[1:]], resume_key
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise ServiceFailure("unreadable_reply", "CDX's reply is not a table of captures") from None
+
+
+def _capture(row: dict[str, str]) -> Capture:
+    if not TIMESTAMP.fullmatch(row["timestamp"]):
+        raise ValueError
+    length = int(row["length"]) if row["length"].isdecimal() else None
+    return Capture(
+        row["timestamp"], row["original"], row["mimetype"], row["statuscode"], row["digest"], length
+    )

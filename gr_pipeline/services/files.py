@@ -1,0 +1,141 @@
+"""Fetching one file over HTTP, continuing where an earlier try was cut."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+import httpx
+
+from gr_pipeline.domain.errors import RecordFault, ServiceFailure
+from gr_pipeline.domain.transfer import LARGEST_PDF, Origin, Receiver
+from gr_pipeline.services.http import MOST_REDIRECTS, declared_length, network_failures, retry_after
+from gr_pipeline.services.pacing import Pacer
+
+# These refuse the visitor, not the file, so they say nothing about the record.
+_REFUSALS = (401, 403, 407, 408, 429)
+_MOST_RESUMES = 5
+_CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
+
+
+class FileHost:
+    """A service that serves PDFs: the portal, archive.org, Wayback's raw captures or the Hub."""
+
+    def __init__(
+        self,
+        client: httpx.Client,
+        pacer: Pacer,
+        *,
+        headers: Mapping[str, str] | None = None,
+        may_follow: Callable[[httpx.URL], bool] = lambda _url: True,
+    ) -> None:
+        self.pacer = pacer
+        self._client = client
+        self._headers = {"Accept-Encoding": "identity", **(headers or {})}
+        self._may_follow = may_follow
+
+    def fetch(self, url: str, receiver: Receiver) -> Origin:
+        """Leave the whole file with `receiver`. A cut transfer is continued while it gets further."""
+        resumes = 0
+        while True:
+            held = _resumable(receiver, url).held
+            try:
+                with network_failures():
+                    origin = self._transfer(url, receiver)
+            except RecordFault:
+                receiver.discard()
+                raise
+            except ServiceFailure:
+                self.pacer.slow_down()
+                resumes += 1
+                if resumes > _MOST_RESUMES or _resumable(receiver, url).held <= held:
+                    raise
+            else:
+                self.pacer.recover()
+                return origin
+
+    def _transfer(self, url: str, receiver: Receiver) -> Origin:
+        earlier = _resumable(receiver, url)
+        ranged = (
+            {"Range": f"bytes={earlier.held}-", "If-Range": earlier.validator or ""} if earlier.held else {}
+        )
+        response = self._open(url, ranged)
+        try:
+            if response.status_code == httpx.codes.OK:
+                origin = _describe(url, response)
+            elif ranged and _continues(earlier, response):
+                origin = earlier
+            elif ranged and response.status_code in (206, 416):
+                origin = None
+            else:
+                raise self._failure(response)
+            if origin:
+                receiver.write(origin, self._blocks(response, origin))
+                return origin
+        finally:
+            response.close()
+        receiver.discard()  # what we hold does not fit the file that is there now
+        return self._transfer(url, receiver)
+
+    def _open(self, url: str, headers: dict[str, str]) -> httpx.Response:
+        request = self._client.build_request("GET", url, headers=self._headers | headers)
+        for _ in range(MOST_REDIRECTS):
+            self.pacer.wait()
+            response = self._client.send(request, stream=True)
+            if response.next_request is None:
+                return response
+            response.close()
+            request = response.next_request  # httpx drops our credentials if the host changes
+            if not self._may_follow(request.url):
+                raise RecordFault(
+                    "foreign_host", f"redirected to {request.url.host}, which is not the portal"
+                )
+        raise ServiceFailure("too_many_redirects")
+
+    def _blocks(self, response: httpx.Response, origin: Origin) -> Iterator[bytes]:
+        too_large = RecordFault("too_large", "the file is over the limit of 500 MB")
+        if (origin.length or 0) > LARGEST_PDF:
+            raise too_large
+        size = origin.held
+        for block in response.iter_bytes():
+            size += len(block)
+            if size > LARGEST_PDF:
+                raise too_large
+            yield block
+            self.pacer.halt.check()
+        if origin.length is not None and size != origin.length:
+            raise ServiceFailure("cut_transfer", f"{size:,} of {origin.length:,} bytes arrived")
+
+    def _failure(self, response: httpx.Response) -> RecordFault | ServiceFailure:
+        status = response.status_code
+        if status == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
+            self.pacer.hold(retry_after(response.headers))
+        own_fault = response.is_client_error and status not in _REFUSALS
+        return (RecordFault if own_fault else ServiceFailure)(f"http_{status}")
+
+
+def _resumable(receiver: Receiver, url: str) -> Origin:
+    origin = receiver.origin()
+    usable = origin.url == url and origin.validator and origin.validator.isascii() and origin.length
+    return origin if usable else Origin()
+
+
+def _describe(url: str, response: httpx.Response) -> Origin:
+    # The length of a compressed body is not the file's, and its ranges could not be joined.
+    compressed = response.headers.get("Content-Encoding", "identity") != "identity"
+    return Origin(
+        url=url,
+        etag=response.headers.get("ETag"),
+        last_modified=response.headers.get("Last-Modified"),
+        length=None if compressed else declared_length(response),
+    )
+
+
+def _continues(earlier: Origin, response: httpx.Response) -> bool:
+    """Whether the reply is the rest of the same file. Some servers ignore If-Range, so compare again."""
+    span = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
+    return (
+        response.status_code == httpx.codes.PARTIAL_CONTENT
+        and span is not None
+        and (int(span[1]), int(span[2])) == (earlier.held, earlier.length)
+        and response.headers.get("ETag", earlier.etag) == earlier.etag
+        and response.headers.get("Last-Modified", earlier.last_modified) == earlier.last_modified
+    )

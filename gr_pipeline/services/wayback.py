@@ -1,0 +1,183 @@
+"""The Wayback Machine: finding captures in CDX, and making them with Save Page Now."""
+
+import logging
+import re
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from gr_pipeline.domain.errors import Busy, Deferred, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.listing import plain_path
+from gr_pipeline.services.cdx import FIELDS, TIMESTAMP, Capture, read_cdx
+from gr_pipeline.services.files import FileHost
+from gr_pipeline.services.http import network_failures, new_client, read_body, retry_after
+from gr_pipeline.services.pacing import Halt, Pacer
+from gr_pipeline.services.spn_replies import UNTIL_TOMORROW, AlreadyCaptured, TargetRefused, read_reply
+from gr_pipeline.settings import Settings
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+MOST_AT_ONCE = 3
+SECONDS_BETWEEN_CAPTURES = 10.0
+_SECONDS_BETWEEN_LOOKUPS = 2.5
+_SECONDS_BETWEEN_POLLS = 5.0
+_SHORTEST_POLL = 0.01  # so that an unpaced run does not spin
+_LARGEST_REPLY = 50_000_000
+_OPTIONS = {"force_get": "1", "skip_first_archive": "1", "if_not_archived_within": "30d"}
+_QUEUED_FOR = re.compile(r"capture will start in\D*(\d+)?\s*(second|minute|hour)?", re.IGNORECASE)
+_SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600}
+
+
+class WaybackMachine:
+    def __init__(self, settings: Settings, halt: Halt) -> None:
+        self.url = settings.wayback_url
+        self._capture_seconds = settings.capture_seconds
+        self._client = new_client(self.url, settings.timeout_seconds, MOST_AT_ONCE + 1)
+        self._headers = {"Accept": "application/json"}
+        if settings.ia_keys:
+            self._headers["Authorization"] = "LOW " + ":".join(settings.ia_keys)
+        pace = settings.pace_for(self.url)
+        self.pacer = Pacer(0, pace, halt)  # a 429 holds back every kind of request
+        self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, halt)
+        self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, halt)
+        self.files = FileHost(self._client, self._lookups)
+        self._submitting = threading.Lock()
+        self._refused: StopStage | None = None
+
+    @property
+    def is_held(self) -> bool:
+        return self.pacer.is_held or self._submits.is_held
+
+    def free_slots(self) -> int:
+        """How many captures may run at once. Raises `StopStage` for bad keys or a spent quota."""
+        self._refused = None
+        params = {"_t": secrets.token_hex(4)}  # defeats caching
+        account = self.pacer.patiently(lambda: self._spn("GET", "/save/status/user", params=params))
+        made, allowed, free = map(account.get, ("daily_captures", "daily_captures_limit", "available"))
+        if isinstance(made, int) and isinstance(allowed, int) and made >= allowed:
+            raise StopStage(
+                "daily_quota", f"all {allowed:,} captures are made; more are allowed at 00:00 UTC"
+            )
+        return min(MOST_AT_ONCE, max(1, free)) if isinstance(free, int) else 1
+
+    def find(self, url: str, sha1_base32: str = "") -> Capture | None:
+        """An existing capture of the PDF at `url`: one with these bytes if there is one, else the newest."""
+        filters = ["statuscode:200", "mimetype:application/pdf"]
+        captures, _ = self._cdx({"url": url, "filter": filters, "limit": "-10"})
+        pdfs = (capture for capture in captures if capture.is_pdf)
+        return max(pdfs, key=lambda capture: (capture.digest == sha1_base32, capture.timestamp), default=None)
+
+    def scan(self, prefix: str, limit: int, resume_key: str | None) -> tuple[list[Capture], str | None]:
+        """One page of every capture under `prefix`, error pages included, and the key to the next page."""
+        query = {"url": prefix, "matchType": "prefix", "limit": str(limit), "showResumeKey": "true"}
+        captures, next_key = self._cdx(query | ({"resumeKey": resume_key} if resume_key else {}))
+        if next_key and next_key == resume_key:
+            raise StopStage(
+                "resume_key_repeated", "CDX gave the same page twice, so the scan would never end"
+            )
+        return captures, next_key
+
+    def capture(self, url: str) -> Capture:
+        """Have `url` captured, and wait for the outcome."""
+        try:
+            return self._submits.patiently(lambda: self._submit_and_follow(url))
+        except AlreadyCaptured:
+            if existing := self.find(url):
+                return existing
+            raise
+
+    def raw_url(self, content_url: str) -> str:
+        """A stored link to a capture's bytes, on the configured service."""
+        return f"{self.url}/web/{content_url.partition('/web/')[2]}"
+
+    def _submit_and_follow(self, url: str) -> Capture:
+        job = self._submit(url)
+        message = str(job.get("message") or "")
+        if not job.get("job_id"):
+            raise ServiceFailure("no_job_id", message)
+        delay = _queue_delay(message)
+        if delay > self._capture_seconds:
+            raise Deferred("queued", message, wait=UNTIL_TOMORROW, overloaded=True)
+        deadline = time.monotonic() + delay + self._capture_seconds
+        outcome = self._follow(str(job["job_id"]), deadline)
+        if reused := outcome.get("original_job_id"):
+            try:
+                outcome = self._poll(str(reused)) or outcome
+            except ServiceFailure as failure:  # the link still leads to the nearest capture
+                log.info("The earlier job of %s could not be read: %s", url, failure)
+        return _capture_of(url, outcome)
+
+    def _submit(self, url: str) -> dict[str, Any]:
+        """One at a time, so that after bad keys or a spent quota no other thread asks again."""
+        with self._submitting:
+            if self._refused:
+                raise self._refused
+            try:
+                return self._spn("POST", "/save", data={"url": url, **_OPTIONS})
+            except StopStage as refusal:
+                self._refused = refusal
+                raise
+
+    def _follow(self, job_id: str, deadline: float) -> dict[str, Any]:
+        last_seen = "the job is still pending"
+        while time.monotonic() < deadline:
+            self.pacer.pause(_SECONDS_BETWEEN_POLLS)
+            try:
+                if outcome := self._poll(job_id):
+                    return outcome
+            except ServiceFailure as failure:
+                if not failure.code.startswith(("http_", "timeout", "connection", "unreadable")):
+                    raise  # the job itself failed, not the poll
+                last_seen = f"the last poll failed with {failure}"
+            self.pacer.halt.sleep(_SHORTEST_POLL)
+        raise ServiceFailure("capture_timeout", last_seen)
+
+    def _poll(self, job_id: str) -> dict[str, Any] | None:
+        reply = self._spn("GET", f"/save/status/{quote(job_id, safe='')}")
+        return reply if reply.get("status") == "success" else None
+
+    def _spn(self, method: str, path: str, **request: Any) -> dict[str, Any]:
+        return self._request(read_reply, method, path, headers=self._headers, **request)
+
+    def _cdx(self, query: dict[str, Any]) -> tuple[list[Capture], str | None]:
+        params = query | {"output": "json", "fl": ",".join(FIELDS)}
+        return self._lookups.patiently(
+            lambda: self._request(read_cdx, "GET", "/cdx/search/cdx", params=params)
+        )
+
+    def _request(self, read: Callable[[int, bytes, float], T], method: str, path: str, **request: Any) -> T:
+        self.pacer.wait()
+        with network_failures(), self._client.stream(method, self.url + path, **request) as response:
+            body = read_body(response, _LARGEST_REPLY, self.pacer.halt)
+        try:
+            return read(response.status_code, body, retry_after(response.headers))
+        except Busy as busy:
+            if response.status_code == 429:  # ignoring it for a minute earns an hour's ban
+                self.pacer.hold(busy.seconds)
+            raise
+
+
+def _queue_delay(message: str) -> int:
+    queued = _QUEUED_FOR.search(message)
+    if not queued:
+        return 0
+    return (
+        int(queued[1] or 1) * _SECONDS_IN[(queued[2] or ("hour" if "hour" in message else "minute")).lower()]
+    )
+
+
+def _capture_of(url: str, outcome: dict[str, Any]) -> Capture:
+    timestamp, original = str(outcome.get("timestamp")), str(outcome.get("original_url") or url)
+    status = str(outcome.get("http_status") or "")
+    if status not in ("", "200"):
+        kind = TargetRefused if status.startswith("4") and status != "429" else ServiceFailure
+        raise kind(f"captured_http_{status}", "Wayback captured an error page")
+    if plain_path(original) != plain_path(url):
+        raise RecordFault("captured_other_page", f"Wayback was redirected to {original}")
+    if not TIMESTAMP.fullmatch(timestamp):
+        raise ServiceFailure("unreadable_reply", "the finished job has no timestamp")
+    return Capture(timestamp, original, status=status)
