@@ -1,14 +1,6 @@
 import httpx
 import pytest
 
-from gr_pipeline.sandbox import Sandbox
-
-
-@pytest.fixture
-def box():
-    with Sandbox() as sandbox:
-        yield sandbox
-
 
 @pytest.fixture
 def http():

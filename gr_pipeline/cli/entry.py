@@ -1,0 +1,49 @@
+"""From the arguments to an exit code. Whatever happens, the user gets a result."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from cyclopts import CycloptsError
+
+from gr_pipeline.cli import verbs  # noqa: F401 (registers the commands)
+from gr_pipeline.cli.app import app
+from gr_pipeline.cli.display import logging_to_console, show
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.result import Result
+from gr_pipeline.settings import load_env_file
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with logging_to_console():
+            result = _run(tokens)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    if result is None:  # --help or --version
+        return 0
+    with suppress(BrokenPipeError):  # as under `| head`
+        show(result, as_json="--json" in tokens)
+        sys.stdout.flush()
+        return result.exit_code
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again on exit
+    return result.exit_code
+
+
+def _run(tokens: list[str]) -> Result | None:
+    command = tokens[0] if tokens and tokens[0] in app else ""
+    try:
+        load_env_file()
+        try:
+            outcome = app(tokens, exit_on_error=False, print_error=False)
+        except CycloptsError as error:
+            raise UsageError(
+                f"{error} See `{' '.join(filter(None, ('gr-pipeline', command, '--help')))}`."
+            ) from None
+    except (Exception, KeyboardInterrupt) as error:
+        return Result(command=command or "gr-pipeline").ended_by(error)
+    return outcome if isinstance(outcome, Result) else None

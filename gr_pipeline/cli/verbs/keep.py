@@ -1,0 +1,1 @@
+"""Commands that keep custody of the PDFs."""

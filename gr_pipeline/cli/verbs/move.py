@@ -1,0 +1,1 @@
+"""Commands that take over an existing archive, and check the ledger."""

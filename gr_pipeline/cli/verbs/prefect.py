@@ -1,0 +1,1 @@
+"""Commands for Prefect's UI and deployments."""

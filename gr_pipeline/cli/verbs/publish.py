@@ -1,0 +1,1 @@
+"""Commands that publish to git and Hugging Face, and check the set-up."""

@@ -1,0 +1,1 @@
+"""Commands for readers of the archive."""

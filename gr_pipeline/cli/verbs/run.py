@@ -1,0 +1,112 @@
+"""The workflows and their jobs."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from gr_pipeline.cli.app import COMMON, RUN, Common, Departments, DryRun, States, TimeBudget, app
+from gr_pipeline.domain.due import Job, Mode
+from gr_pipeline.domain.record import STAGES, Stage
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.selection import Selection
+
+NoCatchUp = Annotated[bool, Parameter(help="Stop at the first known GR, even if Total Records grew by more.")]
+IncludeInherited = Annotated[
+    bool, Parameter(help="Also give inherited rows whose download failed a metadata-only item.")
+]
+Restart = Annotated[bool, Parameter(help="Begin the monthly crawl again instead of resuming it.")]
+IfDue = Annotated[bool, Parameter(help="Do nothing if this month's crawl is complete.")]
+OfMode = Annotated[Mode, Parameter(help="The workflow that this job is a part of.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Running(Common):
+    departments: Departments = ()
+    limit: Annotated[int | None, Parameter(help="At most this many records in each stage.")] = None
+    time_budget: TimeBudget = "5h"
+    no_prefect: Annotated[bool, Parameter(help="Run the same stages without Prefect.")] = False
+    dry_run: DryRun = False
+
+    def start(self, mode: Mode, job: Job | None = None, **switches: bool) -> Result:
+        from gr_pipeline.cli.dashboard import watching
+        from gr_pipeline.commands.stages.base import RunOptions
+        from gr_pipeline.commands.workflow import Workflow
+
+        context = self.context()
+        options = RunOptions(self.departments, self.limit, self.time_budget, self.dry_run, **switches)
+        with watching(context.board):
+            if self.no_prefect or self.dry_run:  # Prefect would write its database
+                return Workflow(context, mode, job).run(options)
+            from flows.launch import run_under_prefect
+
+            return run_under_prefect(context, mode, job, options)
+
+
+RUNNING = Running()
+
+
+@app.command(group=RUN, sort_key=0)
+def daily(*, no_catch_up: NoCatchUp = False, running: Running = RUNNING) -> Result:
+    """Find new GRs, download them, and preserve them on Wayback and archive.org."""
+    return running.start("daily", catch_up=not no_catch_up)
+
+
+@app.command(group=RUN, sort_key=1)
+def weekly(*, include_inherited: IncludeInherited = False, running: Running = RUNNING) -> Result:
+    """Retry everything that is unfinished. It does not crawl."""
+    return running.start("weekly", include_inherited=include_inherited)
+
+
+@app.command(group=RUN, sort_key=2)
+def monthly(*, restart: Restart = False, if_due: IfDue = False, running: Running = RUNNING) -> Result:
+    """Crawl every page of every department, resuming an unfinished crawl."""
+    return running.start("monthly", restart=restart, if_due=if_due)
+
+
+@app.command(group=RUN, sort_key=3)
+def job_gr_site(
+    *,
+    mode: OfMode = "daily",
+    no_catch_up: NoCatchUp = False,
+    restart: Restart = False,
+    if_due: IfDue = False,
+    running: Running = RUNNING,
+) -> Result:
+    """The portal's part of a workflow: crawl and download."""
+    return running.start(mode, "gr-site", catch_up=not no_catch_up, restart=restart, if_due=if_due)
+
+
+@app.command(group=RUN, sort_key=4)
+def job_wayback(*, mode: OfMode = "daily", running: Running = RUNNING) -> Result:
+    """The Wayback stage of a workflow."""
+    return running.start(mode, "wayback")
+
+
+@app.command(group=RUN, sort_key=5)
+def job_archive(
+    *, mode: OfMode = "daily", include_inherited: IncludeInherited = False, running: Running = RUNNING
+) -> Result:
+    """The archive.org stage of a workflow."""
+    return running.start(mode, "archive", include_inherited=include_inherited)
+
+
+@app.command(group=RUN, sort_key=6)
+def requeue(
+    *,
+    codes: Annotated[tuple[str, ...], Parameter(name="--code", help="This record. Repeatable.")] = (),
+    states: States = (),
+    error: Annotated[str, Parameter(help="Records with this text in a stage's error.")] = "",
+    departments: Departments = (),
+    stages: Annotated[
+        tuple[Stage, ...], Parameter(name="--stage", help="Only this stage. Repeatable.")
+    ] = STAGES,
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Give chosen records their attempts back, for the next weekly run."""
+    from gr_pipeline.commands.requeue import Requeue
+
+    selection = Selection(departments, states=states, codes=codes, error=error)
+    return Requeue(common.context()).run(selection, stages, dry_run=dry_run)

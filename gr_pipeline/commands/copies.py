@@ -1,0 +1,220 @@
+"""Getting a GR's PDF onto this machine, from the first place that has the right bytes."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from gr_pipeline.commands.loop import IN_A_ROW
+from gr_pipeline.commands.run import Run
+from gr_pipeline.domain import places, transitions
+from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.listing import plain_path
+from gr_pipeline.domain.places import Fingerprint
+from gr_pipeline.domain.record import Download, GRInfo, Source
+from gr_pipeline.services.files import FileHost
+from gr_pipeline.storage import pdfs
+from gr_pipeline.storage.partial import PartFile
+
+CHEAPEST_FIRST: tuple[Source, ...] = ("local", "hub", "archive.org", "portal", "wayback")
+PORTAL_FIRST: tuple[Source, ...] = ("portal", "local", "hub", "archive.org", "wayback")
+BYTES_LOST = "bytes_lost"
+
+
+@dataclass(frozen=True)
+class _Address:
+    host: FileHost
+    url: str
+    stands_for: str  # the portal's address of these bytes
+
+
+class Copies:
+    def __init__(self, run: Run, *, search: bool = True) -> None:
+        """With `search`, archive.org and Wayback are also asked for copies that the row does not name."""
+        self._run, self._context, self._workspace = run, run.context, run.workspace
+        self._search = search
+        self._failures_in_a_row: Counter[Source] = Counter()
+
+    def secure(
+        self, record: GRInfo, version: Download, sources: Sequence[Source] = CHEAPEST_FIRST
+    ) -> Download:
+        """Have a version on disk and tell its row. Where a hash is recorded, only those bytes will do.
+
+        Raises `RecordFault` with the code `BYTES_LOST` only if every place has answered.
+        """
+        found = self._first_of(sources, record, version)
+        key, sha256 = record.unique_code, version.sha256
+        seen_on_hub = {"on_hub": True} if found.source == "hub" else {}
+        if sha256 is None:
+            self._run.change(key, lambda row, at: transitions.downloaded(row, found.but(**seen_on_hub), at))
+        elif (seen_on_hub and not version.on_hub) or (version is record.download and not record.lfs_path):
+            self._run.change(
+                key,
+                lambda row, at: transitions.version_changed(row, sha256, at, path=found.path, **seen_on_hub),
+            )
+        return found
+
+    def afresh(self, record: GRInfo) -> Download:
+        """Whatever the GR's newest address gives now, stored without replacing any other bytes."""
+        return self._first_of(("portal",), record, Download())
+
+    def probe(self, url: str) -> None:
+        """Raise unless the portal gives a whole PDF for `url`. Nothing is kept."""
+        portal = self._context.portal
+        with tempfile.TemporaryDirectory() as folder:
+            part = PartFile(Path(folder) / "probe.pdf", "portal")
+            portal.files.fetch(portal.pdf_url(url), part)
+            pdfs.check_whole_pdf(part.path)
+
+    def _first_of(self, sources: Sequence[Source], record: GRInfo, version: Download) -> Download:
+        failures: dict[Source, Failure] = {}
+        for source in sources:
+            try:
+                found = (
+                    self._local(record, version) if source == "local" else self._from(source, record, version)
+                )
+            except Failure as failure:
+                if isinstance(failure, StopStage) and (source == "portal" or failure.code == "disk_full"):
+                    raise
+                failures[source] = failure
+            else:
+                if found:
+                    return found
+        raise _verdict(failures, version)
+
+    def _local(self, record: GRInfo, version: Download) -> Download | None:
+        place = places.recorded_path(record, version)
+        if not (place and (path := self._workspace.file(place)).is_file()):
+            return None
+        prints = pdfs.fingerprint(path)
+        _check(path, prints, version)
+        return _described(prints, place, "local", version.url or record.source_url)
+
+    def _from(self, source: Source, record: GRInfo, version: Download) -> Download | None:
+        failure: Failure | None = None
+        for address in self._addresses(source, record, version):
+            try:
+                with self._sparing(source):
+                    return self._fetch(source, address, record, version)
+            except RecordFault as fault:
+                failure = failure or fault
+        if failure:
+            raise failure
+        return None
+
+    def _addresses(self, source: Source, record: GRInfo, version: Download) -> Iterator[_Address]:
+        context = self._context
+        own = (version.url or record.source_url) if version.ok else record.newest_url
+        if source == "portal":
+            for url in dict.fromkeys([own, record.newest_url] if version.sha256 else [own]):
+                yield _Address(context.portal.files, context.portal.pdf_url(url), url)
+        elif source == "hub" and context.settings.hf_repo:
+            path = places.recorded_path(record, version) or places.pdf_path(record)
+            yield _Address(
+                context.hub.files, places.hub_url(context.settings.dataset_url, path), record.source_url
+            )
+        elif source == "archive.org" and (self._search or record.item_has_document):
+            url = places.item_file_url(context.settings.archive_url, record, version)
+            yield _Address(context.archive.files, url, record.source_url)
+        elif source == "wayback":
+            yield from self._captures(record, version, [own] if version.ok else record.urls[::-1])
+
+    def _captures(self, record: GRInfo, version: Download, urls: list[str]) -> Iterator[_Address]:
+        wayback, stored = self._context.wayback, record.wayback.content_url if record.wayback.ok else ""
+        if stored:
+            captured = plain_path(stored.partition("id_/")[2])
+            stands_for = next((url for url in record.urls if plain_path(url) == captured), record.source_url)
+            yield _Address(wayback.files, wayback.raw_url(stored), stands_for)
+        for url in filter(None, urls) if self._search else ():
+            with self._sparing("wayback"):
+                capture = wayback.find(url, version.hash)
+            if capture and (raw := capture.for_ledger(wayback.url).content_url) != stored:
+                yield _Address(wayback.files, raw, url)
+
+    @contextmanager
+    def _sparing(self, source: Source) -> Iterator[None]:
+        """Leave a place alone once it is down, or each record would wait for its timeout."""
+        if self._failures_in_a_row[source] >= IN_A_ROW:
+            raise ServiceFailure("service_down", f"{source} has failed {IN_A_ROW} times in a row")
+        try:
+            yield
+        except (ServiceFailure, StopStage) as failure:
+            self._failures_in_a_row[source] += IN_A_ROW if isinstance(failure, StopStage) else 1
+            raise
+        except RecordFault:
+            self._failures_in_a_row[source] = 0
+            raise
+        self._failures_in_a_row[source] = 0
+
+    def _fetch(self, source: Source, address: _Address, record: GRInfo, version: Download) -> Download:
+        run = self._run
+        self._check_room()
+        part = PartFile(self._workspace.file(places.home_path(record, version)), source)
+        started, outcome = run.now(), "interrupted"
+        try:
+            origin = address.host.fetch(address.url, part)
+            prints = pdfs.fingerprint(part.path)
+            _check(part.path, prints, version)
+            place = self._store(part.path, prints, record, version)
+            outcome = "ok"
+        except Failure as failure:
+            outcome = failure.code
+            if isinstance(failure, RecordFault):
+                part.discard()
+            raise
+        finally:
+            run.bytes_downloaded += part.received
+            if run.files:
+                times = {"start": started.isoformat(), "end": run.now().isoformat()}
+                facts = {"url": address.url, "source": source, "bytes": part.received, "outcome": outcome}
+                run.files.add_download(unique_code=record.unique_code, **facts, **times)
+        part.discard()
+        validators = {"etag": origin.etag, "last_modified": origin.last_modified}
+        found = _described(prints, place, source, address.stands_for)
+        return found.but(**{name: value for name, value in validators.items() if value})
+
+    def _check_room(self) -> None:
+        run, least = self._run, self._context.settings.min_free_mb
+        if run.byte_budget is not None and run.bytes_downloaded >= run.byte_budget:
+            raise Interrupted
+        if self._workspace.free_mb() < least:
+            raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
+
+    def _store(self, finished: Path, prints: Fingerprint, record: GRInfo, version: Download) -> str:
+        known = (other for other in (version, *record.versions) if other.sha256 == prints.sha256)
+        if same := next(known, None):
+            place = places.home_path(record, same)
+            path = self._workspace.file(place)
+            if path.is_file() and pdfs.fingerprint(path).sha256 != prints.sha256:
+                pdfs.set_aside(self._workspace, place)
+        elif record.download.ok and version is not record.download:
+            # The first version may be absent from this machine, and its name is still taken.
+            place = places.beside(places.pdf_path(record), prints.sha256)
+        else:
+            place = places.pdf_path(record)
+        return pdfs.store(self._workspace, finished, place, prints.sha256)
+
+
+def _check(path: Path, prints: Fingerprint, version: Download) -> None:
+    if version.sha256 is None:
+        pdfs.check_whole_pdf(path)
+    elif prints.sha256 != version.sha256:
+        raise RecordFault("other_bytes", f"its SHA-256 is {prints.sha256[:12]}...")
+
+
+def _described(prints: Fingerprint, path: str, source: Source, url: str) -> Download:
+    return Download(
+        path=path, sha256=prints.sha256, hash=prints.sha1_base32, size=prints.size, source=source, url=url
+    )
+
+
+def _verdict(failures: dict[Source, Failure], version: Download) -> Failure:
+    summary = "; ".join(f"{source}: {failure.code}" for source, failure in failures.items())
+    if not version.ok and (portal := failures.get("portal")):
+        return portal  # the other places were only a chance
+    if unanswered := [failure for failure in failures.values() if not isinstance(failure, RecordFault)]:
+        return ServiceFailure(unanswered[0].code, summary)
+    wanted = f"SHA-256 {version.sha256}" if version.sha256 else "the PDF"
+    return RecordFault(BYTES_LOST, f"no place has {wanted} ({summary or 'none could be asked'})")

@@ -1,0 +1,54 @@
+"""What a listed row does to the ledger: a new record, a new address of a known one, or nothing."""
+
+from gr_pipeline.commands.crawl.watch import Watch
+from gr_pipeline.commands.run import Run
+from gr_pipeline.domain import transitions
+from gr_pipeline.domain.clock import indian_date
+from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.domain.keys import base_key, has_url, identify
+from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.record import GRInfo, RunType
+from gr_pipeline.domain.result import Result
+
+
+class Intake:
+    """Call it while holding the ledger's lock."""
+
+    def __init__(self, run: Run, run_type: RunType, result: Result) -> None:
+        self.watch = Watch(run)
+        self.new: set[str] = set()
+        self._run, self._run_type, self._result = run, run_type, result
+        result.start_counting("pages", "new")
+
+    def take(self, rows: list[ListedGR], department_code: str) -> list[GRInfo]:
+        """Each row's record as it stood before, or the new one."""
+        records = []
+        for listed in rows:
+            try:
+                records.append(self._take(listed, department_code))
+            except RecordFault as fault:
+                self._result.problem(listed.code[:60], fault.code, str(fault))
+        return records
+
+    def _take(self, listed: ListedGR, department_code: str) -> GRInfo:
+        ledger, now = self._run.ledger, self._run.now()
+        today = indian_date(now)
+        known = identify(listed, ledger.relatives(base_key(listed.code, listed.url)))
+        if isinstance(known, str):
+            record = transitions.discovered(known, listed, department_code, self._run_type, today, now)
+            ledger.put(record)
+            self.new.add(known)
+            self._result.count("new")
+            return record
+        record = known
+        if listed.url and not has_url(record, listed.url):
+            record = transitions.reuploaded(record, listed.url, today)
+            self.watch.reuploaded(known, listed.url)
+            self._result.count("reuploaded")
+        if self.watch.listed(known):
+            self._result.count("reappeared")
+        if self._run_type == "monthly" and not self._run.dry_run:
+            record = transitions.seen_again(record, today)
+        if record is not known:
+            ledger.put(record)
+        return known

@@ -1,0 +1,142 @@
+"""The download stage: new PDFs, re-uploaded ones, and those that never reached the dataset."""
+
+from datetime import timedelta
+from functools import cached_property
+
+from gr_pipeline.commands.copies import CHEAPEST_FIRST, PORTAL_FIRST, Copies
+from gr_pipeline.commands.crawl.watch import Watch
+from gr_pipeline.commands.loop import Step
+from gr_pipeline.commands.stages.base import StageCommand
+from gr_pipeline.domain import places, transitions
+from gr_pipeline.domain.changes import has_worked
+from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure
+from gr_pipeline.domain.record import Download, GRInfo
+
+_DAILY_LOOKS_BACK = timedelta(days=14)  # for PDFs that the dataset lacks; weekly looks at all
+
+
+class DownloadPdfs(StageCommand):
+    name = "download"
+
+    @cached_property
+    def _copies(self) -> Copies:
+        return Copies(self._run, search=bool(self._context.settings.ia_keys))
+
+    def _is_held(self) -> bool:
+        return self._context.portal.pacer.is_held
+
+    def _work(self) -> None:
+        loop = self._loop
+        loop.result.start_counting("downloaded")
+        new, reuploaded = self._queues("download", self._due.download, self._due.revision)
+        earlier = self._unconfirmed_on_hub()
+        if self._mode == "weekly":  # these two are short, and a long backlog must not keep them waiting
+            loop.work_through(
+                Step(reuploaded, self._fetch_revision, self._revision_failed, probe=self._probe)
+            )
+            suspects = filter(self._options.selection.takes, Watch(self._run).suspects())
+            loop.work_through(Step([record.unique_code for record in suspects], self._check_withdrawal))
+        loop.work_through(Step(new, self._download, self._failed("download"), probe=self._probe))
+        if earlier and loop.is_open:
+            loop.work_through(Step(self._missing_from_hub(earlier), self._restore))
+
+    def _download(self, key: str) -> str:
+        record = self._ledger.get(key)
+        sources = PORTAL_FIRST if record.download.status == "not_attempted" else CHEAPEST_FIRST
+        self._copies.secure(record, record.download, ("portal",) if self._mode == "daily" else sources)
+        return "downloaded"
+
+    def _fetch_revision(self, key: str) -> str:
+        record = self._ledger.get(key)
+        if record.download.sha256 is None:  # without the old bytes, nobody can tell what has changed
+            try:
+                self._copies.secure(record, record.download)
+            except Failure as failure:
+                self._loop.result.warn(f"The earlier version of {key} could not be fetched ({failure}).")
+            record = self._ledger.get(key)
+        pdf = self._copies.afresh(record)
+        self._run.change(key, lambda row, at: transitions.revision_downloaded(row, pdf, at))
+        is_new = all(pdf.sha256 != version.sha256 for version in record.versions)
+        return "new_versions" if is_new else "same_versions"
+
+    def _revision_failed(self, key: str, failure: Failure) -> None:
+        self._run.change(key, lambda record, at: transitions.revision_failed(record, failure, at))
+
+    def _check_withdrawal(self, key: str) -> str:
+        record, watch = self._ledger.get(key), Watch(self._run)
+        try:
+            self._copies.probe(record.newest_url)
+        except RecordFault as fault:
+            if fault.code == "http_404":
+                self._prove_that_the_portal_serves()
+                watch.withdrawn(record)
+                return "withdrawn"
+        watch.checked(key)
+        return "not_withdrawn"
+
+    def _prove_that_the_portal_serves(self) -> None:
+        try:
+            if url := self._working_url():
+                return self._copies.probe(url)
+        except RecordFault as fault:
+            raise ServiceFailure(
+                "no_proof", f"a listed PDF fails too ({fault}), so a 404 proves nothing"
+            ) from None
+        raise ServiceFailure("no_proof", "no listed PDF is known to work, so a 404 proves nothing")
+
+    def _probe(self) -> None:
+        if url := self._working_url():
+            self._copies.probe(url)
+
+    def _working_url(self) -> str | None:
+        """The newest PDF that came from the portal and that it still lists, as far as we know."""
+        absent = self._run.watchlist.absent
+        for record in self._ledger.newest_first():
+            from_portal = record.download.source in (None, "portal") and has_worked(record)
+            if from_portal and record.unique_code not in absent:
+                return record.newest_url
+        return None
+
+    def _unconfirmed_on_hub(self) -> list[tuple[str, str, str]]:
+        """The key, SHA-256 and path of each earlier download that the dataset has not been seen to hold."""
+        if not self._context.settings.hf_repo:
+            return []
+        return [
+            (record.unique_code, version.sha256, places.home_path(record, version))
+            for record in filter(self._options.selection.takes, self._ledger.shortlist("hub"))
+            for version in record.versions
+            if version.sha256 and not version.on_hub and self._is_worth_asking(record, version)
+        ]
+
+    def _is_worth_asking(self, record: GRInfo, version: Download) -> bool:
+        age = self._due.now - (version.tried_at or record.created_at_utc)
+        return self._mode == "weekly" or age <= _DAILY_LOOKS_BACK
+
+    def _missing_from_hub(self, unconfirmed: list[tuple[str, str, str]]) -> list[str]:
+        """Note what the dataset holds, and return the keys of PDFs that are neither there nor here."""
+        try:
+            held = self._loop.call(lambda: self._context.hub.look_up([path for *_, path in unconfirmed]))
+        except Interrupted:
+            return []
+        except Failure as failure:
+            self._loop.result.warn(f"The dataset could not be checked for missing PDFs ({failure}).")
+            return []
+        missing = []
+        for key, sha256, path in unconfirmed:
+            self._run.check_in()
+            if path in held and held[path].sha256 == sha256:
+                self._ledger.put(
+                    transitions.version_changed(self._ledger.get(key), sha256, self._due.now, on_hub=True)
+                )
+                self._loop.result.count("confirmed_on_hub")
+            elif not (self._run.workspace.root / path).is_file():
+                missing.append(key)
+        return list(dict.fromkeys(missing))
+
+    def _restore(self, key: str) -> str:
+        """Fetch it again, so that the next sync stores it."""
+        record = self._ledger.get(key)
+        for version in record.versions:
+            if version.sha256 and not version.on_hub:
+                self._copies.secure(record, version)
+        return "restored_for_hub"

@@ -1,0 +1,61 @@
+"""The Wayback stage: reuse a capture of each downloaded PDF, or have one made."""
+
+import logging
+import threading
+
+from gr_pipeline.commands.loop import Step
+from gr_pipeline.commands.stages.base import StageCommand
+from gr_pipeline.domain import transitions
+from gr_pipeline.domain.errors import Interrupted, ServiceFailure, StopStage
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.services.cdx import Capture
+from gr_pipeline.services.spn_replies import TargetRefused
+
+log = logging.getLogger(__name__)
+
+_RECENT_SECONDS = 12 * 3600  # the jobs of one workflow run on different machines, hours apart
+
+
+class CaptureOnWayback(StageCommand):
+    name = "wayback"
+    needs_keys = True
+
+    def _is_held(self) -> bool:
+        return self._context.wayback.is_held
+
+    def _work(self) -> None:
+        self._loop.result.start_counting("captured", "reused")
+        (keys,) = self._queues("wayback", self._due.capture)
+        slots = self._free_slots() if keys and not self._run.dry_run else 1
+        self._slots = threading.Semaphore(slots)
+        # One more thread than slots looks the next PDF up while the others wait for their captures.
+        self._loop.work_through(Step(keys, self._preserve, self._failed("wayback"), at_once=slots + 1))
+
+    def _free_slots(self) -> int:
+        try:
+            return self._loop.call(self._context.wayback.free_slots)
+        except StopStage as refusal:
+            self._loop.stop(refusal)
+        except (ServiceFailure, Interrupted) as failure:
+            log.info("Wayback does not say how many captures may run at once: %s", failure)
+        return 1
+
+    def _preserve(self, key: str) -> str:
+        record, wayback = self._ledger.get(key), self._context.wayback
+        existing = wayback.find(record.newest_url, record.download.hash)
+        capture = (existing or self._capture(record)).for_ledger(wayback.url)
+        self._run.change(key, lambda row, at: transitions.captured(row, capture, at))
+        return "reused" if existing else "captured"
+
+    def _capture(self, record: GRInfo) -> Capture:
+        try:
+            with self._slots:
+                return self._context.wayback.capture(record.newest_url)
+        except TargetRefused as refusal:
+            download = record.download
+            age = (self._due.now - download.tried_at).total_seconds() if download.tried_at else None
+            if download.source == "portal" and age is not None and age < _RECENT_SECONDS:
+                raise ServiceFailure(
+                    refusal.code, "the portal refuses Wayback a PDF that it gave us"
+                ) from None
+            raise

@@ -1,0 +1,75 @@
+"""Cuts the suite off from the real services and from the developer's settings, and offers the fixtures."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.guard import sitecustomize
+
+ORIGINAL_ENVIRONMENT = dict(os.environ)
+_HOME = tempfile.mkdtemp(prefix="gr-pipeline-tests-")
+_NOWHERE = "http://127.0.0.1:1"
+atexit.register(shutil.rmtree, _HOME, ignore_errors=True)
+
+# Some libraries read their settings on import, so this comes first.
+for _name in list(os.environ):
+    if _name.startswith(("GR_", "IA_", "HF_", "PREFECT_", "GITHUB_")) or _name.lower().endswith("_proxy"):
+        del os.environ[_name]
+os.environ |= dict.fromkeys(
+    ("GR_PORTAL_URL", "GR_WAYBACK_URL", "GR_ARCHIVE_URL", "GR_ARCHIVE_S3_URL", "HF_ENDPOINT"), _NOWHERE
+) | {
+    "HF_HOME": f"{_HOME}/huggingface",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "DO_NOT_TRACK": "1",
+    "GR_MIN_FREE_MB": "0",
+    "PYTHONPATH": str(Path(sitecustomize.__file__).parent),
+}
+
+from gr_pipeline.sandbox import Sandbox  # noqa: E402
+from tests.support.archivist import Archivist  # noqa: E402
+from tests.support.real_data import unpack_real_ledger  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak-days", type=int, default=10, help="days that the soak test simulates")
+    parser.addoption("--soak-kills", type=int, default=10, help="times that the kill test kills a run")
+    parser.addoption("--soak-seed", type=int, default=1, help="seed of the soak tests' faults")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_environment(tmp_path, monkeypatch):
+    """No test finds the checkout's workspace or `.env` by looking upward, or leaves a variable behind."""
+    monkeypatch.chdir(tmp_path)
+    before = dict(os.environ)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def original_environment():
+    """For the few tests that install packages."""
+    return dict(ORIGINAL_ENVIRONMENT)
+
+
+@pytest.fixture
+def box():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def me(box, tmp_path):
+    """An archivist with an empty workspace and keys for the sandbox."""
+    return Archivist(tmp_path / "archive", box)
+
+
+@pytest.fixture
+def heir(me):
+    """The same archivist, with the real ledger in the workspace."""
+    unpack_real_ledger(me.root)
+    return me
