@@ -1,1 +1,40 @@
-"""Finds, records and preserves every Government Resolution of Maharashtra."""
+"""Finds, records and preserves every Government Resolution of Maharashtra.
+
+The names here are the public API, and later releases keep them working. All else is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gr_pipeline.commands.context import Context as Context
+    from gr_pipeline.commands.stages.base import RunOptions as RunOptions
+    from gr_pipeline.commands.status import Status as Status
+    from gr_pipeline.commands.workflow import Workflow as Workflow
+    from gr_pipeline.domain.errors import GRError as GRError
+    from gr_pipeline.domain.record import GRInfo as GRInfo
+    from gr_pipeline.domain.record import State as State
+    from gr_pipeline.domain.result import Result as Result
+    from gr_pipeline.domain.selection import Selection as Selection
+    from gr_pipeline.settings import Settings as Settings
+
+# Each is imported on first use, so that the command line starts quickly.
+_MODULE_OF = {
+    "Context": "commands.context",
+    "GRError": "domain.errors",
+    "GRInfo": "domain.record",
+    "Result": "domain.result",
+    "RunOptions": "commands.stages.base",
+    "Selection": "domain.selection",
+    "Settings": "settings",
+    "State": "domain.record",
+    "Status": "commands.status",
+    "Workflow": "commands.workflow",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
