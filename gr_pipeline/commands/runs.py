@@ -29,7 +29,7 @@ class Runs:
 
     def _show(self, run: RunFiles) -> Result:
         past = run.read_result()
-        result = Result(command="runs", tables={"run": [self._line(run, past)]}, run_id=run.run_id)
+        result = Result(command="runs", tables={"run": [self._line(run, past)]})
         if past:
             result.counters = past.counters
             result.notes += past.notes

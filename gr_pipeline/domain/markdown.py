@@ -20,7 +20,7 @@ def shown(value: object) -> str:
 
 
 def heading_of(name: str) -> str:
-    return name[:1].upper() + name[1:].replace("_", " ")
+    return name[:1].upper() + name[1:].replace("_", " ").replace(" pdf", " PDF")
 
 
 def table(rows: Table) -> str:

@@ -19,6 +19,7 @@ DROPDOWN = "ctl00$SitePH$ddlDepartmentType"
 LANGUAGE_BUTTON = "ctl00$HeaderMain1$SetCulture1$btn_Language"
 PAGER = "ctl00$SitePH$ucPaging$"
 _COLUMNS = ["SN", "Department Name", "Title", "Unique Code", "G.R. Date", "File Size (KB)", "Download"]
+_END_OF_FORM = re.compile("</form>|</FORM>")  # the parser would close a cut page's tags by itself
 _POSTBACK_TARGET = re.compile(r"__doPostBack\('([^']+)'")
 
 
@@ -70,10 +71,11 @@ def parse_page(text: str, url: str) -> Page:
     form: HtmlElement = forms[0].root
     grids = form.xpath(".//table[@id='SitePH_dgvDocuments']")
     dropdowns = form.xpath(".//select[@name=$name]", name=DROPDOWN)
-    if not (grids and dropdowns and "</html>" in text[-4096:].lower()):
+    if not (grids and dropdowns and _END_OF_FORM.search(text)):
         raise BadPage("cut_page", "the page lacks its dropdown, its grid or its end")
-    english = selector.xpath("/html/@lang").get("").lower().startswith("en")
     headings = [_text(cell).strip() for cell in grids[0].iter("th")]
+    language = selector.xpath("/html/@lang").get("").lower()
+    english = language.startswith("en") if language else headings == _COLUMNS
     if english and headings and headings != _COLUMNS:
         raise BadPage("columns_changed", f"the grid's columns are now {headings}; the parser needs updating")
     lines = [cells for row in grids[0].iter("tr") if len(cells := row.findall("td")) == len(_COLUMNS)]

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -140,3 +141,9 @@ class Archivist:
             for path in self.root.rglob("*")
             if path.is_file()
         }
+
+    @property
+    def timeless_ledger(self):
+        return re.sub(
+            rb"\d{4}-\d\d-\d\dT[\d:]+Z", b"", b"".join(data for _, data in sorted(self.ledger_bytes.items()))
+        )

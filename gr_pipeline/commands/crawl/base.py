@@ -89,7 +89,7 @@ class Crawl(StageCommand):
             state = self._state.department(department.code)
             return self._progress(state).status is Lifecycle.ERROR, -(state.total_records or 0)
 
-        self._result.start_counting("departments")
+        self._result.start_counting("completed")
         step = Step(
             sorted(departments, key=turn),
             self._read_department,

@@ -41,7 +41,7 @@ class DailyCrawl(Crawl):
                     "GRs may have been withdrawn; the next monthly crawl will tell which."
                 )
             self._settle(state, total)
-        return "departments"
+        return "completed"
 
     def _read_new_rows(self, department: Department, state: DepartmentState, listing: Listing) -> int:
         """Page until nothing new can be expected, and return Total Records."""

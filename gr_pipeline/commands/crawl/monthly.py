@@ -18,14 +18,14 @@ from gr_pipeline.services.portal_page import ROWS_PER_PAGE, Page
 OVERLAP_PAGES = 2
 # Older progress is last month's: one department that always fails must not freeze the others.
 _PROGRESS_KEEPS = timedelta(days=20)
-_SAVE_EVERY = 600.0
+SAVE_EVERY = 600.0
 
 
 class MonthlyCrawl(Crawl):
     run_type = "monthly"
 
     def _crawl(self, chosen: list[Department]) -> None:
-        self._run.save_every = _SAVE_EVERY
+        self._run.save_every = SAVE_EVERY
         self._matched: dict[str, bool] = {}  # by the key of each record seen: did a row agree with it?
         unfinished = [department for department in chosen if not self._is_complete(department)]
         asked_again = self._options.departments and not unfinished
@@ -81,7 +81,7 @@ class MonthlyCrawl(Crawl):
                 )
             if not _daily_has_run_since(state):
                 self._settle(state, progress.first_total)
-        return "departments"
+        return "completed"
 
     def _resume(self, department: Department, progress: CrawlProgress, listing: Listing) -> Page:
         """Read what has been added at the top, and return the page from which to go on."""

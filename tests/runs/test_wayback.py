@@ -1,0 +1,207 @@
+"""The Wayback stage, and the faults that people have reported of Save Page Now and CDX."""
+
+from itertools import pairwise
+
+import pytest
+
+from gr_pipeline.domain.errors import StopStage
+from gr_pipeline.domain.record import State
+from gr_pipeline.sandbox import Reply, credentials, replies
+from tests.support.rows import kinds
+
+
+@pytest.fixture
+def downloaded(me):
+    def prepare(count=1):
+        documents = me.publish(count)
+        me.run("daily", "gr-site")
+        return documents
+
+    return prepare
+
+
+def capture(me, mode="daily"):
+    return me.run(mode, "wayback")
+
+
+def attempts(me):
+    return {record.attempts("wayback") for record in me.records.values()}
+
+
+def about(gr):
+    return lambda request: gr.code in request.form.get("url", "")
+
+
+def test_an_existing_capture_is_reused_but_not_one_of_an_error_page(me, downloaded):
+    held, missed = downloaded(2)
+    me.box.wayback.add_capture(me.box.portal.url_of(held), timestamp="20240112102613")
+    me.box.wayback.add_capture(me.box.portal.url_of(missed), b"gone", status="404", mimetype="text/html")
+    capture(me)
+    assert [request.form["url"] for request in me.box.wayback.requests_to("save")] == [
+        me.record(missed).source_url
+    ]
+    row = me.record(held)
+    assert (row.wayback.archive_time, row.wayback.archive_sha1) == ("2024-01-12 10:26:13", row.download.hash)
+
+
+@pytest.mark.parametrize(("allowed", "peak"), [(1, 1), (3, 3), (12, 3)])
+def test_captures_overlap_up_to_the_services_limit(me, downloaded, allowed, peak):
+    downloaded(peak + 2)
+    me.box.wayback.concurrency_limit, me.box.wayback.capture_seconds = allowed, 0.4
+    assert capture(me).counters["wayback_captured"] == me.box.wayback.count("save") == peak + 2
+    assert me.box.wayback.peak_jobs == peak
+
+
+@pytest.mark.parametrize("route", ["user", "save"])
+def test_bad_keys_stop_the_stage_after_one_request(me, downloaded, route):
+    downloaded(5)
+    me.box.wayback.fail(route, replies.SPN_LOGIN_REQUIRED, times=None)
+    result = capture(me)
+    assert (result.exit_code, kinds(result), me.box.wayback.count(route)) == (3, ["bad_keys"], 1)
+    assert "IA_ACCESS_KEY and IA_SECRET_KEY" in result.errors[0].message
+    assert credentials.SECRET_KEY not in result.model_dump_json()
+    assert {record.state for record in me.records.values()} == {State.DOWNLOAD_SUCCESS}
+    assert attempts(me) == {0}
+
+
+def test_a_spent_quota_stops_the_stage_at_once(me, downloaded):
+    downloaded(6)
+    me.box.wayback.daily_quota = 2
+    result = capture(me)
+    assert (result.status, me.box.wayback.count("save")) == ("partial", 3)
+    assert kinds(capture(me)) == ["daily_quota"]
+    assert me.box.wayback.count("save") == 3
+
+
+@pytest.mark.parametrize("reply", [replies.SPN_URL_CAP, replies.SPN_URL_CAP_HTML, replies.SPN_SAME_SNAPSHOT])
+def test_one_urls_cap_defers_that_record_alone(me, downloaded, reply):
+    capped, other = downloaded(2)
+    me.box.wayback.fail("save", reply, when=about(capped))
+    result = capture(me)
+    assert (result.status, result.counters["wayback_deferred"], me.box.wayback.count("status")) == (
+        "ok",
+        1,
+        1,
+    )
+    assert (me.record(capped).attempts("wayback"), me.record(other).wayback.ok) == (0, True)
+    assert capture(me).counters["wayback_due"] == 0
+    me.wait(days=1)
+    assert capture(me).counters["wayback_captured"] == 1
+
+
+def test_one_urls_cap_is_answered_from_cdx_when_it_can_be(me, downloaded):
+    (gr,) = downloaded()
+    me.box.wayback.on("save", lambda request: me.box.wayback.add_capture(request.form["url"]))
+    me.box.wayback.fail("save", replies.SPN_URL_CAP)
+    capture(me)
+    assert "20240112102613" in me.record(gr).wayback.url
+
+
+def test_a_job_that_stays_pending_times_out_and_the_retry_asks_cdx(me, downloaded):
+    (gr,) = downloaded()
+    me.env["GR_CAPTURE_SECONDS"] = "0.3"
+    me.box.wayback.fail("status", replies.SPN_PENDING, times=None, applied=True)
+    assert (kinds(capture(me)), attempts(me)) == (["capture_timeout"], {0})
+    polls = me.box.wayback.count("status")
+    capture(me, "weekly")
+    assert me.record(gr).wayback.ok
+    assert (me.box.wayback.count("save"), me.box.wayback.count("status")) == (1, polls)
+
+
+def test_unknown_codes_are_stored_as_received_and_ten_stop_the_stage(me, downloaded):
+    downloaded(14)
+    me.box.wayback.fail("save", replies.SPN_UNREACHABLE, times=None)
+    assert (capture(me).status, me.box.wayback.count("save"), attempts(me)) == ("partial", 10, {0})
+    assert sum(record.wayback.error.startswith("error:no-captures") for record in me.records.values()) == 10
+
+
+def test_a_save_that_seemed_to_fail_is_found_without_a_second_submit(me, downloaded):
+    (gr,) = downloaded()
+    me.box.wayback.fail("save", 523, applied=True)
+    assert (kinds(capture(me)), me.record(gr).state) == (["http_523"], State.WAYBACK_UPLOAD_FAILED)
+    capture(me, "weekly")
+    assert (me.record(gr).state, me.box.wayback.count("save")) == (State.WAYBACK_UPLOADED, 1)
+
+
+def test_captures_queued_for_hours_are_deferred_and_a_series_stops_the_stage(me, downloaded):
+    downloaded(13)
+    me.box.wayback.fail("save", replies.SPN_QUEUED, times=None)
+    result = capture(me)
+    assert (result.status, result.counters["wayback_deferred"], attempts(me)) == ("partial", 10, {0})
+    assert len({request.form["url"] for request in me.box.wayback.requests_to("save")}) == 10
+    assert (me.box.wayback.count("save"), me.box.wayback.count("status")) == (10, 0)
+
+
+def test_a_429_from_cdx_pauses_every_worker_and_marks_no_record(me, downloaded):
+    downloaded(4)
+    me.env["GR_PACE"] = "0.02"
+    me.box.wayback.fail("cdx", replies.too_many_requests())
+    assert capture(me).counters["wayback_captured"] == 4
+    times = [request.time for request in me.box.wayback.requests_to("cdx")]
+    assert max(later - earlier for earlier, later in pairwise(times)) >= 60 * 0.02
+    assert times[-1] - times[0] >= (60 + 3 * 2.5) * 0.02
+
+
+def test_an_unreadable_cdx_reply_never_means_not_archived(me, downloaded):
+    downloaded()
+    me.box.wayback.fail("cdx", Reply.html("<html>Temporarily offline</html>"))
+    assert (kinds(capture(me)), me.box.wayback.count("save")) == (["unreadable_reply"], 0)
+
+
+def test_a_cdx_scan_yields_every_row_once_and_a_repeated_key_is_an_error(me):
+    urls = [f"https://portal.invalid/{number}.pdf" for number in range(5)]
+    for url in urls:
+        me.box.wayback.add_capture(url)
+    wayback = me.context().wayback
+    first, key = wayback.scan("portal.invalid/", 3, None)
+    second, end = wayback.scan("portal.invalid/", 3, key)
+    assert ([found.original for found in first + second], end) == (urls, None)
+    assert all("urlkey" in request.query["fl"] for request in me.box.wayback.requests)
+    fields = me.box.wayback.requests[0].query["fl"].split(",")
+    me.box.wayback.fail("cdx", Reply.json([fields, [], [key]]))
+    with pytest.raises(StopStage, match="resume_key_repeated"):
+        wayback.scan("portal.invalid/", 3, key)
+
+
+def test_a_stored_link_survives_an_index_that_does_not_show_it_yet(me):
+    (gr,) = me.publish(1)
+    me.box.wayback.cdx_lag = True
+    me.daily()
+    link = me.record(gr).wayback.url
+    me.weekly()
+    assert me.record(gr).wayback.url == link != ""
+    assert me.box.wayback.unknown == []  # the availability API is never asked
+
+
+@pytest.mark.parametrize(
+    ("route", "reply"),
+    [
+        ("save", replies.SPN_SESSION_LIMIT),
+        ("save", replies.SPN_HOST_PAUSED),
+        ("save", 429),
+        ("status", 502),
+        ("user", 502),
+    ],
+)
+def test_a_busy_service_is_waited_for_within_the_same_attempt(me, downloaded, route, reply):
+    downloaded()
+    me.box.wayback.fail(route, reply, times=2)
+    assert (capture(me).errors, len(me.box.wayback.captures), attempts(me)) == ([], 1, {1})
+
+
+def test_a_captured_error_page_is_no_success(me, downloaded):
+    (gr,) = downloaded()
+    me.box.wayback.fail("status", Reply.edited(lambda body: body.replace(b'status": 200', b'status": 404')))
+    assert (kinds(capture(me)), me.record(gr).wayback.url) == (["captured_http_404"], "")
+
+
+def test_a_404_for_wayback_is_the_records_fault_unless_we_have_just_downloaded_it(me, downloaded):
+    downloaded()
+    me.box.wayback.fail("status", replies.SPN_NOT_FOUND, times=None)
+    capture(me)
+    assert attempts(me) == {0}
+    for expected in (1, 2, 2):
+        me.wait(weeks=1)
+        capture(me, "weekly")
+        assert attempts(me) == {expected}
+    assert me.box.wayback.count("save") == 3
