@@ -1,0 +1,52 @@
+"""What every flow does: run the workflow with a task for each stage, and publish the result."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from prefect.runtime import flow_run
+from prefect.states import State
+
+from flows.order import HANDED, Order, cause_of
+from gr_pipeline.commands.context import Context
+from gr_pipeline.commands.stages.base import RunOptions, StageCommand
+from gr_pipeline.domain.due import Job, Mode
+from gr_pipeline.domain.result import Result
+from tasks.reporting import forwarding_logs, publish
+from tasks.stages import TASKS, StageCall
+from tasks.states import state_of
+
+
+def run_workflow(mode: Mode, job: Job | None, departments: str, **options: Any) -> State[Any]:
+    """No exception leaves: Prefect would store it, with any key that it holds."""
+    result = Result(command=f"job-{job}" if job else mode)
+    with forwarding_logs():
+        try:
+            codes = tuple(departments.replace(",", " ").split())
+            order = HANDED.get() or Order(Context.from_env(), mode, job, RunOptions(codes, **options))
+        except Exception as error:
+            return state_of(result.ended_by(error))
+        if not order.take():
+            return state_of(result.ended_by(KeyboardInterrupt()))
+        # Under a worker, Prefect's own handler would end the process in the middle of a save.
+        with order.context.halt.on_signals():
+            try:
+                order.flow_run = UUID(flow_run.id)
+                order.outcome = result = order.workflow.run(order.options, partial(_as_task, order))
+            except BaseException as error:
+                order.outcome = error
+                result.ended_by(error)
+            try:
+                publish(result.model_copy(update={"warnings": [*order.warnings, *result.warnings]}))
+            except Exception as error:
+                order.warnings.append(f"Prefect did not take this run's summary ({cause_of(error)}).")
+    return state_of(result)
+
+
+def _as_task(order: Order, stage: StageCommand) -> Result:
+    call = StageCall(stage, order.context.board)
+    order.tasks_started += 1
+    with suppress(Exception):  # only Prefect's own; the task run that is then missing gets a warning
+        TASKS[stage.name](call, return_state=True)
+    return call.outcome()

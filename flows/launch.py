@@ -1,0 +1,139 @@
+"""Running a workflow as a flow, with no server to start. Whatever befalls Prefect, the work is done."""
+
+import hashlib
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+from flows import api, history
+from flows.order import Order, cause_of
+from gr_pipeline.commands.context import Context
+from gr_pipeline.commands.stages.base import RunOptions
+from gr_pipeline.domain.due import Job, Mode
+from gr_pipeline.domain.errors import GRError, WorkspaceError
+from gr_pipeline.domain.result import Result
+from gr_pipeline.storage.run_files import RunFiles
+from gr_pipeline.storage.workspace import Workspace
+
+START_SECONDS = 300.0  # a first start on a busy machine has taken a minute
+END_SECONDS = 45.0
+_HEARTBEAT = 0.05
+
+
+def run_under_prefect(
+    context: Context, mode: Mode, job: Job | None, options: RunOptions, *, headless: bool = False
+) -> Result:
+    """Return or raise what `Workflow.run` would. `headless` ignores PREFECT_API_URL."""
+    order = Order(context, mode, job, options)
+    if options.dry_run:  # Prefect would write its database
+        return order.workflow.run(options)
+    if skipped := order.workflow.skipped(options):
+        return skipped
+    with context.halt.on_signals(), ExitStack() as stack:
+        if _reserve(order, stack):
+            _supervise(order, "" if headless else api.server_url())
+        if order.take():  # no flow got to it
+            cancelled = Result(command=order.workflow.name, status="cancelled")
+            order.outcome = cancelled if context.halt.cancelled else order.workflow.run(options)
+        if not isinstance(order.outcome, Result):
+            raise order.outcome or RuntimeError("the flow ended without a result")
+        return _with_warnings(order.outcome, order)
+
+
+def _reserve(order: Order, stack: ExitStack) -> bool:
+    """Refuse a second writer before Prefect's slow start. Return whether Prefect can have its folder."""
+    workspace, holder = order.context.workspace, f"`{order.workflow.name}`"
+    if workspace.lock_holder():
+        with workspace.locked(holder):  # raises, unless that writer has just ended
+            pass
+    # The ledger's own lock is free while Prefect starts and stops, so its folder has one of the same kind.
+    folder = Workspace(workspace.root)
+    folder.logs = workspace.prefect
+    try:
+        stack.enter_context(folder.locked(holder))
+    except WorkspaceError as error:
+        if folder.lock_holder():
+            raise
+        order.warnings.append(f"This run went without Prefect, and is not in its history. {error}")
+        return False
+    return True
+
+
+def _supervise(order: Order, server: str) -> None:
+    """Prefect gets a thread of its own. There it cannot take the signals, and can be left if it hangs."""
+    halt = order.context.halt
+    thread = threading.Thread(target=_run_flow, args=(order, server), daemon=True)
+    thread.start()
+
+    def wait(until: Callable[[], object], seconds: float = float("inf")) -> bool:
+        deadline = time.monotonic() + seconds
+        while thread.is_alive() and not until():
+            if time.monotonic() > deadline:
+                return False
+            thread.join(_HEARTBEAT)
+        return True
+
+    if not wait(lambda: order.is_taken or halt.cancelled, START_SECONDS):
+        order.warnings.append(f"Prefect did not start in {START_SECONDS:.0f} s, so this run went without it.")
+    if order.is_taken:
+        wait(lambda: order.outcome)
+        if not wait(lambda: False, END_SECONDS):
+            order.warnings.append(
+                "Prefect did not answer at the end, so its record of this run may lack parts."
+            )
+
+
+def _run_flow(order: Order, server: str) -> None:
+    if server:
+        _attempt(
+            order,
+            _on_server,
+            f"The Prefect server at {server} did not take this run, so it ran headless. "
+            "Check the server and its key, or unset PREFECT_API_URL.",
+        )
+    if not order.is_taken:
+        _attempt(
+            order,
+            _headless,
+            "Prefect could not start, so this run went without it and is not in its history. "
+            f"If that lasts, move .prefect/{history.FILE_NAME} away; a new history is then begun.",
+        )
+
+
+def _attempt(order: Order, way: Callable[[Order], None], if_unstarted: str) -> None:
+    try:
+        way(order)
+    except Exception as error:
+        warning = "Prefect's record of this run may lack parts." if order.flow_run else if_unstarted
+        order.warnings.append(f"{warning} The cause: {cause_of(error)}.")
+
+
+def _on_server(order: Order) -> None:
+    workspace = order.context.workspace
+    place = hashlib.sha256(f"{socket.gethostname()}:{workspace.root}".encode(errors="replace")).hexdigest()
+    with api.configured(workspace.prefect):
+        from flows.recording import record
+
+        record(order, tag=f"workspace-{place[:8]}")
+
+
+def _headless(order: Order) -> None:
+    home = order.context.workspace.prefect
+    database = home / history.FILE_NAME
+    history.discard_if_empty(database)
+    with socket.create_server((api.LOOPBACK, 0)) as listener, api.serving(home, database, listener):
+        from flows.recording import record
+
+        record(order)
+    history.complete(database)
+
+
+def _with_warnings(result: Result, order: Order) -> Result:
+    for warning in list(order.warnings):
+        result.warn(warning)
+    if order.warnings and result.run_id:  # so that `runs` shows them too
+        with suppress(GRError):
+            RunFiles(order.context.workspace.runs / order.mode / result.run_id).write_result(result)
+    return result

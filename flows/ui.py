@@ -1,0 +1,80 @@
+"""Prefect's UI on the history of headless runs."""
+
+import os
+import shutil
+import socket
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from flows import api, history
+from flows.order import cause_of
+from gr_pipeline.commands.context import Context
+from gr_pipeline.domain.errors import GRError, UsageError
+from gr_pipeline.domain.result import Result
+
+_HIGHEST_PORT = 65535
+
+
+@dataclass(frozen=True)
+class ServeUi:
+    context: Context
+
+    def run(self, announce: Callable[[str], None], *, db: Path | None, port: int) -> Result:
+        """Serve until a signal comes. The workspace's own history is live; of any other, a copy is shown."""
+        source = self._source(db)
+        with ExitStack() as stack:
+            listener = stack.enter_context(_listen(port))
+            home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gr-pipeline-ui-")))
+            database = _copy(source, home) if db else source
+            try:
+                if history.is_empty(database):
+                    raise UsageError(
+                        f"{source} holds no Prefect run. Name a run's {history.FILE_NAME} with --db."
+                    )
+                stack.enter_context(api.serving(home, database, listener, ui=True))
+            except (sqlite3.Error, RuntimeError) as error:
+                raise GRError(
+                    f"Prefect cannot open {source} ({cause_of(error)}). "
+                    f"Name a whole, unzipped {history.FILE_NAME} that this release or an older one wrote."
+                ) from None
+            with self.context.halt.on_signals():
+                announce(f"http://{api.LOOPBACK}:{listener.getsockname()[1]}/v2/runs")
+                while not self.context.halt.cancelled:
+                    time.sleep(0.1)
+        return Result(command="ui", status="cancelled")
+
+    def _source(self, db: Path | None) -> Path:
+        path = db.expanduser() if db else self.context.workspace.prefect
+        if path.is_dir() or not db:
+            path /= history.FILE_NAME
+        if not path.is_file():
+            remedy = (
+                "Check the path." if db else "Run `gr-pipeline daily` first, or name a history with --db."
+            )
+            raise UsageError(f"There is no {path}. {remedy}")
+        return path
+
+
+def _listen(port: int) -> socket.socket:
+    if not 0 <= port <= _HIGHEST_PORT:
+        raise UsageError(f"--port is {port}. Give a number up to {_HIGHEST_PORT}, or 0 for any free port.")
+    try:
+        return socket.create_server((api.LOOPBACK, port))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise GRError(f"Port {port} cannot be used ({reason}). Choose another with --port.") from None
+
+
+def _copy(source: Path, home: Path) -> Path:
+    """Opening a history may migrate it, and SQLite leaves files beside even one that it only reads."""
+    copy = home / history.FILE_NAME
+    shutil.copyfile(source, copy)
+    latest, latest_copy = history.companions(source)[0], history.companions(copy)[0]
+    if latest.is_file():
+        shutil.copyfile(latest, latest_copy)
+    return copy

@@ -1,0 +1,92 @@
+"""What the UI shows of a run: its log, progress and summary. A failure to show them stops no work."""
+
+import contextvars
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import cast
+from uuid import UUID
+
+from prefect.artifacts import (
+    create_markdown_artifact,
+    create_progress_artifact,
+    create_table_artifact,
+    update_progress_artifact,
+)
+from prefect.logging import get_run_logger
+
+from gr_pipeline.domain import markdown
+from gr_pipeline.domain.redaction import redact
+from gr_pipeline.domain.result import Result
+from gr_pipeline.storage.run_files import RedactingFormatter
+
+SECONDS_BETWEEN_UPDATES = 10.0
+_LAST_UPDATE_SECONDS = 1.0
+
+
+class _ToPrefect(logging.Handler):
+    """Holds on to the run's logger, which Prefect could not find from a stage's own threads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFormatter(RedactingFormatter())
+        self._run_logger = get_run_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._run_logger.log(record.levelno, "%s", self.format(record).encode(errors="replace").decode())
+
+
+@contextmanager
+def forwarding_logs() -> Iterator[None]:
+    """Send our log lines, redacted, to the flow or task run that is innermost."""
+    logger, handler = logging.getLogger("gr_pipeline"), _ToPrefect()
+    outer = [other for other in logger.handlers if isinstance(other, _ToPrefect)]
+    propagated, logger.propagate = logger.propagate, False  # Prefect's console would show each twice
+    for other in outer:
+        logger.removeHandler(other)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        for other in outer:
+            logger.addHandler(other)
+        logger.propagate = propagated
+
+
+@contextmanager
+def showing_progress(measure: Callable[[], tuple[float, str] | None]) -> Iterator[None]:
+    """Show a percentage and its text as a bar. Each update waits for the API, so a thread does it."""
+    ended = threading.Event()
+
+    def follow() -> None:
+        bar, last = None, False
+        while not last:
+            last = ended.wait(SECONDS_BETWEEN_UPDATES)
+            with suppress(Exception):
+                if reading := measure():
+                    bar = _draw(bar, *reading)
+
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(follow,), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join(_LAST_UPDATE_SECONDS)
+
+
+def _draw(bar: UUID | None, percent: float, text: str) -> UUID:
+    if bar is None:
+        return cast(UUID, create_progress_artifact(percent, description=text))
+    update_progress_artifact(bar, percent, description=text)
+    return bar
+
+
+def publish(result: Result) -> None:
+    create_markdown_artifact(redact(markdown.summary(result)), key=f"{result.command}-summary")
+    if rows := result.tables.get("departments"):
+        # The UI reads a cell as Markdown.
+        cells = [{name: redact(markdown.escaped(cell)) for name, cell in row.items()} for row in rows]
+        create_table_artifact(cells, key=f"{result.command}-departments")
