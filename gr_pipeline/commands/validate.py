@@ -1,0 +1,140 @@
+"""Checking the ledger and the files beside it, and setting damaged lines aside."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from gr_pipeline.commands.context import Context
+from gr_pipeline.domain import checks
+from gr_pipeline.domain.changes import Watchlist
+from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.domain.lifecycle import CrawlState
+from gr_pipeline.domain.result import Result
+from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.documents import read_document
+from gr_pipeline.storage.ledger import Damage, Ledger
+from gr_pipeline.storage.ledger_repair import carry_out, plan_repair
+from gr_pipeline.storage.run_files import RunFiles, new_run_id
+
+GITHUB_REFUSES = 100 * 1024**2
+NEARLY_TOO_LARGE = 80 * 1024**2
+_MOST_LISTED = 100  # of each kind; the counters still count them all
+
+
+@dataclass(frozen=True)
+class Validate:
+    context: Context
+
+    def run(self, repair: bool = False, dry_run: bool = False) -> Result:
+        """Without `repair` it takes no lock and writes nothing. With it, it checks what remains."""
+        workspace = self.context.workspace
+        result = Result(command="validate", dry_run=dry_run)
+        result.start_counting("files", "records", "errors")
+        if not repair or dry_run:
+            return self._check(result, repair)
+        result.run_id = new_run_id(self.context.clock.now())
+        files = RunFiles(workspace.runs / "validate" / result.run_id)
+        with workspace.locked(f"`validate --repair`, run {result.run_id}"), files.logging():
+            files.write_result(self._check(result, repair))
+        return result
+
+    def _check(self, result: Result, repair: bool) -> Result:
+        workspace, report = self.context.workspace, _Report(result)
+        ledger = Ledger(workspace.ledger)
+        try:
+            if repair:
+                self._repair(ledger, result)
+            _check_ledger(ledger, report)
+        except WorkspaceError as error:
+            report.error("", "bad_file", str(error))
+        readers: dict[Path, Callable[[Path], object]] = {
+            workspace.crawl_state: lambda path: read_document(path, CrawlState),
+            workspace.watchlist: lambda path: read_document(path, Watchlist),
+            workspace.changes: ChangeLog,
+        }
+        for path, read in readers.items():
+            try:
+                read(path)
+            except WorkspaceError as error:
+                report.error(path.name, "damaged_document", str(error))
+        report.close()
+        return result
+
+    def _repair(self, ledger: Ledger, result: Result) -> None:
+        workspace, removals = self.context.workspace, plan_repair(ledger)
+        quarantine = workspace.documents / "quarantine" / f"{result.run_id}.txt"
+        if not result.dry_run:
+            carry_out(ledger, removals, quarantine)
+        moved = sum(removal.home is not None for removal in removals)
+        result.counters |= {"quarantined": len(removals) - moved, "moved": moved}
+        result.tables["repairs"] = [
+            {"file": it.path.name, "line": it.number, "kind": it.kind}
+            | {"goes_to": it.home.name if it.home else "quarantine"}
+            for it in removals
+        ]
+        if len(removals) > moved and not result.dry_run:
+            result.warn(
+                f"The lines taken out are in {workspace.relative(quarantine)}. A GR that was only in one of "
+                "them is no longer in the ledger: correct the line and put it back, or run `monthly`."
+            )
+
+
+class _Report:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.quirks: Counter[checks.Quirk] = Counter()
+        self.first_with: dict[checks.Quirk, str] = {}
+        self._errors: Counter[str] = Counter()
+
+    def error(self, subject: str, kind: str, message: str) -> None:
+        self._errors[kind] += 1
+        if self._errors[kind] <= _MOST_LISTED:
+            self.result.problem(subject, kind, message, makes="failed")
+
+    def close(self) -> None:
+        result = self.result
+        result.count("errors", self._errors.total())
+        result.counters |= {f"error_{kind}": count for kind, count in self._errors.items()}
+        if len(result.errors) < self._errors.total():
+            result.note(f"Only the first {_MOST_LISTED} errors of each kind are listed.")
+        for quirk, count in self.quirks.most_common():
+            result.count(f"warning_{quirk}", count)
+            rows = f"{count:,} row{'s' * (count > 1)}"
+            result.warn(f"{quirk}: in {rows}, {checks.MEANING[quirk]} (first: {self.first_with[quirk]}).")
+        if result.status == "ok":
+            advice = " The warnings need no action; `gr-pipeline migrate` tidies inherited rows."
+            result.note("The ledger is valid." + advice * bool(self.quirks))
+
+
+def _check_ledger(ledger: Ledger, report: _Report) -> None:
+    for path in ledger.files():
+        report.result.count("files")
+        _check_size(path, report)
+    records, seen = 0, report.quirks
+    for line in ledger.lines():
+        if isinstance(line, Damage):
+            report.error("", line.kind, str(line))
+            continue
+        records += 1
+        record = line.record
+        for kind, cause in checks.errors(record):
+            message = f"{cause}. Correct the line, or restore the file from git."
+            report.error(record.unique_code, kind, f"{line.path.name}, line {line.number}: {message}")
+        for quirk in checks.quirks(record):
+            if quirk not in seen:
+                report.first_with[quirk] = f"{line.path.name}, line {line.number}"
+            seen[quirk] += 1
+    report.result.count("records", records)
+
+
+def _check_size(path: Path, report: _Report) -> None:
+    size = path.stat().st_size
+    message = (
+        f"{path.name} has {size / 1024**2:.0f} MiB, and GitHub refuses a file over 100 MiB. "
+        f"Keep it in Git LFS: git lfs track import/grinfo/{path.name}"
+    )
+    if size > GITHUB_REFUSES:
+        report.error("", "file_too_large", message)
+    elif size >= NEARLY_TOO_LARGE:
+        report.result.warn(f"file_nearly_too_large: {message}")
