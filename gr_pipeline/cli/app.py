@@ -30,6 +30,7 @@ START, RUN, LOOK, MOVE, PUBLISH, KEEP, READ, PREFECT = (
 )
 
 DryRun = Annotated[bool, Parameter(help="Say what would be done, and write nothing.")]
+NoPrefect = Annotated[bool, Parameter(help="Run the same stages without Prefect.")]
 Departments = Annotated[
     tuple[str, ...], Parameter(name="--department", help="Only this department, by short code. Repeatable.")
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from gr_pipeline.cli.app import COMMON, RUN, Common, Departments, DryRun, States, TimeBudget, app
+from gr_pipeline.cli.app import COMMON, RUN, Common, Departments, DryRun, NoPrefect, States, TimeBudget, app
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.record import STAGES, Stage
 from gr_pipeline.domain.result import Result
@@ -26,22 +26,16 @@ class Running(Common):
     departments: Departments = ()
     limit: Annotated[int | None, Parameter(help="At most this many records in each stage.")] = None
     time_budget: TimeBudget = "5h"
-    no_prefect: Annotated[bool, Parameter(help="Run the same stages without Prefect.")] = False
+    no_prefect: NoPrefect = False
     dry_run: DryRun = False
 
     def start(self, mode: Mode, job: Job | None = None, **switches: bool) -> Result:
-        from gr_pipeline.cli.dashboard import watching
+        from gr_pipeline.cli.launch import launch
         from gr_pipeline.commands.stages.base import RunOptions
-        from gr_pipeline.commands.workflow import Workflow
 
         context = self.context()
         options = RunOptions(self.departments, self.limit, self.time_budget, self.dry_run, **switches)
-        with watching(context.board):
-            if self.no_prefect or self.dry_run:  # Prefect would write its database
-                return Workflow(context, mode, job).run(options)
-            from flows.launch import run_under_prefect
-
-            return run_under_prefect(context, mode, job, options)
+        return launch(context, mode, job, options, prefect=not self.no_prefect)
 
 
 RUNNING = Running()
