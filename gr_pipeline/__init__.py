@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gr_pipeline.commands.context import Context as Context
+    from gr_pipeline.commands.reading.reader import Reader as Reader
     from gr_pipeline.commands.stages.base import RunOptions as RunOptions
     from gr_pipeline.commands.status import Status as Status
     from gr_pipeline.commands.workflow import Workflow as Workflow
+    from gr_pipeline.domain.changes import Change as Change
     from gr_pipeline.domain.errors import GRError as GRError
     from gr_pipeline.domain.record import GRInfo as GRInfo
     from gr_pipeline.domain.record import State as State
@@ -20,9 +22,11 @@ if TYPE_CHECKING:
 
 # Each is imported on first use, so that the command line starts quickly.
 _MODULE_OF = {
+    "Change": "domain.changes",
     "Context": "commands.context",
     "GRError": "domain.errors",
     "GRInfo": "domain.record",
+    "Reader": "commands.reading.reader",
     "Result": "domain.result",
     "RunOptions": "commands.stages.base",
     "Selection": "domain.selection",

@@ -6,8 +6,65 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, READ, Common, Departments, DryRun, Since, States, Until, app
+from gr_pipeline.domain.changes import Kind
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import Selection
+
+Limit = Annotated[int, Parameter(help="List at most this many, the newest.")]
+
+
+@app.command(group=READ, sort_key=0)
+def search(
+    *words: Annotated[str, Parameter(help="A title must have all of them, whole or within a longer word.")],
+    departments: Departments = (),
+    since: Since = None,
+    until: Until = None,
+    states: States = (),
+    limit: Limit = 20,
+    common: Common = COMMON,
+) -> Result:
+    """Find GRs by words of their title, in English or Marathi."""
+    from gr_pipeline.cli.pages import laid_out, search_page
+    from gr_pipeline.commands.reading.lookups import Search
+
+    selection = Selection(departments, since, until, states)
+    result = Search(common.context()).run(" ".join(words), selection, limit=limit)
+    return laid_out(result, search_page, as_json=common.json)
+
+
+@app.command(group=READ, sort_key=1)
+def show(
+    *code: Annotated[str, Parameter(help="The code as the portal shows it, dots and spaces included.")],
+    common: Common = COMMON,
+) -> Result:
+    """Show a GR, its history and every place where it can be read."""
+    from gr_pipeline.cli.pages import laid_out, show_page
+    from gr_pipeline.commands.reading.lookups import Show
+
+    return laid_out(Show(common.context()).run(" ".join(code)), show_page, as_json=common.json)
+
+
+@app.command(group=READ, sort_key=2)
+def changes(
+    *,
+    kinds: Annotated[tuple[Kind, ...], Parameter(name="--kind", help="Only this kind. Repeatable.")] = (),
+    codes: Annotated[tuple[str, ...], Parameter(name="--code", help="Only this GR. Repeatable.")] = (),
+    departments: Departments = (),
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 50,
+    common: Common = COMMON,
+) -> Result:
+    """List GRs that were withdrawn, unlisted, edited or re-uploaded.
+
+    --since and --until go by the day of the event.
+    """
+    from gr_pipeline.cli.pages import changes_page, laid_out
+    from gr_pipeline.commands.reading.lookups import Changes
+
+    selection = Selection(departments, since, until, codes=codes)
+    result = Changes(common.context()).run(selection, kinds, limit=limit)
+    return laid_out(result, changes_page, as_json=common.json)
 
 
 @app.command(group=READ, sort_key=3)

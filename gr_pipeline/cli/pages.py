@@ -1,0 +1,118 @@
+"""GRs and events laid out for a person. Titles and addresses are too long for a table's columns."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from gr_pipeline.commands.reading.wording import meaning
+from gr_pipeline.domain.changes import Change
+from gr_pipeline.domain.quantities import readable_size
+from gr_pipeline.domain.record import STAGES, GRInfo
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.text import one_line
+
+Layout = Callable[[Result], Iterator[str]]
+_LABEL_WIDTH = 14
+
+
+def laid_out(result: Result, layout: Layout, *, as_json: bool) -> Result:
+    """For a person, the result's tables become lines of text."""
+    if as_json:
+        return result
+    return result.model_copy(update={"tables": {}, "counters": {}, "notes": list(layout(result))})
+
+
+def search_page(result: Result) -> Iterator[str]:
+    for row in result.tables["records"]:
+        facts = (row["gr_date"] or "undated", row["unique_code"], row["department_code"], row["gone"])
+        yield _wrapped("  ".join(filter(None, facts)))
+        yield _wrapped(row["title"], "  ")
+        yield ""
+    yield _total(result, "GR")
+    if result.tables["records"]:
+        yield "`gr-pipeline show CODE` says where to read one."
+
+
+def changes_page(result: Result) -> Iterator[str]:
+    for change in map(Change.model_validate, result.tables["changes"]):
+        yield _wrapped(f"{change.date}  {change.kind}  {change.unique_code}  {change.department_code}")
+        yield _wrapped(change.title, "  ")
+        yield _wrapped(meaning(change), "  ")
+        if copy := next(iter(change.links.values()), None):
+            yield f"  {one_line(copy)}"
+        yield ""
+    yield _total(result, "event")
+
+
+def show_page(result: Result) -> Iterator[str]:
+    for position, row in enumerate(result.tables["records"]):
+        record = GRInfo.model_validate(row["record"])
+        if position:
+            yield "\nAnother GR was listed under the same code:\n"
+        yield _wrapped(record.title or "(no title)")
+        yield ""
+        yield from _facts(record, row)
+        yield "\nRead it"
+        yield from _places(record, row)
+        yield "\nHistory"
+        yield from _history(record, [*map(Change.model_validate, row["changes"])])
+
+
+def _facts(record: GRInfo, row: dict[str, Any]) -> Iterator[str]:
+    yield _labelled("Code", record.unique_code)
+    yield _labelled("Date", row["gr_date"] or "unknown")
+    yield _labelled("Department", f"{row['department_name']} ({record.department})")
+    yield _labelled("State", record.state.value)
+    for stage in STAGES:
+        if error := record.result(stage).error:
+            yield _labelled("Last error", f"{stage}: {error}")
+    for number, version in enumerate(record.versions, start=1):
+        if version.sha256:
+            label = f"Version {number}" if len(record.versions) > 1 else "PDF"
+            yield _labelled(label, f"{readable_size(version.size or 0)}, SHA-256 {version.sha256[:16]}...")
+
+
+def _places(record: GRInfo, row: dict[str, Any]) -> Iterator[str]:
+    for place in row["places"]:
+        if place["version"] is None:
+            remark = f" ({row['gone']})" if row["gone"] else ""
+        else:
+            remark = f" (version {place['version']})" if len(record.versions) > 1 else ""
+        yield f"  {place['place']}{remark}"
+        yield f"    {one_line(place['address'])}"  # never broken, so that it can be clicked
+    if all(place["version"] is None for place in row["places"]):
+        yield "  No copy of the PDF is recorded."
+
+
+def _history(record: GRInfo, changes: list[Change]) -> Iterator[str]:
+    logged = {change.after.get("url") for change in changes}
+    story = [(record.first_seen_crawl_date, "Found on the portal.", "")]
+    story += [(r.seen_on, "Listed at a new address.", r.url) for r in record.revisions if r.url not in logged]
+    story += [(c.date, f"{c.kind.capitalize()}. {meaning(c)}", c.after.get("url") or "") for c in changes]
+    if record.last_seen_crawl_date > record.first_seen_crawl_date:
+        story.append((record.last_seen_crawl_date, "Last seen by a monthly crawl.", ""))
+    for day, text, address in sorted(story, key=lambda moment: moment[0]):
+        yield _labelled(str(day), text)
+        if address:
+            yield f"    {one_line(address)}"
+
+
+def _total(result: Result, noun: str) -> str:
+    matches, shown = result.counters["matches"], result.counters["shown"]
+    total = f"{matches:,} {noun}{'' if matches == 1 else 's'}"
+    return f"{total} found." if shown == matches else f"The newest {shown:,} of {total}; --limit shows more."
+
+
+def _labelled(label: str, text: str) -> str:
+    return _wrapped(text, f"  {label}".ljust(_LABEL_WIDTH))
+
+
+def _wrapped(text: str, lead: str = "") -> str:
+    """Lines are broken only on a terminal, so that grep finds a whole title."""
+    text = one_line(text).strip()
+    if not sys.stdout.isatty():
+        return lead + text
+    width, indent = max(shutil.get_terminal_size().columns, 40) - 1, " " * len(lead)
+    return textwrap.fill(text, width, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False)
