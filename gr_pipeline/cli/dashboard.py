@@ -58,8 +58,8 @@ def draw(board: Board) -> "Table":
         table.add_row(
             activity.name,
             Text(progress.status, _COLOURS.get(progress.status, "")),
-            ProgressBar(progress.total, progress.handled, width=12),
-            f"{progress.handled:,}" + ("" if progress.total is None else f"/{progress.total:,}"),
+            ProgressBar(activity.total, progress.handled, width=12),
+            f"{progress.handled:,}" + ("" if activity.total is None else f"/{activity.total:,}"),
             f"{activity.per_minute:,.1f}",
             "" if left is None else readable_duration(left),
             Text(f"{progress.failed:,}", "red" if progress.failed else ""),

@@ -12,7 +12,12 @@ class Activity:
     name: str
     progress: Progress
     handled_before: int  # by an earlier run, so it says nothing about the rate
+    to_the_end: bool  # a daily crawl stops long before Total Records
     started: float = field(default_factory=time.monotonic)
+
+    @property
+    def total(self) -> int | None:
+        return self.progress.total if self.to_the_end else None
 
     @property
     def per_minute(self) -> float:
@@ -20,13 +25,13 @@ class Activity:
 
     @property
     def seconds_left(self) -> float | None:
-        total, rate = self.progress.total, self.per_minute
+        total, rate = self.total, self.per_minute
         return 60 * max(0, total - self.progress.handled) / rate if total is not None and rate > 0 else None
 
     def __str__(self) -> str:
         progress, left = self.progress, self.seconds_left
         parts = [
-            f"{progress.handled:,}" + ("" if progress.total is None else f" of {progress.total:,}"),
+            f"{progress.handled:,}" + ("" if self.total is None else f" of {self.total:,}"),
             f"{progress.failed:,} failed" if progress.failed else "",
             "" if left is None else f"{readable_duration(left)} left",
         ]
@@ -38,8 +43,8 @@ class Board:
         self.run = RunProgress()
         self._activities: dict[str, Activity] = {}
 
-    def show(self, name: str, progress: Progress) -> None:
-        self._activities[name] = Activity(name, progress, progress.handled)
+    def show(self, name: str, progress: Progress, *, to_the_end: bool = True) -> None:
+        self._activities[name] = Activity(name, progress, progress.handled, to_the_end)
 
     def active(self) -> list[Activity]:
         """The stage that is running first, then the departments that it is crawling."""

@@ -174,7 +174,7 @@ class StageLoop:
             raise outcome
 
     def _count_failure(self, subject: str, failure: Failure) -> None:
-        self.progress.failed += 1
+        self.progress.count_failure()
         if isinstance(failure, Deferred):
             self.result.count("deferred")
             self.result.warn(f"{self.result.command}: {subject} must wait for a later run ({failure}).")

@@ -40,6 +40,9 @@ class Progress(_Stored):
         """How much of `total` has been dealt with."""
         return self.done + self.failed
 
+    def count_failure(self) -> None:
+        self.failed += 1
+
     def set_rate_limited(self, held: bool) -> None:
         if self.status in (Lifecycle.RUNNING, Lifecycle.RATE_LIMITED):
             self.status = Lifecycle.RATE_LIMITED if held else Lifecycle.RUNNING

@@ -96,7 +96,7 @@ class Listing:
     def __init__(
         self, portal: Portal, department: Department | None, keep: KeepPage, known_total: int
     ) -> None:
-        self.failed_tries = 0
+        self.on_failed_try: Callable[[], None] = lambda: None
         self._portal, self._department, self._keep = portal, department, keep
         self._known_total = known_total  # how many rows it had, as far as we know
         self._label = department.code if department else "front"
@@ -126,7 +126,7 @@ class Listing:
         except ServiceFailure as failure:
             log.info("%s, page %d: %s", self._label, number, failure)
             self._current = None
-            self.failed_tries += 1
+            self.on_failed_try()
             self._portal.pacer.slow_down()
             raise
         self._portal.pacer.recover()

@@ -126,7 +126,8 @@ class Crawl(StageCommand):
         # Rows in the ledger also prove that it had GRs, unless it has been seen empty since.
         had = int(department.code in self._ledger.oldest_row_of) if state.total_records is None else 0
         listing = self._listing(department, state.total_records or had)
-        self._context.board.show(department.code, progress)
+        listing.on_failed_try = progress.count_failure
+        self._context.board.show(department.code, progress, to_the_end=self.run_type == "monthly")
         status, error = Lifecycle.CANCELLED, ""
         try:
             yield listing
@@ -138,7 +139,6 @@ class Crawl(StageCommand):
             raise
         finally:
             with self._ledger.lock:
-                progress.failed += listing.failed_tries
                 progress.end(status, self._run.now(), error)
 
     def _settle(self, state: DepartmentState, total_records: int) -> None:
