@@ -1,0 +1,1 @@
+"""Speed and memory at full size. `make bench` runs them; docs/performance.md has the figures."""
