@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from prefect import State
 from prefect.runtime import flow_run
-from prefect.states import State
 
 from flows.order import HANDED, Order, cause_of
 from gr_pipeline.commands.context import Context

@@ -79,7 +79,15 @@ class Deploy:
 
     def _register(self, path: Path, deployments: list[_Deployment]) -> None:
         # Prefect notes the current folder as the one to run in, which is how a run finds the workspace.
-        command = [sys.executable, "-m", "prefect", "--no-prompt", "deploy", "--all", "--prefect-file", path]
+        command = [
+            sys.executable,
+            "-m",
+            "prefect",
+            "--no-prompt",
+            "deploy",
+            "--all",
+            f"--prefect-file={path}",
+        ]
         ran = subprocess.run(
             command, cwd=self.context.workspace.root, capture_output=True, text=True, errors="replace"
         )

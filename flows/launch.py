@@ -19,6 +19,7 @@ from gr_pipeline.storage.workspace import Workspace
 
 START_SECONDS = 300.0  # a first start on a busy machine has taken a minute
 END_SECONDS = 45.0
+_AFTER_SIGNAL_SECONDS = 15.0
 _HEARTBEAT = 0.05
 
 
@@ -79,7 +80,7 @@ def _supervise(order: Order, server: str) -> None:
         order.warnings.append(f"Prefect did not start in {START_SECONDS:.0f} s, so this run went without it.")
     if order.is_taken:
         wait(lambda: order.outcome)
-        if not wait(lambda: False, END_SECONDS):
+        if not (wait(lambda: halt.cancelled, END_SECONDS) and wait(lambda: False, _AFTER_SIGNAL_SECONDS)):
             order.warnings.append(
                 "Prefect did not answer at the end, so its record of this run may lack parts."
             )

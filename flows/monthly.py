@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from flows.body import run_workflow
 from gr_pipeline.commands.stages.base import RunOptions

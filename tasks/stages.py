@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from prefect import Task, task
+from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Cancelled, Failed, State
+from prefect.states import Cancelled, Failed
 
 from gr_pipeline.commands.board import Board
 from gr_pipeline.commands.stages.base import StageCommand

@@ -1,0 +1,44 @@
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from gr_pipeline.sandbox import Sandbox
+from tests.support.archivist import Archivist
+
+
+@pytest.fixture(scope="session")
+def first_run(tmp_path_factory):
+    """One daily run from the command line, in a workspace that had no history."""
+    with Sandbox() as box:
+        me = Archivist(tmp_path_factory.mktemp("first") / "archive", box)
+        me.publish(3)
+        return me, me.shell("daily", "--json")
+
+
+@pytest.fixture
+def warm(me, first_run):
+    """An archivist with that run's history, since making a new one takes long."""
+    shutil.copytree(first_run[0].workspace.prefect, me.workspace.prefect)
+    return me
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture
+def running():
+    """Takes a process, and ends it when the test ends."""
+    processes = []
+    yield lambda process: processes.append(process) or process
+    for process in reversed(processes):
+        process.terminate()
+        try:
+            process.communicate(timeout=30)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
