@@ -1,40 +1,14 @@
-"""Rows of Wayback's CDX index, and the ledger's description of a capture."""
+"""Rows of Wayback's CDX index."""
 
 import json
-import re
-from dataclasses import dataclass
 
+from gr_pipeline.domain.capture import TIMESTAMP, Capture
 from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
-from gr_pipeline.domain.record import Wayback
+
+__all__ = ["FIELDS", "TIMESTAMP", "Capture", "read_cdx"]
 
 # Without urlkey among the fields, paging skips rows.
 FIELDS = ["urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length"]
-TIMESTAMP = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})")
-
-
-@dataclass(frozen=True, slots=True)
-class Capture:
-    timestamp: str
-    original: str
-    mimetype: str = ""
-    status: str = ""
-    digest: str = ""
-    length: int | None = None  # of Wayback's compressed record, not of the PDF
-
-    @property
-    def is_pdf(self) -> bool:
-        return self.status == "200" and self.mimetype == "application/pdf"
-
-    def for_ledger(self, wayback_url: str) -> Wayback:
-        return Wayback(
-            url=f"{wayback_url}/web/{self.timestamp}/{self.original}",
-            content_url=f"{wayback_url}/web/{self.timestamp}id_/{self.original}",
-            archive_time=TIMESTAMP.sub(r"\1-\2-\3 \4:\5:\6", self.timestamp),
-            archive_sha1=self.digest,
-            archive_length=self.length,
-            archive_mimetype=self.mimetype,
-            archive_status_code=self.status,
-        )
 
 
 def read_cdx(status: int, body: bytes, wait: float) -> tuple[list[Capture], str | None]:

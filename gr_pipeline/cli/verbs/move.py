@@ -20,3 +20,56 @@ def validate(
     from gr_pipeline.commands.validate import Validate
 
     return Validate(common.context()).run(repair=repair, dry_run=dry_run)
+
+
+@app.command(group=MOVE, sort_key=0)
+def baseline_ledger(
+    *,
+    sources: Annotated[
+        tuple[Path, ...], Parameter(name="--source", help="A checkout, or one JSON file. Repeatable.")
+    ],
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Build the ledger from checkouts of mahgetGR and mahgetAllGR."""
+    from gr_pipeline.commands.moving.baseline import BaselineLedger
+
+    return BaselineLedger(common.context()).run(sources, dry_run=dry_run)
+
+
+@app.command(group=MOVE, sort_key=1)
+def append_ledger(
+    *,
+    source: Annotated[Path, Parameter(help="A mahgetGR checkout, or one JSON file.")],
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Add the GRs that mahgetGR has found since, and change no row."""
+    from gr_pipeline.commands.moving.append import AppendLedger
+
+    return AppendLedger(common.context()).run(source, dry_run=dry_run)
+
+
+@app.command(group=MOVE, sort_key=4)
+def migrate(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
+    """Tidy the quirks of the inherited ledger. Optional."""
+    from gr_pipeline.commands.moving.migrate import Migrate
+
+    return Migrate(common.context()).run(dry_run=dry_run)
+
+
+@app.command(group=MOVE, sort_key=5)
+def adopt(
+    *,
+    time_budget: TimeBudget = "5h",
+    restart: Annotated[bool, Parameter(help="Begin the Wayback scan again instead of resuming it.")] = False,
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Record the captures and items that exist already. Sends nothing."""
+    from gr_pipeline.cli.dashboard import watching
+    from gr_pipeline.commands.moving.adopt import Adopt
+
+    context = common.context()
+    with watching(context.board):
+        return Adopt(context).run(time_budget=time_budget, restart=restart, dry_run=dry_run)

@@ -1,0 +1,1 @@
+"""Taking over an archive that exists already."""
