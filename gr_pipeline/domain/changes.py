@@ -32,10 +32,12 @@ class Watchlist(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     format: Literal[1] = 1
-    round: int = 0  # the last complete crawl that was counted in `absent`
+    round: int = 0  # the latest monthly crawl that has begun
+    counted: int = 0  # the last complete one that was counted in `absent`
     absent: dict[str, int] = Field(default_factory=dict)  # from this many complete crawls in a row
     unchecked: list[str] = Field(default_factory=list)  # absent, and the next weekly run asks for the PDF
     differing: dict[str, Values] = Field(default_factory=dict)  # no row of the open crawl has matched yet
+    blind: list[str] = Field(default_factory=list)  # departments' dates on which its paging hid some row
 
 
 def listed_values(title: str, gr_date: datetime.date | None, department_code: str) -> Values:
@@ -73,8 +75,18 @@ def gone_as(history: list[Change]) -> Kind | None:
 
 
 def has_worked(record: GRInfo) -> bool:
-    """Whether the GR's newest address once gave its PDF."""
+    """Whether the GR's newest address once gave its PDF, and is not known to have died while listed."""
     later = record.revisions[-1].download if record.revisions else None
+    if later and later.ok:
+        return True
     first = record.download
-    came_from_there = first.source != "local" and (first.url or record.source_url) == record.newest_url
-    return bool(later and later.ok) or (first.ok and came_from_there)
+    if not first.ok or (first.url or record.source_url) != record.newest_url:
+        return False
+    if first.source == "local":  # an imported file may be from anywhere; an inherited upload was downloaded
+        return record.item_has_document and record.archive.has_document is None
+    return first.source != "wayback"  # Wayback is asked only after the portal has failed
+
+
+def was_a_link(url: str) -> bool:
+    """An earlier crawler made up addresses for the rows of another site, which had no links."""
+    return bool(url) and "/assets/public/" not in url

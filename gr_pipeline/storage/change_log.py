@@ -12,6 +12,9 @@ from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.keys import normal_key
 from gr_pipeline.storage.atomic import atomic_file
 
+# JSON allows these unescaped, but some readers end a line at them.
+_LINE_BREAKS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
+
 
 class ChangeLog:
     """Iterating gives every event, oldest first."""
@@ -48,7 +51,8 @@ class ChangeLog:
 
 
 def _line(change: Change) -> bytes:
-    return json.dumps(change.model_dump(mode="json"), sort_keys=True, ensure_ascii=False).encode() + b"\n"
+    text = json.dumps(change.model_dump(mode="json"), sort_keys=True, ensure_ascii=False)
+    return text.translate(_LINE_BREAKS).encode() + b"\n"
 
 
 def _read(path: Path) -> Iterator[Change]:

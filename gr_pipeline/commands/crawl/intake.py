@@ -43,8 +43,9 @@ class Intake:
         record = known
         if listed.url and not has_url(record, listed.url):
             record = transitions.reuploaded(record, listed.url, today)
-            self.watch.reuploaded(known, listed.url)
-            self._result.count("reuploaded")
+            # Two addresses that one run finds were listed side by side, and nothing has changed.
+            if known.unique_code not in self.new and self.watch.reuploaded(known, listed.url):
+                self._result.count("reuploaded")
         if self.watch.listed(known):
             self._result.count("reappeared")
         if self._run_type == "monthly" and not self._run.dry_run:

@@ -33,8 +33,7 @@ class MonthlyCrawl(Crawl):
             for department in (unfinished := chosen):
                 self._state.department(department.code).monthly = CrawlProgress()
         self._read_before = self._earliest_start()
-        if self._read_before is None:
-            self._run.watchlist.differing.clear()
+        self._intake.watch.crawl_started(self._state.monthly_round, anew=self._read_before is None)
         self._side_by_side(unfinished)
         if self._dropdown and all(map(self._is_complete, self._dropdown)):
             self._close_round()
@@ -106,6 +105,7 @@ class MonthlyCrawl(Crawl):
     def _take(self, department: Department, page: Page) -> int:
         """Return how many records are new."""
         before, limit = len(self._intake.new), self._options.limit
+        self._intake.watch.page_read(department.code, page)
         for listed in page.rows:
             if limit is not None and len(self._intake.new) >= limit:
                 raise Interrupted
@@ -129,20 +129,17 @@ class MonthlyCrawl(Crawl):
 
     def _close_round(self) -> None:
         state = self._state
+        crawled = {UNKNOWN_CODE, *(department.code for department in self._dropdown)}
         with self._ledger.lock:
-            for name, amount in self._intake.watch.crawl_completed(
-                state.monthly_round, self._absent()
-            ).items():
+            events = self._intake.watch.crawl_completed(state.monthly_round, self._unseen(), crawled)
+            for name, amount in events.items():
                 self._result.count(name, amount)
             state.monthly_round += 1
             state.monthly_completed_on = self._context.clock.today()
 
-    def _absent(self) -> Iterator[GRInfo]:
-        crawled = {UNKNOWN_CODE, *(department.code for department in self._dropdown)}
+    def _unseen(self) -> Iterator[GRInfo]:
         unseen = (key for key in self._ledger.keys() if key not in self._matched)  # noqa: SIM118 (no dict)
-        for record in self._ledger.records(unseen):
-            if record.department in crawled and not self._was_seen_earlier(record):
-                yield record
+        return (record for record in self._ledger.records(unseen) if not self._was_seen_earlier(record))
 
     def _was_seen_earlier(self, record: GRInfo) -> bool:
         return self._read_before is not None and record.last_seen_crawl_date >= self._read_before

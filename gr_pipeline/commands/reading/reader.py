@@ -68,7 +68,7 @@ class Reader:
             for change in reversed([*ChangeLog(self._workspace.changes)])
             if (not wanted or change.kind in wanted)
             and (selection.since or date.min) <= change.date <= (selection.until or date.max)
-            and selection.takes_department(change.department_code)
+            and any(map(selection.takes_department, _departments(change)))
             and selection.takes_code(change.unique_code)
         ]
 
@@ -88,6 +88,12 @@ def newest_first(records: Iterable[GRInfo], limit: int | None) -> list[GRInfo]:
 def check_limit(limit: int | None) -> None:
     if limit is not None and limit < 0:
         raise UsageError(f"The limit is {limit}. Give a number, 0 or more.")
+
+
+def _departments(change: Change) -> set[str]:
+    """A move concerns the department that the GR left and the one that it joined."""
+    moved = (change.before.get("department"), change.after.get("department"))
+    return {change.department_code, *filter(None, moved)}
 
 
 def _recency(record: GRInfo) -> tuple[date, str]:

@@ -1,7 +1,9 @@
 """The download stage: new PDFs, re-uploaded ones, and those that never reached the dataset."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from functools import cached_property
+from itertools import islice
 
 from gr_pipeline.commands.copies import CHEAPEST_FIRST, PORTAL_FIRST, Copies
 from gr_pipeline.commands.crawl.watch import Watch
@@ -13,6 +15,7 @@ from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, Service
 from gr_pipeline.domain.record import Download, GRInfo
 
 _DAILY_LOOKS_BACK = timedelta(days=14)  # for PDFs that the dataset lacks; weekly looks at all
+_MOST_WITNESSES = 3
 
 
 class DownloadPdfs(StageCommand):
@@ -64,38 +67,42 @@ class DownloadPdfs(StageCommand):
 
     def _check_withdrawal(self, key: str) -> str:
         record, watch = self._ledger.get(key), Watch(self._run)
-        try:
-            self._copies.probe(record.newest_url)
-        except RecordFault as fault:
-            if fault.code == "http_404":
-                self._prove_that_the_portal_serves()
+        if self._answers_404(record.newest_url):
+            self._prove_that_the_portal_serves()
+            if self._answers_404(record.newest_url):  # an outage may have ended in between
                 watch.withdrawn(record)
                 return "withdrawn"
         watch.checked(key)
         return "not_withdrawn"
 
-    def _prove_that_the_portal_serves(self) -> None:
+    def _answers_404(self, url: str) -> bool:
         try:
-            if url := self._working_url():
-                return self._copies.probe(url)
+            self._copies.probe(url)
         except RecordFault as fault:
-            raise ServiceFailure(
-                "no_proof", f"a listed PDF fails too ({fault}), so a 404 proves nothing"
-            ) from None
-        raise ServiceFailure("no_proof", "no listed PDF is known to work, so a 404 proves nothing")
+            return fault.code == "http_404"
+        return False
+
+    def _prove_that_the_portal_serves(self) -> None:
+        """The newest PDFs are the likeliest to have just been re-uploaded, so more than one is asked."""
+        cause = "no listed PDF is known to work"
+        for url in islice(self._working_urls(), _MOST_WITNESSES):
+            try:
+                return self._copies.probe(url)
+            except RecordFault as fault:
+                cause = f"listed PDFs fail too ({fault})"
+        raise ServiceFailure("no_proof", f"{cause}, so a 404 proves nothing")
 
     def _probe(self) -> None:
-        if url := self._working_url():
+        if url := next(self._working_urls(), None):
             self._copies.probe(url)
 
-    def _working_url(self) -> str | None:
-        """The newest PDF that came from the portal and that it still lists, as far as we know."""
+    def _working_urls(self) -> Iterator[str]:
+        """The PDFs that came from the portal and that it still lists, as far as we know, newest first."""
         absent = self._run.watchlist.absent
         for record in self._ledger.newest_first():
             from_portal = record.download.source in (None, "portal") and has_worked(record)
             if from_portal and record.unique_code not in absent:
-                return record.newest_url
-        return None
+                yield record.newest_url
 
     def _unconfirmed_on_hub(self) -> list[tuple[str, str, str]]:
         """The key, SHA-256 and path of each earlier download that the dataset has not been seen to hold."""
