@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
 from gr_pipeline.services.files import FileHost
@@ -18,6 +18,7 @@ _SECONDS_BETWEEN_REQUESTS = 0.3  # the free plan allows 1,000 calls in five minu
 class HubFile:
     size: int
     sha256: str | None  # the Hub gives none for a small file that is stored inline
+    git_id: str = field(default="", compare=False)  # which only this can verify
 
 
 class HubReader:

@@ -1,1 +1,29 @@
 """Commands that publish to git and Hugging Face, and check the set-up."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from gr_pipeline.cli.app import COMMON, PUBLISH, Common, DryRun, TimeBudget, app
+from gr_pipeline.domain.result import Result
+
+
+@app.command(group=PUBLISH, sort_key=0)
+def sync_hf(
+    *,
+    backend: Annotated[
+        Literal["auto", "xet", "lfs"], Parameter(help="auto prefers Xet, and falls back to Git LFS.")
+    ] = "auto",
+    force: Annotated[bool, Parameter(help="Send the ledger even if it lacks the dataset's records.")] = False,
+    no_ledger: Annotated[bool, Parameter(help="Send only LFS/, even if the ledger is damaged.")] = False,
+    time_budget: TimeBudget = "",
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Send what differs in LFS/ and the ledger to the Hugging Face dataset, and verify it."""
+    from gr_pipeline.cli.dashboard import watching
+    from gr_pipeline.commands.publish.sync import SyncHub
+
+    context = common.context()
+    with watching(context.board):
+        return SyncHub(context).run(backend, force, dry_run, ledger=not no_ledger, time_budget=time_budget)

@@ -1,0 +1,1 @@
+"""Publishing to git and Hugging Face, and checking the set-up."""

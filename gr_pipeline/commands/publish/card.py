@@ -1,0 +1,68 @@
+"""The dataset's `README.md`. We own its `default` config and its features; all else is the owner's."""
+
+import re
+from typing import Any
+
+import yaml
+
+from gr_pipeline.domain.columns import Columns
+from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.storage.workspace import LEDGER_FOLDER
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_FIRST_METADATA = {"pretty_name": "Maharashtra Government Resolutions", "language": ["mr", "en"]}
+_FIRST_TEXT = """
+# Maharashtra Government Resolutions
+
+One row for each Government Resolution (GR) that was found on gr.maharashtra.gov.in, with its PDF and its
+copies on the Wayback Machine and archive.org. This is not an official publication.
+
+```python
+from datasets import load_dataset
+
+ledger = load_dataset("{repo}", split="train")
+```
+
+| Path | What it holds |
+|---|---|
+| `import/grinfo/` | The ledger, a JSONL file for each year. Keep `unique_code` a string |
+| `import/documents/changes/` | GRs that the portal altered or withdrew |
+| `LFS/pdfs/` | The PDFs. A row names its own in `lfs_path`, and its hash in `download.sha256` |
+| `LFS/html/`, `LFS/runs/` | The portal's pages as they were received, and each run's log |
+
+`gr-pipeline sync-hf` keeps the columns in this card's metadata up to date, and leaves this text alone.
+"""
+
+
+def updated_card(card: bytes, columns: Columns, repo: str) -> bytes:
+    """`card` itself if it already says what it should, so that its layout and comments stay too."""
+    metadata, text = _split(card)
+    wanted = (metadata if text.strip() else _FIRST_METADATA | metadata) | {
+        "configs": _with_default(
+            metadata.get("configs"), data_files=[{"split": "train", "path": f"{LEDGER_FOLDER}/*.jsonl"}]
+        ),
+        "dataset_info": _with_default(metadata.get("dataset_info"), features=columns.features()),
+    }
+    if wanted == metadata:
+        return card
+    header = yaml.safe_dump(wanted, sort_keys=False, allow_unicode=True)
+    return f"---\n{header}---\n{text if text.strip() else _FIRST_TEXT.format(repo=repo)}".encode()
+
+
+def _split(card: bytes) -> tuple[dict[str, Any], str]:
+    try:
+        text = card.decode("utf-8-sig")
+        header = _FRONT_MATTER.match(text)
+        metadata = (header and yaml.safe_load(header[1])) or {}
+    except (UnicodeDecodeError, yaml.YAMLError) as error:
+        raise RecordFault("bad_card", f"it is not UTF-8 text under a YAML header ({error})") from None
+    if not isinstance(metadata, dict):
+        raise RecordFault("bad_card", "its YAML header is not a mapping")
+    return metadata, text[header.end() :] if header else text
+
+
+def _with_default(configs: object, **ours: object) -> list[Any]:
+    """Give the config named `default` these values, beside any configs that the owner has added."""
+    entries = configs if isinstance(configs, list) else [configs] if configs else []
+    others = [it for it in entries if isinstance(it, dict) and it.get("config_name", "default") != "default"]
+    return [{"config_name": "default", **ours}, *others]
