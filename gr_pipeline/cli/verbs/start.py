@@ -1,7 +1,19 @@
 """Commands for a first look."""
 
-from gr_pipeline.cli.app import COMMON, START, Common, DryRun, app
+from gr_pipeline.cli.app import COMMON, START, Common, DryRun, NoPrefect, app
 from gr_pipeline.domain.result import Result
+
+
+@app.command(group=START, sort_key=0)
+def demo(*, no_prefect: NoPrefect = False, common: Common = COMMON) -> Result:
+    """Run the daily flow on made-up data in a scratch folder, with no network and no keys."""
+    from gr_pipeline.cli.launch import launch
+    from gr_pipeline.commands.demo import Demo
+    from gr_pipeline.commands.stages.base import RunOptions
+
+    return Demo().run(
+        lambda context: launch(context, "daily", None, RunOptions(), prefect=not no_prefect, headless=True)
+    )
 
 
 @app.command(group=START, sort_key=1)

@@ -1,0 +1,70 @@
+"""The daily workflow and a sync, against the sandbox, in a scratch workspace."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from gr_pipeline.commands.context import Context
+from gr_pipeline.commands.init import Init
+from gr_pipeline.commands.publish.sync import SyncHub
+from gr_pipeline.domain.result import Result
+from gr_pipeline.sandbox import Sandbox, made_up_documents, replies
+from gr_pipeline.settings import Settings
+from gr_pipeline.storage.ledger import Ledger
+
+_DEPARTMENTS = ("05", "07", "29")
+_MADE_UP = "This is a demo: its GRs are made up, and its services are stand-ins on this machine."
+
+
+class Demo:
+    def run(self, daily: Callable[[Context], Result]) -> Result:
+        """`daily` runs the daily workflow in the context that it is given."""
+        root = Path(tempfile.mkdtemp(prefix="gr-pipeline-demo-"))
+        with Sandbox() as box:
+            # Nothing is read from the environment, so no real key, address or workspace can be used.
+            context = Context(Settings.from_env(box.environment() | {"GR_MIN_FREE_MB": "1"}, root=root))
+            _set_the_scene(box, context)
+            Init(context).run()
+            run = daily(context)
+            result = Result(command="demo", status=run.status, warnings=run.warnings, run_id=run.run_id)
+            if run.status == "ok":
+                result.absorb(SyncHub(context).run().model_copy(update={"command": "sync"}))
+            else:
+                result.errors += run.errors
+        result.counters = {name: count for name, count in (run.counters | result.counters).items() if count}
+        states = Counter(record.state.value for record in Ledger(context.workspace.ledger))
+        result.tables["states"] = [{"state": state, "records": count} for state, count in states.items()]
+        result.notes += _where_to_look(context, run)
+        return result
+
+
+def _set_the_scene(box: Sandbox, context: Context) -> None:
+    """Three departments, and one GR for each of the two ways to archive.org that involve a failure."""
+    portal = box.portal
+    portal.departments = {value: portal.departments[value] for value in _DEPARTMENTS}
+    documents = made_up_documents(12, _DEPARTMENTS, context.clock.today())
+    portal.publish(*documents)
+    missing, refused = documents[-2:]
+    portal.set_file(missing, None)
+    refusal = replies.spn_error("blocked-url", "The demo makes this capture fail.")
+    box.wayback.fail("save", refusal, when=lambda request: refused.code in request.form["url"])
+
+
+def _where_to_look(context: Context, run: Result) -> list[str]:
+    workspace = context.workspace
+    places = {
+        "The ledger": workspace.ledger,
+        "The PDFs": workspace.lfs / "pdfs",
+        "The run's log": f"{workspace.runs}/daily/{run.run_id}/run.log",
+        "Its two failures": f"gr-pipeline runs last --root {workspace.root}",
+        "Search": f"gr-pipeline search kite --root {workspace.root}",
+    }
+    if workspace.prefect.exists():
+        places["Prefect's UI"] = f"gr-pipeline ui --root {workspace.root}"
+    return [
+        _MADE_UP,
+        "One PDF was missing and one capture was refused on purpose, to show all three ways to archive.org.",
+        *(f"  {label + ':':<18} {place}" for label, place in places.items()),
+        f"In a checkout, the program is .venv/bin/gr-pipeline. Delete {workspace.root} when you are done.",
+    ]
