@@ -38,7 +38,7 @@ class _Latest(Generic[Item]):
 
     def add(self, day: date, order: str, item: Item) -> None:
         kept = self._kept
-        insort(kept, (day, order, item), key=lambda entry: entry[:2])
+        insort(kept, (day, order, item))  # `order` is unique, so items are never compared
         while len(kept) > self._most or (len(kept) > FEWEST_ENTRIES and kept[-1][0] - kept[0][0] > _REACH):
             del kept[0]
 
