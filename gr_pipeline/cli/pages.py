@@ -26,7 +26,7 @@ def laid_out(result: Result, layout: Layout, *, as_json: bool) -> Result:
 
 def search_page(result: Result) -> Iterator[str]:
     for row in result.tables["records"]:
-        facts = (row["gr_date"] or "undated", row["unique_code"], row["department_code"], row["gone"])
+        facts = (str(row["gr_date"] or "undated"), row["unique_code"], row["department_code"], row["gone"])
         yield _wrapped("  ".join(filter(None, facts)))
         yield _wrapped(row["title"], "  ")
         yield ""
@@ -61,8 +61,8 @@ def show_page(result: Result) -> Iterator[str]:
 
 
 def _facts(record: GRInfo, row: dict[str, Any]) -> Iterator[str]:
-    yield _labelled("Code", record.unique_code)
-    yield _labelled("Date", row["gr_date"] or "unknown")
+    yield _labelled("Code", row["unique_code"])
+    yield _labelled("Date", str(record.gr_date or "unknown"))
     yield _labelled("Department", f"{row['department_name']} ({record.department})")
     yield _labelled("State", record.state.value)
     for stage in STAGES:

@@ -1,7 +1,10 @@
 """Every place where a reader can get one of our copies of a GR."""
 
+from itertools import chain
+
 from gr_pipeline.domain import places
 from gr_pipeline.domain.due import unsent_versions
+from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import Download, GRInfo
 from gr_pipeline.settings import Settings
 
@@ -19,8 +22,13 @@ def links_to_copies(record: GRInfo, settings: Settings, version: Download | None
 
 
 def captured_version(record: GRInfo) -> Download:
-    """The version that the Wayback capture shows: the first, unless its digest is a later one's."""
-    digest = record.wayback.archive_sha1
-    return next(
-        (version for version in record.versions if digest and version.hash == digest), record.download
+    """The version that the Wayback capture shows: known by its digest, else its address, else the first."""
+    digest, versions = record.wayback.archive_sha1, record.versions
+    by_digest = (version for version in versions if digest and version.hash == digest)
+    found_there = (
+        revision.download.sha256
+        for revision in record.revisions
+        if revision.download and plain_path(record.wayback.url).endswith(plain_path(revision.url))
     )
+    by_address = (version for sha256 in found_there for version in versions if version.sha256 == sha256)
+    return next(chain(by_digest, by_address), record.download)

@@ -35,7 +35,7 @@ def test_a_reader_gets_the_pdf_from_the_archive_address_and_it_has_the_stated_ha
     for gr in (whole, replaced):
         row = rows[gr.code]
         pdf = httpx.get(row["archive"]["url"], follow_redirects=True).content
-        assert pdf.startswith(b"%PDF")
+        assert pdf == me.box.portal.file_at(row["Download"])  # the version that Wayback captured
         assert row["wayback"]["sha1"] == base64.b32encode(hashlib.sha1(pdf).digest()).decode()
     assert me.record(missing).archive.ok  # it has an item, without the PDF
     assert rows[missing.code]["archive"] == {"status": False}

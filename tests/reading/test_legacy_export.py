@@ -60,8 +60,8 @@ def test_it_agrees_with_the_real_export_except_where_that_is_stale_or_wrong(me):
     assert known == {
         "the code ends in a joiner": 2,
         "the capture is of a 404 page": 2,
-        "denies a capture by mahgetGR": 573,
-        "denies a capture by mahgetAllGR": 167,
+        "denies a capture by mahgetGR": 563,  # ten more are revisit records, which neither file counts
+        "denies a capture by mahgetAllGR": 177,
         "denies an upload": 33,
         "denies an upload under the code without its joiner": 2,
     }

@@ -10,6 +10,7 @@ import pytest
 from gr_pipeline import GRError, Reader, Selection, State
 from gr_pipeline.cli import pages
 from gr_pipeline.commands.reading.lookups import Search, Show
+from gr_pipeline.domain.keys import normal_key
 from tests.reading.events import ask_for_pdfs, next_month, relist
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import PDF, new_row
@@ -101,7 +102,7 @@ def test_misuse_is_explained(me, arguments):
 )
 def test_show_takes_a_code_as_the_portal_shows_it(me, typed, key):
     me.put(new_row(key), new_row("2024031115580044081"))
-    assert listed(me, "show", typed) == listed(me, "show", *typed.split()) == [key]
+    assert listed(me, "show", typed) == listed(me, "show", *typed.split()) == [normal_key(key)]
 
 
 def test_show_puts_the_named_gr_before_others_of_its_code_and_fails_on_an_unknown_one(me):

@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from gr_pipeline.domain.departments import named
+from gr_pipeline.domain.places import hub_url
 from gr_pipeline.sandbox import Document, made_up_pdf
 from tests.reading.events import ask_for_pdfs, events, next_month
 from tests.support.real_data import real_lines
@@ -47,6 +48,21 @@ def test_both_versions_are_kept_here_and_in_one_item(me, crawl):
     assert local_pdfs(me) == sorted([gr.content, SECOND])
     assert shown_copies(me, gr) == {("archive.org", 1): gr.content, ("archive.org", 2): SECOND}
     assert me.box.archive.count("put") == uploads == 2
+
+
+def test_both_versions_and_the_log_reach_the_dataset(me):
+    (gr,) = me.publish(1)
+    me.daily()
+    me.box.portal.reupload(gr, SECOND)
+    me.daily()
+    me.weekly()
+    assert me.type("sync-hf", "--backend", "lfs").code == 0
+    me.weekly()  # it notes what the dataset holds
+    copies = shown_copies(me, gr)
+    assert (copies["hub", 1], copies["hub", 2]) == (gr.content, SECOND)
+    (log,) = me.workspace.changes.iterdir()
+    address = hub_url(me.context().settings.dataset_url, me.workspace.relative(log))
+    assert httpx.get(address, follow_redirects=True).content == log.read_bytes()
 
 
 def test_the_same_bytes_at_a_new_address_are_kept_once(me):

@@ -83,8 +83,9 @@ def export(
 ) -> Result:
     """Refresh GRs.json and the Atom feeds, or write a CSV file or a workbook.
 
-    GRs.json holds the last 365 days, or more with --since. A CSV file or a workbook holds every GR
-    that passes the filters. These, and JSON with filters, go to export/local/, which git ignores.
+    GRs.json holds the last 365 days, or more with --since.
+    A CSV file or a workbook holds every GR that passes the filters.
+    These, and JSON with filters, go to export/local/, which git ignores.
     """
     from gr_pipeline.commands.reading.export import Export
 

@@ -51,7 +51,7 @@ class Export:
         if feeds := Feeds(settings, log) if path == self._shared else None:
             records = map(feeds.consider, records)
         make_row: Callable[[GRInfo], Row] = partial(flat_row, settings=settings, log=log)
-        takes = selection.takes
+        takes: Callable[[GRInfo], bool] = selection.takes
         if format == "json":
             make_row, takes = partial(legacy_row, settings=settings), _within_window(selection, start)
         rows = _oldest_first(filter(takes, records), make_row, result)

@@ -45,7 +45,7 @@ def _wayback(record: GRInfo) -> dict[str, Any]:
         return {"status": False}
     return {
         "url": capture.url,
-        "sha1": capture.archive_sha1 or record.download.hash,
+        "sha1": capture.archive_sha1 or captured_version(record).hash,
         "length": "" if capture.archive_length is None else str(capture.archive_length),
         "status": True,
     }

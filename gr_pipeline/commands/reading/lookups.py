@@ -7,9 +7,8 @@ from typing import Any
 from gr_pipeline.commands.context import Context
 from gr_pipeline.commands.links import links_to_copies
 from gr_pipeline.commands.reading.reader import Reader, check_limit, newest_first
-from gr_pipeline.commands.reading.wording import department_name
+from gr_pipeline.commands.reading.table import summary
 from gr_pipeline.domain import places
-from gr_pipeline.domain.changes import gone_as
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import Download, GRInfo
 from gr_pipeline.domain.result import Result
@@ -35,7 +34,7 @@ class Search:
                 yield record
 
         result.tables["records"] = [
-            _summary(record, log) | {"links": links_to_copies(record, self.context.settings)}
+            summary(record, log) | {"links": links_to_copies(record, self.context.settings)}
             for record in newest_first(counted(), limit)
         ]
         result.count("shown", len(result.tables["records"]))
@@ -55,7 +54,7 @@ class Show:
             message = "No GR has this code. Check it, or look for the title with `gr-pipeline search`."
             result.problem(code, "unknown_code", message, makes="failed")
         result.tables["records"] = [
-            _summary(record, log)
+            summary(record, log)
             | {
                 "places": list(self._places(record)),
                 "changes": [change.model_dump(mode="json") for change in log.history(record.unique_code)],
@@ -97,16 +96,3 @@ class Changes:
         return Result(
             command="changes", counters={"matches": len(events), "shown": len(rows)}, tables={"changes": rows}
         )
-
-
-def _summary(record: GRInfo, log: ChangeLog) -> dict[str, Any]:
-    return {
-        "unique_code": record.unique_code,
-        "gr_date": record.gr_date.isoformat() if record.gr_date else None,
-        "department_code": record.department,
-        "department_name": department_name(record.department, record.department_name),
-        "title": record.title,
-        "state": record.state.value,
-        "gone": gone_as(log.history(record.unique_code)),
-        "portal_url": record.newest_url,
-    }

@@ -37,8 +37,8 @@ COLUMN_WIDTHS = {
 _FIRST_SPREADSHEET_DAY = date(1900, 3, 1)  # GRs go back to 1874, and Excel's calendar does not
 
 
-def flat_row(record: GRInfo, settings: Settings, log: ChangeLog) -> dict[str, Any]:
-    links, first = links_to_copies(record, settings), record.download
+def summary(record: GRInfo, log: ChangeLog) -> dict[str, Any]:
+    """The first columns, which `search` and `show` give too."""
     return {
         "unique_code": normal_key(record.unique_code),
         "gr_date": record.gr_date,
@@ -48,6 +48,12 @@ def flat_row(record: GRInfo, settings: Settings, log: ChangeLog) -> dict[str, An
         "state": record.state.value,
         "gone": gone_as(log.history(record.unique_code)),
         "portal_url": record.newest_url,
+    }
+
+
+def flat_row(record: GRInfo, settings: Settings, log: ChangeLog) -> dict[str, Any]:
+    links, first = links_to_copies(record, settings), record.download
+    return summary(record, log) | {
         "archive_url": links.get("archive.org"),
         "wayback_url": record.wayback.url if record.wayback.ok else None,
         "hub_url": links.get("hub"),
