@@ -29,6 +29,10 @@ class Columns:
     def add(self, record: GRInfo) -> None:
         _add_unknown_fields(record, self._types)
 
+    def allow_blank_dates(self) -> None:
+        """An inherited row may have "" for an unknown date, which a date column refuses."""
+        self._types["gr_date"] = "string"
+
     def features(self) -> list[dict[str, Any]]:
         return list(_as_yaml(self._types)["struct"])
 

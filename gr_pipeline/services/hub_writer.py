@@ -129,7 +129,7 @@ class HubWriter:
                 failure = ServiceFailure("unexpected_reply", f"{error!r:.100}. Check HF_ENDPOINT")
             end = self._halt.deadline
             if isinstance(failure, Busy) and end is not None and time.monotonic() + failure.seconds > end:
-                raise StopStage(failure.code, f"{failure.detail}, and the wait is beyond the time budget")
+                raise ServiceFailure(failure.code, f"{failure.detail}, and there is no time to wait")
             raise failure
 
         return self.pacer.patiently(classified, doubling=True)

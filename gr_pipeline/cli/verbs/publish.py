@@ -27,3 +27,24 @@ def sync_hf(
     context = common.context()
     with watching(context.board):
         return SyncHub(context).run(backend, force, dry_run, ledger=not no_ledger, time_budget=time_budget)
+
+
+@app.command(group=PUBLISH, sort_key=1)
+def commit_push(
+    *,
+    message: Annotated[str, Parameter(help="The commit message. Default: the last run's outcome.")] = "",
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Validate, commit the data and push it to main, or else to a rescue branch."""
+    from gr_pipeline.commands.publish.commit import CommitPush
+
+    return CommitPush(common.context()).run(message, dry_run=dry_run)
+
+
+@app.command(group=PUBLISH, sort_key=2)
+def doctor(*, common: Common = COMMON) -> Result:
+    """Check the settings, the disk, the keys and each service, and change nothing."""
+    from gr_pipeline.commands.publish.doctor import Doctor
+
+    return Doctor(common.context()).run()

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from gr_pipeline.domain import places
 from gr_pipeline.domain.columns import Columns
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.keys import normal_key
-from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.services.hub_reader import HubFile
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.ledger import Damage, Ledger
@@ -20,6 +21,7 @@ from gr_pipeline.storage.partial import PARTIAL_SUFFIXES
 from gr_pipeline.storage.workspace import Workspace
 
 _UNFINISHED = (*PARTIAL_SUFFIXES, ".damaged")
+_NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 
 @dataclass
@@ -61,7 +63,7 @@ def lfs_paths(workspace: Workspace, passed_over: Callable[[str, str], None]) -> 
             path = f"{folder}/{entry.name}"
             if entry.name.startswith(".") or entry.name.endswith(_UNFINISHED) or path == "LFS/lost+found":
                 continue
-            if not entry.name.isprintable() and not _is_text(entry.name):
+            if _NOT_TEXT.search(entry.name):
                 passed_over(ascii(path), "its name is not plain UTF-8 text. Rename it")
             elif entry.is_dir(follow_symlinks=False):
                 yield from walk(path)
@@ -73,10 +75,6 @@ def lfs_paths(workspace: Workspace, passed_over: Callable[[str, str], None]) -> 
                 )
 
     return walk("LFS") if workspace.lfs.is_dir() else iter(())
-
-
-def _is_text(name: str) -> bool:
-    return not any(character < " " or "\ud800" <= character <= "\udfff" for character in name)
 
 
 @dataclass
@@ -101,7 +99,9 @@ class LedgerFacts:
                 if line.record:
                     self.rows_in[line.path.name] += 1
                     self._add(line.record)
-            ChangeLog(workspace.changes)
+            if _has_blank_dates(ledger.path(UNKNOWN_PARTITION)):
+                self.columns.allow_blank_dates()
+            ChangeLog(workspace.changes)  # which raises if it is damaged
             self.files = [*ledger.files(), *sorted(workspace.changes.glob("[0-9][0-9][0-9][0-9].jsonl"))]
         except WorkspaceError as error:
             self.damage = self.damage or str(error)
@@ -116,3 +116,7 @@ class LedgerFacts:
             if (path := places.recorded_path(record, version)) and not self.sha256_of.get(path):
                 self.sha256_of[path] = version.sha256
                 self.pdf_bytes += version.size or 0
+
+
+def _has_blank_dates(path: Path) -> bool:
+    return path.is_file() and re.search(rb'"gr_date"\s*:\s*""', path.read_bytes()) is not None
