@@ -14,11 +14,13 @@ from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, Service
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.places import Fingerprint
 from gr_pipeline.domain.record import Download, GRInfo, Source
+from gr_pipeline.domain.transfer import Origin
 from gr_pipeline.services.files import FileHost
 from gr_pipeline.storage import pdfs
 from gr_pipeline.storage.partial import PartFile
 
-CHEAPEST_FIRST: tuple[Source, ...] = ("local", "hub", "archive.org", "portal", "wayback")
+ELSEWHERE: tuple[Source, ...] = ("hub", "archive.org", "portal", "wayback")
+CHEAPEST_FIRST: tuple[Source, ...] = ("local", *ELSEWHERE)
 PORTAL_FIRST: tuple[Source, ...] = ("portal", "local", "hub", "archive.org", "wayback")
 BYTES_LOST = "bytes_lost"
 
@@ -28,6 +30,7 @@ class _Address:
     host: FileHost
     url: str
     stands_for: str  # the portal's address of these bytes
+    hub_path: str | None = None
 
 
 class Copies:
@@ -46,10 +49,11 @@ class Copies:
         """
         found = self._first_of(sources, record, version)
         key, sha256 = record.unique_code, version.sha256
-        seen_on_hub = {"on_hub": True} if found.source == "hub" else {}
+        named = record.lfs_path if version is record.download else version.path
+        seen_on_hub = {"on_hub": True} if found.on_hub else {}
         if sha256 is None:
-            self._run.change(key, lambda row, at: transitions.downloaded(row, found.but(**seen_on_hub), at))
-        elif (seen_on_hub and not version.on_hub) or (version is record.download and not record.lfs_path):
+            self._run.change(key, lambda row, at: transitions.downloaded(row, found, at))
+        elif (seen_on_hub and not version.on_hub) or found.path != named:
             self._run.change(
                 key,
                 lambda row, at: transitions.version_changed(row, sha256, at, path=found.path, **seen_on_hub),
@@ -70,6 +74,7 @@ class Copies:
 
     def _first_of(self, sources: Sequence[Source], record: GRInfo, version: Download) -> Download:
         failures: dict[Source, Failure] = {}
+        self._workspace.file(places.home_path(record, version))  # a bad path must not pass for lost bytes
         for source in sources:
             try:
                 found = (
@@ -90,7 +95,7 @@ class Copies:
             return None
         prints = pdfs.fingerprint(path)
         _check(path, prints, version)
-        return _described(prints, place, "local", version.url or record.source_url)
+        return described(prints, place, "local", version.url or record.source_url)
 
     def _from(self, source: Source, record: GRInfo, version: Download) -> Download | None:
         failure: Failure | None = None
@@ -111,10 +116,10 @@ class Copies:
             for url in dict.fromkeys([own, record.newest_url] if version.sha256 else [own]):
                 yield _Address(context.portal.files, context.portal.pdf_url(url), url)
         elif source == "hub" and context.settings.hf_repo:
-            path = places.recorded_path(record, version) or places.pdf_path(record)
-            yield _Address(
-                context.hub.files, places.hub_url(context.settings.dataset_url, path), record.source_url
-            )
+            named = places.recorded_path(record, version)
+            for path in dict.fromkeys(filter(None, (named, places.home_path(record, version)))):
+                url = places.hub_url(context.settings.dataset_url, path)
+                yield _Address(context.hub.files, url, record.source_url, path)
         elif source == "archive.org" and (self._search or record.item_has_document):
             url = places.item_file_url(context.settings.archive_url, record, version)
             yield _Address(context.archive.files, url, record.source_url)
@@ -150,19 +155,18 @@ class Copies:
 
     def _fetch(self, source: Source, address: _Address, record: GRInfo, version: Download) -> Download:
         run = self._run
-        self._check_room()
-        part = PartFile(self._workspace.file(places.home_path(record, version)), source)
+        if run.byte_budget is not None and run.bytes_downloaded >= run.byte_budget:
+            raise Interrupted
+        check_room(run)
+        home = self._workspace.file(places.home_path(record, version))
+        part = PartFile(home, source)
         started, outcome = run.now(), "interrupted"
         try:
-            origin = address.host.fetch(address.url, part)
-            prints = pdfs.fingerprint(part.path)
-            _check(part.path, prints, version)
+            origin, prints = _receive(address, part, version)
             place = self._store(part.path, prints, record, version)
             outcome = "ok"
         except Failure as failure:
             outcome = failure.code
-            if isinstance(failure, RecordFault):
-                part.discard()
             raise
         finally:
             run.bytes_downloaded += part.received
@@ -170,31 +174,56 @@ class Copies:
                 times = {"start": started.isoformat(), "end": run.now().isoformat()}
                 facts = {"url": address.url, "source": source, "bytes": part.received, "outcome": outcome}
                 run.files.add_download(unique_code=record.unique_code, **facts, **times)
-        part.discard()
-        validators = {"etag": origin.etag, "last_modified": origin.last_modified}
-        found = _described(prints, place, source, address.stands_for)
-        return found.but(**{name: value for name, value in validators.items() if value})
-
-    def _check_room(self) -> None:
-        run, least = self._run, self._context.settings.min_free_mb
-        if run.byte_budget is not None and run.bytes_downloaded >= run.byte_budget:
-            raise Interrupted
-        if self._workspace.free_mb() < least:
-            raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
+        for other in ELSEWHERE:  # also what a source that broke off has left
+            PartFile(home, other).discard()
+        learnt = {
+            "etag": origin.etag,
+            "last_modified": origin.last_modified,
+            "on_hub": address.hub_path == place,
+        }
+        found = described(prints, place, source, address.stands_for)
+        return found.but(**{name: value for name, value in learnt.items() if value})
 
     def _store(self, finished: Path, prints: Fingerprint, record: GRInfo, version: Download) -> str:
         known = (other for other in (version, *record.versions) if other.sha256 == prints.sha256)
         if same := next(known, None):
             place = places.home_path(record, same)
             path = self._workspace.file(place)
-            if path.is_file() and pdfs.fingerprint(path).sha256 != prints.sha256:
+            if path.is_file() and not pdfs.has_bytes(path, prints.sha256):
                 pdfs.set_aside(self._workspace, place)
         elif record.download.ok and version is not record.download:
             # The first version may be absent from this machine, and its name is still taken.
             place = places.beside(places.pdf_path(record), prints.sha256)
         else:
-            place = places.pdf_path(record)
+            place = self._first_place(record, prints.sha256)
         return pdfs.store(self._workspace, finished, place, prints.sha256)
+
+    def _first_place(self, record: GRInfo, sha256: str) -> str:
+        """The canonical path, unless the row already names a file with these bytes."""
+        workspace, named, canonical = self._workspace, record.lfs_path, places.pdf_path(record)
+        if named and pdfs.is_here(workspace, named) and pdfs.has_bytes(workspace.file(named), sha256):
+            return named
+        if pdfs.is_broken(workspace, canonical):
+            pdfs.set_aside(workspace, canonical)
+        return canonical
+
+
+def check_room(run: Run) -> None:
+    if run.workspace.free_mb() < (least := run.context.settings.min_free_mb):
+        raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
+
+
+def _receive(address: _Address, part: PartFile, version: Download) -> tuple[Origin, Fingerprint]:
+    origin = address.host.fetch(address.url, part)
+    prints = pdfs.fingerprint(part.path)
+    try:
+        _check(part.path, prints, version)
+    except RecordFault:
+        part.discard()
+        if part.received < prints.size:  # what an earlier run left may be at fault, and not the source
+            return _receive(address, part, version)
+        raise
+    return origin, prints
 
 
 def _check(path: Path, prints: Fingerprint, version: Download) -> None:
@@ -204,7 +233,7 @@ def _check(path: Path, prints: Fingerprint, version: Download) -> None:
         raise RecordFault("other_bytes", f"its SHA-256 is {prints.sha256[:12]}...")
 
 
-def _described(prints: Fingerprint, path: str, source: Source, url: str) -> Download:
+def described(prints: Fingerprint, path: str, source: Source, url: str) -> Download:
     return Download(
         path=path, sha256=prints.sha256, hash=prints.sha1_base32, size=prints.size, source=source, url=url
     )

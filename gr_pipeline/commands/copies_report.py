@@ -32,6 +32,7 @@ def report_copies(workspace: Workspace, result: Result) -> None:
         (entry.get("source"), entry.get("outcome") == "ok")
         for run in RunFiles.all(workspace)
         for entry in run.downloads()
+        if entry.get("outcome") != "interrupted"  # by a signal or a budget, which says nothing of the source
     )
     result.tables["sources"] = [
         {

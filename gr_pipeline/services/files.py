@@ -41,7 +41,8 @@ class FileHost:
                 with network_failures():
                     origin = self._transfer(url, receiver)
             except RecordFault:
-                receiver.discard()
+                if receiver.origin().url == url:  # a part of another address's file may still be continued
+                    receiver.discard()
                 raise
             except ServiceFailure:
                 self.pacer.slow_down()

@@ -1,0 +1,98 @@
+"""Listing the PDFs that this machine should fetch."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import get_args
+
+from gr_pipeline.commands.context import Context
+from gr_pipeline.commands.custody.holdings import Holdings, holdings_of
+from gr_pipeline.commands.run import Run, writing
+from gr_pipeline.domain import filing, places
+from gr_pipeline.domain.errors import Failure, UsageError
+from gr_pipeline.domain.quantities import readable_size
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.selection import EVERYTHING, Selection
+from gr_pipeline.services.hub_reader import PATHS_PER_REQUEST
+from gr_pipeline.storage import pdfs
+from gr_pipeline.storage.plans import Planned, Plans
+
+_Wanted = tuple[Planned, str]  # with its path on the Hub
+
+
+@dataclass(frozen=True)
+class Plan:
+    context: Context
+
+    def run(
+        self, selection: Selection = EVERYTHING, *, not_on_hub: bool = False, dry_run: bool = False
+    ) -> Result:
+        """With `not_on_hub`, leave out what the dataset holds: that fills it from an empty machine."""
+        if not_on_hub and not self.context.settings.hf_repo:
+            raise UsageError("--not-on-hub needs a dataset. Set GR_HF_REPO in the environment or in .env.")
+        with writing(self.context, "plan", dry_run=dry_run) as run, holdings_of(run) as holdings:
+            result = run.result
+            result.start_counting("records", "planned", *get_args(filing.Reason), "bytes", "size_unknown")
+            entries = _counted(result, _with_hub(run, _wanted(run, holdings, selection), not_on_hub))
+            if result.run_id:
+                path = Plans(run.workspace).write(result.run_id, entries)
+                result.note(f"The plan is {run.workspace.relative(path)}. `gr-pipeline download` follows it.")
+            else:
+                deque(entries, maxlen=0)
+            totals = result.counters
+            unknown = f", and {totals['size_unknown']:,} of unknown size" if totals["size_unknown"] else ""
+            known = totals["planned"] - totals["size_unknown"]
+            result.note(f"To fetch: {known:,} PDFs of {readable_size(totals['bytes'])}{unknown}.")
+            if totals.get("misplaced"):
+                result.note("Misplaced PDFs are not fetched again. `gr-pipeline sort` moves them.")
+        return run.result
+
+
+def _wanted(run: Run, holdings: Holdings, selection: Selection) -> Iterator[_Wanted]:
+    for record in filter(selection.takes, run.ledger):
+        run.check_in()
+        run.result.count("records")
+        files = holdings.of(record)
+        if misplaced := sum(filing.is_misplaced(record, file) for file in files):
+            run.result.count("misplaced", misplaced)
+        for version, reason, destination in filing.needs(record, files):
+            if reason == "unverified" and pdfs.is_broken(run.workspace, destination):
+                reason = "corrupt"
+            entry = Planned(
+                unique_code=record.unique_code,
+                destination=destination,
+                reason=reason,
+                sha256=version.sha256,
+                size=version.size if version.sha256 else None,  # any other is an estimate, or Wayback's
+            )
+            yield entry, places.recorded_path(record, version) or places.pdf_path(record)
+
+
+def _with_hub(run: Run, wanted: Iterator[_Wanted], not_on_hub: bool) -> Iterator[Planned]:
+    asking = bool(run.context.settings.hf_repo)
+    while batch := list(islice(wanted, PATHS_PER_REQUEST)):
+        try:
+            held = run.context.hub.look_up([path for _, path in batch]) if asking else {}
+        except Failure as failure:
+            if not_on_hub:
+                raise
+            run.result.warn(f"The plan does not say what the dataset holds ({failure}).")
+            asking, held = False, {}
+        for entry, path in batch:
+            if asking:
+                file = held.get(path)
+                entry.on_hub = file is not None and (not entry.sha256 or file.sha256 in (None, entry.sha256))
+                entry.size = entry.size or (file.size if file and entry.on_hub else None)
+                run.result.count("on_hub", entry.on_hub)
+            if not (not_on_hub and entry.on_hub):
+                yield entry
+
+
+def _counted(result: Result, entries: Iterator[Planned]) -> Iterator[Planned]:
+    for entry in entries:
+        result.count("planned")
+        result.count(entry.reason)
+        result.count("bytes", entry.size or 0)
+        result.count("size_unknown", entry.size is None)
+        yield entry

@@ -1,0 +1,49 @@
+"""Giving a local file its proper place, for `sort` and `import-pdfs`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from gr_pipeline.commands.run import Run
+from gr_pipeline.domain import filing
+from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.domain.filing import LocalFile
+from gr_pipeline.domain.places import beside, pdf_path
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.storage import pdfs
+from gr_pipeline.storage.inventory import Inventory
+
+
+class Shelf:
+    """In a dry run only the inventory in memory changes, which is enough to count truly."""
+
+    def __init__(self, run: Run, inventory: Inventory) -> None:
+        self.inventory = inventory
+        self._run = run
+
+    def has(self, path: str | None, sha256: str | None = None) -> bool:
+        file = self.inventory.files.get(path or "")
+        return file is not None and sha256 in (None, file.sha256)
+
+    def place_for(self, record: GRInfo, file: LocalFile) -> str:
+        """The proper path, or the one beside it where that holds other bytes."""
+        wanted, marked = filing.proper_path(record, file), beside(pdf_path(record), file.sha256)
+        named = filing.named_paths(record)
+        if marked in named or (self.has(marked, file.sha256) and not self.has(wanted, file.sha256)):
+            return marked
+        is_taken = self.has(wanted) and not self.has(wanted, file.sha256)
+        is_recorded_there = wanted in named and named[wanted].sha256 == file.sha256
+        return marked if is_taken and not is_recorded_there else wanted
+
+    def put(self, record: GRInfo, file: LocalFile, source: Path, place: str, *, link: bool = False) -> None:
+        """Leave `source` as it is, and have its bytes at `place` too."""
+        if self.has(place) and not self.has(place, file.sha256):
+            raise RecordFault("conflict", f"{place} holds other bytes. Run `gr-pipeline audit --repair`.")
+        if self._run.dry_run:
+            self.inventory.files[place] = replace(file, path=place)
+        else:
+            pdfs.duplicate(source, self._run.workspace.file(place), file.sha256, link=link)
+            self.inventory.add(place, file.sha256, record.unique_code)
+
+    def tell_ledger(self, record: GRInfo) -> None:
+        if not self._run.dry_run:  # which never saves, so that every changed row would stay in memory
+            self._run.ledger.put(record)

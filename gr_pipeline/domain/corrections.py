@@ -1,0 +1,45 @@
+"""How a row is corrected when a copy of its PDF has moved, or is not where the row says."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from gr_pipeline.domain.item import Item
+from gr_pipeline.domain.places import recorded_path
+from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.transitions import changed, version_changed
+
+
+def refiled(record: GRInfo, version: Download, path: str, at: datetime) -> GRInfo:
+    """A version now lies at `path`. The Hub knows it only by its old path, until the next sync."""
+    is_first = version is record.download
+    if path == (record.lfs_path if is_first else version.path):
+        return record
+    if version.sha256 is None:
+        return changed(record, at, lfs_path=path)
+    unconfirmed = {"on_hub": None} if version.on_hub and path != recorded_path(record, version) else {}
+    return version_changed(record, version.sha256, at, path=path, **unconfirmed)
+
+
+def unfiled(record: GRInfo, at: datetime) -> GRInfo:
+    """No local file. The row keeps its hashes, and in `download.path` its place on the Hub."""
+    return changed(record, at, lfs_path=None) if record.lfs_path else record
+
+
+def gone_from_hub(record: GRInfo, sha256: str, at: datetime) -> GRInfo:
+    claimed = any(version.on_hub for version in record.versions if version.sha256 == sha256)
+    return version_changed(record, sha256, at, on_hub=None) if claimed else record
+
+
+def gone_from_item(record: GRInfo, item: Item | None, lost: Collection[str | None], at: datetime) -> GRInfo:
+    """Stop claiming the versions with these hashes, or the whole item, so that weekly uploads them."""
+    archive = record.archive.but(
+        files=tuple(file for file in record.archive.files if item and file.sha256 not in lost),
+        has_document=bool(item) and record.item_has_document and record.download.sha256 not in lost,
+        wayback_url=item.wayback_url if item else "",
+        fault=None,
+        refusals=0,
+        wait_until=None,
+    )
+    if item is None:
+        archive = archive.but(status="failed", error="item_missing: an audit found no such item")
+    return changed(record, at, archive=archive)

@@ -1,0 +1,60 @@
+"""Download plans: dated JSONL files under `import/documents/plans/`, a PDF to a line."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.filing import Reason
+from gr_pipeline.storage.atomic import atomic_file, remove_leftovers
+from gr_pipeline.storage.ledger import LONGEST_LINE
+from gr_pipeline.storage.workspace import Workspace
+
+
+class Planned(BaseModel):
+    unique_code: str
+    destination: str
+    reason: Reason
+    sha256: str | None = None
+    size: int | None = None
+    on_hub: bool | None = None  # null where the Hub was not asked
+
+
+class Plans:
+    def __init__(self, workspace: Workspace) -> None:
+        self.folder = workspace.documents / "plans"
+
+    def write(self, run_id: str, entries: Iterable[Planned]) -> Path:
+        remove_leftovers(self.folder)
+        path = self.folder / f"{run_id}.jsonl"
+        with atomic_file(path) as file:
+            file.writelines(entry.model_dump_json().encode() + b"\n" for entry in entries)
+        return path
+
+    def find(self, name: Path | None) -> Path:
+        """A plan by its path or by its name in the folder; by default the newest."""
+        if name is None:
+            dated = list(self.folder.glob("[0-9]*.jsonl"))
+            if not dated:
+                raise UsageError(f"There is no plan in {self.folder}. Run `gr-pipeline plan` first.")
+            return max(dated, key=lambda path: (path.name.partition("-")[0], path.stat().st_mtime_ns))
+        for path in (name.expanduser(), self.folder / name, self.folder / f"{name}.jsonl"):
+            if path.is_file():
+                return path
+        raise UsageError(f"There is no plan {name}. Name a file in {self.folder}, or none for the newest.")
+
+
+def read_plan(path: Path) -> Iterator[Planned]:
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
+            try:
+                if text := line.removeprefix(codecs.BOM_UTF8).strip():
+                    yield Planned.model_validate_json(text)
+            except ValidationError as error:
+                fault = error.errors()[0]
+                cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+                raise UsageError(
+                    f"{path}, line {number}, is not a plan's entry ({cause}). Run `gr-pipeline plan` again."
+                ) from None
