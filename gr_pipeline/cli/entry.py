@@ -1,5 +1,6 @@
 """From the arguments to an exit code. Whatever happens, the user gets a result."""
 
+import gc
 import os
 import signal
 import sys
@@ -14,6 +15,8 @@ from gr_pipeline.cli.display import logging_to_console, show
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.settings import load_env_file
+
+gc.freeze()  # what has been imported stays, and searching it for garbage is a sixth of a short command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date
 from typing import Literal, get_args
 
@@ -36,7 +37,8 @@ class Tally:
         self.copies = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
         self.records = self.with_lfs_path = 0
         self.last_new: date | None = None
-        for example, alike in _grouped(records):
+        for group in _grouped(records):
+            example, alike = group.example, group.size
             self.records += alike
             self.with_lfs_path += alike if example.lfs_path else 0
             self.states[example.state] += alike
@@ -46,25 +48,25 @@ class Tally:
             self.last_new = max(self.last_new or date.min, example.first_seen_crawl_date)
 
 
-def _grouped(records: Iterable[GRInfo]) -> list[tuple[GRInfo, int]]:
+@dataclass(slots=True)
+class _Group:
+    example: GRInfo
+    size: int = 1
+
+
+def _grouped(records: Iterable[GRInfo]) -> Iterable[_Group]:
     """Rows fall into few groups that count alike, so the rules above run once for each group."""
-    examples: dict[object, GRInfo] = {}
-    sizes: dict[object, int] = {}
+    groups: dict[object, _Group] = {}
     for record in records:
-        download, wayback, archive, counts = (
-            record.download,
-            record.wayback,
-            record.archive,
-            record.attempt_counts,
-        )
-        group = (
-            *(record.state, record.first_seen_crawl_date, not record.lfs_path),
-            *(download.status, download.refusals, counts.download, download.on_hub),
-            *(wayback.status, wayback.refusals, counts.wayback),
-            *(archive.status, archive.refusals, counts.archive, archive.has_document),
-        )
-        if group in sizes:
-            sizes[group] += 1
-        else:
-            examples[group], sizes[group] = record, 1
-    return [(examples[group], size) for group, size in sizes.items()]
+        pdf, capture, item, counts = record.download, record.wayback, record.archive, record.attempt_counts
+        likeness = (
+            record.state, record.first_seen_crawl_date, not record.lfs_path,
+            pdf.status, pdf.refusals, counts.download, pdf.on_hub,
+            capture.status, capture.refusals, counts.wayback,
+            item.status, item.refusals, counts.archive, item.has_document,
+        )  # fmt: skip
+        try:
+            groups[likeness].size += 1
+        except KeyError:
+            groups[likeness] = _Group(record)
+    return groups.values()

@@ -2,14 +2,20 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
+
+T = TypeVar("T")
 
 LONGEST_LINE = 1_000_000
 _FILE_NAME = re.compile(rf"([0-9]{{4}}|{UNKNOWN_PARTITION})\.jsonl")
@@ -48,7 +54,7 @@ class Ledger:
         self.folder = folder
 
     def __iter__(self) -> Iterator[GRInfo]:
-        return (row.record for row in self.rows())
+        return map(attrgetter("record"), self.rows())
 
     def path(self, partition: str) -> Path:
         return self.folder / f"{partition}.jsonl"
@@ -65,27 +71,33 @@ class Ledger:
         return [self.folder / name for name in names if _FILE_NAME.fullmatch(name)]
 
     def rows(self) -> Iterator[Row]:
-        for line in self.lines():
-            if isinstance(line, Damage):
-                raise WorkspaceError(f"The ledger is damaged. {line}")
-            yield line
+        return self._read(_refuse)
 
     def lines(self) -> Iterator[Row | Damage]:
         """Every line that is not blank, sound or not."""
+        return self._read(lambda damage: damage)
+
+    def _read(self, damaged: Callable[[Damage], T]) -> Iterator[Row | T]:
         first_seen_in: dict[str, Path] = {}
-        for path in self.files():
-            yield from _read_file(path, first_seen_in)
+        return chain.from_iterable(_read_file(path, first_seen_in, damaged) for path in self.files())
 
 
-def _read_file(path: Path, first_seen_in: dict[str, Path]) -> Iterator[Row | Damage]:
+def _refuse(damage: Damage) -> Row:
+    raise WorkspaceError(f"The ledger is damaged. {damage}")
+
+
+def _read_file(
+    path: Path, first_seen_in: dict[str, Path], damaged: Callable[[Damage], T]
+) -> Iterator[Row | T]:
+    """Every command spends most of its time in this loop."""
     year = None if path.stem == UNKNOWN_PARTITION else int(path.stem)
     with path.open("rb", buffering=1 << 18) as file:
         end = file.seek(_start_of_text(path, file.read(4)))
-        number = 0
-        while text := file.readline(LONGEST_LINE + 1):
-            number, offset, end = number + 1, end, end + len(text)
-            if len(text) > LONGEST_LINE:
-                yield Damage(path, number, "too_long", "the line is longer than 1 MB")
+        for number, text in enumerate(iter(partial(file.readline, LONGEST_LINE + 1), b""), start=1):
+            offset = end
+            end += len(text)
+            if end - offset > LONGEST_LINE:
+                yield damaged(Damage(path, number, "too_long", "the line is longer than 1 MB"))
                 while text and not text.endswith(b"\n"):
                     text = file.readline(LONGEST_LINE)
                 end = file.tell()
@@ -94,17 +106,17 @@ def _read_file(path: Path, first_seen_in: dict[str, Path]) -> Iterator[Row | Dam
                 record = parse_row(text)
             except ValidationError as error:
                 if text.strip():
-                    yield Damage(path, number, "unreadable", _explain(error, text))
+                    yield damaged(Damage(path, number, "unreadable", _explain(error, text)))
                 continue
             key, day = record.unique_code, record.gr_date
             if key in first_seen_in:
                 cause = f"the key {key} is already in {first_seen_in[key].name}"
-                yield Damage(path, number, "duplicate_key", cause, record)
+                yield damaged(Damage(path, number, "duplicate_key", cause, record))
                 continue
             first_seen_in[key] = path
             if (day and day.year) != year:
                 cause = f"{key} is dated {day} and belongs in {record.partition}.jsonl"
-                yield Damage(path, number, "wrong_partition", cause, record)
+                yield damaged(Damage(path, number, "wrong_partition", cause, record))
             else:
                 yield Row(path, number, offset, record)
 
