@@ -18,7 +18,7 @@ from gr_pipeline.storage.ledger_repair import carry_out, plan_repair
 from gr_pipeline.storage.run_files import RunFiles, new_run_id
 
 GITHUB_REFUSES = 100 * 1024**2
-NEARLY_TOO_LARGE = 80 * 1024**2
+NEARLY_TOO_LARGE = 50 * 1024**2  # where GitHub begins to warn
 _MOST_LISTED = 100  # of each kind; the counters still count them all
 
 
