@@ -5,6 +5,7 @@ Prefect reads its settings on import, so nothing here imports it before they are
 
 import asyncio
 import gc
+import logging
 import os
 import secrets
 import socket
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gr_pipeline.domain.redaction import keep_secret
+from gr_pipeline.services.pacing import Halt
 
 if TYPE_CHECKING:
     import uvicorn
@@ -48,6 +50,8 @@ def configured(home: Path, settings: Mapping[str, str] | None = None) -> Iterato
     }
     before = {name: os.environ.get(name) for name in wanted}
     os.environ |= wanted
+    # Otherwise each batch of log lines that a dead server misses is announced on the console.
+    noisy, logging.raiseExceptions = logging.raiseExceptions, False
     try:
         with _rarely_collecting():
             import prefect.context
@@ -59,6 +63,7 @@ def configured(home: Path, settings: Mapping[str, str] | None = None) -> Iterato
         finally:
             prefect.context.GLOBAL_SETTINGS_CONTEXT = earlier
     finally:
+        logging.raiseExceptions = noisy
         for name, value in before.items():
             if value is None:
                 os.environ.pop(name, None)
@@ -67,11 +72,15 @@ def configured(home: Path, settings: Mapping[str, str] | None = None) -> Iterato
 
 
 @contextmanager
-def serving(home: Path, database: Path, listener: socket.socket, *, ui: bool = False) -> Iterator[None]:
+def serving(
+    home: Path, database: Path, listener: socket.socket, halt: Halt, *, ui: bool = False
+) -> Iterator[None]:
     """Serve `database` from a thread: no child process can be orphaned, or be hit by Ctrl-C."""
     with configured(home, _server_settings(home, database, listener, ui=ui)):
         with _rarely_collecting():
+            halt.check_signal()
             server = _build_server(ui=ui)
+            halt.check_signal()
             thread = threading.Thread(target=lambda: asyncio.run(_serve(server, listener)), daemon=True)
             thread.start()
             while thread.is_alive() and not server.started:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from prefect import State
 from prefect.runtime import flow_run
+from prefect.states import Cancelled
 
 from flows.order import HANDED, Order, cause_of
 from gr_pipeline.commands.context import Context
@@ -21,26 +22,29 @@ from tasks.states import state_of
 def run_workflow(mode: Mode, job: Job | None, departments: str, **options: Any) -> State[Any]:
     """No exception leaves: Prefect would store it, with any key that it holds."""
     result = Result(command=f"job-{job}" if job else mode)
-    with forwarding_logs():
-        try:
-            codes = tuple(departments.replace(",", " ").split())
-            order = HANDED.get() or Order(Context.from_env(), mode, job, RunOptions(codes, **options))
-        except Exception as error:
+    try:
+        codes = tuple(departments.replace(",", " ").split())
+        order = HANDED.get() or Order(Context.from_env(), mode, job, RunOptions(codes, **options))
+    except Exception as error:
+        with forwarding_logs():
             return state_of(result.ended_by(error))
-        if not order.take():
-            return state_of(result.ended_by(KeyboardInterrupt()))
-        # Under a worker, Prefect's own handler would end the process in the middle of a save.
-        with order.context.halt.on_signals():
+    if not order.take():
+        return Cancelled(message="Prefect was too slow to start, so the run went on without it.")
+    outcome: Result | BaseException
+    # Under a worker, Prefect's own handler would end the process in the middle of a save.
+    with order.context.halt.on_signals():
+        with forwarding_logs():
             try:
                 order.flow_run = UUID(flow_run.id)
-                order.outcome = result = order.workflow.run(order.options, partial(_as_task, order))
+                outcome = result = order.workflow.run(order.options, partial(_as_task, order))
             except BaseException as error:
-                order.outcome = error
+                outcome = error
                 result.ended_by(error)
-            try:
-                publish(result.model_copy(update={"warnings": [*order.warnings, *result.warnings]}))
-            except Exception as error:
-                order.warnings.append(f"Prefect did not take this run's summary ({cause_of(error)}).")
+        order.outcome = outcome
+        try:
+            publish(result.model_copy(update={"warnings": [*order.warnings, *result.warnings]}))
+        except Exception as error:
+            order.warnings.append(f"Prefect did not take this run's summary ({cause_of(error)}).")
     return state_of(result)
 
 

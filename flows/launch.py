@@ -12,7 +12,7 @@ from flows.order import Order, cause_of
 from gr_pipeline.commands.context import Context
 from gr_pipeline.commands.stages.base import RunOptions
 from gr_pipeline.domain.due import Job, Mode
-from gr_pipeline.domain.errors import GRError, WorkspaceError
+from gr_pipeline.domain.errors import GRError, Interrupted, WorkspaceError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.storage.run_files import RunFiles
 from gr_pipeline.storage.workspace import Workspace
@@ -33,9 +33,7 @@ def run_under_prefect(
     if skipped := order.workflow.skipped(options):
         return skipped
     with context.halt.on_signals(), ExitStack() as stack:
-        if _reserve(order, stack):
-            _supervise(order, "" if headless else api.server_url())
-        if order.take():  # no flow got to it
+        if not (_reserve(order, stack) and _supervise(order, "" if headless else api.server_url())):
             cancelled = Result(command=order.workflow.name, status="cancelled")
             order.outcome = cancelled if context.halt.cancelled else order.workflow.run(options)
         if not isinstance(order.outcome, Result):
@@ -62,8 +60,11 @@ def _reserve(order: Order, stack: ExitStack) -> bool:
     return True
 
 
-def _supervise(order: Order, server: str) -> None:
-    """Prefect gets a thread of its own. There it cannot take the signals, and can be left if it hangs."""
+def _supervise(order: Order, server: str) -> bool:
+    """Return whether a flow did the work.
+
+    Prefect gets a thread of its own. There it cannot take over the signals, and can be left if it hangs.
+    """
     halt = order.context.halt
     thread = threading.Thread(target=_run_flow, args=(order, server), daemon=True)
     thread.start()
@@ -78,12 +79,19 @@ def _supervise(order: Order, server: str) -> None:
 
     if not wait(lambda: order.is_taken or halt.cancelled, START_SECONDS):
         order.warnings.append(f"Prefect did not start in {START_SECONDS:.0f} s, so this run went without it.")
-    if order.is_taken:
-        wait(lambda: order.outcome)
-        if not (wait(lambda: halt.cancelled, END_SECONDS) and wait(lambda: False, _AFTER_SIGNAL_SECONDS)):
-            order.warnings.append(
-                "Prefect did not answer at the end, so its record of this run may lack parts."
-            )
+    if not order.is_taken and halt.cancelled:
+        # Python may abort if it exits while another thread is in the middle of an import.
+        wait(lambda: order.is_taken, _AFTER_SIGNAL_SECONDS)
+    if order.take():
+        return False
+    wait(lambda: order.outcome)
+    if not (wait(lambda: halt.cancelled, END_SECONDS) and wait(lambda: False, _AFTER_SIGNAL_SECONDS)):
+        order.warnings.append("Prefect did not answer at the end, so its record of this run may lack parts.")
+    if order.warnings:
+        from flows.recording import abandon_deliveries
+
+        abandon_deliveries()
+    return True
 
 
 def _run_flow(order: Order, server: str) -> None:
@@ -106,6 +114,8 @@ def _run_flow(order: Order, server: str) -> None:
 def _attempt(order: Order, way: Callable[[Order], None], if_unstarted: str) -> None:
     try:
         way(order)
+    except Interrupted:
+        pass  # a signal came during the start
     except Exception as error:
         warning = "Prefect's record of this run may lack parts." if order.flow_run else if_unstarted
         order.warnings.append(f"{warning} The cause: {cause_of(error)}.")
@@ -124,7 +134,10 @@ def _headless(order: Order) -> None:
     home = order.context.workspace.prefect
     database = home / history.FILE_NAME
     history.discard_if_empty(database)
-    with socket.create_server((api.LOOPBACK, 0)) as listener, api.serving(home, database, listener):
+    with (
+        socket.create_server((api.LOOPBACK, 0)) as listener,
+        api.serving(home, database, listener, order.context.halt),
+    ):
         from flows.recording import record
 
         record(order)

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from prefect import Flow, get_client, tags
+from prefect._internal.concurrency.services import _active_services
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import TaskRun
@@ -28,17 +29,24 @@ def record(order: Order, tag: str = "") -> None:
     labels = [tag] if tag else []
     with get_client(sync_client=True, httpx_settings={"timeout": _FIRST_REPLY_SECONDS}) as client:
         _close_killed_runs(client, labels)
+        order.context.halt.check_signal()
         if order.is_taken:
             return
         chosen = job if order.job else _FLOWS[order.mode]
         HANDED.set(order)
-        try:
-            with tags(*labels):
-                chosen(**_parameters(chosen, order), return_state=True)
-        finally:
-            APILogWorker.drain_all(timeout=_RECORDING_SECONDS)
-            EventsWorker.drain_all(timeout=_RECORDING_SECONDS)
+        with tags(*labels):
+            chosen(**_parameters(chosen, order), return_state=True)
+        APILogWorker.drain_all(timeout=_RECORDING_SECONDS)
+        EventsWorker.drain_all(timeout=_RECORDING_SECONDS)
         _wait_for_task_runs(client, order)
+
+
+def abandon_deliveries() -> None:
+    """Prefect holds up the exit, without a limit, for logs and events that a dead server will never take."""
+    for service in list(_active_services):
+        if isinstance(service, APILogWorker | EventsWorker) and service._loop and service._done_event:
+            service._stop()
+            service._loop.call_soon_threadsafe(service._done_event.set)
 
 
 def _parameters(chosen: Flow[..., Any], order: Order) -> dict[str, Any]:

@@ -1,19 +1,25 @@
 import shutil
 import socket
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from gr_pipeline.sandbox import Sandbox
 from tests.support.archivist import Archivist
+from tests.support.prefect_runs import History
 
 
 @pytest.fixture(scope="session")
 def first_run(tmp_path_factory):
-    """One daily run from the command line, in a workspace that had no history."""
+    """One daily run from the command line, in a workspace whose only start was killed half-way."""
     with Sandbox() as box:
         me = Archivist(tmp_path_factory.mktemp("first") / "archive", box)
         me.publish(3)
+        me.workspace.prefect.mkdir()
+        with closing(sqlite3.connect(History(me).path)) as connection:
+            connection.execute("CREATE TABLE flow (id)")
         return me, me.shell("daily", "--json")
 
 

@@ -1,5 +1,6 @@
 """The UI, and a real server with a process worker. PREFECT_TEST_DATABASE names another database for it."""
 
+import json
 import os
 import re
 import shutil
@@ -139,3 +140,23 @@ def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, se
     assert "ran headless" in warning
     assert "401" in warning
     assert History(warm).flow_states == ["Completed", "Completed"]
+
+
+def test_a_server_that_freezes_in_mid_run_stops_neither_the_work_nor_the_exit(warm, box, server, running):
+    warm.publish(2)
+    warm.env |= server.address
+    program = (
+        "import sys, flows.launch, gr_pipeline.cli as cli; flows.launch.END_SECONDS = 1; sys.exit(cli.main())"
+    )
+    command = [sys.executable, "-c", program, "daily", "--json"]
+    with held_at(box.portal, "pdf") as arrival:
+        process = running(subprocess.Popen(command, env=os.environ | warm.env, stdout=subprocess.PIPE))
+        arrival()
+        server.process.send_signal(signal.SIGSTOP)
+    try:
+        result = json.loads(process.communicate(timeout=60)[0])
+    finally:
+        server.process.kill()
+
+    assert (process.returncode, result["counters"]["archive_uploaded"]) == (0, 2)
+    assert "may lack parts" in result["warnings"][-1]

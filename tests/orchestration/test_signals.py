@@ -3,7 +3,6 @@
 import json
 import signal
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
@@ -40,21 +39,19 @@ def test_a_signal_saves_at_once_and_more_signals_do_not_spoil_the_record(warm, b
     assert History(warm).task_states()["wayback"] == "Cancelled"
 
 
-def test_a_first_start_that_is_cut_short_does_no_work_and_no_harm(me, box, running):
-    me.publish(2)
-    process = running(me.start("daily", "--json"))
-    eventually(History(me).path.exists)
-    second = me.type("weekly")
-    time.sleep(1)  # into the migrations
+def test_while_prefect_starts_a_second_writer_is_refused_and_a_signal_ends_the_run(warm, box, running):
+    warm.publish(2)
+    process = running(warm.start("daily", "--json"))
+    eventually(lambda: (note := warm.workspace.prefect / "writer.txt").exists() and note.read_text())
+    second = warm.type("weekly")
     process.send_signal(signal.SIGINT)
-    out, err = process.communicate(timeout=10)
+    out, err = process.communicate(timeout=60)
 
     assert second.code == 1
     assert f"locked by `daily` (process {process.pid}" in second.err
     assert (process.returncode, json.loads(out)["status"], err) == (130, "cancelled", "")
     assert box.portal.count() == 0
-    again = me.shell("daily", "--json")
-    assert (again.code, again.json["warnings"], History(me).flow_states) == (0, [], ["Completed"])
+    assert not warm.workspace.runs.exists()
 
 
 def test_a_killed_run_showed_its_progress_and_is_closed_as_crashed_by_the_next(warm, box, running):
