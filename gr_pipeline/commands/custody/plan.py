@@ -82,7 +82,7 @@ def _with_hub(run: Run, wanted: Iterator[_Wanted], not_on_hub: bool) -> Iterator
         for entry, path in batch:
             if asking:
                 file = held.get(path)
-                entry.on_hub = file is not None and (not entry.sha256 or file.sha256 in (None, entry.sha256))
+                entry.on_hub = file is not None and entry.sha256 in (None, file.sha256)
                 entry.size = entry.size or (file.size if file and entry.on_hub else None)
                 run.result.count("on_hub", entry.on_hub)
             if not (not_on_hub and entry.on_hub):

@@ -36,6 +36,7 @@ class Sort:
                     _finish(run, shelf, moves)
             _finish(run, shelf, moves)
             if result.counters["rows_updated"]:
+                result.note("The dataset has these files under their old paths, if at all. Run `sync-hf`.")
                 run.refresh_status()
         return run.result
 
