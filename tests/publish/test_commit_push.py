@@ -61,6 +61,14 @@ def test_a_deleted_file_and_a_message_of_ones_own(remote, job):
     assert "export" not in git(remote.path, "ls-tree", "--name-only", "main")
 
 
+def test_the_first_push_to_an_empty_remote_works(me, remote, tmp_path):
+    git(tmp_path, "init", "--bare", "empty.git")
+    git(me.root, "init", "--initial-branch=main")
+    git(me.root, "remote", "add", "origin", tmp_path / "empty.git")
+    me.put(new_row("1"))
+    assert (push(me).status, git(tmp_path / "empty.git", "show", f"main:{YEAR}")) == ("ok", row("1").strip())
+
+
 def test_a_dry_run_lists_the_files_and_writes_nothing(remote, job):
     before = job.files()
     assert push(job, dry_run=True).tables["would_commit"] == [{"file": "README.md"}, {"file": YEAR}]

@@ -17,7 +17,7 @@ from gr_pipeline.storage.workspace import LEDGER_FOLDER
 _README = "README.md"
 DATA_PATHS = (LEDGER_FOLDER, "import/documents", "export", _README, ":(exclude,glob)**/.*.tmp")
 _PUSH_TRIES = 5
-_SECONDS_BETWEEN_TRIES = 5
+_SECONDS_BETWEEN_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class _Delivery:
         for tries in range(_PUSH_TRIES):
             self._context.halt.sleep(tries * _SECONDS_BETWEEN_TRIES * self._context.settings.pace)
             try:
-                if self._git.is_behind():
+                if tries and self._git.is_behind():
                     self._rebase()
                 return self._git.push()
             except GitFailure as failure:

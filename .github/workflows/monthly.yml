@@ -1,0 +1,36 @@
+name: monthly
+
+on:
+  schedule:
+    - cron: "11 18 1-7 * *" # 23:41 in India; a crawl takes more than one night
+  workflow_dispatch:
+    inputs:
+      time-budget:
+        description: How long each job may work
+        type: choice
+        options: [5h, 1h, 10m]
+        default: 5h
+
+permissions: {}
+
+concurrency:
+  group: ledger # daily, weekly and monthly take turns
+  queue: max
+
+jobs:
+  monthly:
+    if: github.event_name != 'schedule' || vars.GR_ENABLED == 'true'
+    permissions:
+      contents: write # to push the ledger
+    # actionlint does not know the newer `$/` yet.
+    uses: ./.github/workflows/pipeline.yml # zizmor: ignore[self-repository]
+    with:
+      mode: monthly
+      time-budget: ${{ inputs.time-budget || '5h' }}
+      if-due: ${{ github.event_name == 'schedule' }}
+    secrets:
+      HF_TOKEN: ${{ secrets.HF_TOKEN }}
+      IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
+      IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
+      PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
+      PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}

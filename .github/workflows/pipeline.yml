@@ -1,0 +1,156 @@
+# The jobs of daily, weekly and monthly. The first job defines the steps that the others repeat.
+name: pipeline
+
+on:
+  workflow_call:
+    inputs:
+      mode:
+        description: daily, weekly or monthly
+        type: string
+        required: true
+      time-budget:
+        description: When each job stops by itself, to commit and sync before GitHub's limit of 6 hours
+        type: string
+        required: true
+      if-due:
+        description: Do nothing if this month's crawl is complete
+        type: boolean
+        default: false
+    secrets:
+      HF_TOKEN:
+        required: false
+      IA_ACCESS_KEY:
+        required: false
+      IA_SECRET_KEY:
+        required: false
+      PREFECT_API_URL:
+        required: false
+      PREFECT_API_KEY:
+        required: false
+
+permissions: {}
+
+env:
+  PYTHON: "3.11"
+  MODE: ${{ inputs.mode }}
+  TIME_BUDGET: ${{ inputs.time-budget }}
+  IF_DUE: ${{ inputs.if-due && '--if-due' || '' }}
+  GR_HF_REPO: ${{ vars.GR_HF_REPO }}
+  GR_FRONT_LIST_ONLY: ${{ vars.GR_FRONT_LIST_ONLY }}
+  GR_MAX_DOWNLOAD_MB: ${{ vars.GR_MAX_DOWNLOAD_MB || '8000' }} # a runner has 14 GB of disk
+
+jobs:
+  gr-site:
+    name: gr-site
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    permissions:
+      contents: write # to push the ledger
+    steps:
+      - &checkout
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: main # not the commit that started the run, which lacks the earlier jobs' work
+          persist-credentials: true
+      - &uv
+        uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+      - &install
+        name: Install
+        run: exec make setup # without exec, the signal of a cancel would not reach the program
+      - name: Crawl and download
+        timeout-minutes: 320
+        env: &keys
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+          IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
+          IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
+          PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
+          PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}
+        run: exec make job-gr-site ARGS="--mode $MODE --time-budget $TIME_BUDGET $IF_DUE"
+      - name: Export
+        if: ${{ !cancelled() && inputs.mode == 'monthly' }}
+        run: exec make export
+      - &commit
+        name: Validate, commit and push
+        id: commit
+        if: always()
+        run: exec make commit-push
+      - &sync
+        name: Sync to Hugging Face
+        id: sync
+        if: always() && steps.commit.outcome == 'success'
+        env: &token
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+        run: exec make sync-hf ARGS="--time-budget 30m"
+      - &sync-without-ledger
+        name: Sync without the ledger that main lacks
+        if: always() && steps.commit.outcome != 'success'
+        env: *token
+        run: exec make sync-hf ARGS="--time-budget 30m --no-ledger"
+      - &keep-unsynced
+        name: Keep the ledger and the logs that were not synced
+        if: always() && steps.sync.outcome != 'success'
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: unsynced-${{ github.job }}-${{ github.run_attempt }}
+          path: |
+            import/grinfo/
+            import/documents/
+            LFS/runs/
+          retention-days: 30
+      - &keep-history
+        name: Keep Prefect's database
+        if: always()
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: prefect-${{ github.job }}-${{ github.run_attempt }}
+          path: .prefect/prefect.db*
+          include-hidden-files: true
+          if-no-files-found: ignore # a job that reported to a server has none
+          retention-days: 30
+
+  wayback:
+    name: wayback
+    needs: gr-site
+    if: ${{ !cancelled() && inputs.mode != 'monthly' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    permissions:
+      contents: write # to push the ledger
+    steps:
+      - *checkout
+      - *uv
+      - *install
+      - name: Capture on Wayback
+        timeout-minutes: 320
+        env: *keys
+        run: exec make job-wayback ARGS="--mode $MODE --time-budget $TIME_BUDGET"
+      - *commit
+      - *sync
+      - *sync-without-ledger
+      - *keep-unsynced
+      - *keep-history
+
+  archive:
+    name: archive
+    needs: wayback
+    if: ${{ !cancelled() && inputs.mode != 'monthly' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    permissions:
+      contents: write # to push the ledger
+    steps:
+      - *checkout
+      - *uv
+      - *install
+      - name: Upload to archive.org
+        timeout-minutes: 320
+        env: *keys
+        run: exec make job-archive ARGS="--mode $MODE --time-budget $TIME_BUDGET"
+      - name: Export
+        if: ${{ !cancelled() }}
+        run: exec make export
+      - *commit
+      - *sync
+      - *sync-without-ledger
+      - *keep-unsynced
+      - *keep-history

@@ -1,0 +1,140 @@
+"""The real workflow files' steps, each job in a fresh clone of a local remote, against the sandbox."""
+
+import os
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from tests.support.clones import PLAIN_GIT, Remote
+from tests.support.real_data import CHECKOUT
+from tests.support.rows import item_of, new_row, row_of
+from tests.support.runner import Actions
+from tests.support.syncing import under
+
+pytestmark = pytest.mark.slow
+YEAR = "import/grinfo/2026.jsonl"
+
+
+@pytest.fixture
+def remote(box, tmp_path):
+    os.environ |= PLAIN_GIT
+    names = ("Makefile", "pyproject.toml", "requirements.txt", ".gitignore")
+    return Remote(tmp_path, box, {name: (CHECKOUT / name).read_text() for name in names})
+
+
+@pytest.fixture
+def actions(remote, box):
+    return Actions(remote, box)
+
+
+@pytest.fixture
+def quick(actions):
+    """Daily's rehearsal starts Prefect; the others save that time."""
+    actions.extra_arguments = "--no-prefect"
+    return actions
+
+
+def failures(jobs):
+    return {name: job.failed_steps for name, job in jobs.items() if job.failed_steps}
+
+
+def failed_steps(jobs):
+    return {name: list(steps) for name, steps in failures(jobs).items()}
+
+
+def test_daily_commits_once_a_job_hands_pdfs_on_through_the_hub_and_survives_a_race(me, hub, remote, actions):
+    documents = me.publish(3, newest=me.clock.today())
+
+    def race(job, step):
+        if (job, step.get("id")) == ("wayback", "commit"):
+            remote.someone_pushes({"docs/page.md": "Theirs"})
+
+    actions.before_step = race
+    jobs = actions.run("daily.yml")
+    assert (list(jobs), failures(jobs)) == (["gr-site", "wayback", "archive", "check"], {})
+    site, wayback, archive = (f"Record daily {job} (ok)" for job in ("gr-site", "wayback", "archive"))
+    assert remote.subjects == [site, "Another change", wayback, archive]
+    main = remote.clone()
+    for document in documents:
+        record = main.record(document)
+        assert (record.state, record.download.on_hub) == ("ARCHIVE_UPLOADED_WITH_WAYBACK_URL", True)
+        assert item_of(me, document).files[f"{document.code}.pdf"] == hub.files[record.lfs_path]
+        assert document.code in remote.text("export/orgpedia_mahgetNewGR/GRs.json")
+    assert me.box.portal.count("pdf") == len(documents)
+    assert under("import/grinfo/2", hub.files) == under("import/grinfo/2", main.files())
+    for name in ("gr-site", "wayback", "archive"):
+        assert jobs[name].artifacts == {f"prefect-{name}-1": [".prefect/prefect.db"]}
+        assert all(
+            f"## {step}: ok" in jobs[name].summary for step in (f"job-{name}", "commit-push", "sync-hf")
+        )
+
+
+def test_a_partial_job_commits_syncs_and_shows_red_and_the_later_jobs_run(me, hub, remote, quick):
+    documents = me.publish(2)
+    remote.someone_pushes({YEAR: "".join(row_of(it).to_line().decode() + "\n" for it in documents[::-1])})
+    me.box.wayback.fail("user", 401, times=None)
+    jobs = quick.run("weekly.yml")
+    assert (list(jobs)[2:], failed_steps(jobs)) == (["archive", "audit"], {"wayback": ["Capture on Wayback"]})
+    assert remote.subjects[1:3] == ["Record weekly gr-site (ok)", "Record weekly wayback (partial)"]
+    assert ("## sync-hf: ok" in jobs["wayback"].summary, "## audit: ok" in jobs["audit"].summary) == (
+        True,
+        True,
+    )
+
+
+def test_monthly_is_one_job_and_its_later_days_ask_and_commit_nothing(me, hub, remote, quick):
+    me.publish(12)
+    jobs = quick.run("monthly.yml")
+    assert (list(jobs), failures(jobs), len(remote.clone().records)) == (["gr-site"], {}, 12)
+    before = me.box.portal.count(), hub.head
+    assert failures(quick.run("monthly.yml")) == {}
+    assert ((me.box.portal.count(), hub.head), remote.subjects) == (before, ["Record monthly gr-site (ok)"])
+
+
+def test_after_a_conflict_the_work_is_on_a_rescue_branch_and_only_lfs_is_synced(me, hub, remote, quick):
+    (document,) = me.publish(1)
+    del quick.values["vars.GR_ENABLED"]  # a run by hand does not need it
+    quick.values["github.event_name"] = "workflow_dispatch"
+    theirs = {YEAR: new_row("1").to_line().decode() + "\n"}
+    quick.before_step = lambda _job, step: step.get("id") == "commit" and remote.someone_pushes(theirs)
+    jobs = quick.run("monthly.yml")
+    assert failed_steps(jobs) == {"gr-site": ["Validate, commit and push"]}
+    assert (document.code in remote.text(YEAR, *remote.rescues), remote.subjects) == (
+        True,
+        ["Another change"],
+    )
+    assert (len(under("LFS/html/", hub.files)), under("import/", hub.files)) == (1, {})
+    assert "import/grinfo" in jobs["gr-site"].artifacts["unsynced-gr-site-1"]
+
+
+def test_a_cancel_reaches_the_program_and_what_was_finished_is_committed_and_synced(me, hub, remote, quick):
+    me.publish(5)
+    stuck, released, usual = threading.Event(), threading.Event(), quick.execute
+    me.box.portal.on("pdf", lambda _: me.box.portal.count("pdf") > 2 and (stuck.set(), released.wait(60)))
+
+    def cancel_the_crawl(command, **options):
+        if "job-gr-site" not in command[-1]:
+            return usual(command, **options)
+        step = subprocess.Popen(command, **options)
+        assert stuck.wait(60)
+        for number in (signal.SIGINT, signal.SIGTERM):  # as GitHub does: to this process alone
+            with pytest.raises(subprocess.TimeoutExpired):
+                step.wait(1)
+            step.send_signal(number)
+        quick.cancelled = True
+        return step.wait(10)
+
+    quick.execute = cancel_the_crawl
+    try:
+        (site,) = quick.run("daily.yml").values()
+    finally:
+        released.set()
+    assert (list(site.failed_steps), remote.subjects) == (
+        ["Crawl and download"],
+        ["Record daily gr-site (cancelled)"],
+    )
+    records = remote.clone().records.values()
+    finished = {record.lfs_path for record in records if record.download.ok}
+    assert (len(records), len(finished), under("LFS/pdfs/", hub.files).keys()) == (5, 2, finished)
