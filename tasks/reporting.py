@@ -87,9 +87,5 @@ def _draw(bar: UUID | None, percent: float, text: str) -> UUID:
 def publish(result: Result) -> None:
     create_markdown_artifact(redact(markdown.summary(result)), key=f"{result.command}-summary")
     if rows := result.tables.get("departments"):
-        # The UI reads a cell as Markdown.
-        cells = [
-            {name: markdown.escaped(redact(markdown.shown(cell))) for name, cell in row.items()}
-            for row in rows
-        ]
+        cells = [{name: redact(markdown.shown(cell)) for name, cell in row.items()} for row in rows]
         create_table_artifact(cells, key=f"{result.command}-departments")
