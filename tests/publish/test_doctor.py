@@ -53,6 +53,15 @@ def test_each_fault_fails_its_own_check_with_a_remedy(me, check):
     assert remedy in result.errors[0].message
 
 
+def test_a_withheld_listing_is_noticed_when_the_front_list_has_one_department(me, box):
+    for document in box.portal.documents:
+        if document.department == "07":
+            box.portal.unlist(document)
+    assert not_ok(me) == {}
+    box.portal.withheld.update(("05", "07"))
+    assert not_ok(me)["department"][0] == "failed"
+
+
 def test_parts_that_are_not_set_up_are_off_and_are_not_contacted(me, box):
     me.unset("IA_ACCESS_KEY", "IA_SECRET_KEY", "HF_TOKEN", "GR_HF_REPO")
     me.env["GR_FRONT_LIST_ONLY"] = "1"

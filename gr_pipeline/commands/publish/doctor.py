@@ -123,9 +123,11 @@ class Doctor:
             raise _NotSetUp("GR_FRONT_LIST_ONLY is set, so no department's listing is asked for.")
         portal = self.context.portal
         front = portal.listing(None).page(1)
-        # One that is on the front list has GRs, so its listing cannot rightly be empty.
+        # Best is one on the front list, which must have GRs; but not if the two lists would look the same.
         listed = {short_code("", row.department_name) for row in front.rows}
-        department = max(front.dropdown(), key=lambda it: it.code in listed, default=None)
+        department = max(
+            front.dropdown(), key=lambda it: (it.code in listed) == (len(listed) > 1), default=None
+        )
         if department is None:
             raise Failure("no_departments", "the portal's dropdown is empty")
         known_total = max(self._known_total(department.code), int(department.code in listed))

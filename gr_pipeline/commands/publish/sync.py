@@ -102,4 +102,5 @@ def _summarise(result: Result, hub: HubWriter, head: str | None) -> None:
         result.warn(f"Xet failed, so the sync went on by LFS ({hub.xet_failure}).")
     if head:
         counts = {name: result.counters[name] for name in ("ledger_files", "lfs_files")}
-        result.tables["sync"] = [{"backend": hub.backend, **counts, "commit": head}]
+        row = {"backend": hub.backend, **counts, "commit": head}
+        result.tables["would_sync" if result.dry_run else "sync"] = [row]
