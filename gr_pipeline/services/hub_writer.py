@@ -58,7 +58,8 @@ class HubWriter:
         self._call(lambda: self._api.auth_check(**self._repo, write=True))
 
     def head(self) -> str:
-        return self._call(lambda: str(self._api.repo_info(**self._repo, expand=["sha"]).sha))
+        # Without `expand`, the reply lists every file.
+        return self._call(lambda: str(self._api.dataset_info(self._name, expand=["sha"]).sha))
 
     def look_up(self, paths: Sequence[str], revision: str) -> dict[str, HubFile]:
         """Those of up to 500 `paths` that the dataset held at `revision`."""
@@ -105,9 +106,10 @@ class HubWriter:
         # New operations for each try: the library then sees that a commit whose reply was lost has landed.
         operations = [CommitOperationAdd(path, content) for path, content in files.items()]
         try:
-            return self._api.create_commit(
+            made = self._api.create_commit(
                 operations=operations, commit_message=message, parent_commit=parent, **self._repo
-            ).oid
+            )
+            return str(made.oid)
         except HUB_ERRORS:
             raise
         except (OSError, RuntimeError) as error:  # a transfer, which the library has already repeated
@@ -115,8 +117,8 @@ class HubWriter:
             said = f"{cause.response.status_code}" if hasattr(cause, "response") else str(cause)
             raise StopStage(f"{self.backend}_failed", said.partition("?")[0]) from None
         except ValueError as error:
-            if cause := error.__cause__:
-                raise RecordFault("refused", str(error)) from cause
+            if error.__cause__:
+                raise RecordFault("refused", str(error)) from error.__cause__
             raise ServiceFailure("unexpected_reply", str(error)) from None
 
     def _call(self, request: Callable[[], T]) -> T:
