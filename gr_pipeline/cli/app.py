@@ -17,7 +17,7 @@ app = App(
     help="Finds, records and preserves every Government Resolution (GR) of Maharashtra.",
     version=lambda: version("gr-pipeline"),
     help_format="plaintext",
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative=(), show_default=lambda value: str(value) if value else None),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
