@@ -102,6 +102,7 @@ def _server_settings(home: Path, database: Path, listener: socket.socket, *, ui:
         "PREFECT_API_URL": f"{origin}/api",
         "PREFECT_API_KEY": "",
         "no_proxy": direct,
+        "PREFECT_CLIENT_MAX_RETRIES": "5",  # this API cannot be dead, but SQLite can be busy
         # Either name may be set for the user's own server.
         "PREFECT_API_DATABASE_CONNECTION_URL": connection,
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": connection,

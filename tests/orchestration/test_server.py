@@ -64,12 +64,19 @@ class Server:
             environment = os.environ | self.address | own | settings
             return self._running(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
 
+    def post(self, path, **body):
+        def answered():
+            reply = self.api.post(path, json=body)
+            return reply.status_code != 503 and reply  # how Prefect says that SQLite is busy
+
+        return eventually(answered).raise_for_status().json()
+
     def read(self, kind, run=None):
         chosen = {"flow_runs": {"id": {"any_": [run]}}} if run else {}
-        return self.api.post(f"/{kind}/filter", json=chosen).raise_for_status().json()
+        return self.post(f"/{kind}/filter", **chosen)
 
     def request(self, deployment):
-        return self.api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()["id"]
+        return self.post(f"/deployments/{deployment['id']}/create_flow_run")["id"]
 
     def end_of(self, run):
         unfinished = ("SCHEDULED", "PENDING", "RUNNING", "CANCELLING")
@@ -120,13 +127,8 @@ def test_a_deployment_runs_through_a_server_and_a_process_worker(warm, box, serv
 
 def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, server):
     warm.env |= server.address
-    someone_elses = server.api.post(
-        "/flow_runs/",
-        json={
-            "flow_id": server.api.post("/flows/", json={"name": "daily"}).json()["id"],
-            "state": {"type": "RUNNING"},
-        },
-    ).json()["id"]
+    flow = server.post("/flows/", name="daily")
+    someone_elses = server.post("/flow_runs/", flow_id=flow["id"], state={"type": "RUNNING"})["id"]
 
     assert warm.shell("job-archive", "--json").json["warnings"] == []
     assert [run["state_name"] for run in server.read("flow_runs") if run["name"] == "daily-archive"] == [
