@@ -14,8 +14,8 @@ from gr_pipeline.commands.stages.base import RunOptions
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.errors import GRError, Interrupted, WorkspaceError
 from gr_pipeline.domain.result import Result
+from gr_pipeline.storage.lock import WriterLock
 from gr_pipeline.storage.run_files import RunFiles
-from gr_pipeline.storage.workspace import Workspace
 
 START_SECONDS = 300.0  # a first start on a busy machine has taken a minute
 END_SECONDS = 45.0
@@ -28,8 +28,6 @@ def run_under_prefect(
 ) -> Result:
     """Return or raise what `Workflow.run` would. `headless` ignores PREFECT_API_URL."""
     order = Order(context, mode, job, options)
-    if options.dry_run:  # Prefect would write its database
-        return order.workflow.run(options)
     if skipped := order.workflow.skipped(options):
         return skipped
     with context.halt.on_signals(), ExitStack() as stack:
@@ -44,16 +42,15 @@ def run_under_prefect(
 def _reserve(order: Order, stack: ExitStack) -> bool:
     """Refuse a second writer before Prefect's slow start. Return whether Prefect can have its folder."""
     workspace, holder = order.context.workspace, f"`{order.workflow.name}`"
-    if workspace.lock_holder():
-        with workspace.locked(holder):  # raises, unless that writer has just ended
+    if workspace.lock.holder():
+        with workspace.lock.held_by(holder):  # raises, unless that writer has just ended
             pass
     # The ledger's own lock is free while Prefect starts and stops, so its folder has one of the same kind.
-    folder = Workspace(workspace.root)
-    folder.logs = workspace.prefect
+    lock = WriterLock(workspace.prefect)
     try:
-        stack.enter_context(folder.locked(holder))
+        stack.enter_context(lock.held_by(holder))
     except WorkspaceError as error:
-        if folder.lock_holder():
+        if lock.holder():
             raise
         order.warnings.append(f"This run went without Prefect, and is not in its history. {error}")
         return False

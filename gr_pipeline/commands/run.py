@@ -106,7 +106,7 @@ def writing(
         files = None
         if not dry_run:
             result.run_id = new_run_id(context.clock.now())
-            stack.enter_context(workspace.locked(f"`{command}`, run {result.run_id}"))
+            stack.enter_context(workspace.lock.held_by(f"`{command}`, run {result.run_id}"))
             files = RunFiles(workspace.runs / (workflow or command) / result.run_id)
         run = Run(context, result, files)  # a damaged line stops us here, before anything is written
         if files:

@@ -42,7 +42,7 @@ class Runs:
         return result
 
     def _line(self, run: RunFiles, past: Result | None) -> dict[str, object]:
-        is_running = run.run_id in (self.context.workspace.lock_holder() or "")
+        is_running = run.run_id in (self.context.workspace.lock.holder() or "")
         return {
             "run_id": run.run_id,
             "command": past.command if past else run.workflow,

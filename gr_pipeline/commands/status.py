@@ -55,7 +55,7 @@ class Status:
             f"Last new GR recorded: {tally.last_new or 'none'}. {monthly}",
         ]
         if (run := state.run).started_at:
-            is_dead = run.status.is_active and not self.context.workspace.lock_holder()
+            is_dead = run.status.is_active and not self.context.workspace.lock.holder()
             ending = "killed" if is_dead else run.status.value
             lines.append(f"Last run: {run.command}, started {run.started_at:%Y-%m-%d %H:%M} UTC, {ending}.")
         return lines + [

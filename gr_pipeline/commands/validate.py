@@ -35,7 +35,7 @@ class Validate:
             return self._check(result, repair)
         result.run_id = new_run_id(self.context.clock.now())
         files = RunFiles(workspace.runs / "validate" / result.run_id)
-        with workspace.locked(f"`validate --repair`, run {result.run_id}"), files.logging():
+        with workspace.lock.held_by(f"`validate --repair`, run {result.run_id}"), files.logging():
             files.write_result(self._check(result, repair))
         return result
 

@@ -1,17 +1,11 @@
-"""The folders of an archive, and the lock that allows one writer at a time."""
+"""The folders of an archive."""
 
-import os
 import shutil
-import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from filelock import FileLock, Timeout
-
-from gr_pipeline.domain.errors import RecordFault, UsageError, WorkspaceError
-from gr_pipeline.storage.atomic import writing_to
+from gr_pipeline.domain.errors import RecordFault, UsageError
+from gr_pipeline.storage.lock import WriterLock
 
 LEDGER_FOLDER = "import/grinfo"
 MEGABYTE = 1_000_000
@@ -38,6 +32,7 @@ class Workspace:
         self.watchlist = self.documents / "watchlist.json"
         self.pages = root / "import/websites/gr.maharashtra.gov.in"
         self.logs = root / "import/logs"
+        self.lock = WriterLock(self.logs)
         self.lfs = root / "LFS"
         self.html = self.lfs / "html"
         self.runs = self.lfs / "runs"
@@ -70,36 +65,6 @@ class Workspace:
         """Free space for the ledger or for the PDFs, whichever has less."""
         folders = (folder for folder in (self.ledger, self.lfs) if folder.is_dir())
         return min(shutil.disk_usage(folder).free for folder in folders) // MEGABYTE
-
-    @contextmanager
-    def locked(self, holder: str) -> Iterator[None]:
-        """Hold the writer's lock. The system releases it when the process dies, however it dies."""
-        lock, note = FileLock(self.logs / "writer.lock"), self.logs / "writer.txt"
-        with writing_to(note):
-            self.logs.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire(timeout=0)
-            except Timeout:
-                first = note.read_text(errors="replace") if note.exists() else "another run"
-                raise WorkspaceError(
-                    f"The ledger is locked by {first}. Wait for it to end, or stop it, and run again."
-                ) from None
-        try:
-            with writing_to(note):
-                note.write_text(f"{holder} (process {os.getpid()} on {socket.gethostname()})")
-            yield
-        finally:
-            note.unlink(missing_ok=True)
-            lock.release()
-
-    def lock_holder(self) -> str | None:
-        """Who is writing now, read without taking the lock, which could refuse a run that is starting."""
-        try:
-            holder = (self.logs / "writer.txt").read_text()
-            os.kill(int(holder.rpartition("(process ")[2].split()[0]), 0)
-        except (OSError, ValueError, IndexError):
-            return None
-        return holder
 
 
 def is_lfs_path(recorded_path: str) -> bool:

@@ -30,7 +30,7 @@ def test_a_flipped_bit_is_found_whatever_the_inventory_says_and_is_mended(me):
 
 def test_an_audit_needs_no_lock_and_a_repair_does(me):
     archived(me, 1)
-    with me.workspace.locked("another run"):
+    with me.workspace.lock.held_by("another run"):
         assert counted(do(me, "audit", "--remote"), "verified", "archive_verified") == (1, 1)
         assert faults(do(me, "audit", "--repair", code=1)) == [("", "workspace")]
 

@@ -50,7 +50,7 @@ def test_every_row_that_the_stages_write_is_valid(me):
     lost = transitions.revision_lost(revised, revised.versions[1].sha256, RecordFault("lost"), me.clock.now())
     me.put(transitions.downloaded(lost, PDF, me.clock.now()))
     before = me.files()
-    with me.workspace.locked("another run"):
+    with me.workspace.lock.held_by("another run"):
         result = validate(me)
     assert (result.status, result.errors, result.warnings, result.counters["records"]) == ("ok", [], [], 4)
     assert me.files() == before
@@ -137,5 +137,5 @@ def test_of_two_rows_with_one_key_repair_keeps_the_later(me):
 
 
 def test_repair_waits_for_no_other_writer(me):
-    with me.workspace.locked("another run"), pytest.raises(WorkspaceError, match="locked"):
+    with me.workspace.lock.held_by("another run"), pytest.raises(WorkspaceError, match="locked"):
         validate(me, repair=True)

@@ -9,7 +9,7 @@ from tests.support.prefect_runs import History
 
 
 def test_a_second_writer_is_refused_with_the_name_of_the_first(me):
-    with me.workspace.locked("`monthly`, run 1"):
+    with me.workspace.lock.held_by("`monthly`, run 1"):
         typed = me.type("daily")
     assert typed.code == 1
     assert "locked by `monthly`, run 1" in typed.err

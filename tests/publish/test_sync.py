@@ -135,7 +135,7 @@ def test_a_sound_ledger_can_be_left_out(me, hub):
 
 
 def test_it_waits_its_turn_behind_another_writer(me, hub):
-    with me.workspace.locked("`daily`"), pytest.raises(WorkspaceError, match="locked by `daily`"):
+    with me.workspace.lock.held_by("`daily`"), pytest.raises(WorkspaceError, match="locked by `daily`"):
         sync(me)
 
 

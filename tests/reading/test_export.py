@@ -110,7 +110,7 @@ def test_it_will_not_write_over_the_archives_own_files(me, output):
 
 def test_it_takes_no_lock_leaves_no_run_files_and_a_dry_run_writes_nothing(me):
     me.put(aged(me, 0, 1))
-    with me.workspace.locked("a run"):
+    with me.workspace.lock.held_by("a run"):
         before = me.files()
         for format in ("json", "csv", "xlsx"):
             assert me.type("export", "--dry-run", "--json", "--format", format).json["counters"]["rows"] == 1

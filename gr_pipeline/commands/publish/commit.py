@@ -31,7 +31,7 @@ class CommitPush:
         git.open()
         result = Result(command="commit-push", dry_run=dry_run)
         result.start_counting("files", "rebases")
-        with nullcontext() if dry_run else workspace.locked("`commit-push`"):
+        with nullcontext() if dry_run else workspace.lock.held_by("`commit-push`"):
             try:
                 _Delivery(self.context, git, result).run(message.strip())
             except GitFailure as failure:

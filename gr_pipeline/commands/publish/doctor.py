@@ -96,7 +96,7 @@ class Doctor:
                 raise WorkspaceError(
                     f"{folder} is not a folder that can be written. Correct its permissions."
                 )
-        holder = workspace.lock_holder()
+        holder = workspace.lock.holder()
         return f"{workspace.root}{f', now in use by {holder}' if holder else ''}"
 
     def _ledger(self) -> str:

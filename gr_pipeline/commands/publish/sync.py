@@ -44,7 +44,7 @@ class SyncHub:
             stack.callback(setattr, halt, "deadline", halt.deadline)
             halt.deadline = time.monotonic() + parse_duration(time_budget) if time_budget else None
             if not dry_run:
-                stack.enter_context(workspace.locked("`sync-hf`"))
+                stack.enter_context(workspace.lock.held_by("`sync-hf`"))
                 self._pack_pages(result)
             stack.enter_context(hub)
             head = self._sync(hub, result, ledger, force)
