@@ -39,6 +39,12 @@ def candidates(file: LocalFile, relatives: Callable[[str], list[GRInfo]]) -> lis
     return []
 
 
+def name_order(path: str) -> tuple[str, int]:
+    """Sorts the files of one GR together, with `<code>.pdf` before its copies."""
+    name = path.rpartition("/")[2]
+    return stored_base(_VERSION_MARK.sub("", _COPY_MARKS.sub("", name))), len(name)
+
+
 def _narrowed(records: list[GRInfo], file: LocalFile, code: str) -> list[GRInfo]:
     clues: tuple[Callable[[GRInfo], bool], ...] = (
         lambda record: file.path in named_paths(record),

@@ -1,7 +1,8 @@
 """Copying a folder of PDFs into the workspace."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from gr_pipeline.commands.context import Context
@@ -30,7 +31,7 @@ class ImportPdfs:
         source = source.expanduser()
         if not source.is_dir():
             raise UsageError(f"{source} is not a folder. Give --source the folder that holds the PDFs.")
-        paths = list(pdfs_under(source))
+        paths = sorted(pdfs_under(source), key=filing.name_order)
         with writing(self.context, "import-pdfs", dry_run=dry_run) as run, holdings_of(run) as holdings:
             run.result.count("scanned", len(paths))
             run.result.start_counting(*_COUNTERS)
@@ -63,9 +64,9 @@ class _Import:
     source: Path
 
     def take(self, paths: list[str]) -> None:
-        for key, files in self._by_record(paths).items():
+        for key, files in groupby(self._with_owners(paths), key=lambda owned: owned[0]):
             record = before = self.run.ledger.get(key)
-            for file in sorted(files, key=lambda file: len(file.name)):  # `<code>.pdf` before its copies
+            for _, file in files:
                 self.run.check_in()
                 try:
                     record = self._take(record, file)
@@ -77,19 +78,17 @@ class _Import:
             if record != before:
                 self.shelf.tell_ledger(record)
 
-    def _by_record(self, paths: list[str]) -> dict[str, list[LocalFile]]:
-        files_of = defaultdict(list)
+    def _with_owners(self, paths: list[str]) -> Iterator[tuple[str, LocalFile]]:
         for file in hashing(self.run, self.source, paths):
             found = [record.unique_code for record in filing.candidates(file, self.run.ledger.relatives)]
             if len(found) == 1:
-                files_of[found[0]].append(file)
+                yield found[0], file
             elif found:
                 message = f"Skipped: it may be {' or '.join(found)}. Name it after one of these keys."
                 self._skip(file, "skipped_invalid", "ambiguous_name", message)
             else:
                 message = "Skipped: no record has the code in its name. Rename it, or add its GR first."
                 self._skip(file, "skipped_not_in_ledger", "not_in_ledger", message)
-        return files_of
 
     def _take(self, record: GRInfo, file: LocalFile) -> GRInfo:
         run, shelf, path = self.run, self.shelf, self.source / file.path

@@ -40,12 +40,10 @@ class Plan:
                 result.note(f"The plan is {run.workspace.relative(path)}. `gr-pipeline download` follows it.")
             else:
                 deque(entries, maxlen=0)
-            totals = result.counters
-            unknown = f", and {totals['size_unknown']:,} of unknown size" if totals["size_unknown"] else ""
-            known = totals["planned"] - totals["size_unknown"]
-            result.note(f"To fetch: {known:,} PDFs of {readable_size(totals['bytes'])}{unknown}.")
-            if totals.get("misplaced"):
-                result.note("Misplaced PDFs are not fetched again. `gr-pipeline sort` moves them.")
+            if size := result.counters["bytes"]:
+                result.note(f"The PDFs whose size is known come to {readable_size(size)}.")
+            if result.counters.get("misplaced"):
+                result.note("Some PDFs are misplaced. Run `gr-pipeline sort` before you download.")
         return run.result
 
 

@@ -39,9 +39,10 @@ class Shelf:
         if self.has(place) and not self.has(place, file.sha256):
             raise RecordFault("conflict", f"{place} holds other bytes. Run `gr-pipeline audit --repair`.")
         if self._run.dry_run:
-            self.inventory.files[place] = replace(file, path=place)
-        else:
-            pdfs.duplicate(source, self._run.workspace.file(place), file.sha256, link=link)
+            self.inventory.files.setdefault(place, replace(file, path=place))
+            return
+        pdfs.duplicate(source, self._run.workspace.file(place), file.sha256, link=link)
+        if not self.has(place):
             self.inventory.add(place, file.sha256, record.unique_code)
 
     def tell_ledger(self, record: GRInfo) -> None:
