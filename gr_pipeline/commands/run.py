@@ -10,6 +10,7 @@ from functools import cached_property
 from gr_pipeline.commands.context import Context
 from gr_pipeline.commands.status import StatusReadme
 from gr_pipeline.domain.changes import Watchlist
+from gr_pipeline.domain.due import SHORTLISTS
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.record import GRInfo
@@ -30,10 +31,11 @@ _MOST_UNSAVED_ROWS = 30_000  # about 40 MB
 class Run:
     """Made by `writing`. In a dry run every change stays in memory."""
 
-    def __init__(self, context: Context, result: Result, files: RunFiles | None) -> None:
+    def __init__(self, context: Context, result: Result, files: RunFiles | None, workflow: str) -> None:
         self.context, self.result, self.files = context, result, files
         self.workspace, self.dry_run = context.workspace, result.dry_run
-        self.ledger = LedgerWriter(Ledger(self.workspace.ledger), context.halt.check_signal)
+        shortlists = (workflow, "hub") if workflow in SHORTLISTS else ()
+        self.ledger = LedgerWriter(Ledger(self.workspace.ledger), context.halt.check_signal, shortlists)
         self.save_every = SAVE_EVERY
         self.bytes_downloaded = 0
         cap = context.settings.max_download_mb
@@ -108,7 +110,7 @@ def writing(
             result.run_id = new_run_id(context.clock.now())
             stack.enter_context(workspace.lock.held_by(f"`{command}`, run {result.run_id}"))
             files = RunFiles(workspace.runs / (workflow or command) / result.run_id)
-        run = Run(context, result, files)  # a damaged line stops us here, before anything is written
+        run = Run(context, result, files, workflow)  # a damaged line stops us here, with nothing written
         if files:
             for folder in (workspace.ledger, workspace.documents, workspace.changes):
                 remove_leftovers(folder)

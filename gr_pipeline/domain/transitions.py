@@ -1,4 +1,4 @@
-"""Every way in which a row changes. Each function returns a new row, with its state recomputed."""
+"""How a crawl or a stage changes a row. Each function returns a new row, with its state recomputed."""
 
 from datetime import date, datetime
 from typing import Any, TypeVar

@@ -23,7 +23,9 @@ class LedgerWriter:
     Memory grows with the keys and the unsaved rows only. Threads may share it.
     """
 
-    def __init__(self, ledger: Ledger, check_in: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, ledger: Ledger, check_in: Callable[[], None] = lambda: None, shortlists: Iterable[str] = ()
+    ) -> None:
         self.lock = threading.RLock()
         self.oldest_row_of: dict[str, datetime] = {}  # by department
         self._ledger = ledger
@@ -31,7 +33,7 @@ class LedgerWriter:
         self._offsets: dict[str, dict[str, int]] = defaultdict(dict)
         self._unsaved: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._other_keys_of: dict[str, list[str]] = defaultdict(list)  # by base key
-        self._shortlists: dict[str, set[str]] = {name: set() for name in SHORTLISTS}
+        self._shortlists: dict[str, set[str]] = {name: set() for name in shortlists}
         self._closed = False
         self._stamps = {path.stem: self._stamp(path.stem) for path in ledger.files()}
         for path, rows in groupby(ledger.rows(), key=lambda row: row.path):
@@ -168,11 +170,11 @@ class LedgerWriter:
             department, created = record.department, record.created_at_utc
             if created <= self.oldest_row_of.get(department, created):
                 self.oldest_row_of[department] = created
-        for name, belongs in SHORTLISTS.items():
-            if belongs(record):
-                self._shortlists[name].add(key)
+        for name, keys in self._shortlists.items():
+            if SHORTLISTS[name](record):
+                keys.add(key)
             else:
-                self._shortlists[name].discard(key)
+                keys.discard(key)
 
     def _stamp(self, partition: str) -> tuple[int, int] | None:
         try:
