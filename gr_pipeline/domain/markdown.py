@@ -20,7 +20,8 @@ def shown(value: object) -> str:
 
 
 def heading_of(name: str) -> str:
-    return name[:1].upper() + name[1:].replace("_", " ").replace(" pdf", " PDF")
+    words = re.sub(r"\b(pdf|lfs|gr|url)(?=s?\b)", lambda word: word[0].upper(), name.replace("_", " "))
+    return words[:1].upper() + words[1:]
 
 
 def table(rows: Table) -> str:
