@@ -15,7 +15,6 @@ from gr_pipeline.domain.errors import Failure, GRError, Interrupted
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
-from gr_pipeline.storage.atomic import remove_leftovers
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document, write_document
 from gr_pipeline.storage.ledger import Ledger
@@ -112,8 +111,6 @@ def writing(
             files = RunFiles(workspace.runs / (workflow or command) / result.run_id)
         run = Run(context, result, files, workflow)  # a damaged line stops us here, with nothing written
         if files:
-            for folder in (workspace.ledger, workspace.documents, workspace.changes):
-                remove_leftovers(folder)
             stack.enter_context(files.logging())
             stack.callback(_reporting, result, lambda: files.write_result(result))
             log.info("Run %s of %s starts, with %s records", result.run_id, command, f"{len(run.ledger):,}")

@@ -95,7 +95,7 @@ class Workflow:
         state, settings = run.state, self._context.settings
         if (last := state.run).status.is_active:
             run.result.warn(
-                f"The last run ({last.command}, {last.run_id}) was killed before it could finish. "
+                f"The last run ({last.command}, {last.run_id}) was killed, or could not save its end. "
                 "This one goes on from what it had saved."
             )
             for department in state.departments.values():

@@ -9,8 +9,6 @@ from typing import BinaryIO
 
 from gr_pipeline.domain.errors import WorkspaceError
 
-_LEFTOVERS = ".*.tmp"
-
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
@@ -54,10 +52,12 @@ def put_in_place(finished: Path, path: Path) -> None:
         _flush(path.parent)
 
 
-def remove_leftovers(folder: Path) -> None:
-    """Delete the temporary files of a writer that was killed. Call it only while holding the lock."""
-    for leftover in folder.glob(_LEFTOVERS):
-        leftover.unlink(missing_ok=True)
+def remove_leftovers(*places: Path) -> None:
+    """Delete a killed writer's temporary files: all within a folder, or those of one file."""
+    for place in places:
+        found = place.rglob(".*.tmp") if place.is_dir() else place.parent.glob(f".{place.name}.*.tmp")
+        for leftover in found:
+            leftover.unlink(missing_ok=True)
 
 
 def _flush(path: Path) -> None:

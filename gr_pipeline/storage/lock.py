@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from gr_pipeline.storage.atomic import writing_to
 
 
 class WriterLock:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, after_a_kill: Callable[[], None] = lambda: None) -> None:
+        self._after_a_kill = after_a_kill
         self._path, self._note = folder / "writer.lock", folder / "writer.txt"
 
     @contextmanager
@@ -30,6 +31,8 @@ class WriterLock:
                 ) from None
         try:
             with writing_to(note):
+                if note.exists():  # only a writer that was killed leaves its note behind
+                    self._after_a_kill()
                 note.write_text(f"{holder} (process {os.getpid()} on {socket.gethostname()})")
             yield
         finally:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.filing import Reason
-from gr_pipeline.storage.atomic import atomic_file, remove_leftovers
+from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.ledger import LONGEST_LINE
 from gr_pipeline.storage.workspace import Workspace
 
@@ -27,7 +27,6 @@ class Plans:
         self.folder = workspace.documents / "plans"
 
     def write(self, run_id: str, entries: Iterable[Planned]) -> Path:
-        remove_leftovers(self.folder)
         path = self.folder / f"{run_id}.jsonl"
         with atomic_file(path) as file:
             file.writelines(entry.model_dump_json().encode() + b"\n" for entry in entries)

@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from gr_pipeline.domain.errors import RecordFault, UsageError
+from gr_pipeline.storage.atomic import remove_leftovers
 from gr_pipeline.storage.lock import WriterLock
 
 LEDGER_FOLDER = "import/grinfo"
@@ -32,7 +33,7 @@ class Workspace:
         self.watchlist = self.documents / "watchlist.json"
         self.pages = root / "import/websites/gr.maharashtra.gov.in"
         self.logs = root / "import/logs"
-        self.lock = WriterLock(self.logs)
+        self.lock = WriterLock(self.logs, lambda: remove_leftovers(root / "import", self.lfs, self.readme))
         self.lfs = root / "LFS"
         self.html = self.lfs / "html"
         self.runs = self.lfs / "runs"

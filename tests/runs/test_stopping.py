@@ -154,3 +154,16 @@ def test_a_bug_in_a_stage_is_reported_and_the_work_before_it_is_saved(me, monkey
     typed = me.type("daily", "--no-prefect", "--json")
     assert (typed.code, typed.json["errors"][0]["kind"]) == (1, "bug")
     assert (me.record(gr).state, me.state.run.status) == (State.DOWNLOAD_SUCCESS, Lifecycle.ERROR)
+
+
+def test_the_writer_after_a_killed_one_removes_its_temporary_files_everywhere(me):
+    leftovers = [
+        "import/grinfo/.2026.jsonl.ab.tmp",
+        "LFS/html/daily/.pages.tar.xz.ab.tmp",
+        ".README.md.ab.tmp",
+    ]
+    for name in (*leftovers, ".mine.tmp", "import/logs/writer.txt"):
+        (me.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (me.root / name).touch()
+    me.weekly()
+    assert [name for name in me.files() if name.endswith(".tmp")] == [".mine.tmp"]

@@ -25,7 +25,8 @@ def assert_sound(me, before):
 
 def finish(me):
     time.sleep(2 * me.box.wayback.abandon_seconds)
-    assert [me.monthly().status, me.weekly().status, me.weekly().status] == ["ok"] * 3
+    # Resuming would not read again the pages on which GRs have been published since the last kill.
+    assert [me.monthly(restart=True).status, me.weekly().status, me.weekly().status] == ["ok"] * 3
     assert len(me.records) == len(me.box.portal.documents) == len(me.box.wayback.captures)
     assert {row.state for row in me.records.values()} == {"ARCHIVE_UPLOADED_WITH_WAYBACK_URL"}
     assert set(Counter(me.box.archive.uploads).values()) == {1}
