@@ -83,6 +83,8 @@ class Copies:
             except Failure as failure:
                 if isinstance(failure, StopStage) and (source == "portal" or failure.code == "disk_full"):
                     raise
+                if sources[0] == "portal" == source and not isinstance(failure, RecordFault):
+                    raise  # another place may hold an older version, so wait for the portal's answer
                 failures[source] = failure
             else:
                 if found:

@@ -35,8 +35,9 @@ class Step(Generic[T]):
     name: Callable[[T], str] = str
     at_once: int = 1
     most: int | None = None  # in one run
-    # Asked after ten own faults in a row. If it fails, they were the service's.
+    # Asked after ten own faults in a row. If it fails, they were the service's, for the reason that it gives.
     probe: Callable[[], None] | None = None
+    by_the_way: str = ""  # an outcome that proves nothing of the service, and so does not end such a row
 
 
 class StageLoop:
@@ -53,6 +54,7 @@ class StageLoop:
         self._run, self._halt, self._is_held = run, run.context.halt, is_held
         self._allowed = limit
         self._streak = 0  # of service failures
+        self._blame = ""  # why a probe failed; it holds for the work that was still under way too
         run.context.board.show(name, self.progress)
 
     @property
@@ -138,22 +140,22 @@ class StageLoop:
                 if len(suspects) == IN_A_ROW:
                     self._settle(step, suspects)
             else:
-                self._settle(step, suspects)
+                if outcome != step.by_the_way:
+                    self._settle(step, suspects)
                 self._count(step, item, outcome)
         self._settle(step, suspects)
 
     def _settle(self, step: Step[T], suspects: list[tuple[T, RecordFault]]) -> None:
         settled, suspects[:] = suspects[:], []
-        detail = ""
         if step.probe and len(settled) == IN_A_ROW:
             try:
                 self.call(step.probe)
             except Interrupted:
                 return  # nobody knows whose fault it was, so they stay untried
             except Failure as failure:
-                detail = f"a PDF that worked before fails too ({failure.code}); has the portal moved?"
+                self._blame = failure.detail or failure.code
         for item, fault in settled:
-            self._count(step, item, ServiceFailure(fault.code, detail) if detail else fault)
+            self._count(step, item, ServiceFailure(fault.code, self._blame) if self._blame else fault)
 
     def _keep_house(self) -> None:
         self._run.context.board.set_rate_limited(self._is_held())

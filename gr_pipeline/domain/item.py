@@ -32,6 +32,10 @@ class Item:
         value = self.metadata.get("wayback_url") or ""
         return str(value[0] if isinstance(value, list) else value)
 
+    @property
+    def has_a_pdf(self) -> bool:
+        return any(file.name.lower().endswith(".pdf") for file in self.files)
+
     def file(self, name: str) -> RemoteFile | None:
         return next((file for file in self.files if file.name == name), None)
 

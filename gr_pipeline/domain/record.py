@@ -47,6 +47,7 @@ class StageResult(Part):
     tried_at: AwareDatetime | None = None
     fault: Literal["record", "service"] | None = None  # of the last try
     refusals: int | None = None  # failures by the record's own fault since the stage had new work
+    revisions_tried: int | None = None  # how many the row had at the last failure
     wait_until: AwareDatetime | None = None
 
     @property

@@ -64,6 +64,7 @@ def _grouped(records: Iterable[GRInfo]) -> Iterable[_Group]:
             pdf.status, pdf.refusals, counts.download, pdf.on_hub,
             capture.status, capture.refusals, counts.wayback,
             item.status, item.refusals, counts.archive, item.has_document,
+            record.revisions and (len(record.revisions), pdf.revisions_tried, capture.revisions_tried),
         )  # fmt: skip
         try:
             groups[likeness].size += 1

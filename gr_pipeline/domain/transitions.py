@@ -171,6 +171,8 @@ def failed(record: GRInfo, stage: Stage, failure: Failure, at: datetime) -> GRIn
     if isinstance(failure, Deferred):
         return changed(record, at, **{stage: before.but(error=str(failure), wait_until=at + failure.wait)})
     after = _failed(before, failure, refusals(record, stage), at)
+    if record.revisions:
+        after = after.but(revisions_tried=len(record.revisions))
     if stage == "download" and has_inherited_failure(record):
         after = after.but(inherited_failure=True)
     counts = _counted(record, stage) if isinstance(failure, RecordFault) else record.attempt_counts
@@ -191,6 +193,8 @@ def requeued(record: GRInfo, stages: list[Stage], at: datetime) -> GRInfo:
 def refusals(record: GRInfo, stage: Stage) -> int:
     """How often the stage's present work has failed by the record's own fault."""
     result = record.result(stage)
+    if stage != "archive" and len(record.revisions) > (result.revisions_tried or 0):
+        return 0  # the address that failed has been superseded
     if result.refusals is not None:
         return result.refusals
     return 0 if result.status in ("success", "not_attempted") else record.attempts(stage)
@@ -221,7 +225,9 @@ def _failed(result: AnyResult, failure: Failure, refused: int, at: datetime) -> 
 
 def _cleared(result: AnyResult) -> AnyResult:
     """Without the notes of earlier failures, which would otherwise stay in every row as nulls."""
-    kept = result.model_dump(exclude_unset=True, exclude={"fault", "refusals", "wait_until"})
+    kept = result.model_dump(
+        exclude_unset=True, exclude={"fault", "refusals", "revisions_tried", "wait_until"}
+    )
     return result.model_validate(kept)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from gr_pipeline.commands.stages import archive
 from gr_pipeline.domain.record import State
-from gr_pipeline.sandbox import Reply, replies
+from gr_pipeline.sandbox import Reply, made_up_pdf, replies
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
 
 LINKED, UNLINKED = State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL, State.ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL
@@ -84,6 +84,81 @@ def test_a_missing_item_is_reported_and_not_linked(me):
     me.put(inherited_upload(me, gr))
     me.box.archive.items.clear()
     assert (kinds(me.weekly()), me.record(gr).state) == (["item_missing"], UNLINKED)
+
+
+def test_an_inherited_item_without_its_pdf_is_noticed_and_filled(me):
+    (gr,) = me.publish(1)
+    me.put(inherited_upload(me, gr))
+    item_of(me, gr).files.clear()
+    assert (kinds(me.weekly()), me.record(gr).state) == (
+        ["archive_missing"],
+        State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT,
+    )
+    me.weekly()
+    assert (item_of(me, gr).files, me.record(gr).state) == ({f"{gr.code}.pdf": gr.content}, LINKED)
+
+
+@pytest.mark.parametrize("inherited", ["failure", "upload", "nothing"])
+def test_a_new_address_is_tried_although_the_old_one_used_up_the_attempts(me, inherited):
+    (gr,) = me.publish(1)
+    rows = {"failure": inherited_failure, "upload": lambda gr: inherited_upload(me, gr), "nothing": row_of}
+    me.put(rows[inherited](gr))
+    me.box.portal.reupload(gr, gr.content)
+    me.weekly(), me.weekly()
+    assert me.weekly().errors == []  # it has given up, or is waiting for weeks
+    me.monthly()
+    me.weekly()
+    assert me.record(gr).state is LINKED
+
+
+def test_a_new_address_that_fails_too_is_given_up_in_its_turn(me):
+    (gr,) = me.publish(1)
+    me.put(inherited_failure(gr))
+    me.box.portal.set_file(me.box.portal.reupload(gr), None)
+    me.monthly()
+    assert [me.weekly().counters["download_due"] for _ in range(3)] == [1, 1, 0]
+
+
+def test_an_items_older_bytes_are_not_taken_while_the_portal_may_have_newer_ones(me):
+    (gr,) = me.publish(1)
+    me.box.archive.add_item(f"in.gov.maharashtra.gr.{gr.code}", {f"{gr.code}.pdf": made_up_pdf("older")})
+    me.box.portal.fail("pdf", 503, times=2)
+    me.daily(), me.weekly(), me.weekly()
+    assert (me.root / me.record(gr).lfs_path).read_bytes() == gr.content
+    assert gr.content in item_of(me, gr).files.values()
+
+
+def test_a_moved_portal_is_noticed_although_other_places_have_some_pdfs(me):
+    *new, old = me.publish(25, per_day=1)
+    me.put(*map(row_of, new), inherited_upload(me, old))
+    for gr in new[::6]:
+        me.box.archive.add_item(f"in.gov.maharashtra.gr.{gr.code}", {f"{gr.code}.pdf": gr.content})
+    me.box.portal.fail("pdf", replies.FILE_NOT_FOUND, times=None)
+    result = me.weekly()
+    assert (result.status, result.counters["download_recovered"], me.box.archive.uploads) == (
+        "partial",
+        2,
+        [],
+    )
+
+
+def test_one_withdrawn_witness_does_not_put_the_blame_on_the_portal(me):
+    documents = me.publish(14, per_day=1)
+    me.put(*(inherited_upload(me, gr) for gr in documents[:2]), *map(row_of, documents[2:]))
+    for gr in (documents[0], *documents[2:]):
+        me.box.portal.set_file(gr, None)
+    assert me.run("weekly", "gr-site").status == "ok"
+
+
+@pytest.mark.parametrize(("gone", "status", "attempts"), [(False, "partial", 1), (True, "ok", 2)])
+def test_a_portal_that_shuts_wayback_out_does_not_use_up_the_backlog(me, gone, status, attempts):
+    documents = me.publish(20)
+    me.put(*(inherited_upload(me, gr) for gr in documents))
+    me.box.wayback.fail("save", replies.spn_error("no-access"), times=None)
+    if gone:
+        me.box.portal.fail("pdf", replies.FILE_NOT_FOUND, times=None)
+    assert me.run("weekly", "wayback").status == status
+    assert {row.attempts("wayback") for row in me.records.values()} == {attempts}
 
 
 def test_ten_bad_records_cannot_block_the_queue(me):

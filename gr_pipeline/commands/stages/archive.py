@@ -9,6 +9,7 @@ from gr_pipeline.commands.copies import BYTES_LOST, Copies
 from gr_pipeline.commands.loop import Step
 from gr_pipeline.commands.stages.base import StageCommand
 from gr_pipeline.domain import places, transitions
+from gr_pipeline.domain.corrections import gone_from_item
 from gr_pipeline.domain.due import lacks_link, unsent_versions
 from gr_pipeline.domain.errors import Deferred, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.item import Item, item_metadata
@@ -111,6 +112,10 @@ class UploadToArchive(StageCommand):
         item = self._item(record)
         if item is None:
             raise RecordFault("item_missing", "the item does not exist; run `audit --remote --repair`")
+        if record.archive.has_document is None and not (item.pending or item.has_a_pdf):
+            # The predecessors took "the item exists" for "the PDF is uploaded".
+            self._run.change(key, lambda row, at: gone_from_item(row, item, {row.download.sha256}, at))
+            raise RecordFault("archive_missing", "the item has no PDF; the next weekly run uploads it")
         if item.wayback_url != record.wayback.url:
             try:
                 self._context.archive.set_wayback_url(item, record.wayback.url)

@@ -1,11 +1,11 @@
 """The download stage: new PDFs, re-uploaded ones, and those that never reached the dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from functools import cached_property
 from itertools import islice
 
-from gr_pipeline.commands.copies import CHEAPEST_FIRST, PORTAL_FIRST, Copies
+from gr_pipeline.commands.copies import PORTAL_FIRST, Copies
 from gr_pipeline.commands.crawl.watch import Watch
 from gr_pipeline.commands.loop import Step
 from gr_pipeline.commands.stages.base import StageCommand
@@ -39,15 +39,18 @@ class DownloadPdfs(StageCommand):
             )
             suspects = filter(self._options.selection.takes, Watch(self._run).suspects())
             loop.work_through(Step([record.unique_code for record in suspects], self._check_withdrawal))
-        loop.work_through(Step(new, self._download, self._failed("download"), probe=self._probe))
+        loop.work_through(
+            Step(new, self._download, self._failed("download"), probe=self._probe, by_the_way="recovered")
+        )
         if earlier and loop.is_open:
             loop.work_through(Step(self._missing_from_hub(earlier), self._restore))
 
     def _download(self, key: str) -> str:
         record = self._ledger.get(key)
-        sources = PORTAL_FIRST if record.download.status == "not_attempted" else CHEAPEST_FIRST
-        self._copies.secure(record, record.download, ("portal",) if self._mode == "daily" else sources)
-        return "downloaded"
+        pdf = self._copies.secure(
+            record, record.download, ("portal",) if self._mode == "daily" else PORTAL_FIRST
+        )
+        return "downloaded" if pdf.source == "portal" else "recovered"
 
     def _fetch_revision(self, key: str) -> str:
         record = self._ledger.get(key)
@@ -83,18 +86,29 @@ class DownloadPdfs(StageCommand):
         return False
 
     def _prove_that_the_portal_serves(self) -> None:
-        """The newest PDFs are the likeliest to have just been re-uploaded, so more than one is asked."""
-        cause = "no listed PDF is known to work"
-        for url in islice(self._working_urls(), _MOST_WITNESSES):
-            try:
-                return self._copies.probe(url)
-            except RecordFault as fault:
-                cause = f"listed PDFs fail too ({fault})"
-        raise ServiceFailure("no_proof", f"{cause}, so a 404 proves nothing")
+        if not (witnesses := list(islice(self._working_urls(), _MOST_WITNESSES))):
+            raise ServiceFailure("no_proof", "no listed PDF is known to work, so a 404 proves nothing")
+        if failure := self._failure_of_all(witnesses):
+            raise ServiceFailure("no_proof", f"listed PDFs fail too ({failure}), so a 404 proves nothing")
 
     def _probe(self) -> None:
-        if url := next(self._working_urls(), None):
-            self._copies.probe(url)
+        if failure := self._failure_of_all(islice(self._working_urls(), _MOST_WITNESSES)):
+            detail = f"PDFs that worked before fail too ({failure.code}); has the portal moved?"
+            raise ServiceFailure(failure.code, detail)
+
+    def _failure_of_all(self, urls: Iterable[str]) -> Failure | None:
+        """The newest PDFs are the likeliest to have just been re-uploaded, so more than one is asked."""
+        last = None
+        for url in urls:
+            try:
+                self._copies.probe(url)
+            except RecordFault as fault:
+                last = fault
+            except ServiceFailure as failure:
+                return failure
+            else:
+                return None
+        return last
 
     def _working_urls(self) -> Iterator[str]:
         """The PDFs that came from the portal and that it still lists, as far as we know, newest first."""

@@ -3,16 +3,18 @@
 import logging
 import threading
 
+from gr_pipeline.commands.copies import Copies
 from gr_pipeline.commands.loop import Step
 from gr_pipeline.commands.stages.base import StageCommand
 from gr_pipeline.domain import transitions
-from gr_pipeline.domain.errors import Interrupted, ServiceFailure, StopStage
+from gr_pipeline.domain.errors import Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.services.cdx import Capture
 from gr_pipeline.services.spn_replies import TargetRefused
 
 log = logging.getLogger(__name__)
 
+_SHUT_OUT = "the portal refuses Wayback a PDF that it gives us"
 _RECENT_SECONDS = 12 * 3600  # the jobs of one workflow run on different machines, hours apart
 
 
@@ -27,9 +29,20 @@ class CaptureOnWayback(StageCommand):
         self._loop.result.start_counting("captured", "reused")
         (keys,) = self._queues("wayback", self._due.capture)
         slots = self._free_slots() if keys and not self._run.dry_run else 1
+        self._last_refused = ""
         self._slots = threading.Semaphore(slots)
         # One more thread than slots looks the next PDF up while the others wait for their captures.
-        self._loop.work_through(Step(keys, self._preserve, self._failed("wayback"), at_once=slots + 1))
+        step = Step(keys, self._preserve, self._failed("wayback"), at_once=slots + 1, probe=self._probe)
+        self._loop.work_through(step)
+
+    def _probe(self) -> None:
+        """If the portal shuts Wayback out, the whole backlog would otherwise spend its attempts."""
+        url, self._last_refused = self._last_refused, ""
+        try:
+            Copies(self._run).probe(url)
+        except RecordFault:
+            return  # it is gone for us too
+        raise ServiceFailure("wayback_shut_out", _SHUT_OUT)
 
     def _free_slots(self) -> int:
         try:
@@ -52,10 +65,9 @@ class CaptureOnWayback(StageCommand):
             with self._slots:
                 return self._context.wayback.capture(record.newest_url)
         except TargetRefused as refusal:
+            self._last_refused = record.newest_url
             download = record.download
             age = (self._due.now - download.tried_at).total_seconds() if download.tried_at else None
             if download.source == "portal" and age is not None and age < _RECENT_SECONDS:
-                raise ServiceFailure(
-                    refusal.code, "the portal refuses Wayback a PDF that it gave us"
-                ) from None
+                raise ServiceFailure(refusal.code, _SHUT_OUT) from None
             raise
