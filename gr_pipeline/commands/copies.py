@@ -53,6 +53,7 @@ class Copies:
         seen_on_hub = {"on_hub": True} if found.on_hub else {}
         if sha256 is None:
             self._run.change(key, lambda row, at: transitions.downloaded(row, found, at))
+            self._compare_with_capture(record, found)
         elif (seen_on_hub and not version.on_hub) or found.path != named:
             self._run.change(
                 key,
@@ -71,6 +72,14 @@ class Copies:
             part = PartFile(Path(folder) / "probe.pdf", "portal")
             portal.files.fetch(portal.pdf_url(url), part)
             pdfs.check_whole_pdf(part.path)
+
+    def _compare_with_capture(self, record: GRInfo, found: Download) -> None:
+        """Only a warning, since Wayback's digest may be that of a compressed body."""
+        if record.wayback.ok and record.wayback.archive_sha1 not in ("", found.hash):
+            self._run.result.warn(
+                f"{record.unique_code}: the PDF from {found.source} does not have its capture's digest. "
+                f"It may have changed; compare it with {record.wayback.url}"
+            )
 
     def _first_of(self, sources: Sequence[Source], record: GRInfo, version: Download) -> Download:
         failures: dict[Source, Failure] = {}

@@ -25,6 +25,17 @@ def unfiled(record: GRInfo, at: datetime) -> GRInfo:
     return changed(record, at, lfs_path=None) if record.lfs_path else record
 
 
+def is_outranked_by_item(record: GRInfo, sha256: str | None) -> bool:
+    """An inherited item was filled from the portal, and an imported file may be from anywhere."""
+    pdf = record.download
+    return pdf.sha256 == sha256 and pdf.source in ("local", "hub") and record.archive.has_document is None
+
+
+def unvouched(record: GRInfo, at: datetime) -> GRInfo:
+    """The row forgets its hashes, and learns them again from the next copy that is fetched."""
+    return changed(record, at, download=record.download.but(sha256=None, hash="", source=None, on_hub=None))
+
+
 def gone_from_hub(record: GRInfo, sha256: str, at: datetime) -> GRInfo:
     claimed = any(version.on_hub for version in record.versions if version.sha256 == sha256)
     return version_changed(record, sha256, at, on_hub=None) if claimed else record

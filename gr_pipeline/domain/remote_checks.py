@@ -41,6 +41,8 @@ def on_hub(version: Download, size: int | None, sha256: str | None) -> Verdict:
     """`size` and `sha256` are the Hub's for the version's path. Without a size it has no such file."""
     if size is None:
         return "missing" if version.on_hub else "unsynced"
+    if version.sha256 is None:
+        return "unverified"
     if sha256 is None:
         return "unverified" if version.size in (size, None) else "mismatch"
     return "verified" if sha256 == version.sha256 else "mismatch"

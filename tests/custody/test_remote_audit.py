@@ -14,8 +14,12 @@ from tests.custody.keeping import (
     counted,
     do,
     faults,
+    flip_a_bit,
+    older,
     put_on_hub,
+    stored,
     with_two_versions,
+    write,
 )
 from tests.support.rows import inherited_upload, item_of
 
@@ -97,6 +101,26 @@ def test_the_next_sync_sends_what_the_hub_has_lost(me, kind):
     do(me, "sync-hf")
     assert me.box.hub.files[canonical(gr)] == gr.content
     assert counted(do(me, "audit", "--remote"), "hub_verified") == (1,)
+
+
+def test_an_imported_file_does_not_outrank_the_item_that_was_filled_from_the_portal(me, tmp_path):
+    (gr,) = me.publish(1)
+    me.put(inherited_upload(me, gr))
+    spoilt = flip_a_bit(write(tmp_path, f"old/{gr.code}.pdf", gr.content))
+    do(me, "import-pdfs", "--source", tmp_path / "old")
+    assert faults(do(me, "audit", "--remote", code=1)) == [(gr.code, "imported_mismatch")]
+    do(me, "audit", "--remote", "--repair")
+    me.weekly()
+    assert (me.root / me.record(gr).lfs_path).read_bytes() == gr.content
+    assert sorted(stored(me).values()) == sorted([gr.content, spoilt])
+    assert (me.box.archive.uploads, faults(do(me, "audit", "--remote"))) == ([], [])
+
+
+def test_a_row_without_a_hash_is_looked_for_on_the_hub_too(me):
+    there, absent = me.publish(2)
+    me.put(*(inherited_upload(me, gr).but(lfs_path=older(gr)) for gr in (there, absent)))
+    put_on_hub(me, {older(there): there.content})
+    assert counted(do(me, "audit", "--remote"), "hub_unverified", "hub_unsynced") == (1, 1)
 
 
 def test_an_upload_is_pending_only_when_its_item_says_so(me):

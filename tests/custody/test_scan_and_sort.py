@@ -109,7 +109,7 @@ def test_the_older_folder_is_sorted_and_the_hub_is_no_longer_claimed(me):
     assert (row.lfs_path, row.download.path, row.download.on_hub) == (canonical(hashed),) * 2 + (None,)
     assert (me.record(inherited).lfs_path, me.record(inherited).state) == (canonical(inherited), state)
     confirm = do(me, "audit", "--remote")
-    assert counted(confirm, "hub_unsynced", "faults") == (1, 0)
+    assert counted(confirm, "hub_unsynced", "faults") == (2, 0)
 
 
 def test_sort_never_overwrites_different_bytes(me):

@@ -6,7 +6,7 @@ from functools import cached_property
 from gr_pipeline.commands.custody.findings import Copy, Fault, Findings
 from gr_pipeline.commands.loop import StageLoop, Step
 from gr_pipeline.commands.run import Run
-from gr_pipeline.domain import filing, places, remote_checks
+from gr_pipeline.domain import corrections, filing, places, remote_checks
 from gr_pipeline.domain.errors import Busy, Failure, Interrupted, RecordFault
 from gr_pipeline.domain.item import Item
 from gr_pipeline.domain.record import Download, GRInfo
@@ -57,10 +57,10 @@ class Checks:
 
     def hub(self, records: list[GRInfo]) -> None:
         wanted = [
-            (Copy(record.unique_code, version.sha256, places.home_path(record, version)), version)
+            (Copy(record.unique_code, version.sha256, path), version)
             for record in records
             for version in record.versions
-            if version.sha256
+            if (path := places.home_path(record, version) if version.sha256 else record.lfs_path)
         ]
         paths = [copy.place for copy, _ in wanted]
         try:
@@ -130,6 +130,8 @@ class Checks:
         copy = Copy(record.unique_code, version.sha256, name)
         if item.stuck and verdict in ("missing", "mismatch"):
             self._findings.faults.append(Fault("item_stuck", copy))
+        elif verdict == "mismatch" and corrections.is_outranked_by_item(record, version.sha256):
+            self._findings.faults.append(Fault("imported_mismatch", copy))
         else:
             self._note("archive", verdict, copy, item)
 

@@ -12,13 +12,15 @@ from gr_pipeline.commands.run import Run, writing
 from gr_pipeline.domain import filing
 from gr_pipeline.domain.errors import Interrupted, RecordFault, UsageError
 from gr_pipeline.domain.quantities import parse_duration, parse_size
-from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.record import Download, GRInfo, Source
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
 from gr_pipeline.storage.plans import Plans, read_plan
 from gr_pipeline.storage.run_files import RunFiles
 
 _NAME = "download"
+# The dataset may have its copy from this very file.
+_INDEPENDENT_FIRST: tuple[Source, ...] = ("archive.org", "portal", "wayback", "hub")
 
 
 class _Task(NamedTuple):
@@ -92,8 +94,10 @@ class _Downloads:
         if spent and budget is not None and spent + (task.size or 0) > budget:
             raise Interrupted
         version = _version(record, task) or record.download
-        try:  # a file without a hash is verified by another copy, and trusted only if there is none
-            found = self._copies.secure(record, version, ELSEWHERE)
+        # A file without a hash is verified by another copy, and trusted only if there is none.
+        to_verify = version.sha256 is None and bool(self._holdings.of(record))
+        try:
+            found = self._copies.secure(record, version, _INDEPENDENT_FIRST if to_verify else ELSEWHERE)
         except RecordFault as fault:
             try:
                 found = self._copies.secure(record, version, ("local",))

@@ -17,6 +17,10 @@ EXPLANATIONS = {
     "hub_missing": ("is no longer in the dataset", _REMOTE_REPAIR),
     "hub_mismatch": ("has other bytes in the dataset", _REMOTE_REPAIR),
     "archive_missing": ("is not on archive.org", _REMOTE_REPAIR),
+    "imported_mismatch": (
+        "differs from the PDF that was imported for it",
+        "`gr-pipeline audit --remote --repair` makes the item's the GR's PDF, and keeps both.",
+    ),
     "archive_mismatch": ("has other bytes on archive.org", _REMOTE_REPAIR),
     "item_missing": ("does not exist on archive.org", _REMOTE_REPAIR),
     "item_stuck": ("waits for a task that is stuck on archive.org", _ASK),

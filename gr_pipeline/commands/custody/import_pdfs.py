@@ -41,6 +41,8 @@ class ImportPdfs:
             run.refresh_status()
         if sync and not dry_run and run.result.status == "ok":
             self._sync(run.result)
+            if run.files:
+                run.files.write_result(run.result)  # again, or `runs` would miss a failed sync
         return run.result
 
     def _sync(self, result: Result) -> None:

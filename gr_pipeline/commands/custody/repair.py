@@ -16,11 +16,13 @@ from gr_pipeline.storage import pdfs
 from gr_pipeline.storage.inventory import Inventory, local_pdfs
 from gr_pipeline.storage.run_files import RunFiles
 
+_OUTRANKED = "imported_mismatch"
 _REMEDIES = {  # for these faults the right bytes must be on this machine
     "local_corrupt": "restored; the damaged file is kept beside it",
     "local_missing": "restored",
     "hub_missing": "the next sync sends it",
     "hub_mismatch": "the next sync sends it",
+    _OUTRANKED: "the row now names the item's PDF; the imported file is kept beside it",
 }
 _UPLOADS = ("item_missing", "archive_missing", "archive_mismatch")
 
@@ -71,14 +73,19 @@ class Repair:
         if fault.kind in _UPLOADS:
             self._run.change(key, lambda row, at: corrections.gone_from_item(row, fault.item, {sha256}, at))
             fault.mended = "the next weekly run uploads it"
+        elif fault.kind == _OUTRANKED:
+            self._run.change(key, corrections.unvouched)
         elif fault.kind.startswith("hub_") and sha256:
             self._run.change(key, lambda row, at: corrections.gone_from_hub(row, sha256, at))
 
     def _restore(self, fault: Fault) -> str:
         record = self._run.ledger.get(fault.copy.key)
-        version = filing.version_with(record, fault.copy.sha256) or record.download
-        self._restore_from_this_machine(version, fault.copy.place)
-        self._copies.secure(record, version)
+        if fault.kind == _OUTRANKED:
+            self._copies.secure(record, record.download, ("archive.org",))
+        else:
+            version = filing.version_with(record, fault.copy.sha256) or record.download
+            self._restore_from_this_machine(version, fault.copy.place)
+            self._copies.secure(record, version)
         fault.mended = _REMEDIES[fault.kind]
         return "restored"
 

@@ -9,6 +9,7 @@ from gr_pipeline.commands.publish.local import LedgerFacts, LocalFile
 from gr_pipeline.domain.errors import Busy, RecordFault
 from gr_pipeline.domain.result import Result
 from gr_pipeline.services.hub_reader import PATHS_PER_REQUEST, HubFile
+from gr_pipeline.storage import pdfs
 
 log = logging.getLogger(__name__)
 
@@ -74,10 +75,18 @@ class LfsSync:
             raise RecordFault(
                 "hash_mismatch", f"its SHA-256 is {found}, and its row has {recorded}. {remedy}"
             )
-        if self._facts.damage and not recorded and held and not file.is_same_as(held):
-            raise RecordFault(
-                "unverified", "the dataset has other bytes, and a damaged ledger cannot say which are right"
-            )
+        if not recorded and held and not file.is_same_as(held) and (doubt := self._doubt(file.path)):
+            raise RecordFault("unverified", f"the dataset has other bytes, and {doubt}")
+
+    def _doubt(self, path: str) -> str:
+        """Why a file that no hash vouches for may not replace the dataset's."""
+        if self._facts.damage:
+            return "a damaged ledger cannot say which are right"
+        if path in self._facts.sha256_of:
+            return "its row has no hash to say which are right. `gr-pipeline plan` and `download` settle it"
+        if path.lower().endswith(".pdf") and pdfs.is_broken(self._context.workspace, path):
+            return "this is not a whole PDF. Move it out of LFS/"
+        return ""
 
     def _send(self, batch: list[LocalFile]) -> None:
         if not batch:
