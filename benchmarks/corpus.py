@@ -4,7 +4,6 @@ import gzip
 import hashlib
 import json
 from collections import defaultdict
-from contextlib import ExitStack
 from datetime import UTC, date, datetime
 from pathlib import Path
 from urllib.parse import unquote
@@ -82,9 +81,9 @@ def write_ledger(folder: Path, listed: list[Document]) -> None:
 def multiply_ledger(source: Path, target: Path, times: int) -> None:
     """Each row `times` times, under keys that stay in order."""
     target.mkdir(parents=True)
+    (target.parents[1] / ".gitattributes").write_text("*.jsonl filter=lfs\n")  # too large for plain git
     for path in source.glob("*.jsonl"):
-        with ExitStack() as files:
-            copy = files.enter_context((target / path.name).open("wb"))
-            for line in files.enter_context(path.open("rb")):
+        with path.open("rb") as lines, (target / path.name).open("wb") as copy:
+            for line in lines:
                 key = json.loads(line)["unique_code"].encode()
                 copy.writelines(line.replace(key, b"%s%d" % (key, number)) for number in range(times))

@@ -16,6 +16,7 @@ from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.ledger import Damage, Ledger
 from gr_pipeline.storage.ledger_repair import carry_out, plan_repair
 from gr_pipeline.storage.run_files import RunFiles, new_run_id
+from gr_pipeline.storage.workspace import Workspace
 
 GITHUB_REFUSES = 100 * 1024**2
 NEARLY_TOO_LARGE = 50 * 1024**2  # where GitHub begins to warn
@@ -45,6 +46,7 @@ class Validate:
         try:
             if repair:
                 self._repair(ledger, result)
+            _check_sizes(workspace, ledger, report)
             _check_ledger(ledger, report)
         except WorkspaceError as error:
             report.error("", "bad_file", str(error))
@@ -108,9 +110,6 @@ class _Report:
 
 
 def _check_ledger(ledger: Ledger, report: _Report) -> None:
-    for path in ledger.files():
-        report.result.count("files")
-        _check_size(path, report)
     records, seen = 0, report.quirks
     for line in ledger.lines():
         if isinstance(line, Damage):
@@ -128,11 +127,22 @@ def _check_ledger(ledger: Ledger, report: _Report) -> None:
     report.result.count("records", records)
 
 
+def _check_sizes(workspace: Workspace, ledger: Ledger, report: _Report) -> None:
+    attributes = workspace.root / ".gitattributes"
+    rules = map(str.split, attributes.read_text(errors="replace").splitlines() if attributes.exists() else ())
+    in_git_lfs = [rule[0].lstrip("/") for rule in rules if "filter=lfs" in rule]
+    for path in ledger.files():
+        report.result.count("files")
+        if not any(map(path.match, filter(None, in_git_lfs))):
+            _check_size(path, report)
+
+
 def _check_size(path: Path, report: _Report) -> None:
     size = path.stat().st_size
     message = (
         f"{path.name} has {size / 1024**2:.0f} MiB, and GitHub refuses a file over 100 MiB. "
-        f"Keep it in Git LFS: git lfs track import/grinfo/{path.name}"
+        f"Keep it in Git LFS: run `git lfs track import/grinfo/{path.name}`, "
+        "and give each checkout in the workflows `lfs: true`."
     )
     if size > GITHUB_REFUSES:
         report.error("", "file_too_large", message)

@@ -34,6 +34,14 @@ def quarantined(me):
     return b"".join(path.read_bytes() for path in (me.workspace.documents / "quarantine").iterdir())
 
 
+def test_a_large_file_that_git_lfs_tracks_is_no_error(me, monkeypatch):
+    me.put(new_row())
+    monkeypatch.setattr(validating, "GITHUB_REFUSES", 100)
+    assert me.type("validate").code == 1
+    (me.root / ".gitattributes").write_text("import/grinfo/2026.jsonl filter=lfs diff=lfs merge=lfs -text\n")
+    assert me.type("validate").code == 0
+
+
 def test_every_row_that_the_stages_write_is_valid(me):
     _, missing, reuploaded, _ = me.publish(4)
     me.box.portal.set_file(missing, None)
