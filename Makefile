@@ -60,4 +60,4 @@ bench: $(READY) ## Measure speed and memory at full size
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: $(READY) ## Simulate 90 days of faults, and 200 kills
-	$(BIN)/pytest tests/soak --soak-days 90 --soak-kills 200 $(ARGS)
+	$(BIN)/pytest -s tests/soak --soak-days 90 --soak-kills 200 $(ARGS)
