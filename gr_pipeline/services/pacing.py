@@ -72,8 +72,10 @@ class Halt:
 class Pacer:
     """One rate limit, shared by all threads. `pace` multiplies each of its pauses."""
 
-    def __init__(self, interval: float, pace: float, halt: Halt) -> None:
+    def __init__(self, interval: float, pace: float, halt: Halt, within: "Pacer | None" = None) -> None:
+        """A hold on the pacer that it is `within` keeps this one back too."""
         self.halt = halt
+        self._within = within
         self._interval, self._pace = interval, pace
         self._slowdown = 1.0
         self._next = self._held_until = 0.0
@@ -81,7 +83,11 @@ class Pacer:
 
     @property
     def is_held(self) -> bool:
-        return time.monotonic() < self._held_until
+        return time.monotonic() < self._free_at
+
+    @property
+    def _free_at(self) -> float:
+        return max(self._held_until, self._within._free_at if self._within else 0.0)
 
     def wait(self) -> None:
         """Return when it is this thread's turn to send a request."""
@@ -89,7 +95,7 @@ class Pacer:
             self.halt.check()
             with self._lock:
                 now = time.monotonic()
-                left = max(self._next, self._held_until) - now
+                left = max(self._next, self._free_at) - now
                 if left <= 0:
                     self._next = now + self._interval * self._slowdown * self._pace
                     return

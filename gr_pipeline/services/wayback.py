@@ -42,21 +42,24 @@ class WaybackMachine:
             self._headers["Authorization"] = "LOW " + ":".join(settings.ia_keys)
         pace = settings.pace_for(self.url)
         self.pacer = Pacer(0, pace, halt)  # a 429 holds back every kind of request
-        self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, halt)
-        self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, halt)
+        self._captures = Pacer(0, pace, halt, self.pacer)  # "too many sessions" holds back new captures
+        self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, halt, self._captures)
+        self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, halt, self.pacer)
         self.files = FileHost(self._client, self._lookups)
         self._submitting = threading.Lock()
         self._refused: StopStage | None = None
 
     @property
     def is_held(self) -> bool:
-        return self.pacer.is_held or self._submits.is_held
+        return self._submits.is_held
 
     def free_slots(self) -> int:
         """How many captures may run at once. Raises `StopStage` for bad keys or a spent quota."""
         self._refused = None
         params = {"_t": secrets.token_hex(4)}  # defeats caching
-        account = self.pacer.patiently(lambda: self._spn("GET", "/save/status/user", params=params))
+        account = self.pacer.patiently(
+            lambda: self._spn(self.pacer, "GET", "/save/status/user", params=params)
+        )
         made, allowed, free = map(account.get, ("daily_captures", "daily_captures_limit", "available"))
         if isinstance(made, int) and isinstance(allowed, int) and made >= allowed:
             raise StopStage(
@@ -84,7 +87,7 @@ class WaybackMachine:
     def capture(self, url: str) -> Capture:
         """Have `url` captured, and wait for the outcome."""
         try:
-            return self._submits.patiently(lambda: self._submit_and_follow(url))
+            return self._captures.patiently(lambda: self._submit_and_follow(url))
         except AlreadyCaptured:
             if existing := self.find(url):
                 return existing
@@ -117,7 +120,7 @@ class WaybackMachine:
             if self._refused:
                 raise self._refused
             try:
-                return self._spn("POST", "/save", data={"url": url, **_OPTIONS})
+                return self._spn(self._submits, "POST", "/save", data={"url": url, **_OPTIONS})
             except StopStage as refusal:
                 self._refused = refusal
                 raise
@@ -137,20 +140,22 @@ class WaybackMachine:
         raise ServiceFailure("capture_timeout", last_seen)
 
     def _poll(self, job_id: str) -> dict[str, Any] | None:
-        reply = self._spn("GET", f"/save/status/{quote(job_id, safe='')}")
+        reply = self._spn(self.pacer, "GET", f"/save/status/{quote(job_id, safe='')}")
         return reply if reply.get("status") == "success" else None
 
-    def _spn(self, method: str, path: str, **request: Any) -> dict[str, Any]:
-        return self._request(read_reply, method, path, headers=self._headers, **request)
+    def _spn(self, pacer: Pacer, method: str, path: str, **request: Any) -> dict[str, Any]:
+        return self._request(pacer, read_reply, method, path, headers=self._headers, **request)
 
     def _cdx(self, query: dict[str, Any]) -> tuple[list[Capture], str | None]:
         params = query | {"output": "json", "fl": ",".join(FIELDS)}
-        return self._lookups.patiently(
-            lambda: self._request(read_cdx, "GET", "/cdx/search/cdx", params=params)
+        return self.pacer.patiently(
+            lambda: self._request(self._lookups, read_cdx, "GET", "/cdx/search/cdx", params=params)
         )
 
-    def _request(self, read: Callable[[int, bytes, float], T], method: str, path: str, **request: Any) -> T:
-        self.pacer.wait()
+    def _request(
+        self, pacer: Pacer, read: Callable[[int, bytes, float], T], method: str, path: str, **request: Any
+    ) -> T:
+        pacer.wait()  # the last wait before sending, or turns that were taken earlier could bunch up
         with network_failures(), self._client.stream(method, self.url + path, **request) as response:
             body = read_body(response, _LARGEST_REPLY, self.pacer.halt)
         try:

@@ -142,6 +142,19 @@ def test_a_429_from_cdx_pauses_every_worker_and_marks_no_record(me, downloaded):
     assert times[-1] - times[0] >= (60 + 3 * 2.5) * 0.02
 
 
+@pytest.mark.parametrize("delay", [replies.too_many_requests(), Reply.slow(0.6)], ids=["429", "slow reply"])
+def test_submits_that_were_kept_back_do_not_leave_together(me, downloaded, delay):
+    downloaded(5)
+    me.env["GR_PACE"] = "0.02"
+    if delay.status == 429:
+        me.box.wayback.fail("cdx", delay, skip=3)
+    else:
+        me.box.wayback.fail("save", delay)
+    capture(me)
+    times = [request.time for request in me.box.wayback.requests_to("save")]
+    assert min(later - earlier for earlier, later in pairwise(times)) > 10 * 0.02 / 4  # arrivals jitter
+
+
 def test_an_unreadable_cdx_reply_never_means_not_archived(me, downloaded):
     downloaded()
     me.box.wayback.fail("cdx", Reply.html("<html>Temporarily offline</html>"))
