@@ -114,6 +114,26 @@ def test_a_row_that_paging_hides_every_time_is_not_unlisted(me):
     assert events(me)[1:] == [("unlisted", hidden.code)]
 
 
+@pytest.mark.parametrize("kind", ["reuploaded", "withdrawn"])
+def test_a_404_waits_for_a_second_crawl_where_paging_may_have_hidden_a_new_address(me, kind):
+    documents, portal = me.publish(13, per_day=13), me.box.portal
+    me.monthly()
+    me.weekly()
+    gone = documents[10]
+    for gr in documents[10:]:
+        portal.unlist(gr)
+    portal.set_file(gone, None)
+    portal.publish(documents[9], *documents[11:])  # page 2 repeats a row of page 1 in its place
+    next_month(me)
+    ask_for_pdfs(me)
+    assert events(me) == []
+    if kind == "reuploaded":
+        portal.publish(replace(gone, code=f"{gone.code}...", file_name=None))
+    next_month(me)
+    ask_for_pdfs(me)
+    assert events(me) == [(kind, gone.code)]
+
+
 def test_a_moved_gr_is_not_missed_when_its_new_department_leaves_the_dropdown(me, kept):
     relist(me, kept[0], department="07")
     next_month(me)

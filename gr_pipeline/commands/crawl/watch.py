@@ -63,13 +63,17 @@ class Watch:
             # Its own row may have been hidden, while another one with the same address was not.
             if not self._may_be_hidden(record):
                 events["edited"] += self._edited(record, watchlist.differing[record.unique_code])
-        before, watchlist.absent, watchlist.unchecked = watchlist.absent, {}, []
+        is_repeat = watchlist.counted == round_  # after a kill
+        before, watchlist.absent = watchlist.absent, {}
+        suspected, watchlist.unchecked = set(watchlist.unchecked), []
         for record in filter(was_in_view, unseen):
             key, gone = record.unique_code, gone_as(self._log.history(record.unique_code))
-            counts = watchlist.counted != round_ and not self._may_be_hidden(record)
+            counts = not (is_repeat or self._may_be_hidden(record))
             watchlist.absent[key] = before.get(key, 0) + counts
             events["absent"] += 1
-            if gone != "withdrawn" and has_worked(record):
+            # A hidden row may have a new address, and then a 404 at the old one is no withdrawal.
+            is_suspect = key in suspected if is_repeat else counts or key in before
+            if is_suspect and gone != "withdrawn" and has_worked(record):
                 watchlist.unchecked.append(key)
             if not gone and watchlist.absent[key] >= _ABSENCES_TO_BE_UNLISTED:
                 self._add(record, "unlisted", {"status": "listed"}, {"status": "unlisted"})
