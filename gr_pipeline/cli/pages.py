@@ -89,7 +89,11 @@ def _places(record: GRInfo, row: dict[str, Any]) -> Iterator[str]:
 def _history(record: GRInfo, changes: list[Change]) -> Iterator[str]:
     logged = {change.after.get("url") for change in changes}
     story = [(record.first_seen_crawl_date, "Found on the portal.", "")]
-    story += [(r.seen_on, "Listed at a new address.", r.url) for r in record.revisions if r.url not in logged]
+    story += [
+        (r.seen_on, f"Listed at a {'second' if r.alongside else 'new'} address.", r.url)
+        for r in record.revisions
+        if r.url not in logged
+    ]
     story += [(c.date, f"{c.kind.capitalize()}. {meaning(c)}", c.after.get("url") or "") for c in changes]
     if record.last_seen_crawl_date > record.first_seen_crawl_date:
         story.append((record.last_seen_crawl_date, "Last seen by a monthly crawl.", ""))

@@ -61,9 +61,9 @@ class Copies:
             )
         return found
 
-    def afresh(self, record: GRInfo) -> Download:
-        """Whatever the GR's newest address gives now, stored without replacing any other bytes."""
-        return self._first_of(("portal",), record, Download())
+    def afresh(self, record: GRInfo, url: str) -> Download:
+        """Whatever one of the GR's addresses gives now, stored without replacing any other bytes."""
+        return self._first_of(("portal",), record, Download(url=url))
 
     def probe(self, url: str) -> None:
         """Raise unless the portal gives a whole PDF for `url`. Nothing is kept."""
@@ -122,9 +122,9 @@ class Copies:
 
     def _addresses(self, source: Source, record: GRInfo, version: Download) -> Iterator[_Address]:
         context = self._context
-        own = (version.url or record.source_url) if version.ok else record.newest_url
+        own = version.url or record.source_url
         if source == "portal":
-            for url in dict.fromkeys([own, record.newest_url] if version.sha256 else [own]):
+            for url in dict.fromkeys(_portal_urls(record, version)):
                 yield _Address(context.portal.files, context.portal.pdf_url(url), url)
         elif source == "hub" and context.settings.hf_repo:
             named = places.recorded_path(record, version)
@@ -222,6 +222,13 @@ class Copies:
 def check_room(run: Run) -> None:
     if run.workspace.free_mb() < (least := run.context.settings.min_free_mb):
         raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
+
+
+def _portal_urls(record: GRInfo, version: Download) -> list[str]:
+    if version.ok or version.url:
+        own = version.url or record.source_url
+        return [own, record.newest_url] if version.sha256 else [own]
+    return [record.newest_url, *(revision.url for revision in record.revisions if revision.alongside)]
 
 
 def _receive(address: _Address, part: PartFile, version: Download) -> tuple[Origin, Fingerprint]:

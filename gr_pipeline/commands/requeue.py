@@ -39,7 +39,6 @@ class Requeue:
 
 
 def _is_held_back(record: GRInfo, stage: Stage) -> bool:
-    later = record.revisions[-1].download if stage == "download" and record.revisions else None
-    return bool(
-        transitions.refusals(record, stage) or record.result(stage).wait_until or (later and later.refusals)
-    )
+    if stage == "download" and any(later.download and later.download.refusals for later in record.revisions):
+        return True
+    return bool(transitions.refusals(record, stage) or record.result(stage).wait_until)

@@ -76,8 +76,9 @@ def gone_as(history: list[Change]) -> Kind | None:
 
 def has_worked(record: GRInfo) -> bool:
     """Whether the GR's newest address once gave its PDF, and is not known to have died while listed."""
-    later = record.revisions[-1].download if record.revisions else None
-    if later and later.ok:
+    if any(
+        later.download and later.download.ok for later in record.revisions if later.url == record.newest_url
+    ):
         return True
     first = record.download
     if not first.ok or (first.url or record.source_url) != record.newest_url:

@@ -29,11 +29,14 @@ def unsent_versions(record: GRInfo) -> list[Download]:
     ]
 
 
-def has_unfetched_revision(record: GRInfo) -> bool:
-    if not (record.revisions and record.download.ok):
-        return False
-    newest = record.revisions[-1]
-    return newest.url != record.download.url and not (newest.download and newest.download.ok)
+def unfetched_urls(record: GRInfo) -> list[str]:
+    """The later addresses that are still worth asking, newest first. A superseded one may still work."""
+    tries = ((revision.url, revision.download or Download()) for revision in reversed(record.revisions))
+    return [
+        url
+        for url, tried in tries
+        if url != record.download.url and not tried.ok and (tried.refusals or 0) < MAX_ATTEMPTS
+    ]
 
 
 def lacks_link(record: GRInfo) -> bool:
@@ -58,10 +61,7 @@ class Due:
         return not record.download.ok and self._may_try(record, "download")
 
     def revision(self, record: GRInfo) -> bool:
-        if self.mode != "weekly" or not has_unfetched_revision(record):
-            return False
-        tried = record.revisions[-1].download
-        return tried is None or (tried.refusals or 0) < MAX_ATTEMPTS
+        return self.mode == "weekly" and record.download.ok and bool(unfetched_urls(record))
 
     def capture(self, record: GRInfo) -> bool:
         return record.download.ok and not record.wayback.ok and self._may_try(record, "wayback")

@@ -103,6 +103,7 @@ class Revision(Part):
 
     url: str
     seen_on: date
+    alongside: bool | None = None  # it was listed together with `source_url`, and does not replace it
     download: Download | None = None
 
 
@@ -148,7 +149,11 @@ class GRInfo(Part):
 
     @property
     def newest_url(self) -> str:
-        return self.revisions[-1].url if self.revisions else self.source_url
+        """Of addresses that are listed together, the one that gave the first PDF."""
+        if not self.revisions:
+            return self.source_url
+        last = self.revisions[-1]
+        return (self.download.url or self.source_url) if last.alongside else last.url
 
     @property
     def item_has_document(self) -> bool:

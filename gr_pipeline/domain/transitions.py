@@ -88,6 +88,10 @@ def reuploaded(record: GRInfo, url: str, day: date) -> GRInfo:
     return record.but(revisions=(*record.revisions, Revision(url=url, seen_on=day)))
 
 
+def listed_twice(record: GRInfo, url: str, day: date) -> GRInfo:
+    return record.but(revisions=(*record.revisions, Revision(url=url, seen_on=day, alongside=True)))
+
+
 def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
     """The GR's first PDF is on disk. `pdf` holds its path, its hashes and where it came from."""
     download = _succeeded(record.download, at).but(**pdf.model_dump(exclude_unset=True))
@@ -106,17 +110,16 @@ def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
     )
 
 
-def revision_downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
-    before = record.revisions[-1].download
-    if before and before.lost_sha256:
-        pdf = pdf.but(lost_sha256=before.lost_sha256)
-    record = _with_revision_download(record, _succeeded(pdf, at))
+def revision_downloaded(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
+    if lost := _last_try(record, url).lost_sha256:
+        pdf = pdf.but(lost_sha256=lost)
+    record = _with_try(record, url, _succeeded(pdf, at))
     return changed(record, at, archive=_given_new_work(record.archive))
 
 
-def revision_failed(record: GRInfo, failure: Failure, at: datetime) -> GRInfo:
-    before = record.revisions[-1].download or Download()
-    return changed(_with_revision_download(record, _failed(before, failure, before.refusals or 0, at)), at)
+def revision_failed(record: GRInfo, url: str, failure: Failure, at: datetime) -> GRInfo:
+    before = _last_try(record, url)
+    return changed(_with_try(record, url, _failed(before, failure, before.refusals or 0, at)), at)
 
 
 def version_changed(record: GRInfo, sha256: str, at: datetime, /, **fields: Any) -> GRInfo:
@@ -184,8 +187,9 @@ def requeued(record: GRInfo, stages: list[Stage], at: datetime) -> GRInfo:
     fields: dict[str, Any] = {
         stage: record.result(stage).but(refusals=0, wait_until=None) for stage in stages
     }
-    if "download" in stages and record.revisions and (later := record.revisions[-1].download):
-        record = _with_revision_download(record, later.but(refusals=0))
+    for revision in record.revisions if "download" in stages else ():
+        if revision.download and revision.download.refusals:
+            record = _with_try(record, revision.url, revision.download.but(refusals=0))
     counts = record.attempt_counts.but(**{stage: 0 for stage in stages if not record.result(stage).ok})
     return changed(record, at, **fields, attempt_counts=counts)
 
@@ -240,5 +244,10 @@ def _counted(record: GRInfo, stage: Stage) -> AttemptCounts:
     return record.attempt_counts.but(**{stage: min(MAX_ATTEMPTS, record.attempts(stage) + 1)})
 
 
-def _with_revision_download(record: GRInfo, download: Download) -> GRInfo:
-    return record.but(revisions=(*record.revisions[:-1], record.revisions[-1].but(download=download)))
+def _last_try(record: GRInfo, url: str) -> Download:
+    return next(revision for revision in record.revisions if revision.url == url).download or Download()
+
+
+def _with_try(record: GRInfo, url: str, download: Download) -> GRInfo:
+    revisions = (each.but(download=download) if each.url == url else each for each in record.revisions)
+    return record.but(revisions=tuple(revisions))

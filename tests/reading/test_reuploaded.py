@@ -13,9 +13,10 @@ from gr_pipeline.domain.places import hub_url
 from gr_pipeline.sandbox import Document, made_up_pdf
 from tests.reading.events import ask_for_pdfs, events, next_month
 from tests.support.real_data import real_lines
-from tests.support.rows import inherited_upload, item_of, row_of
+from tests.support.rows import inherited_upload, item_of, kinds, row_of
 
 SECOND = made_up_pdf("the corrected order")
+THIRD = made_up_pdf("the order, corrected again")
 
 
 def local_pdfs(me):
@@ -103,6 +104,54 @@ def test_two_addresses_found_side_by_side_are_no_event(me):
     me.monthly()
     next_month(me)
     assert (len(me.record(gr).urls), events(me)) == (2, [])
+
+
+@pytest.mark.parametrize("crawl", ["daily", "monthly"])
+def test_two_addresses_found_side_by_side_are_both_kept(me, crawl):
+    (gr,) = me.publish(1)
+    me.box.portal.publish(replace(gr, code=f"{gr.code}.", file_name=None, pdf=SECOND))
+    me.run(crawl)
+    me.weekly()
+    me.weekly()
+    assert local_pdfs(me) == sorted(shown_copies(me, gr).values()) == sorted([gr.content, SECOND])
+
+
+@pytest.mark.parametrize("dead", [0, 1])
+def test_of_two_addresses_side_by_side_one_that_works_is_enough(me, dead):
+    (gr,) = me.publish(1)
+    pair = [gr, replace(gr, code=f"{gr.code}.", file_name=None, pdf=SECOND)]
+    me.box.portal.publish(pair[1])
+    me.box.portal.set_file(pair.pop(dead), None)
+    assert me.daily().errors == []
+    assert local_pdfs(me) == [pair[0].content]
+    assert httpx.get(me.record(gr).wayback.content_url, follow_redirects=True).content == pair[0].content
+
+
+def reupload_twice(me):
+    (gr,) = me.publish(1)
+    me.daily()
+    second = me.box.portal.reupload(gr, SECOND)
+    me.daily()
+    me.box.portal.reupload(second, THIRD)
+    me.daily()
+    return gr, second
+
+
+def test_a_version_that_was_superseded_before_weekly_ran_is_kept_if_the_portal_still_serves_it(me):
+    gr, second = reupload_twice(me)
+    me.box.portal.set_file(second, SECOND)
+    assert me.weekly().counters["download_new_versions"] == 2
+    assert list(shown_copies(me, gr).values()) == [gr.content, SECOND, THIRD]
+
+
+def test_a_superseded_version_that_is_gone_is_reported_twice_and_can_be_requeued(me):
+    gr, second = reupload_twice(me)
+    assert [kinds(me.weekly()) for _ in range(3)] == [["http_404"], ["http_404"], []]
+    assert list(shown_copies(me, gr).values()) == [gr.content, THIRD]
+    me.box.portal.set_file(second, SECOND)
+    assert me.type("requeue", "--code", gr.code, "--json").json["counters"]["requeued"] == 1
+    me.weekly()
+    assert list(shown_copies(me, gr).values()) == [gr.content, SECOND, THIRD]
 
 
 def test_an_address_that_an_earlier_crawler_made_up_is_neither_replaced_nor_missed(me):

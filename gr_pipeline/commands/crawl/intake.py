@@ -42,10 +42,12 @@ class Intake:
             return record
         record = known
         if listed.url and not has_url(record, listed.url):
-            record = transitions.reuploaded(record, listed.url, today)
-            # Two addresses that one run finds were listed side by side, and nothing has changed.
-            if known.unique_code not in self.new and self.watch.reuploaded(known, listed.url):
-                self._result.count("reuploaded")
+            if known.source_url and known.unique_code in self.new:  # one run has found both: no change
+                record = transitions.listed_twice(record, listed.url, today)
+            else:
+                record = transitions.reuploaded(record, listed.url, today)
+                if self.watch.reuploaded(known, listed.url):
+                    self._result.count("reuploaded")
         if self.watch.listed(known):
             self._result.count("reappeared")
         if self._run_type == "monthly" and not self._run.dry_run:

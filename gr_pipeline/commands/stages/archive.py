@@ -89,7 +89,7 @@ class UploadToArchive(StageCommand):
             )
             return
         try:
-            pdf = self._copies.afresh(record)
+            pdf = self._copies.afresh(record, record.newest_url)
         except RecordFault:
             raise fault from None
         self._run.change(key, lambda row, at: transitions.downloaded(row, pdf, at))

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
+from typing import NamedTuple
 
 from gr_pipeline.commands.copies import PORTAL_FIRST, Copies
 from gr_pipeline.commands.crawl.watch import Watch
@@ -11,11 +13,17 @@ from gr_pipeline.commands.loop import Step
 from gr_pipeline.commands.stages.base import StageCommand
 from gr_pipeline.domain import places, transitions
 from gr_pipeline.domain.changes import has_worked
+from gr_pipeline.domain.due import unfetched_urls
 from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure
 from gr_pipeline.domain.record import Download, GRInfo
 
 _DAILY_LOOKS_BACK = timedelta(days=14)  # for PDFs that the dataset lacks; weekly looks at all
 _MOST_WITNESSES = 3
+
+
+class _Later(NamedTuple):
+    key: str
+    url: str
 
 
 class DownloadPdfs(StageCommand):
@@ -34,8 +42,9 @@ class DownloadPdfs(StageCommand):
         new, reuploaded = self._queues("download", self._due.download, self._due.revision)
         earlier = self._unconfirmed_on_hub()
         if self._mode == "weekly":  # these two are short, and a long backlog must not keep them waiting
+            later = [_Later(key, url) for key in reuploaded for url in unfetched_urls(self._ledger.get(key))]
             loop.work_through(
-                Step(reuploaded, self._fetch_revision, self._revision_failed, probe=self._probe)
+                Step(later, self._fetch_revision, self._revision_failed, attrgetter("key"), probe=self._probe)
             )
             suspects = filter(self._options.selection.takes, Watch(self._run).suspects())
             loop.work_through(Step([record.unique_code for record in suspects], self._check_withdrawal))
@@ -52,7 +61,8 @@ class DownloadPdfs(StageCommand):
         )
         return "downloaded" if pdf.source == "portal" else "recovered"
 
-    def _fetch_revision(self, key: str) -> str:
+    def _fetch_revision(self, later: _Later) -> str:
+        key, url = later
         record = self._ledger.get(key)
         if record.download.sha256 is None:  # without the old bytes, nobody can tell what has changed
             try:
@@ -60,13 +70,13 @@ class DownloadPdfs(StageCommand):
             except Failure as failure:
                 self._loop.result.warn(f"The earlier version of {key} could not be fetched ({failure}).")
             record = self._ledger.get(key)
-        pdf = self._copies.afresh(record)
-        self._run.change(key, lambda row, at: transitions.revision_downloaded(row, pdf, at))
+        pdf = self._copies.afresh(record, url)
+        self._run.change(key, lambda row, at: transitions.revision_downloaded(row, url, pdf, at))
         is_new = all(pdf.sha256 != version.sha256 for version in record.versions)
         return "new_versions" if is_new else "same_versions"
 
-    def _revision_failed(self, key: str, failure: Failure) -> None:
-        self._run.change(key, lambda record, at: transitions.revision_failed(record, failure, at))
+    def _revision_failed(self, later: _Later, failure: Failure) -> None:
+        self._run.change(later.key, lambda row, at: transitions.revision_failed(row, later.url, failure, at))
 
     def _check_withdrawal(self, key: str) -> str:
         record, watch = self._ledger.get(key), Watch(self._run)
