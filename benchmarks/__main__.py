@@ -4,6 +4,7 @@ import argparse
 import json
 import platform
 import statistics
+import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from benchmarks import corpus
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
-PARTS = ("ledger", "monthly", "prefect", "crawl-rate", "wayback-rate", "ten-times")
+PARTS = ("ledger", "monthly", "prefect", "crawl-rate", "wayback-rate", "ten-times", "inherited")
 _REPEATS = 3
 _SAMPLE_SECONDS = 150
 
@@ -100,6 +101,9 @@ def full_size(folder: Path, parts: list[str], rows: int) -> None:
                 "0.8",
                 helps[0].mebibytes,
             )
+        if "prefect" in parts:
+            _, warm = (cost_of(["daily", "--json"], settings) for _ in range(2))
+            report("`daily` under Prefect, warm, at full size", f"{warm.cpu:.1f} s", "", warm.mebibytes)
         if "monthly" in parts:
             cost = cost_of(["monthly", "--no-prefect", "--json"], settings)
             pages = cost.counters["crawl_pages"]
@@ -109,6 +113,18 @@ def full_size(folder: Path, parts: list[str], rows: int) -> None:
                 "20",
                 cost.mebibytes,
             )
+
+
+def inherited(folder: Path) -> None:
+    """The existing ledger's rows are shorter, so a pass is cheaper while checking a row is hardly so."""
+    if not corpus.INHERITED.exists():
+        report("Inherited rows", "not measured: the existing ledger is absent")
+        return
+    with tarfile.open(corpus.INHERITED) as archive:
+        archive.extractall(folder / "sample", filter="data")
+    corpus.multiply_ledger(folder / "sample/import/grinfo", folder / "inherited/import/grinfo", 8)
+    with serving(folder / "inherited", made_up_documents(5)) as (_, settings):
+        ledger_commands(folder / "inherited", settings, ", the existing rows eight times")
 
 
 def prefect(folder: Path) -> None:
@@ -157,9 +173,10 @@ def main() -> None:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}\n")
     print("| Work | CPU or rate | Target | Peak memory |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory(prefix="gr-pipeline-bench-") as name:
-        if {"ledger", "monthly", "ten-times"} & set(parts):
+        if {"ledger", "monthly", "prefect", "ten-times"} & set(parts):
             full_size(Path(name), parts, options.rows)
         for part, measure in (
+            ("inherited", inherited),
             ("prefect", prefect),
             ("crawl-rate", crawl_rate),
             ("wayback-rate", wayback_rate),

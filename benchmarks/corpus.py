@@ -17,6 +17,7 @@ from gr_pipeline.sandbox import Document, made_up_documents
 from gr_pipeline.services.cdx import Capture
 
 RECORDED = Path(__file__).resolve().parents[2] / "shared/data/rows.jsonl.gz"
+INHERITED = RECORDED.with_name("ledger.tar.gz")
 _THEN = datetime(2026, 8, 23, tzinfo=UTC)
 _BY_VALUE = {department.value: department for department in DEPARTMENTS}
 
