@@ -70,6 +70,8 @@ def test_the_real_client_uploads_reads_and_patches(archive, session):
         ("new/a.pdf", PDF, {"Content-MD5": "0" * 32}, "BadDigest"),
         ("new/a.pdf", [PDF], {}, "MissingContentLength"),
         ("new/a.pdf", b"<html>", {}, "BadContent"),
+        ("new/a.pdf", PDF[:200], {}, "BadContent"),
+        ("new/a.pdf", PDF, {"x-archive-meta-title": "two words"}, "InvalidArgument"),
         ("new/a.pdf", PDF, {"x-archive-auto-make-bucket": "0"}, "NoSuchBucket"),
         ("new/a.pdf", PDF, {"x-archive-meta-collection": "nasa"}, "those collections"),
         ("new/new.json", b"{}", {}, "reserved"),

@@ -111,3 +111,26 @@ def test_access_and_limits(hub, api, repo, push):
     assert refused(api.auth_check, write=True, **repo) == 403
     hub.reject_token = True
     assert refused(push, FILES) == 401
+
+
+def test_a_card_that_is_not_yaml_is_refused(hub, push):
+    with pytest.raises(ValueError, match="Invalid metadata"):
+        push({"README.md": b"---\nconfigs: [\n---\n"})
+    assert "README.md" not in hub.files
+
+
+def test_an_inline_file_over_10_mib_is_refused(http, hub):
+    file = {"path": "big.txt", "encoding": "base64", "content": "A" * 14 * 2**20}
+    lines = [{"key": "header", "value": {"summary": "sync"}}, {"key": "file", "value": file}]
+    reply = http.post(
+        f"{hub.url}/api/datasets/{hub.repo_id}/commit/main",
+        content="\n".join(map(json.dumps, lines)),
+        headers={"Authorization": f"Bearer {hub.token}"},
+    )
+    assert (reply.status_code, "big.txt" in hub.files) == (400, False)
+
+
+def test_subfolders_count_toward_a_folders_10000_entries(hub, push):
+    hub.seed({f"runs/{number}/log": b"x" for number in range(10_000)})
+    with pytest.raises(errors.BadRequestError, match="too many files"):
+        push({"runs/one-more/log": b"x"})

@@ -74,7 +74,7 @@ def test_three_jobs_at_once(api):
 
 
 def test_reuse_and_daily_caps_follow_the_clock(wayback, api, clock):
-    wayback.per_url_daily_cap, wayback.daily_quota = 1, 2
+    wayback.daily_quota = 2
     api.poll(api.submit(URLS[0]))
     assert "already captured 1 times" in api.submit(URLS[0])["message"]
     api.poll(api.submit(URLS[1]))

@@ -36,7 +36,8 @@ def check_upload(request: Request) -> None:
         base64.b64encode(md5.digest()).decode(),
     ):
         raise Refusal(replies.S3_BAD_DIGEST)
-    if name.lower().endswith(".pdf") and b"%PDF-" not in request.body[:1024]:
+    is_readable = b"%PDF-" in request.body[:1024] and b"/Root" in request.body  # a cut file has no trailer
+    if name.lower().endswith(".pdf") and not is_readable:
         raise Refusal(replies.S3_BAD_CONTENT)
 
 
@@ -44,8 +45,8 @@ def metadata_in(request: Request) -> Metadata:
     numbered = []
     for header, value in request.headers.items():
         if match := _META_HEADER.fullmatch(header):
-            if not value.isascii():
-                raise Refusal(replies.s3_error(400, "InvalidArgument", f"{header} is not ASCII"))
+            if not value.isascii() or re.search(r"\s", value):
+                raise Refusal(replies.s3_error(400, "InvalidArgument", f"{header} needs uri() encoding"))
             encoded = re.fullmatch(r"uri\((.*)\)", value)
             text = unquote(encoded[1]) if encoded else value
             numbered.append((int(match[1] or 0), match[2].replace("--", "_"), text))

@@ -58,7 +58,7 @@ class Repository:
         tree = {**self.tip, **added}
         for path in set(deleted) - set(added):
             tree.pop(path, None)
-        for folder, count in Counter(path.rpartition("/")[0] for path in tree).items():
+        for folder, count in Counter(path.rpartition("/")[0] for path in (*tree, *folders_in(tree))).items():
             if count > MAX_FOLDER_ENTRIES:
                 raise refusal(400, f"too many files in directory /{folder}/")
         self.head = hashlib.sha1(f"{self.head}{message}".encode()).hexdigest()

@@ -38,7 +38,7 @@ class Hub(Service):
         user = {"type": "user", "name": "tester", "auth": {"accessToken": {"role": "write"}}}
         return [
             Route("agent_harnesses", "GET", "/api/agent-harnesses", _always({"harnesses": {}})),
-            Route("validate_yaml", "POST", "/api/validate-yaml", _always({"errors": [], "warnings": []})),
+            Route("validate_yaml", "POST", "/api/validate-yaml", writes.validate_card),
             Route("whoami", "GET", "/api/whoami-v2", read(_always(user))),
             Route("create_repo", "POST", "/api/repos/create", write(self._create_repo)),
             Route("auth_check", "GET", f"{_API}/auth-check", read(_always({}))),

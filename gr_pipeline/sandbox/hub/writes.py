@@ -1,15 +1,29 @@
-"""The steps of an upload: preupload, Git LFS transfers and the commit."""
+"""The steps of an upload: the card's check, preupload, Git LFS transfers and the commit."""
 
 import base64
 import hashlib
 import json
+import re
 from typing import Any
+
+import yaml
 
 from gr_pipeline.sandbox.hub.errors import refusal
 from gr_pipeline.sandbox.hub.repository import Blob, Repository, Tree, matches
 from gr_pipeline.sandbox.messages import Reply, Request
 
 MAX_PREUPLOAD_FILES = 256
+MAX_INLINE_BYTES = 10 * 2**20
+
+
+def validate_card(request: Request) -> Reply:
+    """Only the syntax; the real Hub checks the fields too."""
+    header = re.match(r"\s*---\r?\n(.*?)\n---", json.loads(request.body)["content"], re.DOTALL)
+    try:
+        yaml.safe_load(header[1] if header else "")
+    except yaml.YAMLError as error:
+        return Reply.json({"errors": [{"message": str(error)}], "warnings": []}, 400)
+    return Reply.json({"errors": [], "warnings": []})
 
 
 def preupload(repository: Repository, request: Request) -> Reply:
@@ -75,7 +89,9 @@ def commit(repository: Repository, request: Request, drop: set[str], corrupt: se
 
 def _uploaded(repository: Repository, kind: str, value: dict[str, Any]) -> Blob:
     if kind == "file":
-        return Blob(base64.b64decode(value["content"]), "regular")
+        if len(data := base64.b64decode(value["content"])) > MAX_INLINE_BYTES:
+            raise refusal(400, f"files over 10 MiB need large-file storage: {value['path']}")
+        return Blob(data, "regular")
     if value["oid"] not in repository.large_files:
         raise refusal(400, f"LFS pointer to content that was never uploaded: {value['path']}")
     return repository.large_files[value["oid"]]

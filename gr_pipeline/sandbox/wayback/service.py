@@ -48,7 +48,7 @@ class Wayback(Service):
         )
         self.access_key, self.secret_key = credentials.ACCESS_KEY, credentials.SECRET_KEY
         self.concurrency_limit = 3
-        self.per_url_daily_cap = 5
+        self.per_url_daily_cap = 1  # as reported for PDFs; pages get 5
         self.daily_quota = 30_000
         self.reuse_seconds = 45 * 60  # the default of if_not_archived_within
         self.polls_until_done = 1
