@@ -124,7 +124,7 @@ class Copies:
         context = self._context
         own = version.url or record.source_url
         if source == "portal":
-            for url in dict.fromkeys(_portal_urls(record, version)):
+            for url in dict.fromkeys(_portal_urls(record, version, own)):
                 yield _Address(context.portal.files, context.portal.pdf_url(url), url)
         elif source == "hub" and context.settings.hf_repo:
             named = places.recorded_path(record, version)
@@ -224,9 +224,8 @@ def check_room(run: Run) -> None:
         raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
 
 
-def _portal_urls(record: GRInfo, version: Download) -> list[str]:
+def _portal_urls(record: GRInfo, version: Download, own: str) -> list[str]:
     if version.ok or version.url:
-        own = version.url or record.source_url
         return [own, record.newest_url] if version.sha256 else [own]
     return [record.newest_url, *(revision.url for revision in record.revisions if revision.alongside)]
 
