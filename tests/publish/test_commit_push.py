@@ -1,5 +1,6 @@
 """`commit-push`, with real git and a remote on disk."""
 
+import shlex
 from datetime import date
 
 import pytest
@@ -9,6 +10,7 @@ from gr_pipeline.commands.status import StatusReadme
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.services.git import Git
 from tests.support.clones import git
+from tests.support.real_data import CHECKOUT
 from tests.support.rows import kinds, new_row
 from tests.support.syncing import write
 
@@ -145,6 +147,23 @@ def test_a_protected_main_leaves_the_work_on_a_rescue_branch(remote, job):
     result = push(job)
     assert (kinds(result), len(remote.rescues)) == (["push_failed"], 1)
     assert "protected branch" in result.errors[0].message
+
+
+def test_the_manuals_steps_after_a_rescue_bring_the_work_to_main(remote, job):
+    remote.hook("if grep -q refs/heads/main; then exit 1; fi")
+    push(job)
+    remote.hook("exit 0")
+    (branch,), owner = remote.rescues, remote.clone()
+    git(owner.root, "remote", "set-branches", "origin", "*")  # as in an ordinary clone
+    section = (CHECKOUT / "docs/actions.md").read_text().partition("### After a rescue")[2]
+    for line in section.partition("```sh\n")[2].partition("```")[0].splitlines():
+        for command in line.replace("rescue/RUN_ID", branch).split("&&"):
+            program, *words = shlex.split(command, comments=True)
+            if program == "git":
+                git(owner.root, *words)
+            else:
+                assert [owner.type(target).code for target in words] == [0] * len(words)
+    assert (remote.text(YEAR), remote.rescues) == (row("1").strip(), [])
 
 
 def test_when_nothing_can_be_pushed_it_says_so_and_a_later_call_delivers(remote, job):
