@@ -8,13 +8,13 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from urllib.parse import unquote
 
-from gr_pipeline.domain import places, transitions
-from gr_pipeline.domain.departments import DEPARTMENTS, named
-from gr_pipeline.domain.keys import base_key
+from gr_pipeline.domain import paths, transitions
 from gr_pipeline.domain.listing import ListedGR
 from gr_pipeline.domain.record import Download, GRInfo, ItemFile
 from gr_pipeline.sandbox import Document, made_up_documents
 from gr_pipeline.services.cdx import Capture
+from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS, named
+from gr_pipeline.sources.maharashtra.keys import base_key
 
 RECORDED = Path(__file__).resolve().parents[2] / "shared/data/rows.jsonl.gz"
 INHERITED = RECORDED.with_name("ledger.tar.gz")
@@ -43,11 +43,11 @@ def finished_row(document: Document) -> GRInfo:
     listed = ListedGR(department.name, document.title, document.code, document.date, url)
     key = base_key(document.code, url)
     row = transitions.discovered(key, listed, department.code, "daily", _THEN.date(), _THEN)
-    prints = places.Fingerprint(
+    prints = paths.Fingerprint(
         270_000, *(hashlib.new(name, url.encode()).hexdigest() for name in ("sha256", "sha1", "md5"))
     )
-    pdf = Download(path=places.pdf_path(row), sha256=prints.sha256, hash=prints.sha1_base32, size=prints.size)
-    pdf = pdf.but(
+    pdf = Download(path=paths.pdf_path(row), sha256=prints.sha256, hash=prints.sha1_base32, size=prints.size)
+    pdf = pdf.with_changes(
         source="portal",
         url=url,
         on_hub=True,
@@ -58,7 +58,7 @@ def finished_row(document: Document) -> GRInfo:
     row = transitions.captured(
         row, Capture("20260823000000", url, status="200").for_ledger("https://web.archive.org"), _THEN
     )
-    identifier = places.identifier(row)
+    identifier = paths.identifier(row)
     return transitions.archived(
         row,
         identifier=identifier,

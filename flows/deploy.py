@@ -11,12 +11,12 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
-from flows import api
-from flows.order import cause_of
-from gr_pipeline.commands.context import Context
+from flows.headless import api
+from flows.headless.request import cause_of
 from gr_pipeline.domain.errors import GRError, UsageError
 from gr_pipeline.domain.redaction import redact
 from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
 
 _FILE_NAME = "prefect.yaml"
 _QUOTED = 600  # characters of what `prefect deploy` says

@@ -4,9 +4,9 @@ from typing import Any
 
 from prefect import State, flow
 
-from flows.body import run_workflow
-from gr_pipeline.commands.stages.base import RunOptions
+from flows.session import run_workflow
 from gr_pipeline.domain.due import Job, Mode
+from gr_pipeline.pipeline.stage import RunOptions
 
 
 @flow(name="job", persist_result=False, flow_run_name="{mode}-{name}")

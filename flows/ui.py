@@ -11,11 +11,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from flows import api, history
-from flows.order import cause_of
-from gr_pipeline.commands.context import Context
+from flows.headless import api, history
+from flows.headless.request import cause_of
 from gr_pipeline.domain.errors import GRError, UsageError
 from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
 
 _HIGHEST_PORT = 65535
 
@@ -27,7 +27,7 @@ class ServeUi:
     def run(self, announce: Callable[[str], None], *, db: Path | None, port: int) -> Result:
         """Serve until a signal comes. The workspace's own history is live; of any other, a copy is shown."""
         source = self._source(db)
-        with self.context.halt.on_signals(), ExitStack() as stack:
+        with self.context.stop.during_run(), ExitStack() as stack:
             listener = stack.enter_context(_listen(port))
             home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gr-pipeline-ui-")))
             database = _copy(source, home) if db else source
@@ -36,14 +36,14 @@ class ServeUi:
                     raise UsageError(
                         f"{source} holds no Prefect run. Name a run's {history.FILE_NAME} with --db."
                     )
-                stack.enter_context(api.serving(home, database, listener, self.context.halt, ui=True))
+                stack.enter_context(api.serving(home, database, listener, self.context.stop, ui=True))
             except (sqlite3.Error, RuntimeError) as error:
                 raise GRError(
                     f"Prefect cannot open {source} ({cause_of(error)}). "
                     f"Name a whole, unzipped {history.FILE_NAME} that this release or an older one wrote."
                 ) from None
             announce(f"http://{api.LOOPBACK}:{listener.getsockname()[1]}/v2/runs")
-            while not self.context.halt.cancelled:
+            while not self.context.stop.cancelled:
                 time.sleep(0.1)
         return Result(command="ui", status="cancelled")
 

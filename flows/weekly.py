@@ -4,8 +4,8 @@ from typing import Any
 
 from prefect import State, flow
 
-from flows.body import run_workflow
-from gr_pipeline.commands.stages.base import RunOptions
+from flows.session import run_workflow
+from gr_pipeline.pipeline.stage import RunOptions
 
 
 @flow(name="weekly", persist_result=False)

@@ -7,9 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gr_pipeline.commands.context import Context as Context
-    from gr_pipeline.commands.reading.reader import Reader as Reader
-    from gr_pipeline.commands.stages.base import RunOptions as RunOptions
     from gr_pipeline.commands.status import Status as Status
     from gr_pipeline.commands.workflow import Workflow as Workflow
     from gr_pipeline.domain.changes import Change as Change
@@ -18,17 +15,20 @@ if TYPE_CHECKING:
     from gr_pipeline.domain.record import State as State
     from gr_pipeline.domain.result import Result as Result
     from gr_pipeline.domain.selection import Selection as Selection
+    from gr_pipeline.pipeline.stage import RunOptions as RunOptions
+    from gr_pipeline.reading.reader import Reader as Reader
+    from gr_pipeline.runtime.context import Context as Context
     from gr_pipeline.settings import Settings as Settings
 
 # Each is imported on first use, so that the command line starts quickly.
 _MODULE_OF = {
     "Change": "domain.changes",
-    "Context": "commands.context",
+    "Context": "runtime.context",
     "GRError": "domain.errors",
     "GRInfo": "domain.record",
-    "Reader": "commands.reading.reader",
+    "Reader": "reading.reader",
     "Result": "domain.result",
-    "RunOptions": "commands.stages.base",
+    "RunOptions": "pipeline.stage",
     "Selection": "domain.selection",
     "Settings": "settings",
     "State": "domain.record",

@@ -13,9 +13,9 @@ from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.redaction import keep_secret
+from gr_pipeline.domain.redaction import register_secret
 
-HOW_TO_GET_KEYS = (
+HOW_TO_GET_CREDENTIALS = (
     "Set IA_ACCESS_KEY and IA_SECRET_KEY in the environment or in .env; "
     "they are shown at https://archive.org/account/s3.php."
 )
@@ -32,7 +32,7 @@ def _web_address(text: str) -> str:
 
 def _credential(secret: SecretStr) -> SecretStr:
     value = secret.get_secret_value().strip()
-    keep_secret(value)
+    register_secret(value)
     if not re.fullmatch(r"[!-~]+", value):
         raise ValueError("must be one word of ASCII characters; copy it again")
     return SecretStr(value)
@@ -99,7 +99,7 @@ class Settings(BaseModel):
             raise UsageError(f"Bad setting. {faults}. Correct it in the environment or in .env.") from None
 
     @property
-    def ia_keys(self) -> tuple[str, str] | None:
+    def ia_credentials(self) -> tuple[str, str] | None:
         if self.ia_access_key and self.ia_secret_key:
             return self.ia_access_key.get_secret_value(), self.ia_secret_key.get_secret_value()
         return None

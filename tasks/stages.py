@@ -6,11 +6,11 @@ from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Cancelled, Failed
 
-from gr_pipeline.commands.board import Board
-from gr_pipeline.commands.stages.base import StageCommand
 from gr_pipeline.domain.errors import Interrupted
 from gr_pipeline.domain.redaction import redact
 from gr_pipeline.domain.result import Result
+from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.runtime.progress import ProgressTracker
 from tasks.reporting import forwarding_logs, showing_progress
 from tasks.states import state_of
 
@@ -18,8 +18,8 @@ from tasks.states import state_of
 class StageCall:
     """Carries a stage into its task, and its outcome back. Prefect does not look inside a plain class."""
 
-    def __init__(self, stage: StageCommand, board: Board) -> None:
-        self.stage, self.board = stage, board
+    def __init__(self, stage: StageCommand, tracker: ProgressTracker) -> None:
+        self.stage, self.tracker = stage, tracker
         self._outcome: Result | BaseException | None = None
 
     def attempt(self) -> State[Any]:
@@ -39,7 +39,7 @@ class StageCall:
             return 100 * (
                 due - left
             ) / due if due else 100, f"{self.stage.name}: {due - left:,} of {due:,} tried"
-        if not (active := self.board.active()):
+        if not (active := self.tracker.active()):
             return None
         stage = active[0].progress
         return min(100, 100 * stage.handled / stage.total) if stage.total else 0, "; ".join(map(str, active))

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from cyclopts import App, Group, Parameter
 
-from gr_pipeline.commands.context import Context
 from gr_pipeline.domain.record import State
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.settings import Settings
 
 app = App(

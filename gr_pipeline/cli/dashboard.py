@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from gr_pipeline.cli.display import console_log
-from gr_pipeline.commands.board import Board
 from gr_pipeline.domain.lifecycle import Lifecycle
 from gr_pipeline.domain.quantities import readable_duration
+from gr_pipeline.runtime.progress import ProgressTracker
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -22,38 +22,38 @@ _COLOURS = {Lifecycle.RUNNING: "green", Lifecycle.RATE_LIMITED: "yellow", Lifecy
 
 
 @contextmanager
-def watching(board: Board) -> Iterator[None]:
+def watching(tracker: ProgressTracker) -> Iterator[None]:
     console_log.watching = True
     try:
-        with _live_table(board) if sys.stderr.isatty() else _progress_lines(board):
+        with _live_table(tracker) if sys.stderr.isatty() else _progress_lines(tracker):
             yield
     finally:
         console_log.watching = False
 
 
 @contextmanager
-def _live_table(board: Board) -> Iterator[None]:
+def _live_table(tracker: ProgressTracker) -> Iterator[None]:
     from rich.console import Console
     from rich.live import Live
 
     # Standard output is left alone, since it may carry JSON.
     console = Console(file=sys.stderr, highlight=False, markup=False, emoji=False)
-    with Live(console=console, get_renderable=lambda: draw(board), transient=True, redirect_stdout=False):
+    with Live(console=console, get_renderable=lambda: draw(tracker), transient=True, redirect_stdout=False):
         yield
 
 
-def draw(board: Board) -> "Table":
+def draw(tracker: ProgressTracker) -> "Table":
     from rich.progress_bar import ProgressBar
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, header_style="bold", pad_edge=False)
-    table.add_column(board.run.command)
+    table.add_column(tracker.run.command)
     table.add_column("Status")
     table.add_column("Progress")
     for heading in ("", "Per min", "Left", "Errors"):
         table.add_column(heading, justify="right", no_wrap=True)
-    for activity in board.active():
+    for activity in tracker.active():
         progress, left = activity.progress, activity.seconds_left
         table.add_row(
             activity.name,
@@ -65,17 +65,17 @@ def draw(board: Board) -> "Table":
             Text(f"{progress.failed:,}", "red" if progress.failed else ""),
         )
     if not table.rows:
-        table.add_row("", board.run.status if board.run.command else Lifecycle.STARTING)
+        table.add_row("", tracker.run.status if tracker.run.command else Lifecycle.STARTING)
     return table
 
 
 @contextmanager
-def _progress_lines(board: Board) -> Iterator[None]:
+def _progress_lines(tracker: ProgressTracker) -> Iterator[None]:
     ended = threading.Event()
 
     def report() -> None:
         while not ended.wait(SECONDS_BETWEEN_LINES):
-            if activities := board.active():
+            if activities := tracker.active():
                 log.info("Progress: %s", "; ".join(map(str, activities)))
 
     threading.Thread(target=report, daemon=True).start()

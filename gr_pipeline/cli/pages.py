@@ -6,12 +6,12 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from gr_pipeline.commands.reading.wording import meaning
 from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.quantities import readable_size
 from gr_pipeline.domain.record import STAGES, GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
+from gr_pipeline.reading.wording import meaning
 
 Layout = Callable[[Result], Iterator[str]]
 _LABEL_WIDTH = 14

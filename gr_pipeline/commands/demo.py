@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from gr_pipeline.commands.context import Context
 from gr_pipeline.commands.init import Init
-from gr_pipeline.commands.publish.sync import SyncHub
+from gr_pipeline.commands.sync_hf import SyncHub
 from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.sandbox import Sandbox, made_up_documents, replies
 from gr_pipeline.settings import Settings
 from gr_pipeline.storage.ledger import Ledger

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from gr_pipeline.commands.context import Context
 from gr_pipeline.commands.status import StatusReadme
 from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.workspace import NOT_FOR_GIT, Workspace
 

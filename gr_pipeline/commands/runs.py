@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gr_pipeline.commands.context import Context
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.run_files import RunFiles
 
 

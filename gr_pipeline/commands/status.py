@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import date
 
-from gr_pipeline.commands.context import Context
-from gr_pipeline.commands.copies_report import report_copies
 from gr_pipeline.domain import markdown
 from gr_pipeline.domain.clock import indian_date
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.tally import Tally
+from gr_pipeline.reports.copies import report_copies
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage import readme
 from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.ledger import Ledger

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gr_pipeline.commands.context import Context
 from gr_pipeline.domain import checks
 from gr_pipeline.domain.changes import Watchlist
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.ledger import Damage, Ledger

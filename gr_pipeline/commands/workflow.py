@@ -3,20 +3,20 @@
 import time
 from collections.abc import Callable
 
-from gr_pipeline.commands.context import Context
-from gr_pipeline.commands.crawl.daily import DailyCrawl
-from gr_pipeline.commands.crawl.monthly import MonthlyCrawl
-from gr_pipeline.commands.run import Run, writing
-from gr_pipeline.commands.stages.archive import UploadToArchive
-from gr_pipeline.commands.stages.base import RunOptions, StageCommand
-from gr_pipeline.commands.stages.download import DownloadPdfs
-from gr_pipeline.commands.stages.wayback import CaptureOnWayback
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.errors import GRError, Interrupted, UsageError, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState, Lifecycle, RunProgress
 from gr_pipeline.domain.quantities import parse_duration
 from gr_pipeline.domain.result import Result
-from gr_pipeline.settings import HOW_TO_GET_KEYS
+from gr_pipeline.pipeline.archive import UploadToArchive
+from gr_pipeline.pipeline.crawl.daily import DailyCrawl
+from gr_pipeline.pipeline.crawl.monthly import MonthlyCrawl
+from gr_pipeline.pipeline.download import DownloadPdfs
+from gr_pipeline.pipeline.stage import RunOptions, StageCommand
+from gr_pipeline.pipeline.wayback import CaptureOnWayback
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.session import Session, open_session
+from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.storage.documents import read_document
 
 RunStage = Callable[[StageCommand], Result]
@@ -51,28 +51,34 @@ class Workflow:
         if skipped := self.skipped(options):
             return skipped
         seconds = parse_duration(options.time_budget)
-        with writing(
+        with open_session(
             self._context, self.name, dry_run=options.dry_run, workflow=self._mode, seconds=seconds
-        ) as run:
-            self._start(run)
+        ) as session:
+            self._start(session)
             try:
-                self._check_disk(run)
-                self._run_stages(run, options, run_stage)
+                self._check_disk(session)
+                self._run_stages(session, options, run_stage)
             except (GRError, Interrupted) as error:
-                run.result.ended_by(error)
+                session.result.ended_by(error)
             except BaseException:
-                run.state.run.end(Lifecycle.ERROR, run.now(), "an unexpected error; see the run's log")
+                session.state.run.end(
+                    Lifecycle.ERROR, session.now(), "an unexpected error; see the run's log"
+                )
                 raise
-            self._end(run)
-            run.refresh_status()
-        return run.result
+            self._end(session)
+            session.refresh_status()
+        return session.result
 
     def skipped(self, options: RunOptions) -> Result | None:
         """The result, if there is no reason to start. Raises for what would stop the run at once."""
         context = self._context
         state = read_document(context.workspace.crawl_state, CrawlState)
-        if self._job and any(stage.needs_keys for stage in self._stages) and not context.settings.ia_keys:
-            raise UsageError(f"{self.name} needs archive.org keys. {HOW_TO_GET_KEYS}")
+        if (
+            self._job
+            and any(stage.needs_credentials for stage in self._stages)
+            and not context.settings.ia_credentials
+        ):
+            raise UsageError(f"{self.name} needs archive.org keys. {HOW_TO_GET_CREDENTIALS}")
         done = state.monthly_completed_on
         if not self._stages:
             reason = f"Monthly only crawls, so {self.name} has nothing to do."
@@ -91,55 +97,58 @@ class Workflow:
             return None
         return Result(command=self.name, notes=[reason], dry_run=options.dry_run)
 
-    def _start(self, run: Run) -> None:
-        state, settings = run.state, self._context.settings
+    def _start(self, session: Session) -> None:
+        state, settings = session.state, self._context.settings
         if (last := state.run).status.is_active:
-            run.result.warn(
+            session.result.warn(
                 f"The last run ({last.command}, {last.run_id}) was killed, or could not save its end. "
                 "This one goes on from what it had saved."
             )
             for department in state.departments.values():
                 for progress in (department.daily, department.monthly):
                     if progress.status.is_active:
-                        progress.end(Lifecycle.ERROR, run.now(), "killed")
+                        progress.end(Lifecycle.ERROR, session.now(), "killed")
         state.run = RunProgress(
-            command=self.name, run_id=run.result.run_id or "", status=Lifecycle.STARTING, started_at=run.now()
+            command=self.name,
+            run_id=session.result.run_id or "",
+            status=Lifecycle.STARTING,
+            started_at=session.now(),
         )
         state.front_list_only = settings.front_list_only
-        self._context.board.run = state.run
+        self._context.tracker.run = state.run
 
-    def _check_disk(self, run: Run) -> None:
-        if (free := run.workspace.free_mb()) < self._context.settings.min_free_mb:
+    def _check_disk(self, session: Session) -> None:
+        if (free := session.workspace.free_mb()) < self._context.settings.min_free_mb:
             raise WorkspaceError(f"Only {free:,} MB of disk are free. Free some, or lower GR_MIN_FREE_MB.")
 
-    def _run_stages(self, run: Run, options: RunOptions, run_stage: RunStage) -> None:
-        run.state.run.status = Lifecycle.RUNNING
-        run.save()
-        halt, has_keys = self._context.halt, bool(self._context.settings.ia_keys)
-        stages = [stage for stage in self._stages if has_keys or not stage.needs_keys]
+    def _run_stages(self, session: Session, options: RunOptions, run_stage: RunStage) -> None:
+        session.state.run.status = Lifecycle.RUNNING
+        session.save()
+        stop, has_credentials = self._context.stop, bool(self._context.settings.ia_credentials)
+        stages = [stage for stage in self._stages if has_credentials or not stage.needs_credentials]
         if skipped := [stage.name for stage in self._stages if stage not in stages]:
-            run.result.warn(
-                f"Skipped for lack of archive.org keys: {' and '.join(skipped)}. {HOW_TO_GET_KEYS}"
+            session.result.warn(
+                f"Skipped for lack of archive.org keys: {' and '.join(skipped)}. {HOW_TO_GET_CREDENTIALS}"
             )
-        end = halt.deadline or 0.0
+        end = stop.deadline or 0.0
         for stage in stages:
-            halt.check_signal()
+            stop.check_signal()
             now = time.monotonic()
-            halt.deadline = end if stage is stages[-1] else now + (end - now) * _SHARES[stage.name]
-            run.result.absorb(run_stage(stage(run, self._mode, options)))
-        halt.check_signal()
+            stop.deadline = end if stage is stages[-1] else now + (end - now) * _SHARES[stage.name]
+            session.result.absorb(run_stage(stage(session, self._mode, options)))
+        stop.check_signal()
 
-    def _end(self, run: Run) -> None:
-        outcome = run.result
-        left = any(amount for name, amount in run.result.counters.items() if name.endswith("_left"))
+    def _end(self, session: Session) -> None:
+        outcome = session.result
+        left = any(amount for name, amount in session.result.counters.items() if name.endswith("_left"))
         if outcome.status in ("failed", "partial"):
             # The file is public, and a message about the workspace names this machine's folders.
-            last = str(outcome.errors[-1]).replace(f"{run.workspace.root}/", "") if outcome.errors else ""
+            last = str(outcome.errors[-1]).replace(f"{session.workspace.root}/", "") if outcome.errors else ""
             status, error = Lifecycle.ERROR, last
         elif outcome.status == "cancelled":
             status, error = Lifecycle.CANCELLED, "stopped by a signal"
-        elif left and self._context.halt.out_of_time:
+        elif left and self._context.stop.out_of_time:
             status, error = Lifecycle.CANCELLED, "the time budget ended"
         else:
             status, error = Lifecycle.COMPLETED, ""
-        run.state.run.end(status, run.now(), error)
+        session.state.run.end(status, session.now(), error)

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gr_pipeline.domain.departments import UNKNOWN_CODE
 from gr_pipeline.domain.listing import same_title
 from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE
 
 Kind = Literal["withdrawn", "unlisted", "reappeared", "edited", "reuploaded"]
 Values = dict[str, str | None]

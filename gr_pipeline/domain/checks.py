@@ -3,10 +3,10 @@
 import re
 from enum import StrEnum
 
-from gr_pipeline.domain.departments import UNKNOWN_CODE, short_code
-from gr_pipeline.domain.keys import normal_key
 from gr_pipeline.domain.record import MAX_ATTEMPTS, Download, GRInfo
 from gr_pipeline.domain.transitions import has_inherited_failure, state_of
+from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, short_code
+from gr_pipeline.sources.maharashtra.keys import normal_key
 
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _LFS_PATH = re.compile(r"LFS(?:/(?!\.\.(?:/|\Z))[^/\0]+)+")

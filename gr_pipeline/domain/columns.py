@@ -7,7 +7,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import AwareDatetime
 
-from gr_pipeline.domain.record import GRInfo, Part
+from gr_pipeline.domain.record import GRInfo, LedgerModel
 
 # A type is a dtype's name, a dict of named types (a struct), or a list that holds its items' type.
 Type = Any
@@ -43,24 +43,24 @@ def _declared(annotation: Any) -> Type:
         return _declared(next(argument for argument in arguments if argument is not NoneType))
     if origin is tuple:
         return [_declared(arguments[0])]
-    if isinstance(annotation, type) and issubclass(annotation, Part):
+    if isinstance(annotation, type) and issubclass(annotation, LedgerModel):
         return {name: _declared(field.annotation) for name, field in annotation.model_fields.items()}
     return _DTYPES.get(annotation, "string")
 
 
 @cache
-def _nested_fields(model: type[Part]) -> list[str]:
+def _nested_fields(model: type[LedgerModel]) -> list[str]:
     return [name for name, kind in _declared(model).items() if not isinstance(kind, str)]
 
 
-def _add_unknown_fields(part: Part, types: dict[str, Type]) -> None:
+def _add_unknown_fields(part: LedgerModel, types: dict[str, Type]) -> None:
     for name, value in (part.model_extra or {}).items():
         types[name] = _widened(types.get(name), value)
     for name in _nested_fields(type(part)):
         value = getattr(part, name)
-        if isinstance(value, Part):
+        if isinstance(value, LedgerModel):
             _add_unknown_fields(value, types[name])
-        elif value and isinstance(value[0], Part):
+        elif value and isinstance(value[0], LedgerModel):
             for item in value:
                 _add_unknown_fields(item, types[name][0])
 

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from datetime import datetime
 
 from gr_pipeline.domain.item import Item
-from gr_pipeline.domain.places import recorded_path
+from gr_pipeline.domain.paths import recorded_path
 from gr_pipeline.domain.record import Download, GRInfo
 from gr_pipeline.domain.transitions import changed, version_changed
 
 
-def refiled(record: GRInfo, version: Download, path: str, at: datetime) -> GRInfo:
+def with_path(record: GRInfo, version: Download, path: str, at: datetime) -> GRInfo:
     """A version now lies at `path`. The Hub knows it only by its old path, until the next sync."""
     is_first = version is record.download
     if path == (record.lfs_path if is_first else version.path):
@@ -20,7 +20,7 @@ def refiled(record: GRInfo, version: Download, path: str, at: datetime) -> GRInf
     return version_changed(record, version.sha256, at, path=path, **unconfirmed)
 
 
-def unfiled(record: GRInfo, at: datetime) -> GRInfo:
+def without_path(record: GRInfo, at: datetime) -> GRInfo:
     """No local file. The row keeps its hashes, and in `download.path` its place on the Hub."""
     return changed(record, at, lfs_path=None) if record.lfs_path else record
 
@@ -31,9 +31,11 @@ def is_outranked_by_item(record: GRInfo, sha256: str | None) -> bool:
     return pdf.sha256 == sha256 and pdf.source in ("local", "hub") and record.archive.has_document is None
 
 
-def unvouched(record: GRInfo, at: datetime) -> GRInfo:
+def without_hashes(record: GRInfo, at: datetime) -> GRInfo:
     """The row forgets its hashes, and learns them again from the next copy that is fetched."""
-    return changed(record, at, download=record.download.but(sha256=None, hash="", source=None, on_hub=None))
+    return changed(
+        record, at, download=record.download.with_changes(sha256=None, hash="", source=None, on_hub=None)
+    )
 
 
 def gone_from_hub(record: GRInfo, sha256: str, at: datetime) -> GRInfo:
@@ -43,7 +45,7 @@ def gone_from_hub(record: GRInfo, sha256: str, at: datetime) -> GRInfo:
 
 def gone_from_item(record: GRInfo, item: Item | None, lost: Collection[str | None], at: datetime) -> GRInfo:
     """Stop claiming the versions with these hashes, or the whole item, so that weekly uploads them."""
-    archive = record.archive.but(
+    archive = record.archive.with_changes(
         files=tuple(file for file in record.archive.files if item and file.sha256 not in lost),
         has_document=bool(item) and record.item_has_document and record.download.sha256 not in lost,
         wayback_url=item.wayback_url if item else "",
@@ -52,5 +54,5 @@ def gone_from_item(record: GRInfo, item: Item | None, lost: Collection[str | Non
         wait_until=None,
     )
     if item is None:
-        archive = archive.but(status="failed", error="item_missing: an audit found no such item")
+        archive = archive.with_changes(status="failed", error="item_missing: an audit found no such item")
     return changed(record, at, archive=archive)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from gr_pipeline.domain.keys import normal_key
-from gr_pipeline.domain.places import COLLECTION, Fingerprint, recorded_sha1
+from gr_pipeline.domain.paths import COLLECTION, Fingerprint, recorded_sha1
 from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.sources.maharashtra.keys import normal_key
 
 _SUBJECT = "Maharashtra Government Resolutions"
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, field_validator
 
-from gr_pipeline.domain.departments import short_code
+from gr_pipeline.sources.maharashtra.departments import short_code
 
 MAX_ATTEMPTS = 2
 UNKNOWN_PARTITION = "unknown"
@@ -15,8 +15,8 @@ UNKNOWN_PARTITION = "unknown"
 Stage = Literal["download", "wayback", "archive"]
 STAGES: tuple[Stage, ...] = ("download", "wayback", "archive")
 # "attempted" is inherited: a download that was tried and is not known to have worked.
-Status = Literal["not_attempted", "attempted", "failed", "success"]
-Source = Literal["local", "hub", "archive.org", "portal", "wayback"]
+StageStatus = Literal["not_attempted", "attempted", "failed", "success"]
+Place = Literal["local", "hub", "archive.org", "portal", "wayback"]
 RunType = Literal["daily", "monthly"]
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 
@@ -32,17 +32,17 @@ class State(StrEnum):
     ARCHIVE_UPLOADED_WITHOUT_DOCUMENT = "ARCHIVE_UPLOADED_WITHOUT_DOCUMENT"
 
 
-class Part(BaseModel):
+class LedgerModel(BaseModel):
     """Immutable, and keeps the fields that it does not know."""
 
     model_config = ConfigDict(extra="allow", frozen=True, cache_strings="keys")
 
-    def but(self, **changes: Any) -> Self:
+    def with_changes(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
 
-class StageResult(Part):
-    status: Status = "not_attempted"
+class StageResult(LedgerModel):
+    status: StageStatus = "not_attempted"
     error: str = ""
     tried_at: AwareDatetime | None = None
     fault: Literal["record", "service"] | None = None  # of the last try
@@ -60,7 +60,7 @@ class Download(StageResult):
     hash: Trimmed = ""  # base32 SHA-1, as Wayback reports it
     size: int | None = None
     sha256: Trimmed | None = None  # without it, `hash` and `size` cannot verify a file
-    source: Source | None = None
+    source: Place | None = None
     url: str | None = None  # the portal's address that these bytes stand for
     etag: str | None = None
     last_modified: str | None = None
@@ -79,7 +79,7 @@ class Wayback(StageResult):
     archive_status_code: str = ""
 
 
-class ItemFile(Part):
+class ItemFile(LedgerModel):
     name: str
     sha256: str
 
@@ -92,13 +92,13 @@ class Archive(StageResult):
     files: tuple[ItemFile, ...] = ()
 
 
-class AttemptCounts(Part):
+class AttemptCounts(LedgerModel):
     download: int
     wayback: int
     archive: int
 
 
-class Revision(Part):
+class Revision(LedgerModel):
     """A later address of the same GR, and what was found there."""
 
     url: str
@@ -107,7 +107,7 @@ class Revision(Part):
     download: Download | None = None
 
 
-class GRInfo(Part):
+class GRInfo(LedgerModel):
     unique_code: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     title: str
     department_name: str

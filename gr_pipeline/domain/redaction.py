@@ -10,7 +10,7 @@ _SHORTEST_SECRET = 4  # hiding anything shorter would garble ordinary words
 _secrets: set[str] = set()
 
 
-def keep_secret(value: str) -> None:
+def register_secret(value: str) -> None:
     """Hide `value` from now on, wherever `redact` meets it."""
     if len(value) >= _SHORTEST_SECRET:
         _secrets.update({value, quote(value, safe="")})

@@ -4,7 +4,7 @@ from typing import Literal
 
 from gr_pipeline.domain.due import unsent_versions
 from gr_pipeline.domain.item import Item
-from gr_pipeline.domain.places import Fingerprint, item_file_name, recorded_sha1
+from gr_pipeline.domain.paths import Fingerprint, item_file_name, recorded_sha1
 from gr_pipeline.domain.record import Download, GRInfo
 
 # "unverified": a file is there, and no checksum can show that it is the right one.

@@ -4,10 +4,10 @@ import zlib
 from dataclasses import dataclass
 from datetime import date
 
-from gr_pipeline.domain.departments import chosen_code
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.keys import normal_key, stored_base
 from gr_pipeline.domain.record import STAGES, GRInfo, State
+from gr_pipeline.sources.maharashtra.departments import chosen_code
+from gr_pipeline.sources.maharashtra.keys import normal_key, stored_base
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from gr_pipeline.domain.errors import Deferred, Failure, RecordFault
 from gr_pipeline.domain.listing import ListedGR
-from gr_pipeline.domain.places import pdf_path
+from gr_pipeline.domain.paths import pdf_path
 from gr_pipeline.domain.record import (
     MAX_ATTEMPTS,
     Archive,
@@ -40,8 +40,8 @@ def state_of(record: GRInfo) -> State:
 
 
 def changed(record: GRInfo, at: datetime, **fields: Any) -> GRInfo:
-    record = record.but(**fields)
-    return record.but(state=state_of(record), updated_at_utc=at)
+    record = record.with_changes(**fields)
+    return record.with_changes(state=state_of(record), updated_at_utc=at)
 
 
 def discovered(
@@ -77,27 +77,27 @@ def discovered(
         created_at_utc=at,
         updated_at_utc=at,
     )
-    return record.but(download=record.download.but(path=pdf_path(record)))
+    return record.with_changes(download=record.download.with_changes(path=pdf_path(record)))
 
 
 def seen_again(record: GRInfo, day: date) -> GRInfo:
-    return record.but(last_seen_crawl_date=day) if day > record.last_seen_crawl_date else record
+    return record.with_changes(last_seen_crawl_date=day) if day > record.last_seen_crawl_date else record
 
 
 def reuploaded(record: GRInfo, url: str, day: date) -> GRInfo:
-    return record.but(revisions=(*record.revisions, Revision(url=url, seen_on=day)))
+    return record.with_changes(revisions=(*record.revisions, Revision(url=url, seen_on=day)))
 
 
 def listed_twice(record: GRInfo, url: str, day: date) -> GRInfo:
-    return record.but(revisions=(*record.revisions, Revision(url=url, seen_on=day, alongside=True)))
+    return record.with_changes(revisions=(*record.revisions, Revision(url=url, seen_on=day, alongside=True)))
 
 
 def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
     """The GR's first PDF is on disk. `pdf` holds its path, its hashes and where it came from."""
-    download = _succeeded(record.download, at).but(**pdf.model_dump(exclude_unset=True))
+    download = _succeeded(record.download, at).with_changes(**pdf.model_dump(exclude_unset=True))
     if record.download.sha256 and record.download.sha256 != pdf.sha256:
         lost = (*record.download.lost_sha256, record.download.sha256)
-        download = download.but(lost_sha256=lost, on_hub=None)
+        download = download.with_changes(lost_sha256=lost, on_hub=None)
     if record.download.ok:  # the row only gains a hash, or other bytes for ones that are lost
         return changed(record, at, download=download, lfs_path=pdf.path)
     return changed(
@@ -112,7 +112,7 @@ def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
 
 def revision_downloaded(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
     if lost := _last_try(record, url).lost_sha256:
-        pdf = pdf.but(lost_sha256=lost)
+        pdf = pdf.with_changes(lost_sha256=lost)
     record = _with_try(record, url, _succeeded(pdf, at))
     return changed(record, at, archive=_given_new_work(record.archive))
 
@@ -126,15 +126,15 @@ def version_changed(record: GRInfo, sha256: str, at: datetime, /, **fields: Any)
     """Set fields, such as `path` or `on_hub`, wherever the row describes these bytes."""
     if record.download.sha256 == sha256:
         moved = {"lfs_path": fields["path"]} if "path" in fields else {}
-        record = record.but(download=record.download.but(**fields), **moved)
+        record = record.with_changes(download=record.download.with_changes(**fields), **moved)
     if record.revisions:
         revisions = (
-            revision.but(download=revision.download.but(**fields))
+            revision.with_changes(download=revision.download.with_changes(**fields))
             if revision.download and revision.download.sha256 == sha256
             else revision
             for revision in record.revisions
         )
-        record = record.but(revisions=tuple(revisions))
+        record = record.with_changes(revisions=tuple(revisions))
     return changed(record, at)
 
 
@@ -145,7 +145,7 @@ def revision_lost(record: GRInfo, sha256: str, failure: Failure, at: datetime) -
 
 
 def captured(record: GRInfo, capture: Wayback, at: datetime) -> GRInfo:
-    wayback = _succeeded(record.wayback, at).but(**capture.model_dump(exclude_unset=True))
+    wayback = _succeeded(record.wayback, at).with_changes(**capture.model_dump(exclude_unset=True))
     return changed(record, at, wayback=wayback, attempt_counts=_counted(record, "wayback"))
 
 
@@ -153,7 +153,7 @@ def archived(
     record: GRInfo, *, identifier: str, url: str, files: list[ItemFile], wayback_url: str, at: datetime
 ) -> GRInfo:
     """The item exists, holds `files` (none for a metadata-only item) and names `wayback_url`."""
-    archive = _succeeded(record.archive, at).but(
+    archive = _succeeded(record.archive, at).with_changes(
         identifier=identifier,
         url=record.archive.url or url,
         files=tuple(dict.fromkeys((*record.archive.files, *files))),
@@ -165,19 +165,23 @@ def archived(
 
 def linked(record: GRInfo, at: datetime) -> GRInfo:
     """The item now names the row's capture."""
-    return changed(record, at, archive=_succeeded(record.archive, at).but(wayback_url=record.wayback.url))
+    return changed(
+        record, at, archive=_succeeded(record.archive, at).with_changes(wayback_url=record.wayback.url)
+    )
 
 
 def failed(record: GRInfo, stage: Stage, failure: Failure, at: datetime) -> GRInfo:
     """Only the record's own fault spends an attempt, and no failure overwrites a success."""
     before = record.result(stage)
     if isinstance(failure, Deferred):
-        return changed(record, at, **{stage: before.but(error=str(failure), wait_until=at + failure.wait)})
+        return changed(
+            record, at, **{stage: before.with_changes(error=str(failure), wait_until=at + failure.wait)}
+        )
     after = _failed(before, failure, refusals(record, stage), at)
     if record.revisions:
-        after = after.but(revisions_tried=len(record.revisions))
+        after = after.with_changes(revisions_tried=len(record.revisions))
     if stage == "download" and has_inherited_failure(record):
-        after = after.but(inherited_failure=True)
+        after = after.with_changes(inherited_failure=True)
     counts = _counted(record, stage) if isinstance(failure, RecordFault) else record.attempt_counts
     return changed(record, at, **{stage: after}, attempt_counts=counts)
 
@@ -185,12 +189,14 @@ def failed(record: GRInfo, stage: Stage, failure: Failure, at: datetime) -> GRIn
 def requeued(record: GRInfo, stages: list[Stage], at: datetime) -> GRInfo:
     """Give the row its attempts back, so that the next weekly run tries these stages again."""
     fields: dict[str, Any] = {
-        stage: record.result(stage).but(refusals=0, wait_until=None) for stage in stages
+        stage: record.result(stage).with_changes(refusals=0, wait_until=None) for stage in stages
     }
     for revision in record.revisions if "download" in stages else ():
         if revision.download and revision.download.refusals:
-            record = _with_try(record, revision.url, revision.download.but(refusals=0))
-    counts = record.attempt_counts.but(**{stage: 0 for stage in stages if not record.result(stage).ok})
+            record = _with_try(record, revision.url, revision.download.with_changes(refusals=0))
+    counts = record.attempt_counts.with_changes(
+        **{stage: 0 for stage in stages if not record.result(stage).ok}
+    )
     return changed(record, at, **fields, attempt_counts=counts)
 
 
@@ -213,12 +219,12 @@ def has_inherited_failure(record: GRInfo) -> bool:
 
 
 def _succeeded(result: AnyResult, at: datetime) -> AnyResult:
-    return _cleared(result).but(status="success", error="", tried_at=at)
+    return _cleared(result).with_changes(status="success", error="", tried_at=at)
 
 
 def _failed(result: AnyResult, failure: Failure, refused: int, at: datetime) -> AnyResult:
     own_fault = isinstance(failure, RecordFault)
-    return _cleared(result).but(
+    return _cleared(result).with_changes(
         status="success" if result.ok else "failed",
         error=str(failure),
         tried_at=at,
@@ -237,11 +243,11 @@ def _cleared(result: AnyResult) -> AnyResult:
 
 def _given_new_work(archive: Archive) -> Archive:
     """Refusals of something else must not bar a document that has only now arrived."""
-    return archive if archive.status == "not_attempted" else archive.but(refusals=0)
+    return archive if archive.status == "not_attempted" else archive.with_changes(refusals=0)
 
 
 def _counted(record: GRInfo, stage: Stage) -> AttemptCounts:
-    return record.attempt_counts.but(**{stage: min(MAX_ATTEMPTS, record.attempts(stage) + 1)})
+    return record.attempt_counts.with_changes(**{stage: min(MAX_ATTEMPTS, record.attempts(stage) + 1)})
 
 
 def _last_try(record: GRInfo, url: str) -> Download:
@@ -249,5 +255,7 @@ def _last_try(record: GRInfo, url: str) -> Download:
 
 
 def _with_try(record: GRInfo, url: str, download: Download) -> GRInfo:
-    revisions = (each.but(download=download) if each.url == url else each for each in record.revisions)
-    return record.but(revisions=tuple(revisions))
+    revisions = (
+        each.with_changes(download=download) if each.url == url else each for each in record.revisions
+    )
+    return record.with_changes(revisions=tuple(revisions))

@@ -12,12 +12,12 @@ import requests
 
 from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.item import Item, RemoteFile
-from gr_pipeline.domain.places import COLLECTION
+from gr_pipeline.domain.paths import COLLECTION
 from gr_pipeline.services.archive_replies import DAMAGED_ON_THE_WAY, patch_failure, upload_failure
-from gr_pipeline.services.archive_session import MAIN_HOST, Session, library_failures
+from gr_pipeline.services.archive_session import MAIN_HOST, LibrarySession, library_failures
 from gr_pipeline.services.files import FileHost
 from gr_pipeline.services.http import new_client, retry_after
-from gr_pipeline.services.pacing import Halt, Pacer
+from gr_pipeline.services.pacing import Pacer, StopSignal
 from gr_pipeline.settings import Settings
 
 _SECONDS_BETWEEN_REQUESTS = 0.5
@@ -32,9 +32,9 @@ _ACCOUNT_REFUSALS = {
 
 
 class ArchiveOrg:
-    def __init__(self, settings: Settings, halt: Halt) -> None:
+    def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self.url = settings.archive_url
-        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(self.url), halt)
+        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(self.url), stop)
         self._settings = settings
         self._timeout = settings.timeout_seconds
         self._refusals: list[str] = []
@@ -44,8 +44,8 @@ class ArchiveOrg:
         return FileHost(new_client(self.url, self._timeout), self.pacer)
 
     @cached_property
-    def _session(self) -> Session:
-        return Session(self._settings)
+    def _session(self) -> LibrarySession:
+        return LibrarySession(self._settings)
 
     def details_url(self, identifier: str) -> str:
         return f"{self.url}/details/{identifier}"

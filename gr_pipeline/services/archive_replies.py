@@ -7,9 +7,9 @@ from html import unescape
 import requests
 
 from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.domain.places import COLLECTION
+from gr_pipeline.domain.paths import COLLECTION
 from gr_pipeline.services.http import retry_after
-from gr_pipeline.settings import HOW_TO_GET_KEYS
+from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 
 DAMAGED_ON_THE_WAY = ("BadDigest", "IncompleteBody", "RequestTimeout")
 _FIRST_WAIT = 30
@@ -26,7 +26,7 @@ def upload_failure(response: requests.Response) -> Failure:
     if code == "SlowDown" or status in (409, 429) or "short term bucket lock" in lowered:
         return Busy(code, reason, seconds=retry_after(response.headers, _FIRST_WAIT))
     if code in ("InvalidAccessKeyId", "SignatureDoesNotMatch") or status == 401:
-        return StopStage("bad_keys", f"archive.org refuses the keys. {HOW_TO_GET_KEYS}")
+        return StopStage("bad_keys", f"archive.org refuses the keys. {HOW_TO_GET_CREDENTIALS}")
     if "write to those collections" in lowered:
         advice = "Ask its owner or info@archive.org for the right, or use that account's keys."
         return StopStage("no_collection_rights", f"This account may not write to {COLLECTION}. {advice}")
@@ -49,7 +49,7 @@ def patch_failure(response: requests.Response) -> Failure | None:
     if (succeeded and status == 200) or "no changes" in error.lower():
         return None
     if status == 401:
-        return StopStage("bad_keys", f"archive.org refuses the keys. {HOW_TO_GET_KEYS}")
+        return StopStage("bad_keys", f"archive.org refuses the keys. {HOW_TO_GET_CREDENTIALS}")
     return ServiceFailure(f"http_{status}", error) if status >= 500 else RecordFault("patch_refused", error)
 
 

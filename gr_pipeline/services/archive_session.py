@@ -30,9 +30,9 @@ class _Rewriting(HTTPAdapter):
         return super().send(request, *args, **kwargs)
 
 
-class Session(ArchiveSession):
+class LibrarySession(ArchiveSession):
     def __init__(self, settings: Settings) -> None:
-        keys = dict(zip(("access", "secret"), settings.ia_keys or (), strict=False))
+        keys = dict(zip(("access", "secret"), settings.ia_credentials or (), strict=False))
         super().__init__(config={"s3": keys}, config_file=os.devnull, http_adapter_kwargs={"max_retries": 0})
         # Set here too: the library lets variables of its own override its configuration.
         self.access_key, self.secret_key = keys.get("access", ""), keys.get("secret", "")

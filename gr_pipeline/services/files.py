@@ -101,7 +101,7 @@ class FileHost:
             if size > LARGEST_PDF:
                 raise too_large
             yield block
-            self.pacer.halt.check()
+            self.pacer.stop.check()
         if origin.length is not None and size != origin.length:
             raise ServiceFailure("cut_transfer", f"{size:,} of {origin.length:,} bytes arrived")
 

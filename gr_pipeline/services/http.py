@@ -11,7 +11,7 @@ from importlib.metadata import version
 import httpx
 
 from gr_pipeline.domain.errors import ServiceFailure
-from gr_pipeline.services.pacing import Halt
+from gr_pipeline.services.pacing import StopSignal
 from gr_pipeline.settings import is_loopback
 
 USER_AGENT = f"gr-pipeline/{version('gr-pipeline')} (archives Maharashtra's Government Resolutions)"
@@ -40,14 +40,14 @@ def network_failures() -> Iterator[None]:
         raise ServiceFailure("connection_failed", f"{type(error).__name__}: {error}") from None
 
 
-def read_body(response: httpx.Response, limit: int, halt: Halt) -> bytes:
+def read_body(response: httpx.Response, limit: int, stop: StopSignal) -> bytes:
     """The body of a streamed reply, refused as soon as it is known to be over `limit` bytes."""
     too_large = ServiceFailure("reply_too_large", f"the reply is over the limit of {limit // 1_000_000} MB")
     if (declared_length(response) or 0) > limit:
         raise too_large
     body = bytearray()
     for block in response.iter_bytes():
-        halt.check()
+        stop.check()
         body += block
         if len(body) > limit:
             raise too_large

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
 from gr_pipeline.services.files import FileHost
 from gr_pipeline.services.http import network_failures, new_client, retry_after
-from gr_pipeline.services.pacing import Halt, Pacer
+from gr_pipeline.services.pacing import Pacer, StopSignal
 from gr_pipeline.settings import Settings
 
 PATHS_PER_REQUEST = 500
@@ -22,12 +22,12 @@ class HubFile:
 
 
 class HubReader:
-    def __init__(self, settings: Settings, halt: Halt) -> None:
+    def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self._endpoint, self._repo = settings.hf_endpoint, settings.hf_repo
         self._client = new_client(self._endpoint, settings.timeout_seconds)
         token = settings.hf_token
         self._headers = {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
-        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(self._endpoint), halt)
+        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(self._endpoint), stop)
         self.files = FileHost(self._client, self.pacer, headers=self._headers)
 
     def look_up(self, paths: Sequence[str]) -> dict[str, HubFile]:

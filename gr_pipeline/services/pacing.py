@@ -21,7 +21,7 @@ _LONGEST_HOLD = 3600
 _PATIENCE = 5  # tries while a service says that it is busy
 
 
-class Halt:
+class StopSignal:
     """Tells every thread of a run when to stop."""
 
     def __init__(self) -> None:
@@ -57,7 +57,7 @@ class Halt:
             self.check()
 
     @contextmanager
-    def on_signals(self) -> Iterator[None]:
+    def during_run(self) -> Iterator[None]:
         """Let SIGINT and SIGTERM set the flag. Only the main thread can listen for them."""
         listening = threading.current_thread() is threading.main_thread()
         numbers = (signal.SIGINT, signal.SIGTERM) if listening else ()
@@ -72,9 +72,9 @@ class Halt:
 class Pacer:
     """One rate limit, shared by all threads. `pace` multiplies each of its pauses."""
 
-    def __init__(self, interval: float, pace: float, halt: Halt, within: "Pacer | None" = None) -> None:
+    def __init__(self, interval: float, pace: float, stop: StopSignal, within: "Pacer | None" = None) -> None:
         """A hold on the pacer that it is `within` keeps this one back too."""
-        self.halt = halt
+        self.stop = stop
         self._within = within
         self._interval, self._pace = interval, pace
         self._slowdown = 1.0
@@ -92,18 +92,18 @@ class Pacer:
     def wait(self) -> None:
         """Return when it is this thread's turn to send a request."""
         while True:
-            self.halt.check()
+            self.stop.check()
             with self._lock:
                 now = time.monotonic()
                 left = max(self._next, self._free_at) - now
                 if left <= 0:
                     self._next = now + self._interval * self._slowdown * self._pace
                     return
-            self.halt.sleep(left)
+            self.stop.sleep(left)
 
     def pause(self, seconds: float) -> None:
         """Pause this thread alone."""
-        self.halt.sleep(seconds * self._pace)
+        self.stop.sleep(seconds * self._pace)
 
     def hold(self, seconds: float) -> None:
         """Keep every thread back, because the service asked for it."""

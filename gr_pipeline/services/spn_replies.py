@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from gr_pipeline.domain.errors import Busy, Deferred, Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.settings import HOW_TO_GET_KEYS
+from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 
 UNTIL_TOMORROW = timedelta(hours=20)  # the next daily run may start a little earlier than this one
 
@@ -50,7 +50,7 @@ def read_reply(status: int, body: bytes, wait: float) -> dict[str, Any]:
     code = str(reply.get("status_ext") or "")
     message = str(reply.get("message") or "")
     if status == 401:
-        raise StopStage("bad_keys", f"Wayback refuses the keys. {HOW_TO_GET_KEYS}")
+        raise StopStage("bad_keys", f"Wayback refuses the keys. {HOW_TO_GET_CREDENTIALS}")
     is_error = reply.get("status") == "error"
     if is_error or status == 429 or not (reply.get("job_id") or reply.get("status")):
         text = message if reply or status != 429 else body.decode(errors="replace")

@@ -14,7 +14,7 @@ from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.services.cdx import FIELDS, TIMESTAMP, Capture, read_cdx
 from gr_pipeline.services.files import FileHost
 from gr_pipeline.services.http import network_failures, new_client, read_body, retry_after
-from gr_pipeline.services.pacing import Halt, Pacer
+from gr_pipeline.services.pacing import Pacer, StopSignal
 from gr_pipeline.services.spn_replies import UNTIL_TOMORROW, AlreadyCaptured, TargetRefused, read_reply
 from gr_pipeline.settings import Settings
 
@@ -33,18 +33,18 @@ _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600}
 
 
 class WaybackMachine:
-    def __init__(self, settings: Settings, halt: Halt) -> None:
+    def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self.url = settings.wayback_url
         self._capture_seconds = settings.capture_seconds
         self._client = new_client(self.url, settings.timeout_seconds, MOST_AT_ONCE + 1)
         self._headers = {"Accept": "application/json"}
-        if settings.ia_keys:
-            self._headers["Authorization"] = "LOW " + ":".join(settings.ia_keys)
+        if settings.ia_credentials:
+            self._headers["Authorization"] = "LOW " + ":".join(settings.ia_credentials)
         pace = settings.pace_for(self.url)
-        self.pacer = Pacer(0, pace, halt)  # a 429 holds back every kind of request
-        self._captures = Pacer(0, pace, halt, self.pacer)  # "too many sessions" holds back new captures
-        self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, halt, self._captures)
-        self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, halt, self.pacer)
+        self.pacer = Pacer(0, pace, stop)  # a 429 holds back every kind of request
+        self._captures = Pacer(0, pace, stop, self.pacer)  # "too many sessions" holds back new captures
+        self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures)
+        self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
         self.files = FileHost(self._client, self._lookups)
         self._submitting = threading.Lock()
         self._refused: StopStage | None = None
@@ -136,7 +136,7 @@ class WaybackMachine:
                 if not failure.code.startswith(("http_", "timeout", "connection", "unreadable")):
                     raise  # the job itself failed, not the poll
                 last_seen = f"the last poll failed with {failure}"
-            self.pacer.halt.sleep(_SHORTEST_POLL)
+            self.pacer.stop.sleep(_SHORTEST_POLL)
         raise ServiceFailure("capture_timeout", last_seen)
 
     def _poll(self, job_id: str) -> dict[str, Any] | None:
@@ -157,7 +157,7 @@ class WaybackMachine:
     ) -> T:
         pacer.wait()  # the last wait before sending, or turns that were taken earlier could bunch up
         with network_failures(), self._client.stream(method, self.url + path, **request) as response:
-            body = read_body(response, _LARGEST_REPLY, self.pacer.halt)
+            body = read_body(response, _LARGEST_REPLY, self.pacer.stop)
         try:
             return read(response.status_code, body, retry_after(response.headers))
         except Busy as busy:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.errors import WorkspaceError
-from gr_pipeline.domain.keys import normal_key
+from gr_pipeline.sources.maharashtra.keys import normal_key
 from gr_pipeline.storage.atomic import atomic_file
 
 # JSON allows these unescaped, but some readers end a line at them.

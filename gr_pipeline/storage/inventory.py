@@ -11,12 +11,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from gr_pipeline.domain.filing import LocalFile
+from gr_pipeline.domain.file_matching import LocalPdf
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.workspace import Workspace
 
 CORES = os.cpu_count() or 1
-_parse = TypeAdapter(LocalFile).validate_python
+_parse = TypeAdapter(LocalPdf).validate_python
 
 
 class Inventory:
@@ -24,7 +24,7 @@ class Inventory:
 
     def __init__(self, workspace: Workspace) -> None:
         self.path = workspace.documents / "inventory.jsonl"
-        self.files: dict[str, LocalFile] = {}
+        self.files: dict[str, LocalPdf] = {}
         self._workspace = workspace
         with suppress(FileNotFoundError), self.path.open("rb") as lines:
             for line in lines:
@@ -44,16 +44,16 @@ class Inventory:
         self.files = current
         return unknown
 
-    def add(self, path: str, sha256: str, unique_code: str) -> LocalFile:
+    def add(self, path: str, sha256: str, unique_code: str) -> LocalPdf:
         """Note a file that has just been written and checked."""
         status = self._workspace.file(path).stat()
-        self.files[path] = LocalFile(path, sha256, status.st_size, status.st_mtime_ns, unique_code)
+        self.files[path] = LocalPdf(path, sha256, status.st_size, status.st_mtime_ns, unique_code)
         return self.files[path]
 
     def save(self) -> None:
         with atomic_file(self.path) as target:
             for _, file in sorted(self.files.items()):
-                fields = {name: getattr(file, name) for name in LocalFile.__dataclass_fields__}
+                fields = {name: getattr(file, name) for name in LocalPdf.__dataclass_fields__}
                 target.write(json.dumps(fields).encode() + b"\n")
 
 
@@ -78,7 +78,7 @@ def pdfs_under(folder: Path, skipped: Collection[Path] = ()) -> Iterator[str]:
 
 def hash_files(
     folder: Path, paths: Iterable[str], unreadable: Callable[[str, OSError], None]
-) -> Iterator[LocalFile]:
+) -> Iterator[LocalPdf]:
     """On all cores. Few files are in hand at a time, so that stopping is quick."""
     waiting = iter(paths)
     with ThreadPoolExecutor(CORES) as pool:
@@ -90,11 +90,11 @@ def hash_files(
                     unreadable(path, error)
 
 
-def _hashed(folder: Path, path: str) -> LocalFile:
+def _hashed(folder: Path, path: str) -> LocalPdf:
     with (folder / path).open("rb") as file:
         status = os.fstat(file.fileno())  # taken first, so that a change during hashing shows next time
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return LocalFile(path, sha256, status.st_size, status.st_mtime_ns)
+    return LocalPdf(path, sha256, status.st_size, status.st_mtime_ns)
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

@@ -26,7 +26,7 @@ parse_row = GRInfo.__pydantic_validator__.validate_json  # model_validate_json, 
 
 
 @dataclass(slots=True)
-class Row:
+class LedgerLine:
     path: Path
     number: int
     offset: int  # of the line's first byte
@@ -70,25 +70,25 @@ class Ledger:
                 )
         return [self.folder / name for name in names if _FILE_NAME.fullmatch(name)]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[LedgerLine]:
         return self._read(_refuse)
 
-    def lines(self) -> Iterator[Row | Damage]:
+    def lines(self) -> Iterator[LedgerLine | Damage]:
         """Every line that is not blank, sound or not."""
         return self._read(lambda damage: damage)
 
-    def _read(self, damaged: Callable[[Damage], T]) -> Iterator[Row | T]:
+    def _read(self, damaged: Callable[[Damage], T]) -> Iterator[LedgerLine | T]:
         first_seen_in: dict[str, Path] = {}
         return chain.from_iterable(_read_file(path, first_seen_in, damaged) for path in self.files())
 
 
-def _refuse(damage: Damage) -> Row:
+def _refuse(damage: Damage) -> LedgerLine:
     raise WorkspaceError(f"The ledger is damaged. {damage}")
 
 
 def _read_file(
     path: Path, first_seen_in: dict[str, Path], damaged: Callable[[Damage], T]
-) -> Iterator[Row | T]:
+) -> Iterator[LedgerLine | T]:
     """Every command spends most of its time in this loop."""
     year = None if path.stem == UNKNOWN_PARTITION else int(path.stem)
     with path.open("rb", buffering=1 << 18) as file:
@@ -118,7 +118,7 @@ def _read_file(
                 cause = f"{key} is dated {day} and belongs in {record.partition}.jsonl"
                 yield damaged(Damage(path, number, "wrong_partition", cause, record))
             else:
-                yield Row(path, number, offset, record)
+                yield LedgerLine(path, number, offset, record)
 
 
 def _start_of_text(path: Path, head: bytes) -> int:

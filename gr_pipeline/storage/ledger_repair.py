@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from gr_pipeline.storage.atomic import atomic_file
-from gr_pipeline.storage.ledger import LONGEST_LINE, Damage, Ledger, Row
+from gr_pipeline.storage.ledger import LONGEST_LINE, Damage, Ledger, LedgerLine
 from gr_pipeline.storage.ledger_writer import LedgerWriter
 
 
@@ -75,7 +75,7 @@ class _Rival:
 
 def _rows_of(ledger: Ledger, keys: set[str]) -> dict[str, list[_Rival]]:
     rivals = defaultdict(list)
-    lines: Iterator[Row | Damage] = ledger.lines() if keys else iter(())
+    lines: Iterator[LedgerLine | Damage] = ledger.lines() if keys else iter(())
     for line in lines:
         if (record := line.record) and record.unique_code in keys:
             home = ledger.path(record.partition)

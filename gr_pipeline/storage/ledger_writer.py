@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from gr_pipeline.domain.due import SHORTLISTS
 from gr_pipeline.domain.errors import Interrupted, RecordFault, WorkspaceError
-from gr_pipeline.domain.keys import stored_base
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
+from gr_pipeline.sources.maharashtra.keys import stored_base
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
 
@@ -24,7 +24,7 @@ class LedgerWriter:
     """
 
     def __init__(
-        self, ledger: Ledger, check_in: Callable[[], None] = lambda: None, shortlists: Iterable[str] = ()
+        self, ledger: Ledger, checkpoint: Callable[[], None] = lambda: None, shortlists: Iterable[str] = ()
     ) -> None:
         self.lock = threading.RLock()
         self.oldest_row_of: dict[str, datetime] = {}  # by department
@@ -37,7 +37,7 @@ class LedgerWriter:
         self._closed = False
         self._stamps = {path.stem: self._stamp(path.stem) for path in ledger.files()}
         for path, rows in groupby(ledger.rows(), key=lambda row: row.path):
-            check_in()
+            checkpoint()
             partition = path.stem
             offsets = self._offsets[partition]
             for row in rows:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.filing import Reason
+from gr_pipeline.domain.file_matching import Reason
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.ledger import LONGEST_LINE
 from gr_pipeline.storage.workspace import Workspace

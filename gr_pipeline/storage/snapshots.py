@@ -23,7 +23,7 @@ class Snapshots:
             path.write_bytes(page)
 
 
-def pack_snapshots(workspace: Workspace, check_in: Callable[[], None] = lambda: None) -> list[Path]:
+def pack_snapshots(workspace: Workspace, checkpoint: Callable[[], None] = lambda: None) -> list[Path]:
     """Archive every job's loose pages, a killed job's too. Call it only while holding the lock."""
     archives = []
     for folder in sorted(workspace.pages.glob("*/????-??-??/*/")):
@@ -32,7 +32,7 @@ def pack_snapshots(workspace: Workspace, check_in: Callable[[], None] = lambda: 
             # Preset 0 is four times as fast as the default, for an archive that is barely larger.
             with atomic_file(archive) as file, tarfile.open(fileobj=file, mode="w:xz", preset=0) as tar:
                 for page in sorted(folder.iterdir()):
-                    check_in()
+                    checkpoint()
                     entry = tarfile.TarInfo(page.name)  # without the owner's account name
                     entry.size, entry.mtime = page.stat().st_size, int(page.stat().st_mtime)
                     with page.open("rb") as content:

@@ -13,9 +13,9 @@ from rich.console import Console
 
 from gr_pipeline.cli import dashboard
 from gr_pipeline.cli.app import app
-from gr_pipeline.commands.board import Board
 from gr_pipeline.domain import markdown
 from gr_pipeline.domain.lifecycle import Lifecycle, Progress
+from gr_pipeline.runtime.progress import ProgressTracker
 from gr_pipeline.sandbox import Document, replies
 from tests.support.real_data import CHECKOUT
 
@@ -100,11 +100,11 @@ def test_away_from_a_terminal_a_run_gives_plain_lines_and_its_progress(me, monke
 
 
 def test_the_dashboard_has_a_row_for_each_active_department():
-    board, console = Board(), Console(file=io.StringIO(), width=80)
-    board.show("mahfin", active := Progress(status=Lifecycle.RATE_LIMITED, total=13_464))
-    board.show("mahhome", Progress(status=Lifecycle.COMPLETED))
+    tracker, console = ProgressTracker(), Console(file=io.StringIO(), width=80)
+    tracker.show("mahfin", active := Progress(status=Lifecycle.RATE_LIMITED, total=13_464))
+    tracker.show("mahhome", Progress(status=Lifecycle.COMPLETED))
     active.done, active.failed = 1200, 2
-    console.print(dashboard.draw(board))
+    console.print(dashboard.draw(tracker))
     _, row = console.file.getvalue().splitlines()
     assert re.fullmatch(r"mahfin +RATE_LIMITED .* 1,202/13,464 +[\d,.]+ +\w+s +2", row)
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gr_pipeline.domain import transitions
-from gr_pipeline.domain.keys import base_key, has_url, identify, normal_key, stored_base
 from gr_pipeline.domain.listing import ListedGR
-from gr_pipeline.domain.places import identifier, pdf_path
+from gr_pipeline.domain.paths import identifier, pdf_path
+from gr_pipeline.sources.maharashtra.keys import base_key, has_url, identify, normal_key, stored_base
 from tests.support.real_data import real_lines
 from tests.support.rows import LONG_AGO
 

@@ -61,7 +61,7 @@ def test_unknown_fields_survive_a_change(ledger):
     fields["later"], fields["download"]["later"] = {"x": [1]}, 2.5
     ledger.path("2026").write_text(json.dumps(fields))
     writer = LedgerWriter(ledger)
-    writer.update("a", lambda row: row.but(download=row.download.but(error="changed")))
+    writer.update("a", lambda row: row.with_changes(download=row.download.with_changes(error="changed")))
     writer.save()
     saved = json.loads(ledger.path("2026").read_text())
     assert (saved["later"], saved["download"]["later"], saved["download"]["error"]) == (

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from gr_pipeline.domain.departments import DEPARTMENTS
-from gr_pipeline.services.portal_page import BadPage, check_page, parse_page
+from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS
+from gr_pipeline.sources.maharashtra.pages import BadPage, check_page, parse_page
 from tests.support.real_data import real, real_lines
 from tests.support.recorded import page_text
 

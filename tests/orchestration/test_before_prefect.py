@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from flows import launch
+from flows.headless import launch
 from tests.support.prefect_runs import History
 
 

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.commands.publish.commit import CommitPush
+from gr_pipeline.commands.commit_push import CommitPush
 from gr_pipeline.commands.status import StatusReadme
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.services.git import Git

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.commands.publish.doctor import Doctor
+from gr_pipeline.commands.doctor import Doctor
 from tests.support.syncing import write
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gr_pipeline.commands.publish.lfs_sync import LFS_RULE
-from gr_pipeline.commands.publish.sync import SyncHub
+from gr_pipeline.commands.sync_hf import SyncHub
+from gr_pipeline.publishing.lfs_sync import LFS_RULE
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.storage.snapshots import Snapshots
 from tests.support.rows import kinds, new_row
@@ -37,7 +37,7 @@ def test_a_chosen_backend_is_never_swapped(me, hub):
 
 
 def test_without_the_xet_package_auto_is_lfs_and_xet_is_refused(me, hub, monkeypatch):
-    monkeypatch.setattr("gr_pipeline.services.hub_writer.find_spec", lambda _: None)
+    monkeypatch.setattr("gr_pipeline.services.hub.find_spec", lambda _: None)
     assert sync(me, "auto").tables["sync"][0]["backend"] == "lfs"
     assert me.type("sync-hf", "--backend", "xet").code == 2
 

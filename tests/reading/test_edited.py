@@ -29,7 +29,7 @@ def test_an_edit_is_logged_once_and_leaves_the_row_alone(me, kept, change, after
         {name: before[name] for name in after},
         after,
     )
-    assert me.record(gr) == row.but(last_seen_crawl_date=me.clock.today())
+    assert me.record(gr) == row.with_changes(last_seen_crawl_date=me.clock.today())
     assert [len(log.read_text().splitlines()) for log in me.workspace.changes.iterdir()] == [1]
 
 

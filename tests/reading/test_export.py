@@ -8,7 +8,7 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from gr_pipeline.commands.reading import export
+from gr_pipeline.commands import export
 from gr_pipeline.sandbox import made_up_pdf
 from tests.support.rows import CAPTURE, PDF, new_row
 
@@ -44,12 +44,16 @@ def test_a_reader_gets_the_pdf_from_the_archive_address_and_it_has_the_stated_ha
 
 
 def test_the_downloads_hash_stands_in_where_wayback_reported_none(me):
-    me.put(aged(me, 0, 1).but(download=PDF.but(status="success"), wayback=CAPTURE.but(status="success")))
+    me.put(
+        aged(me, 0, 1).with_changes(
+            download=PDF.with_changes(status="success"), wayback=CAPTURE.with_changes(status="success")
+        )
+    )
     assert exported(me)[0]["wayback"] == {"url": CAPTURE.url, "sha1": PDF.hash, "length": "", "status": True}
 
 
 def test_it_holds_365_days_oldest_first_and_more_on_request(me):
-    undated = new_row("4", None).but(first_seen_crawl_date=me.clock.today())
+    undated = new_row("4", None).with_changes(first_seen_crawl_date=me.clock.today())
     me.put(aged(me, 0, 1), aged(me, 365, 2), aged(me, 366, 3), undated)
     assert [row["Unique Code"][-1] for row in exported(me)] == ["2", "1", "4"]
     assert [row["Unique Code"][-1] for row in exported(me, "--since", "1900-01-01")] == ["3", "2", "1", "4"]
@@ -57,7 +61,7 @@ def test_it_holds_365_days_oldest_first_and_more_on_request(me):
 
 def test_each_row_is_one_line_whatever_its_title_and_a_new_day_changes_no_other(me):
     title, path = "One\nline\u2028only\x85\x00 शासन", me.workspace.export / "GRs.json"
-    me.put(aged(me, 365, 1), aged(me, 2, 2).but(title=title), aged(me, 1, 3))
+    me.put(aged(me, 365, 1), aged(me, 2, 2).with_changes(title=title), aged(me, 1, 3))
     assert exported(me)[1]["Title"] == title
     before = path.read_text().splitlines()
     assert len(before) == 2 + 3
@@ -76,7 +80,7 @@ def test_each_row_is_one_line_whatever_its_title_and_a_new_day_changes_no_other(
     ],
 )
 def test_departments_are_spelled_as_the_portals_english_rows_spell_them(me, code, stored, expected):
-    me.put(aged(me, 0, 1).but(department_code=code, department_name=stored))
+    me.put(aged(me, 0, 1).with_changes(department_code=code, department_name=stored))
     assert exported(me)[0]["Department Name"] == expected
 
 

@@ -4,8 +4,8 @@ from datetime import date, timedelta
 
 import feedparser
 
-from gr_pipeline.commands.reading import feeds
-from gr_pipeline.commands.reading.export import Export
+from gr_pipeline.commands.export import Export
+from gr_pipeline.reading import feeds
 from tests.reading.events import ask_for_pdfs, next_month, relist
 from tests.support.rows import new_row
 
@@ -23,7 +23,7 @@ def codes(entries):
 
 
 def found_on(day, number, dated=None):
-    return new_row(f"{day:%Y%m%d}{number:010}", dated or day).but(first_seen_crawl_date=day)
+    return new_row(f"{day:%Y%m%d}{number:010}", dated or day).with_changes(first_seen_crawl_date=day)
 
 
 def test_there_is_a_feed_of_all_one_for_each_department_and_one_of_changes(me, kept):
@@ -75,7 +75,7 @@ def test_only_a_feed_that_has_changed_is_written(me, kept):
 def test_any_title_or_address_stays_text(me):
     title = "<b>Bold</b> & ]]> \x00\x1b\uffff शासन"
     me.put(
-        new_row(title=title).but(
+        new_row(title=title).with_changes(
             source_url="javascript:void(0)", department_code="mahdept7", department_name="<i>"
         )
     )

@@ -180,7 +180,9 @@ def test_a_404_is_proof_only_where_the_address_worked_while_it_was_listed(me, ke
     gr = replace(kept[0], code="202001010000000005", file_name=None, date=date(2020, 1, 1))
     row = inherited_upload(me, gr) if origin in ("inherited", "both") else row_of(gr)
     if source := {"wayback": "wayback", "imported": "local", "both": "local"}.get(origin):
-        row = row.but(download=row.download.but(status="success", source=source, sha256="a" * 64))
+        row = row.with_changes(
+            download=row.download.with_changes(status="success", source=source, sha256="a" * 64)
+        )
     me.put(row)
     next_month(me)
     ask_for_pdfs(me)

@@ -7,8 +7,8 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.commands.moving.baseline import BaselineLedger
-from gr_pipeline.commands.reading.export import Export
+from gr_pipeline.commands.baseline_ledger import BaselineLedger
+from gr_pipeline.commands.export import Export
 from gr_pipeline.domain.selection import Selection
 from tests.support.real_data import real
 

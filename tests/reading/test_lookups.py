@@ -9,8 +9,8 @@ import pytest
 
 from gr_pipeline import GRError, Reader, Selection, State
 from gr_pipeline.cli import pages
-from gr_pipeline.commands.reading.lookups import Search, Show
-from gr_pipeline.domain.keys import normal_key
+from gr_pipeline.commands.lookups import Search, Show
+from gr_pipeline.sources.maharashtra.keys import normal_key
 from tests.reading.events import ask_for_pdfs, next_month, relist
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import PDF, new_row
@@ -59,8 +59,8 @@ def test_case_form_and_joiners_do_not_matter_and_vowel_signs_do(me, words, title
 def test_search_is_newest_first_filtered_and_states_its_total(me):
     me.put(
         new_row("1", date(2026, 3, 2)),
-        new_row("2", date(2026, 1, 1)).but(department_code="home_department"),
-        new_row("3", date(1999, 1, 1)).but(state=State.DOWNLOAD_FAILED),
+        new_row("2", date(2026, 1, 1)).with_changes(department_code="home_department"),
+        new_row("3", date(1999, 1, 1)).with_changes(state=State.DOWNLOAD_FAILED),
         new_row("4", None),
     )
     assert listed(me, "search", "title") == ["1", "2", "3", "4"]
@@ -118,15 +118,15 @@ def test_show_names_only_copies_that_the_ledger_vouches_for(me):
         (row,) = me.type("show", "1", "--json").json["tables"]["records"]
         return [place["place"] for place in row["places"]]
 
-    row = new_row("1").but(download=PDF.but(status="success"), lfs_path=PDF.path)
-    me.put(row.but(archive=row.archive.but(status="success", has_document=False)))
+    row = new_row("1").with_changes(download=PDF.with_changes(status="success"), lfs_path=PDF.path)
+    me.put(row.with_changes(archive=row.archive.with_changes(status="success", has_document=False)))
     assert places() == ["portal"]
     assert "No copy of the PDF is recorded" in me.type("show", "1").out
     (me.root / PDF.path).parent.mkdir(parents=True)
     (me.root / PDF.path).write_bytes(b"cut")
     assert places() == ["portal"]
     (me.root / PDF.path).write_bytes(b"x" * PDF.size)
-    me.put(row.but(download=row.download.but(on_hub=True)))
+    me.put(row.with_changes(download=row.download.with_changes(on_hub=True)))
     assert places() == ["portal", "local", "hub"]
 
 
@@ -173,7 +173,9 @@ def test_a_damaged_log_is_named(me):
 
 def test_a_narrow_terminal_breaks_titles_but_no_address(me, monkeypatch):
     code = "1" * 22
-    me.put(new_row(code, title="word\x1b " * 60).but(source_url="https://portal.invalid/" + "a" * 90))
+    me.put(
+        new_row(code, title="word\x1b " * 60).with_changes(source_url="https://portal.invalid/" + "a" * 90)
+    )
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     lines = [
@@ -188,7 +190,9 @@ def test_a_narrow_terminal_breaks_titles_but_no_address(me, monkeypatch):
 def test_the_manuals_examples_run(me, eventful, capsys):
     os.environ |= me.env
     me.put(
-        new_row("202502071931296233", title="Scholarship for cloud counting").but(department_code="mahedu")
+        new_row("202502071931296233", title="Scholarship for cloud counting").with_changes(
+            department_code="mahedu"
+        )
     )
     names = {}
     for example in re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/reading.md").read_text(), re.DOTALL):

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 import httpx
 import pytest
 
-from gr_pipeline.domain.departments import named
-from gr_pipeline.domain.places import hub_url
+from gr_pipeline.domain.paths import hub_url
 from gr_pipeline.sandbox import Document, made_up_pdf
+from gr_pipeline.sources.maharashtra.departments import named
 from tests.reading.events import ask_for_pdfs, events, next_month
 from tests.support.real_data import real_lines
 from tests.support.rows import inherited_upload, item_of, kinds, row_of
@@ -158,7 +158,9 @@ def test_an_address_that_an_earlier_crawler_made_up_is_neither_replaced_nor_miss
     listed, never_listed, _ = me.publish(3)
     me.box.portal.withdraw(never_listed)
     for gr in (listed, never_listed):
-        me.put(row_of(gr).but(source_url=f"https://gr.maharashtra.gov.in/assets/public/{gr.code}.pdf"))
+        me.put(
+            row_of(gr).with_changes(source_url=f"https://gr.maharashtra.gov.in/assets/public/{gr.code}.pdf")
+        )
     next_month(me)
     next_month(me)
     assert (me.record(listed).newest_url, events(me)) == (me.box.portal.url_of(listed), [])

@@ -7,8 +7,8 @@ from datetime import date, datetime
 import openpyxl
 import pytest
 
-from gr_pipeline.domain.keys import normal_key
 from gr_pipeline.domain.text import one_line
+from gr_pipeline.sources.maharashtra.keys import normal_key
 from tests.support.rows import new_row
 
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", "'=1+1"]
@@ -30,7 +30,7 @@ def table(me, format, *options):
 def with_titles(me, titles):
     me.put(
         *(
-            new_row(f"2026030200000000{number:02}", title="x").but(title=title)
+            new_row(f"2026030200000000{number:02}", title="x").with_changes(title=title)
             for number, title in enumerate(titles)
         )
     )
@@ -53,7 +53,11 @@ def test_no_title_becomes_a_formula(me, format):
 
 @both_formats
 def test_a_table_holds_every_year_unless_filtered_and_git_ignores_it(me, format):
-    me.put(new_row("1", date(1874, 4, 10)), new_row("2"), new_row("3", None).but(department_code="mahhome"))
+    me.put(
+        new_row("1", date(1874, 4, 10)),
+        new_row("2"),
+        new_row("3", None).with_changes(department_code="mahhome"),
+    )
     recent = "2026-03-02" if format == "csv" else datetime.fromisoformat("2026-03-02")
     assert [row["gr_date"] or None for row in table(me, format)] == ["1874-04-10", recent, None]
     assert [row["unique_code"] for row in table(me, format, "--since", "2000-01-01")] == ["2"]

@@ -78,7 +78,11 @@ def test_other_bytes_in_an_item_are_never_replaced(me):
 def test_a_stored_identifier_wins(me):
     (gr,) = me.publish(1)
     me.run("daily", "gr-site")
-    me.put(me.record(gr).but(archive=me.record(gr).archive.but(identifier=f"{identifier(gr)}-")))
+    me.put(
+        me.record(gr).with_changes(
+            archive=me.record(gr).archive.with_changes(identifier=f"{identifier(gr)}-")
+        )
+    )
     me.daily()
     assert list(me.box.archive.items) == [f"{identifier(gr)}-"]
 

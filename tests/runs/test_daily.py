@@ -9,9 +9,9 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.domain.keys import base_key
 from gr_pipeline.domain.record import State
 from gr_pipeline.sandbox import Document, credentials, replies
+from gr_pipeline.sources.maharashtra.keys import base_key
 from tests.support.archivist import Archivist
 from tests.support.recorded import serve_complete_departments
 from tests.support.rows import item_of, row_of

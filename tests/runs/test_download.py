@@ -109,7 +109,10 @@ def test_a_pdf_over_500_mb_is_refused_from_its_header(me):
 
 def test_only_the_configured_portal_is_asked_for_pdfs(me):
     ours, foreign, redirected = me.publish(3)
-    me.put(row_of(ours, "daily"), row_of(foreign, "daily").but(source_url=f"{me.box.hub.url}{foreign.path}"))
+    me.put(
+        row_of(ours, "daily"),
+        row_of(foreign, "daily").with_changes(source_url=f"{me.box.hub.url}{foreign.path}"),
+    )
     me.box.portal.fail(
         "pdf", Reply.redirect(me.box.hub.url), when=lambda request: redirected.code in request.path
     )

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.domain.keys import base_key
 from gr_pipeline.domain.lifecycle import Lifecycle
 from gr_pipeline.domain.record import State
+from gr_pipeline.sources.maharashtra.keys import base_key
 from tests.support.recorded import serve_complete_departments
 from tests.support.rows import kinds
 
@@ -26,7 +26,9 @@ def test_on_the_recorded_pages_it_finds_exactly_their_records_and_then_moves_one
     }
     me.wait(days=31)
     assert me.monthly().status == "ok"
-    assert me.records == {key: row.but(last_seen_crawl_date=me.clock.today()) for key, row in first.items()}
+    assert me.records == {
+        key: row.with_changes(last_seen_crawl_date=me.clock.today()) for key, row in first.items()
+    }
     assert me.box.portal.count("pdf") == me.box.wayback.count() == me.box.archive.count() == 0
     assert me.changes == []
 

@@ -115,8 +115,8 @@ def test_a_run_and_its_departments_pass_through_their_lifecycle(me):
 
     def look():
         while not ended.wait(0.002):
-            seen.add(("run", context.board.run.status))
-            seen.update((activity.name, activity.progress.status) for activity in context.board.active())
+            seen.add(("run", context.tracker.run.status))
+            seen.update((activity.name, activity.progress.status) for activity in context.tracker.active())
 
     threading.Thread(target=look).start()
     me.monthly()

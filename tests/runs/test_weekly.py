@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from gr_pipeline.commands.stages import archive
 from gr_pipeline.domain.record import State
+from gr_pipeline.pipeline import archive
 from gr_pipeline.sandbox import Reply, made_up_pdf, replies
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
 

@@ -12,7 +12,7 @@ import pytest
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.messages import FileSpan
-from gr_pipeline.services.portal_page import BadPage, check_page, parse_page
+from gr_pipeline.sources.maharashtra.pages import BadPage, check_page, parse_page
 from gr_pipeline.storage.ledger import Ledger
 from tests.support.rows import kinds
 

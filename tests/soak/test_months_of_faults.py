@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from gr_pipeline.commands.validate import Validate
-from gr_pipeline.domain import places
+from gr_pipeline.domain import paths as places
 from gr_pipeline.domain.clock import Clock
 from gr_pipeline.sandbox import Sandbox
 from tests.soak.weather import Weather

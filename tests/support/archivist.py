@@ -13,14 +13,14 @@ from pathlib import Path
 from unittest import mock
 
 from gr_pipeline.cli import main
-from gr_pipeline.commands.context import Context
-from gr_pipeline.commands.stages.base import RunOptions
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.clock import Clock
-from gr_pipeline.domain.departments import DEPARTMENTS
 from gr_pipeline.domain.lifecycle import CrawlState
+from gr_pipeline.pipeline.stage import RunOptions
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.sandbox import made_up_documents
 from gr_pipeline.settings import Settings
+from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.ledger import Ledger

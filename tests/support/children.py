@@ -5,12 +5,12 @@ import multiprocessing
 import resource
 import sys
 
-from gr_pipeline.commands import run
-from gr_pipeline.commands.context import Context
-from gr_pipeline.commands.crawl import monthly
-from gr_pipeline.commands.publish.sync import SyncHub
+from gr_pipeline.commands.sync_hf import SyncHub
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.errors import GRError
+from gr_pipeline.pipeline.crawl import monthly
+from gr_pipeline.runtime import session as run
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.settings import Settings
 
 _processes = multiprocessing.get_context("forkserver")

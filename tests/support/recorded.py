@@ -2,7 +2,7 @@
 
 import gzip
 
-from gr_pipeline.domain.departments import DEPARTMENTS
+from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS
 from tests.support.real_data import real, real_lines
 
 COMPLETE = {"34": "mahbah", "35": "mahdis", "15": "mahpar"}

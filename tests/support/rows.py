@@ -3,9 +3,9 @@
 from datetime import UTC, date, datetime
 
 from gr_pipeline.domain import transitions
-from gr_pipeline.domain.departments import from_dropdown
 from gr_pipeline.domain.listing import ListedGR
 from gr_pipeline.domain.record import Download, State, Wayback
+from gr_pipeline.sources.maharashtra.departments import from_dropdown
 
 LONG_AGO = datetime(2026, 3, 3, 12, tzinfo=UTC)
 PDF = Download(path="LFS/pdfs/mahfin/2026-03/1.pdf", sha256="a" * 64, hash="A" * 32, size=9, source="portal")
@@ -28,12 +28,12 @@ def row_of(document, run_type="monthly"):
 def inherited_failure(document):
     """As 11,000 rows of the existing ledger: never downloaded, whatever the state says."""
     row = row_of(document)
-    return row.but(
+    return row.with_changes(
         state=State.WAYBACK_UPLOAD_FAILED,
-        attempt_counts=row.attempt_counts.but(download=1, wayback=1, archive=1),
-        download=row.download.but(status="attempted"),
-        wayback=row.wayback.but(status="failed"),
-        archive=row.archive.but(status="failed"),
+        attempt_counts=row.attempt_counts.with_changes(download=1, wayback=1, archive=1),
+        download=row.download.with_changes(status="attempted"),
+        wayback=row.wayback.with_changes(status="failed"),
+        archive=row.archive.with_changes(status="failed"),
     )
 
 
@@ -42,12 +42,12 @@ def inherited_upload(me, document):
     row, identifier = row_of(document), f"in.gov.maharashtra.gr.{document.code}"
     me.box.archive.add_item(identifier, {f"{document.code}.pdf": document.content}, {"title": "As it was"})
     url = f"https://s3.us.archive.org/{identifier}/{document.code}.pdf"
-    return row.but(
+    return row.with_changes(
         state=State.ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL,
-        attempt_counts=row.attempt_counts.but(download=1, wayback=1, archive=1),
-        download=row.download.but(status="success"),
-        wayback=row.wayback.but(status="failed"),
-        archive=row.archive.but(status="success", identifier=identifier, url=url),
+        attempt_counts=row.attempt_counts.with_changes(download=1, wayback=1, archive=1),
+        download=row.download.with_changes(status="success"),
+        wayback=row.wayback.with_changes(status="failed"),
+        archive=row.archive.with_changes(status="success", identifier=identifier, url=url),
     )
 
 

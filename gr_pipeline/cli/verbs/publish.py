@@ -22,10 +22,10 @@ def sync_hf(
 ) -> Result:
     """Send what differs in LFS/ and the ledger to the Hugging Face dataset, and verify it."""
     from gr_pipeline.cli.dashboard import watching
-    from gr_pipeline.commands.publish.sync import SyncHub
+    from gr_pipeline.commands.sync_hf import SyncHub
 
     context = common.context()
-    with watching(context.board):
+    with watching(context.tracker):
         return SyncHub(context).run(backend, force, dry_run, ledger=not no_ledger, time_budget=time_budget)
 
 
@@ -37,7 +37,7 @@ def commit_push(
     common: Common = COMMON,
 ) -> Result:
     """Validate, commit the data and push it to main, or else to a rescue branch."""
-    from gr_pipeline.commands.publish.commit import CommitPush
+    from gr_pipeline.commands.commit_push import CommitPush
 
     return CommitPush(common.context()).run(message, dry_run=dry_run)
 
@@ -45,6 +45,6 @@ def commit_push(
 @app.command(group=PUBLISH, sort_key=2)
 def doctor(*, common: Common = COMMON) -> Result:
     """Check the settings, the disk, the keys and each service, and change nothing."""
-    from gr_pipeline.commands.publish.doctor import Doctor
+    from gr_pipeline.commands.doctor import Doctor
 
     return Doctor(common.context()).run()

@@ -25,7 +25,7 @@ def search(
 ) -> Result:
     """Find GRs by words of their title, in English or Marathi."""
     from gr_pipeline.cli.pages import laid_out, search_page
-    from gr_pipeline.commands.reading.lookups import Search
+    from gr_pipeline.commands.lookups import Search
 
     selection = Selection(departments, since, until, states)
     result = Search(common.context()).run(" ".join(words), selection, limit=limit)
@@ -39,7 +39,7 @@ def show(
 ) -> Result:
     """Show a GR, its history and every place where it can be read."""
     from gr_pipeline.cli.pages import laid_out, show_page
-    from gr_pipeline.commands.reading.lookups import Show
+    from gr_pipeline.commands.lookups import Show
 
     return laid_out(Show(common.context()).run(" ".join(code)), show_page, as_json=common.json)
 
@@ -60,7 +60,7 @@ def changes(
     --since and --until go by the day of the event.
     """
     from gr_pipeline.cli.pages import changes_page, laid_out
-    from gr_pipeline.commands.reading.lookups import Changes
+    from gr_pipeline.commands.lookups import Changes
 
     selection = Selection(departments, since, until, codes=codes)
     result = Changes(common.context()).run(selection, kinds, limit=limit)
@@ -87,7 +87,7 @@ def export(
     A CSV file or a workbook holds every GR that passes the filters.
     These, and JSON with filters, go to export/local/, which git ignores.
     """
-    from gr_pipeline.commands.reading.export import Export
+    from gr_pipeline.commands.export import Export
 
     selection = Selection(departments, since, until, states)
     return Export(common.context()).run(selection, format=format, output=output, dry_run=dry_run)

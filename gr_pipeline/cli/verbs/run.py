@@ -31,7 +31,7 @@ class Running(Common):
 
     def start(self, mode: Mode, job: Job | None = None, **switches: bool) -> Result:
         from gr_pipeline.cli.launch import launch
-        from gr_pipeline.commands.stages.base import RunOptions
+        from gr_pipeline.pipeline.stage import RunOptions
 
         context = self.context()
         options = RunOptions(self.departments, self.limit, self.time_budget, self.dry_run, **switches)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from gr_pipeline.domain.departments import DEPARTMENTS
 from gr_pipeline.sandbox import replies
 from gr_pipeline.sandbox.documents import Document
 from gr_pipeline.sandbox.messages import Refusal, Reply, Request, ranged, whole
@@ -18,6 +17,7 @@ from gr_pipeline.sandbox.portal.markup import Page
 from gr_pipeline.sandbox.portal.recorded import RecordedPage
 from gr_pipeline.sandbox.portal.view_state import Signer, View
 from gr_pipeline.sandbox.service import Route, Service
+from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS
 
 LISTING_PATH = "/1145/Government-Resolutions"
 _SESSION_COOKIE = re.compile(r"ASP\.NET_SessionId=(\w+)")

@@ -1,0 +1,1 @@
+"""Running a flow with no Prefect server: its API is served from a thread of this process."""

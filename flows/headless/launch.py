@@ -1,0 +1,154 @@
+"""Running a workflow as a flow, with no server to start. Whatever befalls Prefect, the work is done."""
+
+import hashlib
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+from flows.headless import api, history
+from flows.headless.request import RunRequest, cause_of
+from gr_pipeline.domain.due import Job, Mode
+from gr_pipeline.domain.errors import GRError, Interrupted, WorkspaceError
+from gr_pipeline.domain.result import Result
+from gr_pipeline.pipeline.stage import RunOptions
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.lock import WriterLock
+from gr_pipeline.storage.run_files import RunFiles
+
+START_SECONDS = 300.0  # a first start on a busy machine has taken a minute
+END_SECONDS = 45.0
+_AFTER_SIGNAL_SECONDS = 15.0
+_HEARTBEAT = 0.05
+
+
+def run_under_prefect(
+    context: Context, mode: Mode, job: Job | None, options: RunOptions, *, headless: bool = False
+) -> Result:
+    """Return or raise what `Workflow.run` would. `headless` ignores PREFECT_API_URL."""
+    request = RunRequest(context, mode, job, options)
+    if skipped := request.workflow.skipped(options):
+        return skipped
+    with context.stop.during_run(), ExitStack() as stack:
+        if not (_reserve(request, stack) and _supervise(request, "" if headless else api.server_url())):
+            cancelled = Result(command=request.workflow.name, status="cancelled")
+            request.outcome = cancelled if context.stop.cancelled else request.workflow.run(options)
+        if not isinstance(request.outcome, Result):
+            raise request.outcome or RuntimeError("the flow ended without a result")
+        return _with_warnings(request.outcome, request)
+
+
+def _reserve(request: RunRequest, stack: ExitStack) -> bool:
+    """Refuse a second writer before Prefect's slow start. Return whether Prefect can have its folder."""
+    workspace, holder = request.context.workspace, f"`{request.workflow.name}`"
+    if workspace.lock.holder():
+        with workspace.lock.held_by(holder):  # raises, unless that writer has just ended
+            pass
+    # The ledger's own lock is free while Prefect starts and stops, so its folder has one of the same kind.
+    lock = WriterLock(workspace.prefect)
+    try:
+        stack.enter_context(lock.held_by(holder))
+    except WorkspaceError as error:
+        if lock.holder():
+            raise
+        request.warnings.append(f"This run went without Prefect, and is not in its history. {error}")
+        return False
+    return True
+
+
+def _supervise(request: RunRequest, server: str) -> bool:
+    """Return whether a flow did the work.
+
+    Prefect gets a thread of its own. There it cannot take over the signals, and can be left if it hangs.
+    """
+    stop = request.context.stop
+    thread = threading.Thread(target=_run_flow, args=(request, server), daemon=True)
+    thread.start()
+
+    def wait(until: Callable[[], object], seconds: float = float("inf")) -> bool:
+        deadline = time.monotonic() + seconds
+        while thread.is_alive() and not until():
+            if time.monotonic() > deadline:
+                return False
+            thread.join(_HEARTBEAT)
+        return True
+
+    if not wait(lambda: request.is_taken or stop.cancelled, START_SECONDS):
+        request.warnings.append(
+            f"Prefect did not start in {START_SECONDS:.0f} s, so this run went without it."
+        )
+    if not request.is_taken and stop.cancelled:
+        # Python may abort if it exits while another thread is in the middle of an import.
+        wait(lambda: request.is_taken, _AFTER_SIGNAL_SECONDS)
+    if request.take():
+        return False
+    wait(lambda: request.outcome)
+    if not (wait(lambda: stop.cancelled, END_SECONDS) and wait(lambda: False, _AFTER_SIGNAL_SECONDS)):
+        request.warnings.append(
+            "Prefect did not answer at the end, so its record of this run may lack parts."
+        )
+    if request.warnings:
+        from flows.headless.recording import abandon_deliveries
+
+        abandon_deliveries()
+    return True
+
+
+def _run_flow(request: RunRequest, server: str) -> None:
+    if server:
+        _attempt(
+            request,
+            _on_server,
+            f"The Prefect server at {server} did not take this run, so it ran headless. "
+            "Check the server and its key, or unset PREFECT_API_URL.",
+        )
+    if not request.is_taken:
+        _attempt(
+            request,
+            _headless,
+            "Prefect could not start, so this run went without it and is not in its history. "
+            f"If that lasts, move .prefect/{history.FILE_NAME} away; a new history is then begun.",
+        )
+
+
+def _attempt(request: RunRequest, way: Callable[[RunRequest], None], if_unstarted: str) -> None:
+    try:
+        way(request)
+    except Interrupted:
+        pass  # a signal came during the start
+    except Exception as error:
+        warning = "Prefect's record of this run may lack parts." if request.flow_run else if_unstarted
+        request.warnings.append(f"{warning} The cause: {cause_of(error)}.")
+
+
+def _on_server(request: RunRequest) -> None:
+    workspace = request.context.workspace
+    place = hashlib.sha256(f"{socket.gethostname()}:{workspace.root}".encode(errors="replace")).hexdigest()
+    with api.configured(workspace.prefect):
+        from flows.headless.recording import record
+
+        record(request, tag=f"workspace-{place[:8]}")
+
+
+def _headless(request: RunRequest) -> None:
+    home = request.context.workspace.prefect
+    database = home / history.FILE_NAME
+    history.discard_if_empty(database)
+    with (
+        socket.create_server((api.LOOPBACK, 0)) as listener,
+        api.serving(home, database, listener, request.context.stop),
+    ):
+        from flows.headless.recording import record
+
+        record(request)
+    history.complete(database)
+
+
+def _with_warnings(result: Result, request: RunRequest) -> Result:
+    for warning in list(request.warnings):
+        result.warn(warning)
+    if request.warnings and result.run_id:  # so that `runs` shows them too
+        with suppress(GRError):
+            RunFiles(request.context.workspace.runs / request.mode / result.run_id).write_result(result)
+    return result

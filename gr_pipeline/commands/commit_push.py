@@ -1,0 +1,160 @@
+"""One commit of the workspace's data to the main branch, or to a rescue branch if it cannot go there."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from gr_pipeline.commands.status import StatusReadme
+from gr_pipeline.commands.validate import Validate
+from gr_pipeline.domain.errors import Failure, WorkspaceError
+from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.services.git import BRANCH, Git, GitFailure
+from gr_pipeline.storage import readme
+from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.run_files import RunFiles, new_run_id
+from gr_pipeline.storage.workspace import LEDGER_FOLDER
+
+_README = "README.md"
+DATA_PATHS = (LEDGER_FOLDER, "import/documents", "export", _README, ":(exclude,glob)**/.*.tmp")
+_PUSH_TRIES = 5
+_SECONDS_BETWEEN_TRIES = 3
+
+
+@dataclass(frozen=True)
+class CommitPush:
+    context: Context
+    git: Git | None = None
+
+    def run(self, message: str = "", *, dry_run: bool = False) -> Result:
+        workspace = self.context.workspace
+        git = self.git or Git(workspace.root)
+        git.open()
+        result = Result(command="commit-push", dry_run=dry_run)
+        result.start_counting("files", "rebases")
+        with nullcontext() if dry_run else workspace.lock.held_by("`commit-push`"):
+            try:
+                _Delivery(self.context, git, result).run(message.strip())
+            except GitFailure as failure:
+                text = f"{failure.detail}. Nothing was pushed. Mend what git names, and run again."
+                result.problem("", failure.code, text, makes="failed")
+        return result
+
+
+class _Delivery:
+    def __init__(self, context: Context, git: Git, result: Result) -> None:
+        self._context, self._git, self._result = context, git, result
+        runs = RunFiles.all(context.workspace)
+        self._last_run = runs[0] if runs else None
+
+    def run(self, message: str) -> None:
+        git, result = self._git, self._result
+        files, is_valid = git.changed(DATA_PATHS), self._is_valid()
+        result.count("files", len(files))
+        if result.dry_run:
+            result.tables["would_commit"] = [{"file": file} for file in files]
+            return
+        if files:
+            git.commit(files, message or self._message())
+        if is_valid:
+            self._push_or_rescue(bool(files))
+        elif files:
+            try:
+                self._rescue("invalid", "The ledger is not valid")
+            finally:
+                git.undo_commit()  # the files stay as they are, and no later push carries the damage along
+
+    def _is_valid(self) -> bool:
+        validation = Validate(self._context).run()
+        self._result.errors += validation.errors
+        self._result.worsen(validation.status)
+        for warning in validation.warnings:
+            if warning.startswith("file_"):  # the others are about inherited rows, and the same every day
+                self._result.warn(warning)
+        return validation.status == "ok"
+
+    def _message(self) -> str:
+        if not (run := self._last_run):
+            return "Update the archive"
+        if not (outcome := run.read_result()):
+            return f"Save a {run.workflow} run that was killed\n\nRun {run.run_id}."
+        name = " ".join(dict.fromkeys((run.workflow, outcome.command.removeprefix("job-"))))
+        counters = "".join(f"\n{name}: {count:,}" for name, count in outcome.counters.items() if count)
+        return f"Record {name} ({outcome.status})\n\nRun {run.run_id}.\n{counters}"
+
+    def _push_or_rescue(self, has_committed: bool) -> None:
+        try:
+            self._push()
+        except Failure as failure:
+            self._rescue(failure.code, failure.detail)
+        else:
+            self._result.tables["pushed"] = [{"branch": BRANCH, "commit": self._git.head()}]
+            if not has_committed:
+                self._result.note("There was nothing new to commit.")
+
+    def _push(self) -> None:
+        refusal = ""
+        for tries in range(_PUSH_TRIES):
+            self._context.stop.sleep(tries * _SECONDS_BETWEEN_TRIES * self._context.settings.pace)
+            try:
+                if tries and self._git.is_behind():
+                    self._rebase()
+                return self._git.push()
+            except GitFailure as failure:
+                refusal = failure.detail
+        raise Failure("push_failed", f"The push to {BRANCH} failed {_PUSH_TRIES} times ({refusal:.300})")
+
+    def _rebase(self) -> None:
+        git, ours = self._git, self._git.head()
+        try:
+            conflicts = git.rebase()
+            while conflicts == [_README] and self._settle_status():
+                conflicts = git.rebase(resume=True)
+        except GitFailure as failure:
+            raise Failure("rebase_failed", f"The rebase on {BRANCH} failed ({failure.detail:.300})") from None
+        finally:
+            git.abandon_rebase()  # if it is unfinished
+        if conflicts:
+            raise Failure("conflict", f"Newer commits on {BRANCH} also change {', '.join(conflicts)}")
+        # Two sound ledgers can merge without a conflict into one that has a key twice.
+        if git.differs_from(ours, "import") and not self._is_valid():
+            git.go_back_to(ours)
+            raise Failure(
+                "invalid_after_rebase", f"With the newer commits on {BRANCH} the ledger is not valid"
+            )
+        self._result.count("rebases")
+
+    def _settle_status(self) -> bool:
+        """If we changed only the generated status, take the remote's README and generate it again."""
+        before, theirs, ours = self._git.sides(_README)
+        if _owners_text(before) != _owners_text(ours):
+            return False
+        write_if_changed(self._context.workspace.readme, theirs)
+        try:
+            StatusReadme(self._context).run()
+        except WorkspaceError:
+            return False
+        self._git.mark_resolved(_README)
+        return True
+
+    def _rescue(self, kind: str, cause: str) -> None:
+        git, result = self._git, self._result
+        run_id = self._last_run.run_id if self._last_run else new_run_id(self._context.clock.now())
+        refusal = ""
+        for branch in (f"rescue/{run_id}", f"rescue/{run_id}-{git.head()[:7]}"):  # the first may be taken
+            try:
+                git.push(branch)
+            except GitFailure as failure:
+                refusal = failure.detail
+                continue
+            result.tables["pushed"] = [{"branch": branch, "commit": git.head()}]
+            remedy = "Merge or delete that branch; docs/actions.md says how."
+            return result.problem("", kind, f"{cause}, so the work is on {branch}. {remedy}", makes="failed")
+        result.problem("", kind, f"{cause}.", makes="failed")
+        remedy = "The work is only in this clone. Check the remote and the right to push, and run again."
+        message = f"The rescue branch could not be pushed ({refusal}). {remedy}"
+        return result.problem("", "rescue_failed", message, makes="failed")
+
+
+def _owners_text(text: bytes) -> tuple[bytes, bytes]:
+    before, _, rest = text.partition(readme.START)
+    return before, rest.partition(readme.END)[2]

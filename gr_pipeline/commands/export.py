@@ -1,0 +1,153 @@
+"""Writing `GRs.json` and the feeds, or a table. It only reads the ledger, so it takes no lock."""
+
+import filecmp
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.selection import EVERYTHING, Selection
+from gr_pipeline.reading.feeds import Feeds
+from gr_pipeline.reading.grs_json import legacy_row, write_json
+from gr_pipeline.reading.table import flat_row, write_csv, write_xlsx
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.atomic import atomic_file, write_if_changed
+from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.ledger import Ledger
+
+WINDOW = timedelta(days=365)
+GITHUB_LIMIT = 100 * 1024 * 1024
+ExportRow = dict[str, Any]
+_WRITERS = {"json": write_json, "csv": write_csv, "xlsx": write_xlsx}
+
+
+@dataclass(frozen=True)
+class Export:
+    context: Context
+
+    def run(
+        self,
+        selection: Selection = EVERYTHING,
+        *,
+        format: str | None = None,
+        output: Path | None = None,
+        dry_run: bool = False,
+    ) -> Result:
+        workspace, settings = self.context.workspace, self.context.settings
+        format, start = _format(format, output), self.context.clock.today() - WINDOW
+        is_whole = replace(selection, since=None) == EVERYTHING and (selection.since or start) <= start
+        path = self._path(format, output, is_whole)
+        log, result = ChangeLog(workspace.changes), Result(command="export", dry_run=dry_run)
+        result.start_counting("rows", "files_written", "files_unchanged")
+
+        records: Iterable[GRInfo] = Ledger(workspace.ledger)
+        if feeds := Feeds(settings, log) if path == self._shared else None:
+            records = map(feeds.consider, records)
+        make_row: Callable[[GRInfo], ExportRow] = partial(flat_row, settings=settings, log=log)
+        takes: Callable[[GRInfo], bool] = selection.takes
+        if format == "json":
+            make_row, takes = partial(legacy_row, settings=settings), _within_window(selection, start)
+        rows = _oldest_first(filter(takes, records), make_row, result)
+
+        if dry_run:
+            result.note(f"Would write {sum(1 for _ in rows):,} GRs to {path}")
+        else:
+            self._write(path, partial(_WRITERS[format], rows), result)
+        if feeds:
+            self._write_feeds(feeds, result)
+        elif format == "json" and output is None:
+            result.note("This selection is narrower than the shared GRs.json, which is left as it is.")
+        return result
+
+    @property
+    def _shared(self) -> Path:
+        return (self.context.workspace.export / "GRs.json").resolve()
+
+    @property
+    def _local(self) -> Path:
+        return (self.context.workspace.export.with_name("local")).resolve()
+
+    def _path(self, format: str, output: Path | None, is_whole: bool) -> Path:
+        if output is None:
+            return self._shared if format == "json" and is_whole else self._local / f"GRs.{format}"
+        path, workspace = output.expanduser().resolve(), self.context.workspace
+        if path.is_dir():
+            path /= f"GRs.{format}"
+        if path.suffix.lower() != f".{format}":
+            raise UsageError(f"--output {output} is neither a folder nor a .{format} file. Rename it.")
+        if any(path.is_relative_to(kept.resolve()) for kept in (workspace.ledger.parent, workspace.lfs)):
+            raise UsageError(f"--output {output} is among the archive's own files. Choose another folder.")
+        if path == self._shared and not is_whole:
+            raise UsageError(
+                f"Other repositories read {output}, so it cannot hold a selection. Choose another --output."
+            )
+        return path
+
+    def _write(self, path: Path, write: Callable[[BinaryIO], None], result: Result) -> None:
+        if path.parent == self._local:  # a whole table is too large for git, in any workspace
+            write_if_changed(self._local / ".gitignore", b"*\n")
+        changed = _stream_if_changed(path, write)
+        result.count("files_written" if changed else "files_unchanged")
+        result.note(f"{'Wrote' if changed else 'Already current:'} {path}")
+        if path == self._shared and path.stat().st_size > GITHUB_LIMIT:
+            result.warn("GRs.json is over GitHub's limit of 100 MiB. Export it again with a later --since.")
+
+    def _write_feeds(self, feeds: Feeds, result: Result) -> None:
+        folder = self.context.workspace.export.with_name("feeds")
+        for name, content in feeds.files():
+            result.count("feeds")
+            if not result.dry_run:
+                changed = write_if_changed(folder / name, content)
+                result.count("files_written" if changed else "files_unchanged")
+        result.note(f"The feeds {'would be' if result.dry_run else 'are'} in {folder}")
+
+
+def _format(chosen: str | None, output: Path | None) -> str:
+    ending = output.suffix.lower().removeprefix(".") if output else ""
+    format = chosen or (ending if ending in _WRITERS else "json")
+    if format not in _WRITERS:
+        raise UsageError(f"There is no format {format!r}. Use one of: {', '.join(_WRITERS)}.")
+    return format
+
+
+def _within_window(selection: Selection, start: date) -> Callable[[GRInfo], bool]:
+    """The last 365 days unless dates are given. An undated GR counts from the day it was found."""
+    if selection.until:
+        return selection.takes
+    since, others = selection.since or start, replace(selection, since=None)
+    return lambda record: (record.gr_date or record.first_seen_crawl_date) >= since and others.takes(record)
+
+
+def _oldest_first(
+    records: Iterable[GRInfo], make_row: Callable[[GRInfo], ExportRow], result: Result
+) -> Iterator[ExportRow]:
+    """The ledger comes year by year, so only one year's rows are held at a time."""
+    for _, year in groupby(records, key=lambda record: record.partition):
+        rows = [(record.gr_date or date.min, record.unique_code, make_row(record)) for record in year]
+        result.count("rows", len(rows))
+        rows.sort(reverse=True)
+        while rows:
+            yield rows.pop()[-1]
+
+
+class _Unchanged(Exception):
+    """Abandons the temporary file."""
+
+
+def _stream_if_changed(path: Path, write: Callable[[BinaryIO], None]) -> bool:
+    """`write_if_changed` for content too large to hold."""
+    with suppress(_Unchanged):
+        with atomic_file(path) as file:
+            write(file)
+            file.flush()
+            if path.is_file() and filecmp.cmp(file.name, path, shallow=False):
+                raise _Unchanged
+        return True
+    return False

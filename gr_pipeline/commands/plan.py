@@ -1,0 +1,100 @@
+"""Listing the PDFs that this machine should fetch."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import get_args
+
+from gr_pipeline.domain import file_matching, paths
+from gr_pipeline.domain.errors import Failure, UsageError
+from gr_pipeline.domain.quantities import readable_size
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.selection import EVERYTHING, Selection
+from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.session import Session, open_session
+from gr_pipeline.services.hub_reader import PATHS_PER_REQUEST
+from gr_pipeline.storage import pdf_files
+from gr_pipeline.storage.plans import Planned, Plans
+
+_Wanted = tuple[Planned, str]  # with its path on the Hub
+
+
+@dataclass(frozen=True)
+class Plan:
+    context: Context
+
+    def run(
+        self, selection: Selection = EVERYTHING, *, not_on_hub: bool = False, dry_run: bool = False
+    ) -> Result:
+        """With `not_on_hub`, leave out what the dataset holds: that fills it from an empty machine."""
+        if not_on_hub and not self.context.settings.hf_repo:
+            raise UsageError("--not-on-hub needs a dataset. Set GR_HF_REPO in the environment or in .env.")
+        with open_session(self.context, "plan", dry_run=dry_run) as session, indexed_pdfs(session) as index:
+            result = session.result
+            result.start_counting(
+                "records", "planned", *get_args(file_matching.Reason), "bytes", "size_unknown"
+            )
+            entries = _counted(result, _with_hub(session, _wanted(session, index, selection), not_on_hub))
+            if result.run_id:
+                path = Plans(session.workspace).write(result.run_id, entries)
+                result.note(
+                    f"The plan is {session.workspace.relative(path)}. `gr-pipeline download` follows it."
+                )
+            else:
+                deque(entries, maxlen=0)
+            if size := result.counters["bytes"]:
+                result.note(f"The PDFs whose size is known come to {readable_size(size)}.")
+            if result.counters.get("misplaced"):
+                result.note("Some PDFs are misplaced. Run `gr-pipeline sort` before you download.")
+        return session.result
+
+
+def _wanted(session: Session, index: LocalPdfIndex, selection: Selection) -> Iterator[_Wanted]:
+    for record in filter(selection.takes, session.ledger):
+        session.checkpoint()
+        session.result.count("records")
+        files = index.of(record)
+        if misplaced := sum(file_matching.is_misplaced(record, file) for file in files):
+            session.result.count("misplaced", misplaced)
+        for version, reason, destination in file_matching.needs(record, files):
+            if reason == "unverified" and pdf_files.is_broken(session.workspace, destination):
+                reason = "corrupt"
+            entry = Planned(
+                unique_code=record.unique_code,
+                destination=destination,
+                reason=reason,
+                sha256=version.sha256,
+                size=version.size if version.sha256 else None,  # any other is an estimate, or Wayback's
+            )
+            yield entry, paths.recorded_path(record, version) or paths.pdf_path(record)
+
+
+def _with_hub(session: Session, wanted: Iterator[_Wanted], not_on_hub: bool) -> Iterator[Planned]:
+    asking = bool(session.context.settings.hf_repo)
+    while batch := list(islice(wanted, PATHS_PER_REQUEST)):
+        try:
+            held = session.context.hub.look_up([path for _, path in batch]) if asking else {}
+        except Failure as failure:
+            if not_on_hub:
+                raise
+            session.result.warn(f"The plan does not say what the dataset holds ({failure}).")
+            asking, held = False, {}
+        for entry, path in batch:
+            if asking:
+                file = held.get(path)
+                entry.on_hub = file is not None and entry.sha256 in (None, file.sha256)
+                entry.size = entry.size or (file.size if file and entry.on_hub else None)
+                session.result.count("on_hub", entry.on_hub)
+            if not (not_on_hub and entry.on_hub):
+                yield entry
+
+
+def _counted(result: Result, entries: Iterator[Planned]) -> Iterator[Planned]:
+    for entry in entries:
+        result.count("planned")
+        result.count(entry.reason)
+        result.count("bytes", entry.size or 0)
+        result.count("size_unknown", entry.size is None)
+        yield entry

@@ -1,0 +1,106 @@
+"""Copying `LFS/`, the ledger and the change log to the Hugging Face dataset, and verifying the copy."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from gr_pipeline.domain.errors import Failure, Interrupted, WorkspaceError
+from gr_pipeline.domain.quantities import parse_duration
+from gr_pipeline.domain.result import Result
+from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.publishing.ledger_sync import LedgerSync
+from gr_pipeline.publishing.lfs_sync import LfsSync
+from gr_pipeline.publishing.limits import nearing_limits
+from gr_pipeline.publishing.local import LedgerFacts, lfs_paths
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.services.hub import Hub
+from gr_pipeline.storage.snapshots import pack_snapshots
+
+
+@dataclass(frozen=True)
+class SyncHub:
+    """It keeps no state and leaves no run files, so a second sync makes no commit and a cut one resumes."""
+
+    context: Context
+    hub: Hub | None = None
+    batch_size: int | None = None
+
+    def run(
+        self,
+        backend: str = "auto",
+        force: bool = False,
+        dry_run: bool = False,
+        *,
+        ledger: bool = True,
+        time_budget: str | None = None,
+    ) -> Result:
+        """Without `ledger`, only `LFS/` is sent. `force` allows a ledger that lacks the dataset's records."""
+        workspace, stop = self.context.workspace, self.context.stop
+        hub = self.hub or Hub(self.context.settings, stop)
+        hub.choose(backend)
+        result = Result(command="sync-hf", dry_run=dry_run)
+        result.start_counting("ledger_files", "lfs_files", "unchanged", "commits")
+        with ExitStack() as stack:
+            stack.callback(setattr, stop, "deadline", stop.deadline)
+            stop.deadline = time.monotonic() + parse_duration(time_budget) if time_budget else None
+            if not dry_run:
+                stack.enter_context(workspace.lock.held_by("`sync-hf`"))
+                self._pack_pages(result)
+            stack.enter_context(hub)
+            head = self._sync(hub, result, ledger, force)
+        _summarise(result, hub, head)
+        return result
+
+    def _pack_pages(self, result: Result) -> None:
+        try:
+            pack_snapshots(self.context.workspace)  # a cancelled run leaves them loose
+        except WorkspaceError as error:  # on a full disk the PDFs must still get away
+            result.ended_by(error)
+
+    def _sync(self, hub: Hub, result: Result, ledger: bool, force: bool) -> str | None:
+        """Returns the last commit that is known."""
+        context, facts, dataset = self.context, LedgerFacts(), None
+        paths = list(
+            lfs_paths(context.workspace, lambda path, why: result.warn(f"{path} is not synced: {why}."))
+        )
+        try:
+            hub.check_write_access()
+            facts.read(context.workspace, context.stop.check)
+            dataset = DatasetEditor(hub, result)
+            for warning in nearing_limits(dataset, facts, paths):
+                result.warn(warning)
+            LfsSync(context, dataset, facts, result).run(paths, self.batch_size)
+            if not ledger:
+                result.note("The ledger was left out, as asked.")
+            elif facts.damage:
+                message = f"The ledger was not sent. {facts.damage}"
+                result.problem("", "damaged_ledger", message, makes="failed")
+            else:
+                dataset.edit(LedgerSync(context, dataset, facts, result, force).run)
+        except (Failure, Interrupted, KeyboardInterrupt) as error:
+            self._stopped(result, error, len(paths))
+        return dataset.head if dataset else None
+
+    def _stopped(self, result: Result, error: BaseException, files: int) -> None:
+        left = files - sum(result.counters.get(name, 0) for name in ("lfs_files", "unchanged", "held_back"))
+        result.count("left", left)
+        rest = (
+            f"Left unsynced: {left:,} of the files under LFS/, and the ledger. The next sync sends the rest."
+        )
+        if isinstance(error, Failure):
+            remedy = " Try --backend lfs." if error.code == "xet_failed" else ""
+            result.problem("", error.code, f"{error}.{remedy} {rest}", makes="failed")
+        elif isinstance(error, Interrupted) and not self.context.stop.cancelled:
+            result.problem("", "out_of_time", f"The time budget has ended. {rest}", makes="failed")
+        else:
+            result.ended_by(error)
+            result.note(rest)
+
+
+def _summarise(result: Result, hub: Hub, head: str | None) -> None:
+    if hub.xet_failure:
+        result.warn(f"Xet failed, so the sync went on by LFS ({hub.xet_failure}).")
+    if head:
+        counts = {name: result.counters[name] for name in ("ledger_files", "lfs_files")}
+        row = {"backend": hub.backend, **counts, "commit": head}
+        result.tables["would_sync" if result.dry_run else "sync"] = [row]

@@ -1,0 +1,121 @@
+"""Which GR a local file belongs to, where it should lie, and which PDFs a machine still needs."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import unquote
+
+from gr_pipeline.domain.paths import beside, home_path, pdf_path, recorded_path
+from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.sources.maharashtra.keys import normal_key, stored_base
+
+Reason = Literal["missing", "corrupt", "unverified"]
+_VERSION_MARK = re.compile(r"\.[0-9a-f]{8}\Z")
+_COPY_MARKS = re.compile(r"(?:\s*\([0-9]+\)|\.pdf|[.\s])+\Z", re.IGNORECASE)  # as in `<code>.. (2).PDF`
+
+
+@dataclass(slots=True)
+class LocalPdf:
+    """One line of the inventory."""
+
+    path: str
+    sha256: str
+    size: int
+    mtime_ns: int
+    unique_code: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+def candidates(file: LocalPdf, relatives: Callable[[str], list[GRInfo]]) -> list[GRInfo]:
+    """The GRs that a file's name may stand for: one, unless several share its code and nothing decides."""
+    stem = _COPY_MARKS.sub("", file.name)
+    for code in dict.fromkeys((_VERSION_MARK.sub("", stem), stem)):
+        if code and (found := relatives(stored_base(code))):
+            return _narrowed(found, file, code)
+    return []
+
+
+def name_order(path: str) -> tuple[str, int]:
+    """Sorts the files of one GR together, with `<code>.pdf` before its copies."""
+    name = path.rpartition("/")[2]
+    return stored_base(_VERSION_MARK.sub("", _COPY_MARKS.sub("", name))), len(name)
+
+
+def _narrowed(records: list[GRInfo], file: LocalPdf, code: str) -> list[GRInfo]:
+    clues: tuple[Callable[[GRInfo], bool], ...] = (
+        lambda record: file.path in named_paths(record),
+        lambda record: version_with(record, file.sha256) is not None,
+        lambda record: (
+            file.name in (own := f"{normal_key(record.unique_code)}.pdf", beside(own, file.sha256))
+        ),
+        lambda record: any(unquote(url.rpartition("/")[2]) == file.name for url in record.urls),
+        lambda record: normal_key(record.unique_code) == code != stored_base(code),
+    )
+    for clue in clues:
+        if len(records) > 1:
+            records = list(filter(clue, records)) or records
+    return records
+
+
+def wanted_versions(record: GRInfo) -> list[Download]:
+    """Every PDF that a complete mirror holds of a GR, also one that nobody has downloaded yet."""
+    return record.versions if record.download.ok else [record.download, *record.versions]
+
+
+def named_paths(record: GRInfo) -> dict[str, Download]:
+    return {path: version for version in wanted_versions(record) if (path := recorded_path(record, version))}
+
+
+def version_with(record: GRInfo, sha256: str | None) -> Download | None:
+    return next((version for version in record.versions if sha256 and version.sha256 == sha256), None)
+
+
+def version_of(record: GRInfo, file: LocalPdf) -> Download | None:
+    """The version that a file is. Where the row has no hash, any file may be the first."""
+    return version_with(record, file.sha256) or (None if record.download.sha256 else record.download)
+
+
+def is_corrupt(record: GRInfo, file: LocalPdf) -> bool:
+    """Whether the row names this file and records other bytes for it."""
+    version = named_paths(record).get(file.path)
+    return version is not None and version.sha256 not in (None, file.sha256)
+
+
+def proper_path(record: GRInfo, file: LocalPdf) -> str:
+    """Only a GR's first PDF takes the plain name, and it too may lie beside it."""
+    plain = pdf_path(record)
+    marked = beside(plain, file.sha256)
+    may_be_first = version_of(record, file) is record.download
+    return plain if may_be_first and file.path != marked else marked
+
+
+def is_misplaced(record: GRInfo, file: LocalPdf) -> bool:
+    """A corrupt file stays where its row says, until a repair replaces it."""
+    return file.path != proper_path(record, file) and not is_corrupt(record, file)
+
+
+def best_file(record: GRInfo, version: Download, files: Sequence[LocalPdf]) -> LocalPdf | None:
+    """Of the files that are this version, the one at the canonical path, else the one that the row names."""
+    canonical, named = pdf_path(record), recorded_path(record, version)
+    fitting = (file for file in files if file.size and version_of(record, file) is version)
+    return min(
+        fitting, key=lambda file: (file.path != canonical, file.path != named, file.path), default=None
+    )
+
+
+def needs(record: GRInfo, files: Sequence[LocalPdf]) -> Iterator[tuple[Download, Reason, str]]:
+    """Each version that is not known to be on this machine, why, and where it would go."""
+    for version in wanted_versions(record):
+        home = home_path(record, version)
+        if version.sha256 is None:
+            fitting = [file.path for file in files if version_of(record, file) is version]
+            named = record.lfs_path if record.lfs_path in fitting else None
+            yield version, "unverified" if fitting else "missing", named or home
+        elif any(file.path == home and file.sha256 != version.sha256 for file in files):
+            yield version, "corrupt", home
+        elif all(file.sha256 != version.sha256 for file in files):
+            yield version, "missing", home

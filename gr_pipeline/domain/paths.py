@@ -1,0 +1,83 @@
+"""Where a GR's PDF belongs: in the workspace and the dataset, and on archive.org."""
+
+import base64
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.sources.maharashtra.keys import normal_key
+
+PDF_FOLDER = "LFS/pdfs"
+IDENTIFIER_PREFIX = "in.gov.maharashtra.gr."
+COLLECTION = "maharashtragr"
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """What identifies a file's bytes here and on each service. The hashes are hexadecimal."""
+
+    size: int
+    sha256: str
+    sha1: str
+    md5: str
+
+    @property
+    def sha1_base32(self) -> str:
+        return base64.b32encode(bytes.fromhex(self.sha1)).decode()
+
+
+def recorded_sha1(version: Download) -> str | None:
+    """A version's SHA-1 as archive.org reports it, where the ledger has one that can be trusted."""
+    try:
+        return base64.b32decode(version.hash).hex() if version.sha256 and version.hash else None
+    except ValueError:
+        return None
+
+
+def pdf_path(record: GRInfo) -> str:
+    """The canonical path of a GR's first PDF, relative to the workspace."""
+    month = record.gr_date.isoformat()[:7] if record.gr_date else "unknown"
+    return f"{PDF_FOLDER}/{record.department}/{month}/{normal_key(record.unique_code)}.pdf"
+
+
+def beside(name: str, sha256: str) -> str:
+    """The name for other bytes that must not replace the file called `name`."""
+    return f"{name.removesuffix('.pdf')}.{sha256[:8]}.pdf"
+
+
+def recorded_path(record: GRInfo, version: Download) -> str | None:
+    """Where the ledger says a version is kept. An inherited `download.path` names no real file."""
+    if version is record.download:
+        return record.lfs_path or (version.path if version.sha256 else None) or None
+    return version.path or None
+
+
+def home_path(record: GRInfo, version: Download) -> str:
+    """Where a version goes when it is fetched: where its bytes are recorded, else the canonical path."""
+    return (version.sha256 and recorded_path(record, version)) or pdf_path(record)
+
+
+def identifier(record: GRInfo) -> str:
+    return record.archive.identifier or IDENTIFIER_PREFIX + normal_key(record.unique_code)
+
+
+def document_name(record: GRInfo) -> str:
+    """The name of the GR's main PDF in its archive.org item."""
+    stored = unquote(record.archive.url.rpartition("/")[2])
+    if stored.lower().endswith(".pdf"):  # inherited rows store the file's address
+        return stored
+    return f"{identifier(record).removeprefix(IDENTIFIER_PREFIX)}.pdf"
+
+
+def item_file_name(record: GRInfo, version: Download) -> str:
+    """The name under which the item holds a version, as far as the ledger knows."""
+    named = (file.name for file in record.archive.files if file.sha256 == version.sha256)
+    return next(named, document_name(record))
+
+
+def item_file_url(archive_url: str, record: GRInfo, version: Download) -> str:
+    return f"{archive_url}/download/{quote(identifier(record))}/{quote(item_file_name(record, version))}"
+
+
+def hub_url(dataset_url: str, path: str) -> str:
+    return f"{dataset_url}/resolve/main/{quote(path)}"

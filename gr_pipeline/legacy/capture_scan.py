@@ -1,0 +1,139 @@
+"""A resumable scan of everything that Wayback holds of the portal's upload folder."""
+
+import logging
+from collections import defaultdict
+from functools import partial
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from gr_pipeline.domain.capture import Capture
+from gr_pipeline.domain.due import lacks_link
+from gr_pipeline.domain.errors import Failure, ServiceFailure
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.legacy import adoption
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.runtime.stage_loop import StageLoop
+from gr_pipeline.sources.maharashtra.portal import PORTAL_HOST
+from gr_pipeline.storage.documents import read_document, write_document
+
+log = logging.getLogger(__name__)
+
+PAGE_SIZE = 5000
+TRIES = 5  # for one page, each asking for half as much
+_SECONDS_AFTER_FAILURE = 15
+
+
+class ScanState(BaseModel):
+    """Where the unfinished scans stand. There is no file while there are none."""
+
+    format: Literal[1] = 1
+    resume_keys: dict[str, str] = Field(default_factory=dict)  # by prefix
+
+
+class CaptureScan:
+    def __init__(self, session: Session, loop: StageLoop, *, restart: bool) -> None:
+        self._session, self._loop, self._result, self._wayback = (
+            session,
+            loop,
+            session.result,
+            session.context.wayback,
+        )
+        self._path = session.workspace.documents / "adopt-scan.json"
+        self._state = ScanState() if restart else read_document(self._path, ScanState)
+        self._sites = {PORTAL_HOST, adoption.site_of(session.context.settings.portal_url)}
+        self._keys_at: dict[str, list[str]] = {}  # rows without a capture, by address
+        self._prefixes: dict[str, str] = {}  # by their lower case, which CDX ignores
+        self._last_chosen: dict[str, Capture] = {}
+        self._page_size = PAGE_SIZE
+        session.result.start_counting("captures_scanned", "captures_recorded", "links_due")
+
+    def look_for(self, record: GRInfo) -> None:
+        url = record.newest_url
+        if not record.wayback.ok and adoption.site_of(url) in self._sites:
+            self._keys_at.setdefault(adoption.address_of(url), []).append(record.unique_code)
+            prefix = adoption.prefix_of(url)
+            self._prefixes.setdefault(prefix.lower(), prefix)
+
+    def run(self) -> None:
+        try:
+            for folded, prefix in sorted(self._prefixes.items()):
+                if not any(folded != other and folded.startswith(other) for other in self._prefixes):
+                    self._scan(prefix)
+        except Failure as failure:
+            advice = "Run adopt again to resume; if it keeps stopping here, add --restart."
+            message = f"The scan stopped early ({failure}). {advice}"
+            self._result.problem("Wayback", failure.code, message, makes="partial")
+        else:
+            self._state.resume_keys.clear()
+            self._save()
+
+    def _scan(self, prefix: str) -> None:
+        resume_keys, folded = self._state.resume_keys, prefix.lower()
+        if folded in resume_keys:
+            self._result.note(f"The scan of {prefix} resumes where it stopped.")
+        while True:
+            captures, next_key = self._page(prefix, resume_keys.get(folded))
+            self._take(captures)
+            log.info("adopt: %s captures scanned", f"{self._result.counters['captures_scanned']:,}")
+            if not next_key:
+                resume_keys.pop(folded, None)
+                return
+            resume_keys[folded] = next_key
+            self._save()
+
+    def _page(self, prefix: str, resume_key: str | None) -> tuple[list[Capture], str | None]:
+        """Large prefix queries often end in a 504, where a smaller one gets through."""
+        failures = 0
+        while True:
+            try:
+                page = self._loop.call(partial(self._wayback.scan, prefix, self._page_size, resume_key))
+            except ServiceFailure as failure:
+                failures += 1
+                if failures == TRIES or failure.code == "http_429":  # the client has waited for that one
+                    raise
+                self._page_size = max(self._page_size // 2, PAGE_SIZE >> TRIES, 1)
+                log.info("adopt: CDX failed (%s); asking for %s rows", failure, self._page_size)
+                self._wayback.pacer.pause(_SECONDS_AFTER_FAILURE * failures)
+            else:
+                if not failures:
+                    self._page_size = min(self._page_size * 2, PAGE_SIZE)
+                return page
+
+    def _take(self, captures: list[Capture]) -> None:
+        candidates: dict[str, list[Capture]] = defaultdict(list)
+        for capture in captures:
+            for key in self._keys_at.get(adoption.address_of(capture.original), ()) if capture.is_pdf else ():
+                candidates[key].append(capture)
+        earlier, self._last_chosen = self._last_chosen, {}  # one URL's captures may span two pages
+        for key, found in candidates.items():
+            self._session.checkpoint()
+            self._record(self._session.ledger.get(key), found, earlier.get(key))
+        self._result.count("captures_scanned", len(captures))
+        self._loop.progress.done += len(captures)
+
+    def _record(self, record: GRInfo, found: list[Capture], earlier: Capture | None) -> None:
+        """As in the Wayback stage: a capture of our bytes if there is one, else the newest."""
+        if earlier is None and record.wayback.ok:
+            return
+        best = max(
+            [*found, earlier] if earlier else found,
+            key=lambda capture: (capture.digest == record.download.hash, capture.timestamp),
+        )
+        self._last_chosen[record.unique_code] = best
+        after = adoption.with_capture(record, best.for_ledger(self._wayback.url), self._session.now())
+        if not self._session.dry_run:
+            self._session.ledger.put(after)
+        if earlier is None:
+            self._result.count("captures_recorded")
+            self._result.count("links_due", lacks_link(after))
+
+    def _save(self) -> None:
+        """The ledger first, so that the scan never resumes beyond what the ledger has."""
+        self._session.save()
+        if self._session.dry_run:
+            return
+        if self._state.resume_keys:
+            write_document(self._path, self._state)
+        else:
+            self._path.unlink(missing_ok=True)

@@ -1,0 +1,208 @@
+"""A row of any file of mahgetGR or mahgetAllGR: the GR that it lists, and what it reports of each stage."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import lru_cache
+from typing import Any
+
+from gr_pipeline.domain.capture import Capture
+from gr_pipeline.domain.clock import indian_date
+from gr_pipeline.domain.dates import read_date
+from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.record import Wayback
+
+_REPLAY_LINK = re.compile(r"(https?://[^/]+)/web/([0-9]{14})[a-z_]*/(.+)")
+_IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+_FLOAT = re.compile(r"[0-9]+(?:[.,][0-9]+)?[eE][+-]?[0-9]{1,3}|[0-9]{15,}\.0+")
+_FILE_NUMBER = re.compile(r"/([0-9]{16,})[^/]*\Z")
+_SAFE_DIGITS = 14  # what survives in a spreadsheet or a JavaScript number
+_SIZE = re.compile(r"[0-9]{1,9}(?:\.[0-9]+)?")
+_TIME = re.compile(r"([0-9-]{10}[ T][0-9:]{8}) ?(?:UTC\+0000|UTC|Z|\+00:00)?")
+_YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
+
+
+class Number(str):
+    """A JSON number with its digits as they were written."""
+
+
+class Unusable(Exception):
+    """A row that has to be skipped. `reason` names its counter."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    ok: bool
+    identifier: str = ""
+    url: str = ""
+    wayback_url: str = ""  # the link that was sent with it
+
+
+@dataclass(frozen=True, slots=True)
+class LegacyRow:
+    """A stage that the row says nothing of is None."""
+
+    code: str
+    url: str
+    listed: ListedGR | None  # the Wayback and download files name a GR without describing it
+    date_text: str
+    seen_on: date | None
+    downloaded: bool | None
+    capture: Wayback | None
+    upload: Upload | None
+    # Second-hand: copied from a stage file at some time, and never refreshed.
+    claimed_capture: Wayback | None
+    claimed_upload: Upload | None
+
+    @property
+    def has_made_up_link(self) -> bool:
+        """While the portal showed no links, in May 2025, the old crawler built them from the codes."""
+        return "/assets/public/" in self.url
+
+
+def read_row(value: object) -> LegacyRow:
+    if not isinstance(value, dict):
+        raise Unusable("unreadable", "it is not a JSON object")
+    fields = _by_plain_name(value)
+    url = _text(fields, "download") or _text(fields, "url")
+    code, date_text = _code(fields.get("uniquecode"), url), _text(fields, "grdate")
+    listed = None
+    if "title" in fields or "grdate" in fields or "departmentname" in fields:
+        department, title = _text(fields, "departmentname"), _text(fields, "title")
+        size = _size(_text(fields, "filesizekb") or _text(fields, "filesize"))
+        listed = ListedGR(department, title, code, read_date(date_text), url, size)
+    uploaded, exported = _flag(fields, "uploadsuccess"), _exported(fields, "archive")
+    upload = None if uploaded is None else _upload(fields, uploaded, "archiveurl")
+    claimed = _exported(fields, "wayback")
+    return LegacyRow(
+        code=code,
+        url=url,
+        listed=listed,
+        date_text=date_text,
+        seen_on=_day_of(_text(fields, "downloadtimeutc")),
+        downloaded=_flag(fields, "downloadsuccess"),
+        capture=_looked_up(fields),
+        upload=upload,
+        claimed_capture=_capture(
+            _text(claimed, "url") or _text(fields, "waybackurl"),
+            digest=_text(claimed, "sha1"),
+            length=_text(claimed, "length"),
+        ),
+        claimed_upload=_upload(exported, True, "url") if exported else None,
+    )
+
+
+def _code(value: object, url: str) -> str:
+    if not isinstance(value, str) or not any(map(str.isalnum, value)):
+        raise Unusable(
+            "invalid_code", "it has no Unique Code" if value is None else f"its code is {value!r:.60}"
+        )
+    code = _clean(value)
+    if code.isdecimal():
+        in_link = _FILE_NUMBER.search(url) if isinstance(value, Number) or code.endswith("000") else None
+        is_rounded = bool(in_link and _is_rounding_of(code, in_link[1], isinstance(value, Number)))
+    else:
+        is_rounded = isinstance(value, Number) or bool(_FLOAT.fullmatch(code))
+    if is_rounded:
+        detail = f"its code {code:.60} was saved as a number and has lost digits; save the codes as text"
+        raise Unusable("invalid_code", detail)
+    return code
+
+
+def _is_rounding_of(code: str, digits: str, was_number: bool) -> bool:
+    if code == digits or len(code) != len(digits) or len(code) > 30:
+        return False
+    is_near = abs(int(code) - int(digits)) < 10 ** (len(code) - _SAFE_DIGITS - 1)
+    return is_near and (was_number or not code[_SAFE_DIGITS + 1 :].strip("0"))
+
+
+def _looked_up(fields: dict[str, Any]) -> Wayback | None:
+    """The old jobs called any capture a success, even one of an error page."""
+    found = _flag(fields, "linksuccess")
+    if found is None:
+        return None
+    status, mimetype = _text(fields, "archivestatuscode"), _text(fields, "archivemimetype")
+    details = {"digest": _text(fields, "archivesha1"), "length": _text(fields, "archivelength")}
+    capture = _capture(_text(fields, "archiveurl"), status=status, mimetype=mimetype, **details)
+    if not (found and capture):
+        error = "no_capture"
+    elif status == "-":  # the same bytes as some earlier capture, which may be of an error page
+        error = "unproven_revisit"
+    elif status not in ("200", ""):
+        error = f"captured_http_{status:.10}"
+    elif mimetype.startswith("text/"):
+        error = "captured_other_page"
+    else:
+        return capture
+    return Wayback(status="failed", error=error)
+
+
+def _capture(link: str, *, digest: str, length: str, status: str = "", mimetype: str = "") -> Wayback | None:
+    if not (parts := _REPLAY_LINK.fullmatch(link)):
+        return None
+    size = _size(length)
+    capture = Capture(parts[2], parts[3], mimetype, status, digest, None if size is None else int(size))
+    return capture.for_ledger(parts[1]).with_changes(status="success", error="")
+
+
+def _upload(fields: dict[str, Any], ok: bool, url_field: str) -> Upload:
+    identifier = _text(fields, "identifier")
+    if identifier and not _IDENTIFIER.fullmatch(identifier):
+        raise Unusable("unreadable", f"{identifier!r:.120} is not an archive.org identifier")
+    return Upload(ok, identifier, _text(fields, url_field), _text(fields, "waybackurl"))
+
+
+def _exported(fields: dict[str, Any], stage: str) -> dict[str, Any]:
+    """The export's account of a success. Its `false` also stands for "not yet", so it says nothing."""
+    account = _by_plain_name(fields[stage]) if isinstance(fields.get(stage), dict) else {}
+    return account if _flag(account, "status") else {}
+
+
+def _flag(fields: dict[str, Any], name: str) -> bool | None:
+    value = fields.get(name)
+    if value is None or isinstance(value, bool):
+        return value
+    word = _text(fields, name).lower()
+    if word and word not in _YES + _NO:
+        raise Unusable("unreadable", f"{word!r:.60} is neither true nor false")
+    return word in _YES if word else None
+
+
+def _text(fields: dict[str, Any], name: str) -> str:
+    value = fields.get(name)
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise Unusable("unreadable", f"{value!r:.60} stands where text is expected")
+    return _clean(value)
+
+
+def _clean(text: str) -> str:
+    """JSON can spell half a surrogate pair, which UTF-8 cannot."""
+    return (text if text.isascii() else text.encode(errors="replace").decode()).strip()
+
+
+def _size(text: str) -> float | None:
+    digits = text.replace(",", "") if re.search(r",[0-9]{3}\b", text) else text.replace(",", ".")
+    return float(digits) if _SIZE.fullmatch(digits) else None
+
+
+def _day_of(time: str) -> date | None:
+    try:
+        parts = _TIME.fullmatch(time)
+        return indian_date(datetime.fromisoformat(parts[1]).replace(tzinfo=UTC)) if parts else read_date(time)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _by_plain_name(row: dict[str, Any]) -> dict[str, Any]:
+    return {_plain_name(name): value for name, value in row.items()}
+
+
+@lru_cache(maxsize=256)
+def _plain_name(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))

@@ -1,0 +1,64 @@
+"""How `migrate` tidies each quirk of an inherited row."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from gr_pipeline.domain.checks import ASSUMED_FAILURE, Quirk
+from gr_pipeline.domain.paths import pdf_path
+from gr_pipeline.domain.record import GRInfo, Stage
+from gr_pipeline.domain.transitions import changed
+from gr_pipeline.sources.maharashtra.keys import normal_key
+
+
+def tidied(record: GRInfo, quirks: list[Quirk], at: datetime) -> GRInfo:
+    for quirk in quirks:
+        record = REMEDIES[quirk](record)
+    if record.download.sha256 is None:  # such a path names no file, only where one would go
+        record = record.with_changes(download=record.download.with_changes(path=pdf_path(record)))
+    return changed(record, at)
+
+
+def _untried(record: GRInfo, *stages: Stage) -> GRInfo:
+    for stage in stages:
+        result = record.result(stage)
+        if result.error == ASSUMED_FAILURE[stage] and not result.ok:
+            record = record.with_changes(
+                **{stage: result.with_changes(status="not_attempted", error="")},
+                attempt_counts=record.attempt_counts.with_changes(**{stage: 0}),
+            )
+    return record
+
+
+def _download_failed(record: GRInfo) -> GRInfo:
+    error = record.download.error or "never_downloaded"
+    return record.with_changes(
+        download=record.download.with_changes(status="failed", error=error, inherited_failure=True)
+    )
+
+
+def _without_error_page(record: GRInfo) -> GRInfo:
+    """The link stays in `archive.wayback_url` if the item names it, until a real capture replaces it."""
+    wayback = record.wayback
+    if record.item_names_capture:
+        record = record.with_changes(archive=record.archive.with_changes(wayback_url=wayback.url))
+    error = f"captured_http_{wayback.archive_status_code}: {wayback.url}"
+    return record.with_changes(
+        wayback=wayback.with_changes(status="failed", error=error, url="", content_url=""),
+        attempt_counts=record.attempt_counts.with_changes(wayback=1),
+    )
+
+
+def _without_borrowed_hash(record: GRInfo) -> GRInfo:
+    size = None if record.download.size == record.wayback.archive_length else record.download.size
+    return record.with_changes(download=record.download.with_changes(hash="", size=size))
+
+
+REMEDIES: dict[Quirk, Callable[[GRInfo], GRInfo]] = {
+    Quirk.LONG_DEPARTMENT_CODE: lambda record: record.with_changes(department_code=record.department),
+    Quirk.UNUSABLE_KEY: lambda record: record.with_changes(unique_code=normal_key(record.unique_code)),
+    Quirk.UNFINISHED_DOWNLOAD: _download_failed,
+    Quirk.FAILED_WITHOUT_PDF: lambda record: _untried(record, "wayback", "archive"),
+    Quirk.UNTRIED_CAPTURE: lambda record: _untried(record, "wayback"),
+    Quirk.CAPTURED_ERROR_PAGE: _without_error_page,
+    Quirk.BORROWED_HASH: _without_borrowed_hash,
+}

@@ -1,0 +1,127 @@
+"""Mending what an audit found."""
+
+from collections import defaultdict
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from gr_pipeline.domain import corrections, file_matching
+from gr_pipeline.domain.errors import Failure
+from gr_pipeline.domain.record import Download
+from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
+from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.runtime.stage_loop import StageLoop, Step
+from gr_pipeline.storage import pdf_files
+from gr_pipeline.storage.inventory import Inventory, local_pdfs
+from gr_pipeline.storage.run_files import RunFiles
+
+_OUTRANKED = "imported_mismatch"
+_REMEDIES = {  # for these faults the right bytes must be on this machine
+    "local_corrupt": "restored; the damaged file is kept beside it",
+    "local_missing": "restored",
+    "hub_missing": "the next sync sends it",
+    "hub_mismatch": "the next sync sends it",
+    _OUTRANKED: "the row now names the item's PDF; the imported file is kept beside it",
+}
+_UPLOADS = ("item_missing", "archive_missing", "archive_mismatch")
+
+
+class Repair:
+    def __init__(self, session: Session, findings: Findings) -> None:
+        self._session, self._findings, self._workspace, self._fetcher = (
+            session,
+            findings,
+            session.workspace,
+            PdfFetcher(session),
+        )
+
+    def run(self) -> None:
+        session, faults = self._session, self._findings.faults
+        missing = self._missing()
+        faults += (Fault("local_missing", copy) for copy in missing)
+        if left_alone := len(self._findings.absent) - len(missing):
+            session.result.note(
+                f"{left_alone:,} absent PDFs were never here. `plan` and `download` fetch those."
+            )
+        fetches = [fault for fault in faults if fault.kind in _REMEDIES]
+        if session.dry_run:
+            uploads = sum(fault.kind in _UPLOADS for fault in faults)
+            session.result.note(
+                f"A repair would restore {len(fetches):,} PDFs and queue {uploads:,} uploads."
+            )
+            return
+        for fault in faults:
+            session.checkpoint()
+            self._correct_row(fault)
+        for fault in fetches:
+            fault.obstacle = "The repair ended before its turn; run it again."
+        loop = StageLoop(session, "repair")
+        loop.work_through(Step(fetches, self._restore, _give_up, name=lambda fault: fault.copy.key))
+        repaired = loop.finish()
+        session.result.errors += (error for error in repaired.errors if not error.subject)  # why it stopped
+        session.result.worsen(repaired.status)
+        if faults:
+            session.refresh_status()
+
+    def _missing(self) -> list[Copy]:
+        """The absent files that belong here: all, if most are here; else those that once were."""
+        absent = self._findings.absent
+        if len(absent) <= self._findings.present:
+            return absent
+        once_here = {file.unique_code for file in Inventory(self._workspace).files.values()}
+        for earlier in RunFiles.all(self._workspace):
+            once_here |= {
+                tried.get("unique_code") for tried in earlier.downloads() if tried.get("outcome") == "ok"
+            }
+        return [copy for copy in absent if copy.key in once_here]
+
+    def _correct_row(self, fault: Fault) -> None:
+        """First of all, so that even a repair that is cut short leaves no false claim."""
+        key, sha256, _ = fault.copy
+        if fault.kind in _UPLOADS:
+            self._session.change(
+                key, lambda row, at: corrections.gone_from_item(row, fault.item, {sha256}, at)
+            )
+            fault.mended = "the next weekly run uploads it"
+        elif fault.kind == _OUTRANKED:
+            self._session.change(key, corrections.without_hashes)
+        elif fault.kind.startswith("hub_") and sha256:
+            self._session.change(key, lambda row, at: corrections.gone_from_hub(row, sha256, at))
+
+    def _restore(self, fault: Fault) -> str:
+        record = self._session.ledger.get(fault.copy.key)
+        if fault.kind == _OUTRANKED:
+            self._fetcher.ensure_local(record, record.download, ("archive.org",))
+        else:
+            version = file_matching.version_with(record, fault.copy.sha256) or record.download
+            self._restore_from_this_machine(version, fault.copy.place)
+            self._fetcher.ensure_local(record, version)
+        fault.mended = _REMEDIES[fault.kind]
+        return "restored"
+
+    def _restore_from_this_machine(self, version: Download, place: str) -> None:
+        """A misplaced file or a duplicate may have the recorded bytes, and may be the last that does."""
+        target = self._workspace.file(place)
+        for path in sorted(self._by_size.get(version.size, ()), key=lambda path: path != target):
+            if version.sha256 and pdf_files.has_bytes(path, version.sha256):
+                if path != target:
+                    if target.exists():
+                        pdf_files.set_aside(self._workspace, place)
+                    pdf_files.duplicate(path, target, version.sha256)
+                return
+
+    @cached_property
+    def _by_size(self) -> dict[int | None, list[Path]]:
+        records = self._session.ledger.records({fault.copy.key for fault in self._findings.faults})
+        sizes = {version.size for record in records for version in record.versions}
+        found: dict[int | None, list[Path]] = defaultdict(list)
+        for path in map(self._workspace.file, local_pdfs(self._workspace)):
+            with suppress(OSError):
+                if (size := path.stat().st_size) in sizes:
+                    found[size].append(path)
+        return found
+
+
+def _give_up(fault: Fault, failure: Failure) -> None:
+    fault.obstacle = f"It could not be restored ({failure}). Try later, or bring a copy with `import-pdfs`."

@@ -1,0 +1,183 @@
+"""The archive stage: PDFs to their archive.org items, then metadata-only items, then Wayback links."""
+
+import tempfile
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+
+from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain.corrections import gone_from_item
+from gr_pipeline.domain.due import lacks_link, unsent_versions
+from gr_pipeline.domain.errors import Deferred, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.item import Item, item_metadata
+from gr_pipeline.domain.record import Download, GRInfo, ItemFile
+from gr_pipeline.pipeline.pdf_fetcher import BYTES_LOST, PdfFetcher
+from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.runtime.stage_loop import Step
+from gr_pipeline.sources.maharashtra.keys import normal_key
+from gr_pipeline.storage.pdf_files import fingerprint
+
+MOST_PLACEHOLDERS = 25  # items are permanent, and many empty ones look like spam
+MOST_LINKS = 2000
+_REFUSED_LINKS_IN_A_ROW = 3
+_INGEST_TIME = timedelta(days=1)  # an upload may be invisible for this long
+_SHORT_WAIT = timedelta(0)  # the next run looks again
+
+
+class UploadToArchive(StageCommand):
+    name = "archive"
+    needs_credentials = True
+
+    @cached_property
+    def _fetcher(self) -> PdfFetcher:
+        return PdfFetcher(self._session)
+
+    def _is_held(self) -> bool:
+        return self._context.archive.pacer.is_held
+
+    def _work(self) -> None:
+        loop, due, failed = self._loop, self._due, self._failed("archive")
+        loop.result.start_counting("uploaded")
+        self._refused_links = 0
+        uploads, placeholders, links = self._queues("archive", due.upload, due.placeholder, due.link)
+        all_tried = loop.work_through(Step(uploads, self._upload, failed))
+        most = MOST_PLACEHOLDERS if all_tried else 0
+        loop.work_through(Step(placeholders, self._create_without_document, failed, most=most))
+        # A record is tried once a run, so a link follows an upload only if that worked.
+        sent = (row for row in self._ledger.records(uploads) if lacks_link(row) and not unsent_versions(row))
+        links = [*(row.unique_code for row in sent), *_without(links, set(uploads))]
+        loop.work_through(Step(links, self._link, failed, most=MOST_LINKS))
+
+    def _upload(self, key: str) -> str:
+        item = self._item(self._ledger.get(key))
+        outcome = "already_held"
+        while unsent := unsent_versions(record := self._ledger.get(key)):
+            version, creates = unsent[0], item is None and outcome != "uploaded"
+            files = _found_in(item, record)
+            if all(file.sha256 != version.sha256 for file in files):
+                _wait_for_ingest(item)
+                if (path := self._local_copy(record, version)) is None:
+                    continue  # the row has gained a hash or lost one, so look at it again
+                held = item.holding(fingerprint(path)) if item else None  # some files list only an MD5
+                name = held.name if held else _free_name(record, version, item)
+                if not held:
+                    self._context.archive.upload(paths.identifier(record), name, path, item_metadata(record))
+                    outcome = "uploaded"
+                files.append(ItemFile(name=name, sha256=version.sha256 or ""))
+            self._record_item(record, item, files, created=creates)
+        return outcome
+
+    def _local_copy(self, record: GRInfo, version: Download) -> Path | None:
+        """The file with the version's recorded bytes, or None if the row's hashes had to change."""
+        key, lost = record.unique_code, version.sha256
+        try:
+            found = self._fetcher.ensure_local(record, version)
+        except RecordFault as fault:
+            if fault.code != BYTES_LOST:
+                raise
+            self._replace_lost(record, version, fault)
+            if lost:
+                self._loop.result.problem(key, BYTES_LOST, f"{fault.detail}; the row keeps it in lost_sha256")
+            return None
+        return self._session.workspace.file(found.path) if lost else None
+
+    def _replace_lost(self, record: GRInfo, version: Download, fault: RecordFault) -> None:
+        key = record.unique_code
+        if version is not record.download:
+            self._session.change(
+                key, lambda row, at: transitions.revision_lost(row, version.sha256 or "", fault, at)
+            )
+            return
+        try:
+            pdf = self._fetcher.fetch_current(record, record.newest_url)
+        except RecordFault:
+            raise fault from None
+        self._session.change(key, lambda row, at: transitions.downloaded(row, pdf, at))
+
+    def _create_without_document(self, key: str) -> str:
+        record = self._ledger.get(key)
+        item = self._item(record)
+        if item is None:
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder) / f"{normal_key(key)}.json"
+                path.write_bytes(record.to_line() + b"\n")
+                self._context.archive.upload(paths.identifier(record), path.name, path, item_metadata(record))
+        self._record_item(record, item, [], created=item is None)
+        return "already_held" if item else "without_document"
+
+    def _link(self, key: str) -> str:
+        record = self._ledger.get(key)
+        item = self._item(record)
+        if item is None:
+            raise RecordFault("item_missing", "the item does not exist; run `audit --remote --repair`")
+        if record.archive.has_document is None and not (item.pending or item.has_a_pdf):
+            # The predecessors took "the item exists" for "the PDF is uploaded".
+            self._session.change(key, lambda row, at: gone_from_item(row, item, {row.download.sha256}, at))
+            raise RecordFault("archive_missing", "the item has no PDF; the next weekly run uploads it")
+        if item.wayback_url != record.wayback.url:
+            try:
+                self._context.archive.set_wayback_url(item, record.wayback.url)
+            except (RecordFault, ServiceFailure) as refusal:
+                self._refused_links += 1
+                if self._refused_links == _REFUSED_LINKS_IN_A_ROW:
+                    detail = f"archive.org has refused {self._refused_links} changes in a row ({refusal})."
+                    self._loop.stop(StopStage("links_refused", detail))
+                raise
+            self._refused_links = 0
+        self._session.change(key, transitions.linked)
+        return "linked"
+
+    def _item(self, record: GRInfo) -> Item | None:
+        item = self._context.archive.item(paths.identifier(record))
+        result = record.archive
+        just_sent = result.ok and not result.fault and result.tried_at
+        if item is None and just_sent and self._session.now() - just_sent < _INGEST_TIME:
+            raise Deferred("item_pending", "the last upload is not visible yet", wait=_SHORT_WAIT)
+        return item
+
+    def _record_item(
+        self, record: GRInfo, item: Item | None, files: list[ItemFile], *, created: bool
+    ) -> None:
+        """Metadata that is sent with an upload counts only if that upload creates the item."""
+        sent = str(item_metadata(record).get("wayback_url", "")) if created else record.archive.wayback_url
+        link, identifier = item.wayback_url if item else sent or "", paths.identifier(record)
+        url = self._context.archive.details_url(identifier)
+        self._session.change(
+            record.unique_code,
+            lambda row, at: transitions.archived(
+                row, identifier=identifier, url=url, files=files, wayback_url=link, at=at
+            ),
+        )
+
+
+def _wait_for_ingest(item: Item | None) -> None:
+    """A file that archive.org is still taking in may be ours, and must be neither repeated nor replaced."""
+    if item and item.stuck:
+        raise RecordFault("item_stuck", "a task of the item is stuck; write to info@archive.org")
+    if item and (item.pending or any(_is_unhashed_pdf(file.name, file.md5) for file in item.files)):
+        raise Deferred("item_pending", "archive.org is still working on the item", wait=_SHORT_WAIT)
+
+
+def _is_unhashed_pdf(name: str, md5: str | None) -> bool:
+    return name.lower().endswith(".pdf") and not md5
+
+
+def _found_in(item: Item | None, record: GRInfo) -> list[ItemFile]:
+    held = ((item.holding(version), version.sha256) for version in record.versions) if item else ()
+    return [ItemFile(name=file.name, sha256=sha256) for file, sha256 in held if file and sha256]
+
+
+def _free_name(record: GRInfo, version: Download, item: Item | None) -> str:
+    """Other bytes are never replaced: ours go beside them."""
+    taken = {file.name for file in record.archive.files} | {
+        file.name for file in (item.files if item else ())
+    }
+    main = paths.document_name(record)
+    for name in (main, paths.beside(main, version.sha256 or ""))[version is not record.download :]:
+        if name not in taken:
+            return name
+    raise RecordFault("name_taken", f"the item has other bytes as {name}; look at it by hand")
+
+
+def _without(keys: list[str], others: set[str]) -> list[str]:
+    return [key for key in keys if key not in others]

@@ -1,0 +1,140 @@
+"""From what the crawls see, and fail to see, to the events of the change log."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+
+from gr_pipeline.domain.changes import Change, Kind, Values, gone_as, has_worked, known_values, was_a_link
+from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.reports.links import links_to_copies
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.sources.maharashtra.keys import has_url, stored_base
+from gr_pipeline.sources.maharashtra.pages import Page
+
+_ABSENCES_TO_BE_UNLISTED = 2  # paging hides a few rows from every crawl
+
+
+class ChangeDetector:
+    def __init__(self, session: Session) -> None:
+        self._session, self._log, self._list = session, session.changes, session.watchlist
+        self._page_of: dict[str, dict[tuple[ListedGR, int], int]] = defaultdict(dict)  # by department
+
+    def reuploaded(self, record: GRInfo, url: str) -> bool:
+        """Return whether this is news. The log is saved before the ledger, so after a kill it may not be."""
+        is_news = was_a_link(record.newest_url) and url not in self._logged_urls(record)
+        if is_news:
+            self._add(record, "reuploaded", {"url": record.newest_url}, {"url": url})
+        return is_news
+
+    def listed(self, record: GRInfo) -> bool:
+        """Drop every suspicion of a GR that has been seen. Return whether it had been reported gone."""
+        key = record.unique_code
+        if self._list.absent.pop(key, None) is not None:
+            self.checked(key)
+        if was := gone_as(self._log.history(key)):
+            self._add(record, "reappeared", {"status": was}, {"status": "listed"})
+        return bool(was)
+
+    def crawl_started(self, round_: int, *, anew: bool) -> None:
+        self._list.round = round_
+        if anew:
+            self._list.differing, self._list.blind = {}, []
+
+    def page_read(self, department_code: str, page: Page) -> None:
+        """A row that two pages show has taken the place of another of its date, and may do so every time."""
+        page_of = self._page_of[department_code]
+        for row in page.rows:
+            if page_of.setdefault((row, page.total_records), page.number) != page.number:
+                self._list.blind = sorted({*self._list.blind, f"{department_code} {row.gr_date}"})
+        for earlier in [seen for seen in page_of if page.rows and seen[0].gr_date != page.rows[-1].gr_date]:
+            del page_of[earlier]
+
+    def crawl_completed(
+        self, round_: int, unseen: Iterable[GRInfo], crawled: Collection[str]
+    ) -> Counter[str]:
+        """Judge a complete crawl of the departments in `crawled`, once, and count the events."""
+        events: Counter[str] = Counter()
+        watchlist, ledger = self._list, self._session.ledger
+
+        def was_in_view(record: GRInfo) -> bool:
+            return self._known(record)["department"] in crawled and was_a_link(record.newest_url)
+
+        for record in ledger.records(key for key in watchlist.differing if key in ledger):
+            # Its own row may have been hidden, while another one with the same address was not.
+            if not self._may_be_hidden(record):
+                events["edited"] += self._edited(record, watchlist.differing[record.unique_code])
+        is_repeat = watchlist.counted == round_  # after a kill
+        before, watchlist.absent = watchlist.absent, {}
+        suspected, watchlist.unchecked = set(watchlist.unchecked), []
+        for record in filter(was_in_view, unseen):
+            key, gone = record.unique_code, gone_as(self._log.history(record.unique_code))
+            counts = not (is_repeat or self._may_be_hidden(record))
+            watchlist.absent[key] = before.get(key, 0) + counts
+            events["absent"] += 1
+            # A hidden row may have a new address, and then a 404 at the old one is no withdrawal.
+            is_suspect = key in suspected if is_repeat else counts or key in before
+            if is_suspect and gone != "withdrawn" and has_worked(record):
+                watchlist.unchecked.append(key)
+            if not gone and watchlist.absent[key] >= _ABSENCES_TO_BE_UNLISTED:
+                self._add(record, "unlisted", {"status": "listed"}, {"status": "unlisted"})
+                events["unlisted"] += 1
+        watchlist.counted, watchlist.differing, watchlist.blind = round_, {}, []
+        return events
+
+    def suspects(self) -> list[GRInfo]:
+        """Absent GRs whose PDF the portal has not been asked for yet."""
+        ledger = self._session.ledger
+        records = ledger.records(key for key in self._list.unchecked if key in ledger)
+        return [record for record in records if has_worked(record) and not self._may_be_replaced(record)]
+
+    def withdrawn(self, record: GRInfo) -> None:
+        with self._session.ledger.lock:
+            was = gone_as(self._log.history(record.unique_code))
+            if was != "withdrawn":
+                before: Values = {"status": was or "listed", "url": record.newest_url}
+                self._add(record, "withdrawn", before, {"status": "withdrawn", "http_status": "404"})
+            self.checked(record.unique_code)
+
+    def checked(self, key: str) -> None:
+        with self._session.ledger.lock:
+            if key in self._list.unchecked:
+                self._list.unchecked.remove(key)
+
+    def _known(self, record: GRInfo) -> Values:
+        return known_values(record, self._log.history(record.unique_code))
+
+    def _logged_urls(self, record: GRInfo) -> list[str]:
+        return [url for change in self._log.history(record.unique_code) if (url := change.after.get("url"))]
+
+    def _may_be_hidden(self, record: GRInfo) -> bool:
+        known = self._known(record)
+        return f"{known['department']} {known['gr_date']}" in self._list.blind
+
+    def _may_be_replaced(self, record: GRInfo) -> bool:
+        """A new address may be in the log alone, after a kill, or in a second record, after an edit."""
+        return not all(has_url(record, url) for url in self._logged_urls(record)) or any(
+            other.created_at_utc >= record.created_at_utc and other.unique_code not in self._list.absent
+            for other in self._session.ledger.relatives(stored_base(record.unique_code))
+        )
+
+    def _edited(self, record: GRInfo, listed: Values) -> bool:
+        known = self._known(record)
+        after = {name: value for name, value in listed.items() if known.get(name) != value}
+        if after:
+            self._add(record, "edited", {name: known.get(name) for name in after}, after)
+        return bool(after)
+
+    def _add(self, record: GRInfo, kind: Kind, before: Values, after: Values) -> None:
+        context = self._session.context
+        self._log.add(
+            Change(
+                unique_code=record.unique_code,
+                kind=kind,
+                date=context.clock.today(),
+                title=record.title,
+                department_code=record.department,
+                before=before,
+                after=after,
+                links=links_to_copies(record, context.settings),
+            )
+        )

@@ -1,0 +1,151 @@
+"""What the daily and the monthly crawl share: the dropdown, departments side by side, and snapshots."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import ClassVar
+
+from gr_pipeline.domain.errors import Failure, Interrupted, StopStage
+from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
+from gr_pipeline.domain.record import RunType
+from gr_pipeline.pipeline.crawl.intake import Intake
+from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.runtime.stage_loop import Step
+from gr_pipeline.sources.maharashtra.departments import Department, is_known
+from gr_pipeline.sources.maharashtra.portal import CONNECTIONS, Listing
+from gr_pipeline.storage.snapshots import Snapshots, pack_snapshots
+
+_TICK = timedelta(seconds=1)  # the ledger's timestamps are whole seconds
+
+
+class Crawl(StageCommand):
+    name = "crawl"
+    run_type: ClassVar[RunType]
+
+    @abstractmethod
+    def _crawl(self, chosen: list[Department]) -> None: ...
+
+    def _is_held(self) -> bool:
+        return self._context.portal.pacer.is_held
+
+    def _limit(self) -> None:
+        return None  # --limit counts records, and this stage's items are departments
+
+    def _work(self) -> None:
+        run, loop = self._session, self._loop
+        self._state, self._result = run.state, loop.result
+        self._intake = Intake(run, self.run_type, loop.result)
+        self._snapshots = Snapshots(
+            run.workspace, f"{self._mode}/{self._context.clock.today()}/{run.result.run_id}"
+        )
+        self._mark_the_start()
+        self._front = self._listing(None)
+        try:
+            self._dropdown = loop.call(lambda: self._front.page(1)).dropdown()
+        except Failure as failure:
+            loop.stop(StopStage("portal_unreadable", f"The portal's first page cannot be read ({failure})."))
+        except Interrupted:
+            self._result.note("The run ended before the portal was read.")
+        else:
+            self._crawl(self._chosen())
+        if not (run.dry_run or self._context.stop.cancelled):  # after a signal, the next run packs them
+            run.save()
+            pack_snapshots(run.workspace, self._context.stop.check_signal)
+
+    def _mark_the_start(self) -> None:
+        """Make sure that this run's rows can be told from those that a finished crawl left."""
+        state, run = self._state, self._session
+        if state.first_run_at is None:
+            state.first_run_at = run.now() + (_TICK if len(self._ledger) else timedelta())
+            run.save()
+        latest = max(
+            [state.first_run_at, *(d.settled_at for d in state.departments.values() if d.settled_at)]
+        )
+        while timedelta() < latest - run.now() <= _TICK:
+            time.sleep(0.02)
+
+    def _chosen(self) -> list[Department]:
+        selection, offered = self._options.selection, {department.code for department in self._dropdown}
+        for code in sorted(set(selection.departments) - offered):
+            message = "The portal's dropdown does not offer this department."
+            self._result.problem(code, "not_offered", message, makes="partial")
+        if not offered:
+            self._result.problem("", "no_departments", "The portal's dropdown is empty.", makes="partial")
+        for code, state in self._state.departments.items():
+            if offered and code not in offered and state.total_records:
+                self._result.warn(
+                    f"{state.name} ({code}) has left the portal's dropdown, and is not crawled."
+                )
+        for department in self._dropdown:
+            if not is_known(department):
+                self._result.warn(f"{department.name} is a new department; its code is {department.code}.")
+        return [department for department in self._dropdown if selection.takes_department(department.code)]
+
+    def _side_by_side(self, departments: list[Department]) -> None:
+        def turn(department: Department) -> tuple[bool, int]:
+            # Those that failed last time cannot block the rest, and the longest does not run on alone.
+            state = self._state.department(department.code)
+            return self._progress(state).status is Lifecycle.ERROR, -(state.total_records or 0)
+
+        self._result.start_counting("completed")
+        step = Step(
+            sorted(departments, key=turn),
+            self._read_department,
+            lambda *_: self._result.worsen("partial"),
+            name=lambda department: department.code,
+            at_once=CONNECTIONS,
+        )
+        self._loop.work_through(step, reads_only=True)
+        with self._ledger.lock:
+            rows = []
+            for department in departments:
+                progress = self._progress(self._state.department(department.code))
+                if progress.status.is_active:  # its thread is still waiting for a reply
+                    progress.end(Lifecycle.CANCELLED, self._session.now())
+                figures = {"last_page": progress.last_page, "total_records": progress.total}
+                rows.append(
+                    {"department": department.code, "status": progress.status.value, "rows": progress.done}
+                    | figures
+                    | {"error": progress.error}
+                )
+        self._result.tables["departments"] = rows
+
+    @abstractmethod
+    def _read_department(self, department: Department) -> str: ...
+
+    def _progress(self, state: DepartmentState) -> CrawlProgress:
+        return state.daily if self.run_type == "daily" else state.monthly
+
+    @contextmanager
+    def _tracked(self, department: Department, progress: CrawlProgress) -> Iterator[Listing]:
+        """The department's listing, with `progress` kept true however the reading ends."""
+        state = self._state.department(department.code)
+        state.name = department.name
+        # Rows in the ledger also prove that it had GRs, unless it has been seen empty since.
+        had = int(department.code in self._ledger.oldest_row_of) if state.total_records is None else 0
+        listing = self._listing(department, state.total_records or had)
+        listing.on_failed_try = progress.count_failure
+        self._context.tracker.show(department.code, progress, to_the_end=self.run_type == "monthly")
+        status, error = Lifecycle.CANCELLED, ""
+        try:
+            yield listing
+            status = Lifecycle.COMPLETED
+        except Interrupted:
+            raise
+        except Exception as failure:
+            status, error = Lifecycle.ERROR, str(failure) if isinstance(failure, Failure) else "see the log"
+            raise
+        finally:
+            with self._ledger.lock:
+                progress.end(status, self._session.now(), error)
+
+    def _settle(self, state: DepartmentState, total_records: int) -> None:
+        with self._ledger.lock:
+            state.total_records, state.settled_at = total_records, self._session.now() + _TICK
+
+    def _listing(self, department: Department | None, known_total: int = 0) -> Listing:
+        if self._session.dry_run:
+            return self._context.portal.listing(department, known_total=known_total)
+        return self._context.portal.listing(department, self._snapshots.add, known_total)

@@ -1,0 +1,112 @@
+"""The daily crawl: each department until a known GR, then on until its growth is explained."""
+
+from datetime import date, datetime, timedelta
+from itertools import count, groupby
+
+from gr_pipeline.domain.errors import Failure, Interrupted
+from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
+from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.pipeline.crawl.base import Crawl
+from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, Department, answers_to, named
+from gr_pipeline.sources.maharashtra.pages import Page
+from gr_pipeline.sources.maharashtra.portal import Listing
+
+MOST_CATCH_UP_PAGES = 30
+FIRST_VISIT_REACH = timedelta(days=7)
+
+
+class DailyCrawl(Crawl):
+    run_type = "daily"
+
+    def _crawl(self, chosen: list[Department]) -> None:
+        front_list_only = self._context.settings.front_list_only
+        if not front_list_only:
+            self._side_by_side(chosen)
+        if front_list_only or self._result.status == "partial":
+            try:
+                self._loop.call(self._read_front_list)
+            except Failure as failure:
+                self._result.problem("front list", failure.code, str(failure), makes="partial")
+            except Interrupted:
+                self._result.note("The run ended before the front list was read to its end.")
+
+    def _read_department(self, department: Department) -> str:
+        state = self._state.department(department.code)
+        state.daily = CrawlProgress(status=Lifecycle.RUNNING, started_at=self._session.now())
+        with self._tracked(department, state.daily) as listing:
+            total = self._read_new_rows(department, state, listing)
+            if total < (state.total_records or 0):
+                self._result.warn(
+                    f"{department.name}: Total Records fell from {state.total_records:,} to {total:,}. "
+                    "GRs may have been withdrawn; the next monthly crawl will tell which."
+                )
+            self._settle(state, total)
+        return "completed"
+
+    def _read_new_rows(self, department: Department, state: DepartmentState, listing: Listing) -> int:
+        """Page until nothing new can be expected, and return Total Records."""
+        settled = state.settled_at or self._state.first_run_at or self._session.now()
+        page = listing.page(1)
+        total = page.total_records
+        compares = self._options.catch_up and state.total_records is not None
+        growth = total - (state.total_records or 0) if compares else 0
+        reach = self._reach(department, page, settled)
+        found: set[str] = set()
+        met_known, extra_pages = False, 0
+        while True:
+            is_first_visit = reach and page.number > 1 and len(found) >= growth
+            rows = [row for row in page.rows if not (is_first_visit and _is_before(row, reach))]
+            with self._ledger.lock:
+                for record in self._intake.take(rows, department.code):
+                    if record.unique_code in self._intake.new or record.created_at_utc >= settled:
+                        found.add(record.unique_code)
+                    else:
+                        met_known = True
+                self._result.count("pages")
+                state.daily.done += len(rows)
+                state.daily.last_page, state.daily.total = page.number, page.total_records
+            may_stop = met_known or any(_is_before(row, reach) for row in page.rows[-1:])
+            if page.is_last or (may_stop and len(found) >= growth):
+                return total
+            extra_pages += may_stop
+            if extra_pages > MOST_CATCH_UP_PAGES:
+                self._result.warn(
+                    f"{department.name}: Total Records grew by {growth:,}, but {len(found):,} new GRs were "
+                    f"found in {page.number} pages. The monthly crawl will bring the rest."
+                )
+                return total
+            page = listing.page(page.number + 1)
+
+    def _reach(self, department: Department, first: Page, settled: datetime) -> date | None:
+        """How far back to read a department that has no known code to stop at."""
+        if self._ledger.oldest_row_of.get(department.code, settled) < settled:
+            return None
+        today = self._context.clock.today()
+        newest = max((row.gr_date for row in first.rows if row.gr_date), default=today)
+        return max(newest, date.min + FIRST_VISIT_REACH) - FIRST_VISIT_REACH
+
+    def _read_front_list(self) -> None:
+        """The list that every visitor gets: all departments, for about a week."""
+        for number in count(1):
+            page = self._front.page(number)
+            with self._ledger.lock:
+                for code, rows in groupby(page.rows, key=self._department_of):
+                    if self._options.selection.takes_department(code):
+                        self._intake.take(list(rows), code)
+                self._result.count("front_list_pages")
+                self._loop.progress.done += page.is_last
+            if page.is_last:
+                return
+
+    def _department_of(self, row: ListedGR) -> str:
+        offered = (department for department in self._dropdown if answers_to(department, row.department_name))
+        if department := next(offered, None) or named(row.department_name):
+            return department.code
+        self._result.warn(
+            f"{row.department_name!r} is no department of the dropdown; filed as {UNKNOWN_CODE}."
+        )
+        return UNKNOWN_CODE
+
+
+def _is_before(row: ListedGR, day: date | None) -> bool:
+    return day is not None and (row.gr_date or date.min) < day

@@ -1,0 +1,155 @@
+"""The monthly crawl: every page of every department, resumed where an earlier run stopped."""
+
+import math
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from gr_pipeline.domain.changes import differences, known_values, listed_values
+from gr_pipeline.domain.clock import indian_date
+from gr_pipeline.domain.errors import Interrupted
+from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
+from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.pipeline.crawl.base import Crawl
+from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, Department
+from gr_pipeline.sources.maharashtra.pages import ROWS_PER_PAGE, Page
+from gr_pipeline.sources.maharashtra.portal import Listing
+
+OVERLAP_PAGES = 2
+# Older progress is last month's: one department that always fails must not freeze the others.
+_PROGRESS_KEEPS = timedelta(days=20)
+SAVE_EVERY = 600.0
+
+
+class MonthlyCrawl(Crawl):
+    run_type = "monthly"
+
+    def _crawl(self, chosen: list[Department]) -> None:
+        self._session.save_every = SAVE_EVERY
+        self._matched: dict[str, bool] = {}  # by the key of each record seen: did a row agree with it?
+        unfinished = [department for department in chosen if not self._is_complete(department)]
+        asked_again = self._options.departments and not unfinished
+        if self._options.restart or asked_again:
+            for department in (unfinished := chosen):
+                self._state.department(department.code).monthly = CrawlProgress()
+        self._read_before = self._earliest_start()
+        self._intake.detector.crawl_started(self._state.monthly_round, anew=self._read_before is None)
+        self._side_by_side(unfinished)
+        if self._dropdown and all(map(self._is_complete, self._dropdown)):
+            self._close_round()
+        elif not self._options.departments:
+            left = sum(not self._is_complete(department) for department in chosen)
+            self._result.note(
+                f"{left} of {len(chosen)} departments are unfinished. Run monthly again to resume."
+            )
+
+    def _is_current(self, progress: CrawlProgress) -> bool:
+        started = progress.started_at
+        is_recent = started is not None and self._due.now - started < _PROGRESS_KEEPS
+        return is_recent and progress.round == self._state.monthly_round and progress.last_page > 0
+
+    def _is_complete(self, department: Department) -> bool:
+        progress = self._state.department(department.code).monthly
+        return progress.status is Lifecycle.COMPLETED and self._is_current(progress)
+
+    def _earliest_start(self) -> date | None:
+        """The day on which earlier runs began this crawl; None if it begins now."""
+        earlier = (state.monthly for state in self._state.departments.values())
+        starts = [progress.started_at for progress in earlier if self._is_current(progress)]
+        return min((indian_date(start) for start in starts if start), default=None)
+
+    def _read_department(self, department: Department) -> str:
+        state = self._state.department(department.code)
+        with self._ledger.lock:
+            if not self._is_current(state.monthly):
+                state.monthly = CrawlProgress(round=self._state.monthly_round, started_at=self._session.now())
+            progress = state.monthly
+            progress.status = Lifecycle.RESUMING if progress.last_page else Lifecycle.RUNNING
+            progress.ended_at, progress.error = None, ""
+        with self._tracked(department, progress) as listing:
+            page = self._resume(department, progress, listing) if progress.last_page else listing.page(1)
+            if progress.first_total is None:
+                progress.first_total = page.total_records
+            progress.status, totals = Lifecycle.RUNNING, {progress.total, page.total_records} - {None}
+            while number := self._read_page(department, progress, page):
+                page = listing.page(number)
+                totals.add(page.total_records)
+            if len(totals) > 1:
+                self._result.warn(
+                    f"{department.name}: Total Records moved during the crawl, to {progress.total}."
+                )
+            if not _daily_has_run_since(state):
+                self._settle(state, progress.first_total)
+        return "completed"
+
+    def _resume(self, department: Department, progress: CrawlProgress, listing: Listing) -> Page:
+        """Read what has been added at the top, and return the page from which to go on."""
+        growth = listing.page(1).total_records - (progress.total or 0)
+        for number in range(1, max(1, min(_pages(growth), progress.last_page)) + 1):
+            page = listing.page(number)
+            with self._ledger.lock:
+                progress.first_total = (progress.first_total or 0) + self._take(department, page)
+        return listing.page(max(1, progress.last_page + 1 - OVERLAP_PAGES))
+
+    def _read_page(self, department: Department, progress: CrawlProgress, page: Page) -> int | None:
+        """Record a page, and return the number of the next one to read."""
+        with self._ledger.lock:
+            self._take(department, page)
+            # When rows vanish, unread ones move up to pages that have been read.
+            back = _pages((progress.total or 0) - page.total_records) if page.number > 1 else 0
+            number = max(1, page.number - back) if back else page.number + 1
+            progress.last_page, progress.total = max(1, number - 1), page.total_records
+            progress.done = min(page.total_records, progress.last_page * ROWS_PER_PAGE)
+        return None if page.is_last and not back else number
+
+    def _take(self, department: Department, page: Page) -> int:
+        """Return how many records are new."""
+        before, limit = len(self._intake.new), self._options.limit
+        self._intake.detector.page_read(department.code, page)
+        for listed in page.rows:
+            if limit is not None and len(self._intake.new) >= limit:
+                raise Interrupted
+            for record in self._intake.take([listed], department.code):
+                self._compare(record, listed, department.code)
+        self._result.count("pages")
+        return len(self._intake.new) - before
+
+    def _compare(self, record: GRInfo, listed: ListedGR, department_code: str) -> None:
+        """A record may be listed several times, and is edited only if none of its rows agrees with it."""
+        key, differing = record.unique_code, self._session.watchlist.differing
+        known = known_values(record, self._session.changes.history(key))
+        different = differences(known, listed_values(listed.title, listed.gr_date, department_code))
+        if key not in self._matched:
+            self._matched[key] = self._was_seen_earlier(record) and key not in differing
+        if not different:
+            self._matched[key] = True
+            differing.pop(key, None)
+        elif not self._matched[key]:
+            differing.setdefault(key, different)
+
+    def _close_round(self) -> None:
+        state = self._state
+        crawled = {UNKNOWN_CODE, *(department.code for department in self._dropdown)}
+        with self._ledger.lock:
+            events = self._intake.detector.crawl_completed(state.monthly_round, self._unseen(), crawled)
+            for name, amount in events.items():
+                self._result.count(name, amount)
+            state.monthly_round += 1
+            state.monthly_completed_on = self._context.clock.today()
+
+    def _unseen(self) -> Iterator[GRInfo]:
+        unseen = (key for key in self._ledger.keys() if key not in self._matched)  # noqa: SIM118 (no dict)
+        return (record for record in self._ledger.records(unseen) if not self._was_seen_earlier(record))
+
+    def _was_seen_earlier(self, record: GRInfo) -> bool:
+        return self._read_before is not None and record.last_seen_crawl_date >= self._read_before
+
+
+def _pages(rows: int) -> int:
+    return max(0, math.ceil(rows / ROWS_PER_PAGE))
+
+
+def _daily_has_run_since(state: DepartmentState) -> bool:
+    """Then its total is the newer one, and its own rules say what is settled."""
+    daily, monthly = state.daily.started_at, state.monthly.started_at
+    return daily is not None and monthly is not None and daily > monthly

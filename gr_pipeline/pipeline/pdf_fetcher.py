@@ -1,0 +1,270 @@
+"""Getting a GR's PDF onto this machine, from the first place that has the right bytes."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.listing import plain_path
+from gr_pipeline.domain.paths import Fingerprint
+from gr_pipeline.domain.record import Download, GRInfo, Place
+from gr_pipeline.domain.transfer import Origin
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.runtime.stage_loop import IN_A_ROW
+from gr_pipeline.services.files import FileHost
+from gr_pipeline.storage import pdf_files
+from gr_pipeline.storage.partial import PartFile
+
+ELSEWHERE: tuple[Place, ...] = ("hub", "archive.org", "portal", "wayback")
+CHEAPEST_FIRST: tuple[Place, ...] = ("local", *ELSEWHERE)
+PORTAL_FIRST: tuple[Place, ...] = ("portal", "local", "hub", "archive.org", "wayback")
+BYTES_LOST = "bytes_lost"
+
+
+@dataclass(frozen=True)
+class _Address:
+    host: FileHost
+    url: str
+    stands_for: str  # the portal's address of these bytes
+    hub_path: str | None = None
+
+
+class PdfFetcher:
+    def __init__(self, session: Session, *, search: bool = True) -> None:
+        """With `search`, archive.org and Wayback are also asked for copies that the row does not name."""
+        self._session, self._context, self._workspace = session, session.context, session.workspace
+        self._search = search
+        self._failures_in_a_row: Counter[Place] = Counter()
+
+    def ensure_local(
+        self, record: GRInfo, version: Download, sources: Sequence[Place] = CHEAPEST_FIRST
+    ) -> Download:
+        """Have a version on disk and tell its row. Where a hash is recorded, only those bytes will do.
+
+        Raises `RecordFault` with the code `BYTES_LOST` only if every place has answered.
+        """
+        found = self._first_of(sources, record, version)
+        key, sha256 = record.unique_code, version.sha256
+        named = record.lfs_path if version is record.download else version.path
+        seen_on_hub = {"on_hub": True} if found.on_hub else {}
+        if sha256 is None:
+            self._session.change(key, lambda row, at: transitions.downloaded(row, found, at))
+            self._compare_with_capture(record, found)
+        elif (seen_on_hub and not version.on_hub) or found.path != named:
+            self._session.change(
+                key,
+                lambda row, at: transitions.version_changed(row, sha256, at, path=found.path, **seen_on_hub),
+            )
+        return found
+
+    def fetch_current(self, record: GRInfo, url: str) -> Download:
+        """Whatever one of the GR's addresses gives now, stored without replacing any other bytes."""
+        return self._first_of(("portal",), record, Download(url=url))
+
+    def probe(self, url: str) -> None:
+        """Raise unless the portal gives a whole PDF for `url`. Nothing is kept."""
+        portal = self._context.portal
+        with tempfile.TemporaryDirectory() as folder:
+            part = PartFile(Path(folder) / "probe.pdf", "portal")
+            portal.files.fetch(portal.pdf_url(url), part)
+            pdf_files.check_whole_pdf(part.path)
+
+    def _compare_with_capture(self, record: GRInfo, found: Download) -> None:
+        """Only a warning, since Wayback's digest may be that of a compressed body."""
+        if record.wayback.ok and record.wayback.archive_sha1 not in ("", found.hash):
+            self._session.result.warn(
+                f"{record.unique_code}: the PDF from {found.source} does not have its capture's digest. "
+                f"It may have changed; compare it with {record.wayback.url}"
+            )
+
+    def _first_of(self, sources: Sequence[Place], record: GRInfo, version: Download) -> Download:
+        failures: dict[Place, Failure] = {}
+        self._workspace.file(paths.home_path(record, version))  # a bad path must not pass for lost bytes
+        for source in sources:
+            try:
+                found = (
+                    self._local(record, version) if source == "local" else self._from(source, record, version)
+                )
+            except Failure as failure:
+                if isinstance(failure, StopStage) and (source == "portal" or failure.code == "disk_full"):
+                    raise
+                if sources[0] == "portal" == source and not isinstance(failure, RecordFault):
+                    raise  # another place may hold an older version, so wait for the portal's answer
+                failures[source] = failure
+            else:
+                if found:
+                    return found
+        raise _verdict(failures, version)
+
+    def _local(self, record: GRInfo, version: Download) -> Download | None:
+        place = paths.recorded_path(record, version)
+        if not (place and (path := self._workspace.file(place)).is_file()):
+            return None
+        prints = pdf_files.fingerprint(path)
+        _check(path, prints, version)
+        return described(prints, place, "local", version.url or record.source_url)
+
+    def _from(self, source: Place, record: GRInfo, version: Download) -> Download | None:
+        failure: Failure | None = None
+        for address in self._addresses(source, record, version):
+            try:
+                with self._unless_down(source):
+                    return self._fetch(source, address, record, version)
+            except RecordFault as fault:
+                failure = failure or fault
+        if failure:
+            raise failure
+        return None
+
+    def _addresses(self, source: Place, record: GRInfo, version: Download) -> Iterator[_Address]:
+        context = self._context
+        own = version.url or record.source_url
+        if source == "portal":
+            for url in dict.fromkeys(_portal_urls(record, version, own)):
+                yield _Address(context.portal.files, context.portal.pdf_url(url), url)
+        elif source == "hub" and context.settings.hf_repo:
+            named = paths.recorded_path(record, version)
+            for path in dict.fromkeys(filter(None, (named, paths.home_path(record, version)))):
+                url = paths.hub_url(context.settings.dataset_url, path)
+                yield _Address(context.hub.files, url, record.source_url, path)
+        elif source == "archive.org" and (self._search or record.item_has_document):
+            url = paths.item_file_url(context.settings.archive_url, record, version)
+            yield _Address(context.archive.files, url, record.source_url)
+        elif source == "wayback":
+            yield from self._captures(record, version, [own] if version.ok else record.urls[::-1])
+
+    def _captures(self, record: GRInfo, version: Download, urls: list[str]) -> Iterator[_Address]:
+        wayback, stored = self._context.wayback, record.wayback.content_url if record.wayback.ok else ""
+        if stored:
+            captured = plain_path(stored.partition("id_/")[2])
+            stands_for = next((url for url in record.urls if plain_path(url) == captured), record.source_url)
+            yield _Address(wayback.files, wayback.raw_url(stored), stands_for)
+        for url in filter(None, urls) if self._search else ():
+            with self._unless_down("wayback"):
+                capture = wayback.find(url, version.hash)
+            if capture and (raw := capture.for_ledger(wayback.url).content_url) != stored:
+                yield _Address(wayback.files, raw, url)
+
+    @contextmanager
+    def _unless_down(self, source: Place) -> Iterator[None]:
+        """Leave a place alone once it is down, or each record would wait for its timeout."""
+        if self._failures_in_a_row[source] >= IN_A_ROW:
+            raise ServiceFailure("service_down", f"{source} has failed {IN_A_ROW} times in a row")
+        try:
+            yield
+        except (ServiceFailure, StopStage) as failure:
+            self._failures_in_a_row[source] += IN_A_ROW if isinstance(failure, StopStage) else 1
+            raise
+        except RecordFault:
+            self._failures_in_a_row[source] = 0
+            raise
+        self._failures_in_a_row[source] = 0
+
+    def _fetch(self, source: Place, address: _Address, record: GRInfo, version: Download) -> Download:
+        session = self._session
+        if session.byte_budget is not None and session.bytes_downloaded >= session.byte_budget:
+            raise Interrupted
+        check_room(session)
+        home = self._workspace.file(paths.home_path(record, version))
+        part = PartFile(home, source)
+        started, outcome = session.now(), "interrupted"
+        try:
+            origin, prints = _receive(address, part, version)
+            place = self._store(part.path, prints, record, version)
+            outcome = "ok"
+        except Failure as failure:
+            outcome = failure.code
+            raise
+        finally:
+            session.bytes_downloaded += part.received
+            if session.files:
+                times = {"start": started.isoformat(), "end": session.now().isoformat()}
+                facts = {"url": address.url, "source": source, "bytes": part.received, "outcome": outcome}
+                session.files.add_download(unique_code=record.unique_code, **facts, **times)
+        for other in ELSEWHERE:  # also what a source that broke off has left
+            PartFile(home, other).discard()
+        learnt = {
+            "etag": origin.etag,
+            "last_modified": origin.last_modified,
+            "on_hub": address.hub_path == place,
+        }
+        found = described(prints, place, source, address.stands_for)
+        return found.with_changes(**{name: value for name, value in learnt.items() if value})
+
+    def _store(self, finished: Path, prints: Fingerprint, record: GRInfo, version: Download) -> str:
+        known = (other for other in (version, *record.versions) if other.sha256 == prints.sha256)
+        if same := next(known, None):
+            place = paths.home_path(record, same)
+            path = self._workspace.file(place)
+            if path.is_file() and not pdf_files.has_bytes(path, prints.sha256):
+                pdf_files.set_aside(self._workspace, place)
+        elif record.download.ok and version is not record.download:
+            # The first version may be absent from this machine, and its name is still taken.
+            place = paths.beside(paths.pdf_path(record), prints.sha256)
+        else:
+            place = self._first_place(record, prints.sha256)
+        return pdf_files.store(self._workspace, finished, place, prints.sha256)
+
+    def _first_place(self, record: GRInfo, sha256: str) -> str:
+        """The canonical path, unless the row already names a file with these bytes."""
+        workspace, named, canonical = self._workspace, record.lfs_path, paths.pdf_path(record)
+        if (
+            named
+            and pdf_files.is_here(workspace, named)
+            and pdf_files.has_bytes(workspace.file(named), sha256)
+        ):
+            return named
+        if pdf_files.is_broken(workspace, canonical):
+            pdf_files.set_aside(workspace, canonical)
+        return canonical
+
+
+def check_room(session: Session) -> None:
+    if session.workspace.free_mb() < (least := session.context.settings.min_free_mb):
+        raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
+
+
+def _portal_urls(record: GRInfo, version: Download, own: str) -> list[str]:
+    if version.ok or version.url:
+        return [own, record.newest_url] if version.sha256 else [own]
+    return [record.newest_url, *(revision.url for revision in record.revisions if revision.alongside)]
+
+
+def _receive(address: _Address, part: PartFile, version: Download) -> tuple[Origin, Fingerprint]:
+    origin = address.host.fetch(address.url, part)
+    prints = pdf_files.fingerprint(part.path)
+    try:
+        _check(part.path, prints, version)
+    except RecordFault:
+        part.discard()
+        if part.received < prints.size:  # what an earlier run left may be at fault, and not the source
+            return _receive(address, part, version)
+        raise
+    return origin, prints
+
+
+def _check(path: Path, prints: Fingerprint, version: Download) -> None:
+    if version.sha256 is None:
+        pdf_files.check_whole_pdf(path)
+    elif prints.sha256 != version.sha256:
+        raise RecordFault("other_bytes", f"its SHA-256 is {prints.sha256[:12]}...")
+
+
+def described(prints: Fingerprint, path: str, source: Place, url: str) -> Download:
+    return Download(
+        path=path, sha256=prints.sha256, hash=prints.sha1_base32, size=prints.size, source=source, url=url
+    )
+
+
+def _verdict(failures: dict[Place, Failure], version: Download) -> Failure:
+    summary = "; ".join(f"{source}: {failure.code}" for source, failure in failures.items())
+    if not version.ok and (portal := failures.get("portal")):
+        return portal  # the other places were only a chance
+    if unanswered := [failure for failure in failures.values() if not isinstance(failure, RecordFault)]:
+        return ServiceFailure(unanswered[0].code, summary)
+    wanted = f"SHA-256 {version.sha256}" if version.sha256 else "the PDF"
+    return RecordFault(BYTES_LOST, f"no place has {wanted} ({summary or 'none could be asked'})")

@@ -1,0 +1,79 @@
+"""The dataset as one sync sees it. Nothing counts as sent until its hash has been read back."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tenacity import Retrying, retry_if_exception, stop_after_attempt
+
+from gr_pipeline.domain.errors import Failure, ServiceFailure
+from gr_pipeline.domain.result import Result
+from gr_pipeline.publishing.local import OutgoingFile
+from gr_pipeline.services.hub import Hub
+from gr_pipeline.services.hub_library import HEAD_MOVED
+from gr_pipeline.services.hub_reader import HubFile
+from gr_pipeline.storage.partial import PartFile
+
+_TRIES_ON_A_MOVING_HEAD = 5
+
+
+class DatasetEditor:
+    def __init__(self, hub: Hub, result: Result) -> None:
+        self.hub, self._result = hub, result
+        self.head = hub.head()
+
+    def look_up(self, paths: Sequence[str]) -> dict[str, HubFile]:
+        return self.hub.look_up(paths, self.head)
+
+    @contextmanager
+    def copy_of(self, path: str, held: HubFile) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory() as folder:
+            part = PartFile(Path(folder) / "copy", "hub")
+            self.hub.fetch(path, self.head, part)
+            if not OutgoingFile(path, part.path).is_same_as(held):
+                raise ServiceFailure("bad_download", f"{path} came from the dataset with other bytes")
+            yield part.path
+
+    def read(self, path: str) -> bytes:
+        """A small file's content, which is empty if the dataset lacks it."""
+        if not (held := self.look_up([path]).get(path)):
+            return b""
+        with self.copy_of(path, held) as copy:
+            return copy.read_bytes()
+
+    def send(
+        self, files: Sequence[OutgoingFile], message: str, *, on_head: bool = False
+    ) -> list[OutgoingFile]:
+        """Commit `files`, report each that did not arrive as it is, and return the others."""
+        if self._result.dry_run or not files:
+            return list(files)
+        contents = {file.path: file.content for file in files}
+        self.head = self.hub.commit(contents, message, self.head if on_head else None)
+        self._result.count("commits")
+        held, verified = self.look_up(list(contents)), []
+        for file in files:
+            if file.is_same_as(held.get(file.path)):
+                verified.append(file)
+            elif file.path in held:
+                message = f"At commit {self.head} it has another size or hash. Sync again."
+                self._result.problem(file.path, "differs_on_hub", message, makes="failed")
+            else:
+                cause = "If the dataset has a .gitignore that covers it, remove that rule. Sync again."
+                message = f"It is not in commit {self.head}. {cause}"
+                self._result.problem(file.path, "missing_on_hub", message, makes="failed")
+        return verified
+
+    def edit(self, work: Callable[[], None]) -> None:
+        """For work that reads and then sends `on_head`: it starts again if another commit came between."""
+
+        def has_moved(error: BaseException) -> bool:
+            return isinstance(error, Failure) and error.code == HEAD_MOVED
+
+        tries = stop_after_attempt(_TRIES_ON_A_MOVING_HEAD)
+        for attempt in Retrying(retry=retry_if_exception(has_moved), stop=tries, reraise=True):
+            with attempt:
+                if attempt.retry_state.attempt_number > 1:
+                    self.hub.pacer.pause(2)  # the head that the Hub reports can lag behind
+                    self.head = self.hub.head()
+                work()

@@ -1,0 +1,118 @@
+"""The first part of a sync: the rule for large files, then what differs under `LFS/`, in batches."""
+
+import logging
+from collections.abc import Iterator
+
+from gr_pipeline.domain.errors import Busy, RecordFault
+from gr_pipeline.domain.result import Result
+from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.services.hub_reader import PATHS_PER_REQUEST, HubFile
+from gr_pipeline.storage import pdf_files
+
+log = logging.getLogger(__name__)
+
+LFS_RULE = b"LFS/** filter=lfs diff=lfs merge=lfs -text"
+_ATTRIBUTES = ".gitattributes"
+_ROUTINE_BATCH = 100  # as the Hub advises
+_BACKFILL_BATCH, _BACKFILL_FROM = 500, 2_000  # for it also allows only about 128 commits an hour
+_BATCH_BYTES = 2_000_000_000
+_MOST_REFUSALS_IN_A_ROW = 3
+
+
+class LfsSync:
+    def __init__(self, context: Context, dataset: DatasetEditor, facts: LedgerFacts, result: Result) -> None:
+        self._context, self._dataset, self._facts, self._result = context, dataset, facts, result
+        self._batch_size = _ROUTINE_BATCH
+        self._refusals = 0
+
+    def run(self, paths: list[str], batch_size: int | None = None) -> None:
+        self._batch_size = batch_size or (_BACKFILL_BATCH if len(paths) > _BACKFILL_FROM else _ROUTINE_BATCH)
+        self._dataset.edit(self._add_rule)
+        batch: list[OutgoingFile] = []
+        size = 0
+        for file in self._differing(paths):
+            batch.append(file)
+            size += file.size
+            if len(batch) >= self._batch_size or size >= _BATCH_BYTES:
+                self._send(batch)
+                batch, size = [], 0
+        self._send(batch)
+
+    def _add_rule(self) -> None:
+        """Without it the Hub adds a line for each large file, until the file is too big to commit."""
+        rules = self._dataset.read(_ATTRIBUTES)
+        if LFS_RULE.split() not in map(bytes.split, rules.splitlines()):
+            wanted = OutgoingFile(_ATTRIBUTES, b"\n".join([*rules.splitlines(), LFS_RULE, b""]))
+            self._dataset.send([wanted], "Keep LFS/ in large-file storage", on_head=True)
+
+    def _differing(self, paths: list[str]) -> Iterator[OutgoingFile]:
+        for start in range(0, len(paths), PATHS_PER_REQUEST):
+            some = paths[start : start + PATHS_PER_REQUEST]
+            held = self._dataset.look_up(some)
+            for path in some:
+                self._context.stop.check()
+                file = OutgoingFile(path, self._context.workspace.root / path)
+                try:
+                    self._check(file, held.get(path))
+                except RecordFault as fault:
+                    self._result.count("held_back")
+                    self._result.problem(path, fault.code, f"Not sent: {fault.detail}.", makes="failed")
+                    continue
+                if file.is_same_as(held.get(path)):
+                    self._result.count("unchanged")
+                else:
+                    yield file
+
+    def _check(self, file: OutgoingFile, held: HubFile | None) -> None:
+        try:
+            found, recorded = file.sha256, self._facts.sha256_of.get(file.path)
+        except OSError as error:
+            raise RecordFault("unreadable", f"{error.strerror}. Check its permissions and the disk") from None
+        if recorded and found != recorded:
+            remedy = "Run `gr-pipeline audit --repair`"
+            raise RecordFault(
+                "hash_mismatch", f"its SHA-256 is {found}, and its row has {recorded}. {remedy}"
+            )
+        if not recorded and held and not file.is_same_as(held) and (doubt := self._doubt(file.path)):
+            raise RecordFault("unverified", f"the dataset has other bytes, and {doubt}")
+
+    def _doubt(self, path: str) -> str:
+        """Why a file that no hash vouches for may not replace the dataset's."""
+        if self._facts.damage:
+            return "a damaged ledger cannot say which are right"
+        if path in self._facts.sha256_of:
+            return "its row has no hash to say which are right. `gr-pipeline plan` and `download` settle it"
+        if path.lower().endswith(".pdf") and pdf_files.is_broken(self._context.workspace, path):
+            return "this is not a whole PDF. Move it out of LFS/"
+        return ""
+
+    def _send(self, batch: list[OutgoingFile]) -> None:
+        if not batch:
+            return
+        try:
+            sent = self._dataset.send(batch, f"Add {len(batch):,} file{'s' * (len(batch) > 1)} under LFS/")
+        except Busy as failure:
+            if failure.code not in ("timeout", "http_504") or len(batch) <= _ROUTINE_BATCH:
+                raise
+            self._batch_size = half = (len(batch) + 1) // 2
+            self._send(batch[:half])
+            self._send(batch[half:])
+        except RecordFault as fault:  # such as a full folder, which must not keep the other files back
+            self._refusals += 1
+            remedy = "If that names a limit, ask Hugging Face to raise it."
+            message = (
+                f"The commit of this and {len(batch) - 1} more files was refused. {fault.detail}. {remedy}"
+            )
+            self._result.problem(batch[0].path, fault.code, message, makes="failed")
+            if self._refusals >= _MOST_REFUSALS_IN_A_ROW:
+                raise
+        else:
+            self._refusals = 0
+            self._result.count("lfs_files", len(sent))
+            self._result.count("lfs_bytes", sum(file.size for file in sent))
+            if not self._result.dry_run:
+                log.info(
+                    "%s files under LFS/ are sent and verified", f"{self._result.counters['lfs_files']:,}"
+                )

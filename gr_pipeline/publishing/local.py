@@ -1,0 +1,122 @@
+"""What this machine has to offer the dataset: its files, and what its ledger says about them."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from gr_pipeline.domain import paths
+from gr_pipeline.domain.columns import Columns
+from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
+from gr_pipeline.services.hub_reader import HubFile
+from gr_pipeline.sources.maharashtra.keys import normal_key
+from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.ledger import Damage, Ledger
+from gr_pipeline.storage.partial import PARTIAL_SUFFIXES
+from gr_pipeline.storage.workspace import Workspace
+
+_UNFINISHED = (*PARTIAL_SUFFIXES, ".damaged")
+_NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+
+
+@dataclass
+class OutgoingFile:
+    path: str  # in the dataset
+    content: Path | bytes
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+
+    @cached_property
+    def sha256(self) -> str:
+        return self._digest("sha256")
+
+    def is_same_as(self, held: HubFile | None) -> bool:
+        if held is None or held.size != self.size:
+            return False
+        if held.sha256:
+            return held.sha256 == self.sha256
+        algorithm = "sha256" if len(held.git_id) == 64 else "sha1"
+        return held.git_id == self._digest(algorithm, b"blob %d\0" % self.size)
+
+    def _digest(self, algorithm: str, header: bytes = b"") -> str:
+        if isinstance(self.content, bytes):
+            return hashlib.new(algorithm, header + self.content).hexdigest()
+        with self.content.open("rb") as file:
+            return hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest()
+
+
+def lfs_paths(workspace: Workspace, passed_over: Callable[[str, str], None]) -> Iterator[str]:
+    """The finished files under `LFS/`, PDFs first. No hidden file, and no link that leads out of it."""
+    inside = workspace.lfs.resolve()  # LFS/ itself may be a link to a larger disk
+
+    def walk(folder: str) -> Iterator[str]:
+        with os.scandir(workspace.root / folder) as scan:
+            entries = sorted(scan, key=lambda entry: (entry.name != "pdfs", entry.name))
+        for entry in entries:
+            path = f"{folder}/{entry.name}"
+            if entry.name.startswith(".") or entry.name.endswith(_UNFINISHED) or path == "LFS/lost+found":
+                continue
+            if _NOT_TEXT.search(entry.name):
+                passed_over(ascii(path), "its name is not plain UTF-8 text. Rename it")
+            elif entry.is_dir(follow_symlinks=False):
+                yield from walk(path)
+            elif entry.is_file() and (not entry.is_symlink() or Path(entry).resolve().is_relative_to(inside)):
+                yield path
+            else:
+                passed_over(
+                    path, "it is neither a file nor a link to one under LFS/. Put the file itself there"
+                )
+
+    return walk("LFS") if workspace.lfs.is_dir() else iter(())
+
+
+@dataclass
+class LedgerFacts:
+    """What one pass over the ledger tells a sync. After a damaged line it reads on."""
+
+    files: list[Path] = field(default_factory=list)  # the year files, then the change log's
+    damage: str = ""
+    keys: set[str] = field(default_factory=set)
+    rows_in: Counter[str] = field(default_factory=Counter)  # by file name
+    sha256_of: dict[str, str | None] = field(default_factory=dict)  # by the path of each PDF that a row names
+    pdf_bytes: int = 0
+    columns: Columns = field(default_factory=Columns)
+
+    def read(self, workspace: Workspace, checkpoint: Callable[[], None]) -> None:
+        ledger = Ledger(workspace.ledger)
+        try:
+            for line in ledger.lines():
+                checkpoint()
+                if isinstance(line, Damage):
+                    self.damage = self.damage or str(line)
+                if line.record:
+                    self.rows_in[line.path.name] += 1
+                    self._add(line.record)
+            if _has_blank_dates(ledger.path(UNKNOWN_PARTITION)):
+                self.columns.allow_blank_dates()
+            ChangeLog(workspace.changes)  # which raises if it is damaged
+            self.files = [*ledger.files(), *sorted(workspace.changes.glob("[0-9][0-9][0-9][0-9].jsonl"))]
+        except WorkspaceError as error:
+            self.damage = self.damage or str(error)
+        for path in self.files:
+            if path.is_symlink() and not path.resolve().is_relative_to(workspace.root.resolve()):
+                self.damage = f"{path.name} is a link that leaves the workspace. Put the file itself there."
+
+    def _add(self, record: GRInfo) -> None:
+        self.keys.add(normal_key(record.unique_code))
+        self.columns.add(record)
+        for version in record.versions:
+            if (path := paths.recorded_path(record, version)) and not self.sha256_of.get(path):
+                self.sha256_of[path] = version.sha256
+                self.pdf_bytes += version.size or 0
+
+
+def _has_blank_dates(path: Path) -> bool:
+    return path.is_file() and re.search(rb'"gr_date"\s*:\s*""', path.read_bytes()) is not None

@@ -1,0 +1,114 @@
+"""The ledger as one flat table: CSV for programs, and a workbook for spreadsheets."""
+
+import csv
+import io
+import tempfile
+from collections.abc import Iterable
+from datetime import date, datetime, time
+from typing import Any, BinaryIO
+
+from gr_pipeline.domain.changes import gone_as
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.text import not_a_formula, one_line
+from gr_pipeline.reading.wording import department_name
+from gr_pipeline.reports.links import links_to_copies
+from gr_pipeline.settings import Settings
+from gr_pipeline.sources.maharashtra.keys import normal_key
+from gr_pipeline.storage.change_log import ChangeLog
+
+COLUMN_WIDTHS = {
+    "unique_code": 22,
+    "gr_date": 12,
+    "department_code": 18,
+    "department_name": 40,
+    "title": 90,
+    "state": 24,
+    "gone": 11,
+    "portal_url": 30,
+    "archive_url": 30,
+    "wayback_url": 30,
+    "hub_url": 30,
+    "sha256": 14,
+    "size_bytes": 12,
+    "versions": 10,
+    "first_seen": 12,
+    "last_seen": 12,
+}
+_FIRST_SPREADSHEET_DAY = date(1900, 3, 1)  # GRs go back to 1874, and Excel's calendar does not
+
+
+def summary(record: GRInfo, log: ChangeLog) -> dict[str, Any]:
+    """The first columns, which `search` and `show` give too."""
+    return {
+        "unique_code": normal_key(record.unique_code),
+        "gr_date": record.gr_date,
+        "department_code": record.department,
+        "department_name": department_name(record.department, record.department_name),
+        "title": record.title,
+        "state": record.state.value,
+        "gone": gone_as(log.history(record.unique_code)),
+        "portal_url": record.newest_url,
+    }
+
+
+def flat_row(record: GRInfo, settings: Settings, log: ChangeLog) -> dict[str, Any]:
+    links, first = links_to_copies(record, settings), record.download
+    return summary(record, log) | {
+        "archive_url": links.get("archive.org"),
+        "wayback_url": record.wayback.url if record.wayback.ok else None,
+        "hub_url": links.get("hub"),
+        "sha256": first.sha256,
+        "size_bytes": first.size if first.sha256 else None,  # other sizes are estimates
+        "versions": len(record.versions),
+        "first_seen": record.first_seen_crawl_date,
+        "last_seen": record.last_seen_crawl_date,
+    }
+
+
+def write_csv(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    writer = csv.writer(text)
+    writer.writerow(COLUMN_WIDTHS)
+    for row in rows:
+        cells = (row[column] for column in COLUMN_WIDTHS)
+        writer.writerow(not_a_formula(one_line(cell)) if isinstance(cell, str) else cell for cell in cells)
+    text.detach()  # flushes, and leaves the file to its owner
+
+
+def write_xlsx(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
+    """Codes and titles are text cells, which a spreadsheet neither rounds nor runs."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with tempfile.TemporaryDirectory() as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd"}
+        book = Workbook(file, options)
+        sheet, bold = book.add_worksheet("GRs"), book.add_format({"bold": True})
+        # The format also keeps a cell text when somebody edits it.
+        as_text = book.add_format({"num_format": "@"})
+        for position, (column, width) in enumerate(COLUMN_WIDTHS.items()):
+            sheet.set_column(position, position, width)
+            sheet.write_string(0, position, column, bold)
+        number, newest = 0, _FIRST_SPREADSHEET_DAY
+        for number, row in enumerate(rows, start=1):
+            newest = max(newest, row["last_seen"])
+            for position, column in enumerate(COLUMN_WIDTHS):
+                cell = row[column]
+                if isinstance(cell, int) or (isinstance(cell, date) and cell >= _FIRST_SPREADSHEET_DAY):
+                    sheet.write(number, position, cell)
+                elif cell:
+                    style = as_text if column == "unique_code" else None
+                    sheet.write_string(number, position, _cell_text(str(cell)), style)
+        sheet.freeze_panes(1, 1)
+        sheet.autofilter(0, 0, number, len(COLUMN_WIDTHS) - 1)
+        book.set_properties({"created": datetime.combine(newest, time())})  # same rows, same bytes
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError, which the caller explains
+
+
+def _cell_text(text: str) -> str:
+    """XlsxWriter would take `<r>...</r>` for its own markup, and write it unescaped."""
+    text = one_line(text)
+    return f"{text} " if text.startswith("<r>") else text

@@ -1,0 +1,49 @@
+"""`status --copies`: how well each department and year is held, and how the sources perform."""
+
+from collections import Counter, defaultdict
+from typing import get_args
+
+from gr_pipeline.domain.quantities import readable_size
+from gr_pipeline.domain.record import Place
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.tally import MOST_COPIES, copies
+from gr_pipeline.storage.ledger import Ledger
+from gr_pipeline.storage.run_files import RunFiles
+from gr_pipeline.storage.workspace import Workspace
+
+
+def report_copies(workspace: Workspace, result: Result) -> None:
+    columns = [*(f"copies_{number}" for number in range(MOST_COPIES + 1)), "bytes_held"]
+    groups: dict[tuple[str, str], dict[str, int]] = defaultdict(lambda: dict.fromkeys(columns, 0))
+    came_from: Counter[str | None] = Counter()
+    for record in Ledger(workspace.ledger):
+        group = groups[record.department, record.partition]
+        group[f"copies_{copies(record)}"] += 1
+        for version in record.versions:
+            if version.sha256:  # any other size is the listing's estimate, or Wayback's compressed one
+                group["bytes_held"] += version.size or 0
+                came_from[version.source] += 1
+    result.tables["copies"] = [
+        {"department": department, "year": year, **group}
+        for (department, year), group in sorted(groups.items())
+    ]
+    result.count("bytes_held", sum(group["bytes_held"] for group in groups.values()))
+    tries = Counter(
+        (entry.get("source"), entry.get("outcome") == "ok")
+        for run in RunFiles.all(workspace)
+        for entry in run.downloads()
+        if entry.get("outcome") != "interrupted"  # by a signal or a budget, which says nothing of the source
+    )
+    result.tables["sources"] = [
+        {
+            "source": source,
+            "pdfs_in_ledger": came_from[source],
+            "tries_succeeded": tries[source, True],
+            "tries_failed": tries[source, False],
+        }
+        for source in get_args(Place)
+    ]
+    result.note(
+        f"{readable_size(result.counters['bytes_held'])} are held in {came_from.total():,} hashed PDFs. "
+        "A copy on Hugging Face counts once a later run has seen it there; tries are this machine's."
+    )

@@ -1,0 +1,1 @@
+"""What a command runs within: its context, its session, the stage loop and progress."""

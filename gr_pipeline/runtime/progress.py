@@ -1,0 +1,58 @@
+"""What is going on now. Commands write here; the terminal and Prefect look when they like."""
+
+import time
+from dataclasses import dataclass, field
+
+from gr_pipeline.domain.lifecycle import Progress, RunProgress
+from gr_pipeline.domain.quantities import readable_duration
+
+
+@dataclass
+class Activity:
+    name: str
+    progress: Progress
+    handled_before: int  # by an earlier run, so it says nothing about the rate
+    to_the_end: bool  # a daily crawl stops long before Total Records
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def total(self) -> int | None:
+        return self.progress.total if self.to_the_end else None
+
+    @property
+    def per_minute(self) -> float:
+        return 60 * (self.progress.handled - self.handled_before) / max(time.monotonic() - self.started, 1)
+
+    @property
+    def seconds_left(self) -> float | None:
+        total, rate = self.total, self.per_minute
+        return 60 * max(0, total - self.progress.handled) / rate if total is not None and rate > 0 else None
+
+    def __str__(self) -> str:
+        progress, left = self.progress, self.seconds_left
+        parts = [
+            f"{progress.handled:,}" + ("" if self.total is None else f" of {self.total:,}"),
+            f"{progress.failed:,} failed" if progress.failed else "",
+            "" if left is None else f"{readable_duration(left)} left",
+        ]
+        return f"{self.name} {progress.status}: {', '.join(filter(None, parts))}"
+
+
+class ProgressTracker:
+    def __init__(self) -> None:
+        self.run = RunProgress()
+        self._activities: dict[str, Activity] = {}
+
+    def show(self, name: str, progress: Progress, *, to_the_end: bool = True) -> None:
+        self._activities[name] = Activity(name, progress, progress.handled, to_the_end)
+
+    def active(self) -> list[Activity]:
+        """The stage that is running first, then the departments that it is crawling."""
+        return [entry for entry in list(self._activities.values()) if entry.progress.status.is_active]
+
+    def set_rate_limited(self, held: bool) -> None:
+        for progress in (self.run, *(entry.progress for entry in self.active())):
+            progress.set_rate_limited(held)
+
+    def clear(self) -> None:
+        self.run, self._activities = RunProgress(), {}

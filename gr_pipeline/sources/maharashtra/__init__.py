@@ -1,0 +1,1 @@
+"""Maharashtra's GR portal, and the names that its archive has always used."""

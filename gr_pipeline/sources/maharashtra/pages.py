@@ -1,0 +1,198 @@
+"""From the text of a portal page to typed rows, and the checks that a page must pass to be believed."""
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import date
+from urllib.parse import urljoin
+
+from lxml.etree import LxmlError
+from lxml.html import HtmlElement
+from parsel import Selector
+
+from gr_pipeline.domain.errors import ServiceFailure
+from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.sources.maharashtra.departments import Department, answers_to, from_dropdown
+
+ROWS_PER_PAGE = 10
+DROPDOWN = "ctl00$SitePH$ddlDepartmentType"
+LANGUAGE_BUTTON = "ctl00$HeaderMain1$SetCulture1$btn_Language"
+PAGER = "ctl00$SitePH$ucPaging$"
+_COLUMNS = ["SN", "Department Name", "Title", "Unique Code", "G.R. Date", "File Size (KB)", "Download"]
+_END_OF_FORM = re.compile("</form>|</FORM>")  # the parser would close a cut page's tags by itself
+_POSTBACK_TARGET = re.compile(r"__doPostBack\('([^']+)'")
+
+
+class BadPage(ServiceFailure):
+    """A reply that is not the page we asked for. It is never the end of a listing."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """What a browser needs in order to post the page back."""
+
+    action: str
+    fields: dict[str, str]
+    buttons: dict[str, str]  # name to label
+    links: frozenset[str]  # postback targets
+
+
+@dataclass(frozen=True)
+class Page:
+    form: Form
+    english: bool
+    departments: list[tuple[str, str]]  # the dropdown's values and labels
+    rows: list[ListedGR]
+    serials: list[int | None]
+    has_pager: bool
+    total_records: int
+    total_pages: int
+    number: int
+
+    @property
+    def selected(self) -> str:
+        return self.form.fields.get(DROPDOWN, "")
+
+    @property
+    def is_last(self) -> bool:
+        return self.number >= self.total_pages
+
+    def dropdown(self) -> list[Department]:
+        labels = dict(reversed(self.departments))  # a value has been seen under three names at once
+        return [from_dropdown(value, labels[value]) for value in sorted(labels)]
+
+
+def parse_page(text: str, url: str) -> Page:
+    """Raise `BadPage` unless `text` is a whole listing page, in either language."""
+    selector = _select(text)
+    forms = selector.xpath("//form[@id='frmMOLSite']")
+    if not forms:
+        raise _not_a_listing(text, selector)
+    form: HtmlElement = forms[0].root
+    grids = form.xpath(".//table[@id='SitePH_dgvDocuments']")
+    dropdowns = form.xpath(".//select[@name=$name]", name=DROPDOWN)
+    if not (grids and dropdowns and _END_OF_FORM.search(text)):
+        raise BadPage("cut_page", "the page lacks its dropdown, its grid or its end")
+    headings = [_text(cell).strip() for cell in grids[0].iter("th")]
+    language = selector.xpath("/html/@lang").get("").lower()
+    english = language.startswith("en") if language else headings == _COLUMNS
+    if english and headings and headings != _COLUMNS:
+        raise BadPage("columns_changed", f"the grid's columns are now {headings}; the parser needs updating")
+    lines = [cells for row in grids[0].iter("tr") if len(cells := row.findall("td")) == len(_COLUMNS)]
+    labels = {
+        label.get("id").removeprefix("SitePH_ucPaging_"): _number(_text(label))
+        for label in form.xpath(".//span[starts-with(@id, 'SitePH_ucPaging_lbl')]")
+    }
+    total = labels.get("lblTotalRecords")
+    if total is None and labels.get("lblTotalPages"):
+        raise BadPage("pager_disagrees", "the pager does not give Total Records")
+    return Page(
+        form=_form(form, url),
+        english=english,
+        departments=[
+            (value, _text(option).strip())
+            for option in dropdowns[0].iter("option")
+            if (value := option.get("value"))
+        ],
+        rows=[_row(cells, url) for cells in lines],
+        serials=[_number(_text(cells[0])) for cells in lines],
+        has_pager=total is not None,
+        total_records=len(lines) if total is None else total,
+        total_pages=labels.get("lblTotalPages") or 1,
+        number=labels.get("lblCurrentPageNo") or 1,
+    )
+
+
+def check_page(page: Page, number: int, department: Department | None) -> None:
+    """Raise `BadPage` unless this is page `number` of the department's listing, or of the front list."""
+    if not page.english:
+        raise BadPage("not_english", "the page is not in English")
+    if page.selected != (department.value if department else ""):
+        raise BadPage("wrong_department", f"the dropdown shows {page.selected!r}")
+    if department and not all(answers_to(department, row.department_name) for row in page.rows):
+        raise BadPage("listing_withheld", "the portal shows other departments' GRs in place of this listing")
+    if page.number != number:
+        raise BadPage("wrong_page", f"page {page.number} came in place of page {number}")
+    first = (number - 1) * ROWS_PER_PAGE + 1
+    serials = list(range(first, min(first + ROWS_PER_PAGE, page.total_records + 1)))
+    pages = max(1, math.ceil(page.total_records / ROWS_PER_PAGE))
+    if page.total_pages != pages or number > pages or page.serials != serials:
+        raise BadPage(
+            "pager_disagrees",
+            f"{len(page.rows)} rows do not fit page {number} of {page.total_pages} "
+            f"with {page.total_records} records",
+        )
+
+
+def _select(text: str) -> Selector:
+    if not text.strip():
+        raise BadPage("blank_page", "the reply is empty")
+    try:
+        return Selector(text, type="html")
+    except (LxmlError, ValueError):
+        raise BadPage("not_a_listing", "the reply is not HTML") from None
+
+
+def _not_a_listing(text: str, selector: Selector) -> BadPage:
+    if "<app-root" in text:
+        return BadPage("other_site", "the portal serves a different site, which this crawler cannot read")
+    title = selector.xpath("normalize-space(//title)").get("")
+    if "Server Error in" in text:
+        return BadPage("server_error_page", title)
+    return BadPage("not_a_listing", f"the page has no listing form; its title is {title!r}")
+
+
+def _form(form: HtmlElement, url: str) -> Form:
+    fields, buttons = {}, {}
+    for field in form.iter("input", "select"):
+        name, kind = field.get("name"), field.get("type", "text").lower()
+        if not name:
+            continue
+        if field.tag == "select":
+            options = field.xpath("option[@selected]") or field.xpath("option[1]")
+            fields[name] = options[0].get("value", "") if options else ""
+        elif kind == "submit":
+            buttons[name] = field.get("value", "")
+        elif kind in ("hidden", "text") or field.get("checked") is not None:
+            fields[name] = field.get("value", "")
+    hrefs = form.xpath(".//a[starts-with(@id, 'SitePH_ucPaging_')]/@href")
+    links = frozenset(target[1] for href in hrefs if (target := _POSTBACK_TARGET.search(href)))
+    return Form(_resolve(url, form.get("action", "")), fields, buttons, links)
+
+
+def _row(cells: list[HtmlElement], url: str) -> ListedGR:
+    _, department, title, code, day, size = (_text(cell) for cell in cells[:6])
+    href = next((link.get("href", "").strip() for link in cells[6].iter("a")), "")
+    return ListedGR(
+        department_name=department.strip(),
+        title=title,
+        code=code,
+        gr_date=_date(day),
+        url=_resolve(url, href) if href else "",
+        size_kb=float(size) if re.fullmatch(r"\s*[0-9]{1,9}(\.[0-9]+)?\s*", size) else None,
+    )
+
+
+def _resolve(url: str, link: str) -> str:
+    try:
+        return urljoin(url, link)
+    except ValueError:
+        return ""
+
+
+def _text(element: HtmlElement) -> str:
+    """The text of the element's one span, if it has one, without the white space around that."""
+    span = element.find("span")
+    return "".join((element if span is None else span).itertext())
+
+
+def _number(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"\s*\d{1,9}\s*", text) else None
+
+
+def _date(text: str) -> date | None:
+    parts = re.fullmatch(r"\s*(\d{1,2})[-/](\d{1,2})[-/](\d{4})\s*", text)
+    try:
+        return date(int(parts[3]), int(parts[2]), int(parts[1])) if parts else None
+    except ValueError:
+        return None

@@ -1,0 +1,193 @@
+"""The GR portal, used as a visitor would: the language button, the department dropdown and the pager.
+
+The Search button is guarded by a CAPTCHA. Nothing here presses it, fills its boxes or fetches an image.
+"""
+
+import logging
+from collections.abc import Callable
+
+import httpx
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from gr_pipeline.domain.errors import RecordFault, ServiceFailure
+from gr_pipeline.services.files import FileHost
+from gr_pipeline.services.http import MOST_REDIRECTS, network_failures, new_client, read_body, retry_after
+from gr_pipeline.services.pacing import Pacer, StopSignal
+from gr_pipeline.settings import Settings
+from gr_pipeline.sources.maharashtra.departments import Department
+from gr_pipeline.sources.maharashtra.pages import (
+    DROPDOWN,
+    LANGUAGE_BUTTON,
+    PAGER,
+    BadPage,
+    Page,
+    check_page,
+    parse_page,
+)
+
+log = logging.getLogger(__name__)
+
+PORTAL_HOST = "gr.maharashtra.gov.in"
+CONNECTIONS = 3
+_SECONDS_BETWEEN_REQUESTS = 1.0
+_LARGEST_PAGE = 10_000_000
+_GO, _PAGE_BOX, _NEXT, _PREVIOUS = (PAGER + name for name in ("btnGo", "txtPageNo", "lnkNext", "lnkPre"))
+
+KeepPage = Callable[[str, bytes], None]
+
+
+class Portal:
+    def __init__(self, settings: Settings, stop: StopSignal) -> None:
+        self.settings = settings
+        self.url = httpx.URL(settings.portal_url)
+        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(settings.portal_url), stop)
+        self._client = new_client(settings.portal_url, settings.timeout_seconds, CONNECTIONS)
+        self.files = FileHost(self._client, self.pacer, may_follow=self._is_ours)
+
+    def listing(
+        self, department: Department | None, keep: KeepPage = lambda *_: None, known_total: int = 0
+    ) -> "Listing":
+        """A department's listing, or with None the front list that every visitor gets."""
+        return Listing(self, department, keep, known_total)
+
+    def pdf_url(self, stored_url: str) -> str:
+        """Where to fetch a stored address: always on the configured portal, never on a stranger's host."""
+        try:
+            url = httpx.URL(stored_url)
+            if url.host == PORTAL_HOST or self._is_ours(url):
+                return str(self.url.copy_with(raw_path=url.raw_path))
+        except (httpx.InvalidURL, ValueError):
+            raise RecordFault("bad_url", f"{stored_url!r} is not an address") from None
+        raise RecordFault("foreign_host" if stored_url else "no_link", stored_url)
+
+    def request(self, cookies: httpx.Cookies, url: str, form: dict[str, str] | None) -> tuple[int, bytes]:
+        """GET, or POST `form`. Redirects are followed here, since each visit has cookies of its own."""
+        with network_failures():
+            for _ in range(MOST_REDIRECTS):
+                if not self._is_ours(httpx.URL(url)):
+                    raise BadPage("foreign_host", f"the portal sends us to {url}; check GR_PORTAL_URL")
+                method = "GET" if form is None else "POST"
+                request = httpx.Request(method, url, data=form, headers=self._client.headers, cookies=cookies)
+                request.extensions["timeout"] = self._client.timeout.as_dict()
+                self.pacer.wait()
+                response = self._client.send(request, stream=True)
+                try:
+                    cookies.extract_cookies(response)
+                    body = read_body(response, _LARGEST_PAGE, self.pacer.stop)
+                finally:
+                    response.close()
+                if response.status_code == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
+                    self.pacer.hold(retry_after(response.headers))
+                if response.next_request is None:
+                    return response.status_code, body
+                url, form = (
+                    str(response.next_request.url),
+                    form if response.status_code in (307, 308) else None,
+                )
+        raise ServiceFailure("too_many_redirects")
+
+    def _is_ours(self, url: httpx.URL) -> bool:
+        return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
+
+
+class Listing:
+    """One visitor's way through one listing, with its own cookies and view state."""
+
+    def __init__(
+        self, portal: Portal, department: Department | None, keep: KeepPage, known_total: int
+    ) -> None:
+        self.on_failed_try: Callable[[], None] = lambda: None
+        self._portal, self._department, self._keep = portal, department, keep
+        self._known_total = known_total  # how many rows it had, as far as we know
+        self._label = department.code if department else "front"
+        self._cookies = httpx.Cookies()
+        self._current: Page | None = None
+
+    def page(self, number: int) -> Page:
+        """Page `number`, or the last page if the listing has become shorter than that.
+
+        A page that fails any check is tried again from a new visit.
+        """
+        settings = self._portal.settings
+        retrying = Retrying(
+            retry=retry_if_exception_type(ServiceFailure),
+            stop=stop_after_attempt(settings.page_tries),
+            wait=wait_exponential(settings.page_retry_seconds),
+            sleep=self._portal.pacer.pause,
+            reraise=True,
+        )
+        return retrying(self._try_page, number)
+
+    def _try_page(self, number: int) -> Page:
+        try:
+            page = self._current or self._first_page()
+            while page.number != (wanted := min(number, page.total_pages)):
+                page = self._turn(page, wanted)
+        except ServiceFailure as failure:
+            log.info("%s, page %d: %s", self._label, number, failure)
+            self._current = None
+            self.on_failed_try()
+            self._portal.pacer.slow_down()
+            raise
+        self._portal.pacer.recover()
+        self._current, self._known_total = page, page.total_records
+        return page
+
+    def _first_page(self) -> Page:
+        self._cookies = httpx.Cookies()
+        front = self._load("landing", self._portal.settings.portal_url, None)
+        if not front.english:
+            front = self._press(front, LANGUAGE_BUTTON)
+        if self._department is None:
+            return self._checked(front, 1)
+        chosen = self._post(front, "chosen", {"__EVENTTARGET": DROPDOWN, DROPDOWN: self._department.value})
+        page = self._checked(self._apply_filter(chosen), 1)
+        if not page.has_pager and page.rows == front.rows and self._known_total > page.total_records:
+            raise BadPage("listing_withheld", "the front list has no pager with which to open this listing")
+        return page
+
+    def _apply_filter(self, page: Page) -> Page:
+        """The dropdown may filter only at the next pager postback, so make one whatever the page shows."""
+        shown = page
+        if _GO in page.form.buttons:
+            page = self._press(page, _GO, {_PAGE_BOX: "1"})
+        # Unchanged by Go, it may be filtered already, or be a front list that begins with this department.
+        if page.rows == shown.rows and _NEXT in page.form.links:
+            page = self._follow(page, _NEXT)
+            if _PREVIOUS in page.form.links:
+                page = self._follow(page, _PREVIOUS)
+        return page
+
+    def _turn(self, page: Page, number: int) -> Page:
+        if number != page.number + 1 and _GO in page.form.buttons:
+            return self._checked(self._press(page, _GO, {_PAGE_BOX: str(number)}), number)
+        link, step = (_NEXT, 1) if number > page.number else (_PREVIOUS, -1)
+        return self._checked(self._follow(page, link), page.number + step)
+
+    def _checked(self, page: Page, number: int) -> Page:
+        check_page(page, number, self._department)
+        if not page.rows and self._known_total:
+            raise BadPage("listing_empty", "the listing is empty, although it had GRs before")
+        return page
+
+    def _press(self, page: Page, button: str, fields: dict[str, str] | None = None) -> Page:
+        if button not in page.form.buttons:
+            raise BadPage("control_missing", f"the page has no {button}")
+        return self._post(
+            page, button.rpartition("$")[2], {button: page.form.buttons[button], **(fields or {})}
+        )
+
+    def _follow(self, page: Page, link: str) -> Page:
+        if link not in page.form.links:
+            raise BadPage("control_missing", f"page {page.number} of {page.total_pages} has no {link}")
+        return self._post(page, f"{link.rpartition('$')[2]}-from-{page.number}", {"__EVENTTARGET": link})
+
+    def _post(self, page: Page, step: str, fields: dict[str, str]) -> Page:
+        return self._load(step, page.form.action, page.form.fields | {"__EVENTTARGET": ""} | fields)
+
+    def _load(self, step: str, url: str, form: dict[str, str] | None) -> Page:
+        status, body = self._portal.request(self._cookies, url, form)
+        self._keep(f"{self._label}-{step}", body)
+        if status != httpx.codes.OK:
+            raise ServiceFailure(f"http_{status}")
+        return parse_page(body.decode(errors="replace"), self._portal.settings.portal_url)

@@ -1,0 +1,131 @@
+"""PDFs on disk: checking that one is whole, hashing it, and storing it without replacing another."""
+
+import hashlib
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.domain.paths import Fingerprint, beside
+from gr_pipeline.domain.transfer import LARGEST_PDF
+from gr_pipeline.storage.atomic import atomic_file, put_in_place, writing_to
+from gr_pipeline.storage.workspace import MEGABYTE, Workspace, is_lfs_path
+
+_HEAD = 1024  # readers accept this much rubbish before the header
+_TAIL = 4 * MEGABYTE  # and scanners pad files long after the end mark
+_OBJECT_START = re.compile(rb"[0-9]\s{1,4}[0-9]{1,5}\s{1,4}obj\b")
+_ENDS_AT_CROSS_REFERENCE = re.compile(rb"startxref\s+[0-9]+\s[\s\0%EO]*\Z")
+
+
+def fingerprint(path: Path) -> Fingerprint:
+    hashes = hashlib.sha256(), hashlib.sha1(), hashlib.md5(usedforsecurity=False)
+    size = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            size += len(block)
+            for digest in hashes:
+                digest.update(block)
+    return Fingerprint(size, *(digest.hexdigest() for digest in hashes))
+
+
+def check_whole_pdf(path: Path) -> None:
+    """Raise `RecordFault` unless the file begins and ends as a PDF. What lies between may be untidy."""
+    size = path.stat().st_size
+    if size > LARGEST_PDF:
+        raise RecordFault("too_large", f"{size:,} bytes is over the limit of 500 MB")
+    with path.open("rb") as file:
+        head = file.read(_HEAD + len(b"%PDF-"))
+        file.seek(max(0, size - _TAIL))
+        tail = file.read()
+    if not head:
+        raise RecordFault("empty_file", "the file has no bytes")
+    if b"%PDF-" not in head:
+        looks_like_html = re.search(rb"<(!doctype|html|body)", head, re.IGNORECASE)
+        raise RecordFault("not_a_pdf", "it is a web page" if looks_like_html else "it has no PDF header")
+    # A PDF may have several end marks; an object after the last one means that the rest was cut off.
+    _, end_mark, after = tail.rpartition(b"%%EOF")
+    if not ((end_mark and not _OBJECT_START.search(after)) or _ENDS_AT_CROSS_REFERENCE.search(tail[-_HEAD:])):
+        raise RecordFault("cut_pdf", f"the PDF stops after {size:,} bytes without its end mark")
+
+
+def is_here(workspace: Workspace, recorded_path: str) -> bool:
+    return is_lfs_path(recorded_path) and workspace.file(recorded_path).is_file()
+
+
+def is_broken(workspace: Workspace, recorded_path: str) -> bool:
+    """Whether a file is there and is no whole PDF: all that can be told without a hash."""
+    try:
+        if is_here(workspace, recorded_path):
+            check_whole_pdf(workspace.file(recorded_path))
+    except RecordFault:
+        return True
+    return False
+
+
+def has_bytes(path: Path, sha256: str) -> bool:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+    except OSError:
+        return False
+
+
+def free_path(workspace: Workspace, wanted: str, sha256: str) -> str:
+    """`wanted`, unless other bytes are there; then the name beside it."""
+    for candidate in (wanted, beside(wanted, sha256)):
+        path = workspace.file(candidate)
+        if not path.exists() or has_bytes(path, sha256):
+            return candidate
+    set_aside(workspace, candidate)  # its name promises these bytes, so it is a damaged copy
+    return candidate
+
+
+def store(workspace: Workspace, finished: Path, wanted: str, sha256: str) -> str:
+    """Move a finished file to `wanted` or beside it, and return where it is."""
+    place = free_path(workspace, wanted, sha256)
+    put_in_place(finished, workspace.file(place))
+    return place
+
+
+def duplicate(source: Path, target: Path, sha256: str, *, link: bool = False) -> None:
+    """Have these bytes at `target` too, which must be free or have them already. Both are read to be sure."""
+    stale = RecordFault("changed", f"{target.name} or its source has changed. Run `gr-pipeline audit`.")
+    if not has_bytes(source, sha256) or (target.exists() and not has_bytes(target, sha256)):
+        raise stale
+    if target.exists():
+        return
+    if link:
+        with suppress(OSError):  # not every disk has hard links, and the target may be on another
+            target.parent.mkdir(parents=True, exist_ok=True)
+            os.link(source.resolve(), target)
+            put_in_place(target, target)  # flushes the new name
+            return
+    with source.open("rb") as original, atomic_file(target) as copy:
+        shutil.copyfileobj(original, copy)
+        copy.flush()
+        if not has_bytes(Path(copy.name), sha256):
+            raise stale
+
+
+def drop_name(workspace: Workspace, old: str, new: str) -> None:
+    """Remove a file that now lies at `new` too, and the folders that this empties."""
+    path = workspace.file(old)
+    real, kept = path.resolve(), workspace.file(new).resolve()
+    ignores_case = real.with_suffix(".pDf").exists()
+    if real == kept or (ignores_case and str(real).casefold() == str(kept).casefold()):
+        return  # two spellings of one name, through a link or on such a disk
+    with writing_to(path):
+        path.unlink()
+    with suppress(OSError):
+        for folder in path.parents[: len(Path(old).parts) - 2]:
+            folder.rmdir()
+
+
+def set_aside(workspace: Workspace, recorded_path: str) -> Path:
+    """Keep a damaged file under a name that is neither taken for a PDF nor synced."""
+    path = workspace.file(recorded_path)
+    aside = path.with_name(f"{path.name}.{fingerprint(path).sha256[:8]}.damaged")
+    put_in_place(path, aside)
+    return aside
