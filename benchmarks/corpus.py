@@ -9,10 +9,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.listing import ListedGR
 from gr_pipeline.domain.record import Download, GRInfo, ItemFile
 from gr_pipeline.sandbox import Document, made_up_documents
-from gr_pipeline.services.cdx import Capture
 from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS, named
 from gr_pipeline.sources.maharashtra.keys import base_key
 

@@ -1,4 +1,4 @@
-"""Prefect flows. Each hands the order of its stages to a workflow command."""
+"""Prefect flows. Each calls its tasks in order, within a `flow_session`."""
 
 import os
 

@@ -4,16 +4,20 @@ from typing import Any
 
 from prefect import State, flow
 
-from flows.session import run_workflow
-from gr_pipeline.pipeline.stage import RunOptions
+from flows.session import flow_session, run_id, state_of
+from tasks.stages import archive, crawl, download, wayback
 
 
-@flow(name="daily", persist_result=False)
+@flow(name="daily", flow_run_name=run_id, persist_result=False)
 def daily(
-    departments: str = "",
-    limit: int | None = None,
-    time_budget: str = RunOptions.time_budget,
-    catch_up: bool = True,
+    departments: str = "", limit: int | None = None, time_budget: str = "5h", catch_up: bool = True
 ) -> State[Any]:
     """Find new GRs, download them, and preserve them on Wayback and archive.org."""
-    return run_workflow("daily", None, departments, limit=limit, time_budget=time_budget, catch_up=catch_up)
+    with flow_session(
+        "daily", departments, limit=limit, time_budget=time_budget, catch_up=catch_up
+    ) as session:
+        crawl(session)
+        download(session)
+        wayback(session)
+        archive(session)
+    return state_of(session.result)

@@ -4,32 +4,36 @@ from typing import Any
 
 from prefect import State, flow
 
-from flows.session import run_workflow
+from flows.session import flow_session, run_id, state_of
 from gr_pipeline.domain.due import Job, Mode
-from gr_pipeline.pipeline.stage import RunOptions
+from tasks.stages import archive, crawl, crawl_everything, download, wayback
 
 
-@flow(name="job", persist_result=False, flow_run_name="{mode}-{name}")
+@flow(name="job", flow_run_name=run_id, persist_result=False)
 def job(
     name: Job,
     mode: Mode = "daily",
     departments: str = "",
     limit: int | None = None,
-    time_budget: str = RunOptions.time_budget,
+    time_budget: str = "5h",
     catch_up: bool = True,
     include_inherited: bool = False,
     restart: bool = False,
     if_due: bool = False,
 ) -> State[Any]:
     """One service's part of a workflow."""
-    return run_workflow(
-        mode,
-        name,
-        departments,
-        limit=limit,
-        time_budget=time_budget,
-        catch_up=catch_up,
-        include_inherited=include_inherited,
-        restart=restart,
-        if_due=if_due,
-    )
+    with flow_session(
+        mode, departments, job=name, limit=limit, time_budget=time_budget, catch_up=catch_up,
+        include_inherited=include_inherited, restart=restart, if_due=if_due,
+    ) as session:  # fmt: skip
+        if name == "wayback":
+            wayback(session)
+        elif name == "archive":
+            archive(session)
+        elif mode == "monthly":
+            crawl_everything(session)
+        else:
+            if mode == "daily":
+                crawl(session)
+            download(session)
+    return state_of(session.result)

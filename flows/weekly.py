@@ -4,18 +4,19 @@ from typing import Any
 
 from prefect import State, flow
 
-from flows.session import run_workflow
-from gr_pipeline.pipeline.stage import RunOptions
+from flows.session import flow_session, run_id, state_of
+from tasks.stages import archive, download, wayback
 
 
-@flow(name="weekly", persist_result=False)
+@flow(name="weekly", flow_run_name=run_id, persist_result=False)
 def weekly(
-    departments: str = "",
-    limit: int | None = None,
-    time_budget: str = RunOptions.time_budget,
-    include_inherited: bool = False,
+    departments: str = "", limit: int | None = None, time_budget: str = "5h", include_inherited: bool = False
 ) -> State[Any]:
     """Retry everything that is unfinished."""
-    return run_workflow(
-        "weekly", None, departments, limit=limit, time_budget=time_budget, include_inherited=include_inherited
-    )
+    with flow_session(
+        "weekly", departments, limit=limit, time_budget=time_budget, include_inherited=include_inherited
+    ) as session:
+        download(session)
+        wayback(session)
+        archive(session)
+    return state_of(session.result)

@@ -15,20 +15,26 @@ if TYPE_CHECKING:
     from gr_pipeline.domain.record import State as State
     from gr_pipeline.domain.result import Result as Result
     from gr_pipeline.domain.selection import Selection as Selection
-    from gr_pipeline.pipeline.stage import RunOptions as RunOptions
+    from gr_pipeline.ports import Captures as Captures
+    from gr_pipeline.ports import Clock as Clock
+    from gr_pipeline.ports import Dataset as Dataset
+    from gr_pipeline.ports import Items as Items
+    from gr_pipeline.ports import Source as Source
     from gr_pipeline.reading.reader import Reader as Reader
     from gr_pipeline.runtime.context import Context as Context
+    from gr_pipeline.runtime.options import RunOptions as RunOptions
     from gr_pipeline.settings import Settings as Settings
 
 # Each is imported on first use, so that the command line starts quickly.
 _MODULE_OF = {
+    **dict.fromkeys(("Captures", "Clock", "Dataset", "Items", "Source"), "ports"),
     "Change": "domain.changes",
     "Context": "runtime.context",
     "GRError": "domain.errors",
     "GRInfo": "domain.record",
     "Reader": "reading.reader",
     "Result": "domain.result",
-    "RunOptions": "pipeline.stage",
+    "RunOptions": "runtime.options",
     "Selection": "domain.selection",
     "Settings": "settings",
     "State": "domain.record",

@@ -4,7 +4,8 @@ import io
 import ipaddress
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -49,7 +50,7 @@ Credential = Annotated[SecretStr, AfterValidator(_credential)]
 
 
 class Settings(BaseModel):
-    """Each field is read from the environment variable that its alias names."""
+    """The program's settings. Each is read from the environment variable that its alias names."""
 
     model_config = ConfigDict(
         frozen=True, validate_by_name=True, hide_input_in_errors=True, allow_inf_nan=False
@@ -105,6 +106,10 @@ class Settings(BaseModel):
         return None
 
     @property
+    def ia_keys(self) -> tuple[str, str] | None:
+        return self.ia_credentials  # under its first name
+
+    @property
     def dataset_url(self) -> str:
         return f"{self.hf_endpoint}/datasets/{self.hf_repo}"
 
@@ -119,6 +124,18 @@ def is_loopback(url: str) -> bool:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+@contextmanager
+def temporary_environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def load_env_file(start: Path | None = None) -> Path | None:

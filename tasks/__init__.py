@@ -1,1 +1,1 @@
-"""Prefect tasks: thin wrappers that make a stage visible in the Prefect UI."""
+"""Prefect tasks. Each wraps one stage's command object, and takes the session of `flows.session`."""

@@ -1,13 +1,14 @@
-"""What the UI shows of a run: its log, progress and summary. A failure to show them stops no work."""
+"""What the UI shows of a run: its log, progress, summary and state."""
 
 import contextvars
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import cast
+from typing import Any, cast
 from uuid import UUID
 
+from prefect import State
 from prefect.artifacts import (
     create_markdown_artifact,
     create_progress_artifact,
@@ -15,10 +16,13 @@ from prefect.artifacts import (
     update_progress_artifact,
 )
 from prefect.logging import get_run_logger
+from prefect.states import Cancelled, Completed, Failed
 
 from gr_pipeline.domain import markdown
+from gr_pipeline.domain.errors import Interrupted
 from gr_pipeline.domain.redaction import redact
 from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.progress import ProgressTracker
 from gr_pipeline.storage.run_files import RedactingFormatter
 
 SECONDS_BETWEEN_UPDATES = 10.0
@@ -56,8 +60,8 @@ def forwarding_logs() -> Iterator[None]:
 
 
 @contextmanager
-def showing_progress(measure: Callable[[], tuple[float, str] | None]) -> Iterator[None]:
-    """Show a percentage and its text as a bar. Each update waits for the API, so a thread does it."""
+def showing_progress(tracker: ProgressTracker, stage: str) -> Iterator[None]:
+    """Show a stage's progress as a bar. Each update waits for the API, so a thread does it."""
     ended = threading.Event()
 
     def follow() -> None:
@@ -65,7 +69,7 @@ def showing_progress(measure: Callable[[], tuple[float, str] | None]) -> Iterato
         while not last:
             last = ended.wait(SECONDS_BETWEEN_UPDATES)
             with suppress(Exception):
-                if reading := measure():
+                if reading := tracker.percent(stage):
                     bar = _draw(bar, *reading)
 
     thread = threading.Thread(target=contextvars.copy_context().run, args=(follow,), daemon=True)
@@ -89,3 +93,21 @@ def publish(result: Result) -> None:
     if rows := result.tables.get("departments"):
         cells = [{name: redact(markdown.shown(cell)) for name, cell in row.items()} for row in rows]
         create_table_artifact(cells, key=f"{result.command}-departments")
+
+
+def state_of(result: Result) -> State[Any]:
+    if result.status == "ok":
+        faults = f"Errors in single records: {len(result.errors):,}." if result.errors else ""
+        return Completed(message=redact(" ".join([*result.notes, faults]).strip()) or None, data=result)
+    if result.status == "cancelled":
+        return Cancelled(message="Stopped by a signal. The next run goes on from here.")
+    # Partial is a kind of failure, so that the UI draws it red and automations notice it.
+    message = redact(str(result.errors[-1])) if result.errors else None
+    return Failed(name=result.status.capitalize(), message=message)
+
+
+def state_of_error(error: BaseException) -> State[Any]:
+    """Prefect would store the exception itself, with any credential that it holds."""
+    if isinstance(error, Interrupted | KeyboardInterrupt):
+        return Cancelled(message="Stopped before its end.")
+    return Failed(message=redact(f"{type(error).__name__}: {error}"))

@@ -11,12 +11,13 @@ import secrets
 import socket
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gr_pipeline.domain.redaction import register_secret
-from gr_pipeline.services.pacing import StopSignal
+from gr_pipeline.services.stop_signal import StopSignal
+from gr_pipeline.settings import temporary_environment
 
 if TYPE_CHECKING:
     import uvicorn
@@ -48,27 +49,14 @@ def configured(home: Path, settings: Mapping[str, str] | None = None) -> Iterato
         "PREFECT_CLIENT_MAX_RETRIES": os.environ.get("PREFECT_CLIENT_MAX_RETRIES", "2"),
         **(settings or {}),
     }
-    before = {name: os.environ.get(name) for name in wanted}
-    os.environ |= wanted
-    # Otherwise each batch of log lines that a dead server misses is announced on the console.
-    noisy, logging.raiseExceptions = logging.raiseExceptions, False
-    try:
+    with temporary_environment(wanted), ExitStack() as stack:
+        # Otherwise each batch of log lines that a dead server misses is announced on the console.
+        stack.callback(setattr, logging, "raiseExceptions", logging.raiseExceptions)
+        logging.raiseExceptions = False
         with _rarely_collecting():
-            import prefect.context
-            import prefect.main
-        earlier = prefect.context.GLOBAL_SETTINGS_CONTEXT
-        prefect.context.refresh_global_settings_context()  # in case it was imported before
-        try:
+            from flows.headless.prefect_internals import settings_from_environment
+        with settings_from_environment():
             yield
-        finally:
-            prefect.context.GLOBAL_SETTINGS_CONTEXT = earlier
-    finally:
-        logging.raiseExceptions = noisy
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
 
 
 @contextmanager
@@ -120,9 +108,10 @@ def _server_settings(home: Path, database: Path, listener: socket.socket, *, ui:
 def _build_server(*, ui: bool) -> "uvicorn.Server":
     import uvicorn
     from prefect.server.api.server import create_app
-    from prefect.server.database.dependencies import MODELS_DEPENDENCIES
 
-    MODELS_DEPENDENCIES["database_config"] = None  # it remembers the first database of the process
+    from flows.headless.prefect_internals import forget_database
+
+    forget_database()
     app = create_app(ephemeral=not ui, webserver_only=ui, ignore_cache=True)
     return uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="on", timeout_graceful_shutdown=1))
 

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from flows.headless import api, history
-from flows.headless.request import RunRequest, cause_of
-from gr_pipeline.domain.due import Job, Mode
+from flows.headless.request import Launch, cause_of
+from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.errors import GRError, Interrupted, WorkspaceError
 from gr_pipeline.domain.result import Result
-from gr_pipeline.pipeline.stage import RunOptions
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.storage.lock import WriterLock
 from gr_pipeline.storage.run_files import RunFiles
 
@@ -23,25 +22,23 @@ _AFTER_SIGNAL_SECONDS = 15.0
 _HEARTBEAT = 0.05
 
 
-def run_under_prefect(
-    context: Context, mode: Mode, job: Job | None, options: RunOptions, *, headless: bool = False
-) -> Result:
+def run_under_prefect(workflow: Workflow, options: RunOptions, *, headless: bool = False) -> Result:
     """Return or raise what `Workflow.run` would. `headless` ignores PREFECT_API_URL."""
-    request = RunRequest(context, mode, job, options)
+    request = Launch(workflow, options)
     if skipped := request.workflow.skipped(options):
         return skipped
-    with context.stop.during_run(), ExitStack() as stack:
+    with request.stop.during_run(), ExitStack() as stack:
         if not (_reserve(request, stack) and _supervise(request, "" if headless else api.server_url())):
             cancelled = Result(command=request.workflow.name, status="cancelled")
-            request.outcome = cancelled if context.stop.cancelled else request.workflow.run(options)
+            request.outcome = cancelled if request.stop.cancelled else request.workflow.run(options)
         if not isinstance(request.outcome, Result):
             raise request.outcome or RuntimeError("the flow ended without a result")
         return _with_warnings(request.outcome, request)
 
 
-def _reserve(request: RunRequest, stack: ExitStack) -> bool:
+def _reserve(request: Launch, stack: ExitStack) -> bool:
     """Refuse a second writer before Prefect's slow start. Return whether Prefect can have its folder."""
-    workspace, holder = request.context.workspace, f"`{request.workflow.name}`"
+    workspace, holder = request.workspace, f"`{request.workflow.name}`"
     if workspace.lock.holder():
         with workspace.lock.held_by(holder):  # raises, unless that writer has just ended
             pass
@@ -57,12 +54,12 @@ def _reserve(request: RunRequest, stack: ExitStack) -> bool:
     return True
 
 
-def _supervise(request: RunRequest, server: str) -> bool:
+def _supervise(request: Launch, server: str) -> bool:
     """Return whether a flow did the work.
 
     Prefect gets a thread of its own. There it cannot take over the signals, and can be left if it hangs.
     """
-    stop = request.context.stop
+    stop = request.stop
     thread = threading.Thread(target=_run_flow, args=(request, server), daemon=True)
     thread.start()
 
@@ -89,13 +86,13 @@ def _supervise(request: RunRequest, server: str) -> bool:
             "Prefect did not answer at the end, so its record of this run may lack parts."
         )
     if request.warnings:
-        from flows.headless.recording import abandon_deliveries
+        from flows.headless.prefect_internals import abandon_deliveries
 
         abandon_deliveries()
     return True
 
 
-def _run_flow(request: RunRequest, server: str) -> None:
+def _run_flow(request: Launch, server: str) -> None:
     if server:
         _attempt(
             request,
@@ -112,7 +109,7 @@ def _run_flow(request: RunRequest, server: str) -> None:
         )
 
 
-def _attempt(request: RunRequest, way: Callable[[RunRequest], None], if_unstarted: str) -> None:
+def _attempt(request: Launch, way: Callable[[Launch], None], if_unstarted: str) -> None:
     try:
         way(request)
     except Interrupted:
@@ -122,8 +119,8 @@ def _attempt(request: RunRequest, way: Callable[[RunRequest], None], if_unstarte
         request.warnings.append(f"{warning} The cause: {cause_of(error)}.")
 
 
-def _on_server(request: RunRequest) -> None:
-    workspace = request.context.workspace
+def _on_server(request: Launch) -> None:
+    workspace = request.workspace
     place = hashlib.sha256(f"{socket.gethostname()}:{workspace.root}".encode(errors="replace")).hexdigest()
     with api.configured(workspace.prefect):
         from flows.headless.recording import record
@@ -131,13 +128,13 @@ def _on_server(request: RunRequest) -> None:
         record(request, tag=f"workspace-{place[:8]}")
 
 
-def _headless(request: RunRequest) -> None:
-    home = request.context.workspace.prefect
+def _headless(request: Launch) -> None:
+    home = request.workspace.prefect
     database = home / history.FILE_NAME
     history.discard_if_empty(database)
     with (
         socket.create_server((api.LOOPBACK, 0)) as listener,
-        api.serving(home, database, listener, request.context.stop),
+        api.serving(home, database, listener, request.stop),
     ):
         from flows.headless.recording import record
 
@@ -145,10 +142,10 @@ def _headless(request: RunRequest) -> None:
     history.complete(database)
 
 
-def _with_warnings(result: Result, request: RunRequest) -> Result:
+def _with_warnings(result: Result, request: Launch) -> Result:
     for warning in list(request.warnings):
         result.warn(warning)
     if request.warnings and result.run_id:  # so that `runs` shows them too
         with suppress(GRError):
-            RunFiles(request.context.workspace.runs / request.mode / result.run_id).write_result(result)
+            RunFiles(request.workspace.runs / request.workflow.mode / result.run_id).write_result(result)
     return result

@@ -1,20 +1,18 @@
-"""Running an order's flow so that all of it is recorded. Import this only once Prefect is configured."""
+"""Running a requested flow so that all of it is recorded. Import this only once Prefect is configured."""
 
 import inspect
 import time
 from typing import Any
 
 from prefect import Flow, get_client, tags
-from prefect._internal.concurrency.services import _active_services
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import TaskRun
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
 from prefect.states import Crashed
 
 from flows.daily import daily
-from flows.headless.request import CURRENT_REQUEST, RunRequest
+from flows.headless.prefect_internals import finish_deliveries
+from flows.headless.request import CURRENT_REQUEST, Launch
 from flows.job import job
 from flows.monthly import monthly
 from flows.weekly import weekly
@@ -24,37 +22,28 @@ _FIRST_REPLY_SECONDS = 10
 _RECORDING_SECONDS = 15
 
 
-def record(request: RunRequest, tag: str = "") -> None:
+def record(request: Launch, tag: str = "") -> None:
     """`tag` tells this workspace's runs from others, on a server that is shared."""
     labels = [tag] if tag else []
     with get_client(sync_client=True, httpx_settings={"timeout": _FIRST_REPLY_SECONDS}) as client:
         _close_killed_runs(client, labels)
-        request.context.stop.check_signal()
+        request.stop.check_signal()
         if request.is_taken:
             return
-        chosen = job if request.job else _FLOWS[request.mode]
+        chosen = job if request.workflow.job else _FLOWS[request.workflow.mode]
         CURRENT_REQUEST.set(request)
         with tags(*labels):
             chosen(**_parameters(chosen, request), return_state=True)
-        APILogWorker.drain_all(timeout=_RECORDING_SECONDS)
-        EventsWorker.drain_all(timeout=_RECORDING_SECONDS)
+        finish_deliveries(_RECORDING_SECONDS)
         _wait_for_task_runs(client, request)
 
 
-def abandon_deliveries() -> None:
-    """Prefect holds up the exit, without a limit, for logs and events that a dead server will never take."""
-    for service in list(_active_services):
-        if isinstance(service, APILogWorker | EventsWorker) and service._loop and service._done_event:
-            service._stop()
-            service._loop.call_soon_threadsafe(service._done_event.set)
-
-
-def _parameters(chosen: Flow[..., Any], request: RunRequest) -> dict[str, Any]:
+def _parameters(chosen: Flow[..., Any], request: Launch) -> dict[str, Any]:
     options = request.options
     given = vars(options) | {
-        "departments": ",".join(options.departments),
-        "mode": request.mode,
-        "name": request.job,
+        "departments": ",".join(options.selection.departments),
+        "mode": request.workflow.mode,
+        "name": request.workflow.job,
     }
     return {name: given[name] for name in inspect.signature(chosen.fn).parameters}
 
@@ -71,13 +60,13 @@ def _close_killed_runs(client: SyncPrefectClient, labels: list[str]) -> None:
         client.set_flow_run_state(flow_run.id, Crashed(message=message), force=True)
 
 
-def _wait_for_task_runs(client: SyncPrefectClient, request: RunRequest) -> None:
+def _wait_for_task_runs(client: SyncPrefectClient, request: Launch) -> None:
     """They reach the database later than the flow run does, and are lost if the API stops first."""
-    deadline = time.monotonic() + _RECORDING_SECONDS
-    while (
-        request.flow_run
-        and sum(map(_has_ended, _task_runs(client, request.flow_run))) < request.tasks_started
-    ):
+    deadline, started = (
+        time.monotonic() + _RECORDING_SECONDS,
+        request.session.tasks_started if request.session else 0,
+    )
+    while started and sum(map(_has_ended, _task_runs(client, request.flow_run))) < started:
         if time.monotonic() > deadline:
             raise TimeoutError("not every stage was recorded")
         time.sleep(0.1)

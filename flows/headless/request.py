@@ -1,25 +1,29 @@
-"""One run of a workflow, as it is handed to a flow. It holds the keys, so it cannot be a parameter."""
+"""What the command line and the flow that it starts tell each other."""
 
 import threading
 from contextvars import ContextVar
 from uuid import UUID
 
 from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.redaction import redact
 from gr_pipeline.domain.result import Result
-from gr_pipeline.pipeline.stage import RunOptions
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.runtime.session import Session
 
 
 class RunRequest:
-    def __init__(self, context: Context, mode: Mode, job: Job | None, options: RunOptions) -> None:
-        self.context, self.mode, self.job, self.options = context, mode, job, options
-        self.workflow = Workflow(context, mode, job)
+    """The context of one run, and its outcome.
+
+    It is passed through a context variable, because Prefect stores flow parameters and this has credentials.
+    """
+
+    def __init__(self, context: Context | None = None) -> None:
+        self.context = context
+        self.session: Session | None = None
         self.outcome: Result | BaseException | None = None
         self.warnings: list[str] = []  # about Prefect itself
         self.flow_run: UUID | None = None
-        self.tasks_started = 0
         self._taken = threading.Lock()
 
     def take(self) -> bool:
@@ -31,7 +35,16 @@ class RunRequest:
         return self._taken.locked()
 
 
-CURRENT_REQUEST: ContextVar[RunRequest | None] = ContextVar("order", default=None)
+class Launch(RunRequest):
+    """A request from the command line, which also says what is to run."""
+
+    def __init__(self, workflow: Workflow, options: RunOptions) -> None:
+        super().__init__(workflow.context)
+        self.workflow, self.options = workflow, options
+        self.workspace, self.stop = workflow.context.workspace, workflow.context.stop
+
+
+CURRENT_REQUEST: ContextVar[RunRequest | None] = ContextVar("request", default=None)
 
 
 def cause_of(error: BaseException) -> str:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from gr_pipeline.domain.due import lacks_link
-from gr_pipeline.domain.quantities import parse_duration
 from gr_pipeline.domain.result import Result
 from gr_pipeline.legacy.capture_scan import CaptureScan
 from gr_pipeline.legacy.item_census import ItemCensus
@@ -18,9 +17,7 @@ class Adopt:
 
     def run(self, *, time_budget: str = "5h", restart: bool = False, dry_run: bool = False) -> Result:
         """With `restart`, a scan that was cut short begins again instead of resuming."""
-        with open_session(
-            self.context, "adopt", dry_run=dry_run, seconds=parse_duration(time_budget)
-        ) as session:
+        with open_session(self.context, "adopt", dry_run=dry_run, time_budget=time_budget) as session:
             loop = StageLoop(session, "adopt", is_held=self._is_held)
             try:
                 _adopt(session, ItemCensus(session, loop), CaptureScan(session, loop, restart=restart))
@@ -29,7 +26,7 @@ class Adopt:
         return session.result
 
     def _is_held(self) -> bool:
-        return self.context.wayback.is_held or self.context.archive.pacer.is_held
+        return self.context.captures.is_held or self.context.items.is_held
 
 
 def _adopt(session: Session, census: ItemCensus, scan: CaptureScan) -> None:

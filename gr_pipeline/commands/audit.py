@@ -6,15 +6,14 @@ from datetime import date
 from itertools import islice
 
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.quantities import parse_duration, parse_size
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
+from gr_pipeline.domain.transfer import PATHS_PER_REQUEST
 from gr_pipeline.pdfs.audit_checks import Checks
 from gr_pipeline.pdfs.audit_findings import Findings
 from gr_pipeline.pdfs.audit_repair import Repair
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
-from gr_pipeline.services.hub_reader import PATHS_PER_REQUEST
 from gr_pipeline.storage.ledger import Ledger
 
 _WEEKS = 52
@@ -43,12 +42,12 @@ class Audit:
         max_bytes: str | None = None,
         dry_run: bool = False,
     ) -> Result:
-        seconds, most = parse_duration(time_budget), None if max_bytes is None else parse_size(max_bytes)
         findings = Findings()
-        # A check alone is a dry run in all but name: it takes no lock and writes nothing.
-        with open_session(self.context, "audit", dry_run=dry_run or not repair, seconds=seconds) as session:
+        # A check without a repair takes no lock and writes nothing, as a dry run does.
+        with open_session(
+            self.context, "audit", dry_run=dry_run or not repair, time_budget=time_budget, max_bytes=max_bytes
+        ) as session:
             session.result.dry_run = dry_run
-            session.byte_budget = session.byte_budget if most is None else most
             try:
                 self._check(session, Checks(session, findings), selection, remote)
                 if repair:
@@ -58,7 +57,7 @@ class Audit:
         return session.result
 
     def _check(self, session: Session, checks: Checks, selection: Selection, remote: bool) -> None:
-        result, has_hub = session.result, bool(self.context.settings.hf_repo)
+        result, has_hub = session.result, self.context.has("dataset")
         result.start_counting("records", "verified", "unverified", "absent")
         if selection.part:
             result.note("This is part {} of {}.".format(*selection.part))

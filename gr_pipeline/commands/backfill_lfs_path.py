@@ -8,6 +8,7 @@ from gr_pipeline.domain.file_matching import LocalPdf
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
+from gr_pipeline.domain.versions import first_version
 from gr_pipeline.pdfs.local_index import indexed_pdfs
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
@@ -44,7 +45,7 @@ class BackfillLfsPath:
                 "set_non_null": len(changes) - cleared,
                 "cleared_to_null": cleared,
             }
-            if changes and not dry_run:
+            if changes:
                 _apply(session, changes)
         return session.result
 
@@ -52,7 +53,7 @@ class BackfillLfsPath:
 def _path_of(session: Session, record: GRInfo, files: list[LocalPdf]) -> str | None:
     # A name that is not UTF-8 text cannot go into the ledger.
     usable = [file for file in files if one_line(file.path) == file.path]
-    if file := file_matching.best_file(record, record.download, usable):
+    if file := file_matching.best_file(first_version(record), usable):
         return file.path
     if record.lfs_path and pdf_files.is_here(session.workspace, record.lfs_path):
         session.result.warn(
@@ -66,7 +67,7 @@ def _apply(session: Session, changes: dict[str, str | None]) -> None:
     for record in session.ledger.records(changes):
         session.checkpoint()
         if path := changes[record.unique_code]:
-            session.ledger.put(corrections.with_path(record, record.download, path, session.now()))
+            session.ledger.put(corrections.with_path(first_version(record), path, session.now()))
         else:
             session.ledger.put(corrections.without_path(record, session.now()))
     session.refresh_status()

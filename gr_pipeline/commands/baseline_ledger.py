@@ -16,7 +16,6 @@ from gr_pipeline.legacy.intake import SKIPPED, LegacyIntake
 from gr_pipeline.legacy.rows import LegacyRow, Unusable, Upload
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
-from gr_pipeline.sources.maharashtra.keys import has_url, stored_base
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class _Baseline:
 
     def _with_address(self, record: GRInfo, row: LegacyRow, day: date) -> GRInfo:
         """Stages use the last address, so one that is older than the record's own is not added."""
-        if not row.url or row.has_made_up_link or has_url(record, row.url):
+        if not row.url or row.has_made_up_link or record.has_url(row.url):
             return record
         if not record.newest_url:
             return record.with_changes(source_url=row.url)
@@ -95,7 +94,7 @@ class _Baseline:
 
     def _is_item_of_another(self, record: GRInfo, upload: Upload | None) -> bool:
         """The old jobs counted "the item exists" as "uploaded", also for a second GR with the same code."""
-        base = stored_base(record.unique_code)
+        base = record.base_key
         if not (upload and upload.ok) or base == record.unique_code:
             return False
         others = (other for other in self._ledger.relatives(base) if other.unique_code != record.unique_code)

@@ -1,14 +1,16 @@
 """One commit of the workspace's data to the main branch, or to a rescue branch if it cannot go there."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from gr_pipeline.commands.status import StatusReadme
 from gr_pipeline.commands.validate import Validate
 from gr_pipeline.domain.errors import Failure, WorkspaceError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.session import open_session
 from gr_pipeline.services.git import BRANCH, Git, GitFailure
+from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.storage import readme
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.run_files import RunFiles, new_run_id
@@ -16,28 +18,29 @@ from gr_pipeline.storage.workspace import LEDGER_FOLDER
 
 _README = "README.md"
 DATA_PATHS = (LEDGER_FOLDER, "import/documents", "export", _README, ":(exclude,glob)**/.*.tmp")
-_PUSH_TRIES = 5
-_SECONDS_BETWEEN_TRIES = 3
+_PUSHING = RetryPolicy(lambda error: isinstance(error, GitFailure), seconds=2)
 
 
 @dataclass(frozen=True)
 class CommitPush:
+    """Validates, commits and pushes the archive's data."""
+
     context: Context
     git: Git | None = None
 
     def run(self, message: str = "", *, dry_run: bool = False) -> Result:
-        workspace = self.context.workspace
-        git = self.git or Git(workspace.root)
+        git = self.git or Git(self.context.workspace.root)
         git.open()
-        result = Result(command="commit-push", dry_run=dry_run)
-        result.start_counting("files", "rebases")
-        with nullcontext() if dry_run else workspace.lock.held_by("`commit-push`"):
+        with open_session(
+            self.context, "commit-push", dry_run=dry_run, reads_ledger=False, keeps_log=False
+        ) as session:
+            session.result.start_counting("files", "rebases")
             try:
-                _Delivery(self.context, git, result).run(message.strip())
+                _Delivery(self.context, git, session.result).run(message.strip())
             except GitFailure as failure:
                 text = f"{failure.detail}. Nothing was pushed. Mend what git names, and run again."
-                result.problem("", failure.code, text, makes="failed")
-        return result
+                session.result.problem("", failure.code, text, makes="failed")
+        return session.result
 
 
 class _Delivery:
@@ -64,12 +67,11 @@ class _Delivery:
                 git.undo_commit()  # the files stay as they are, and no later push carries the damage along
 
     def _is_valid(self) -> bool:
-        validation = Validate(self._context).run()
+        validation = Validate(self._context).run(inherited_quirks=False)  # those are the same every day
         self._result.errors += validation.errors
         self._result.worsen(validation.status)
         for warning in validation.warnings:
-            if warning.startswith("file_"):  # the others are about inherited rows, and the same every day
-                self._result.warn(warning)
+            self._result.warn(warning)
         return validation.status == "ok"
 
     def _message(self) -> str:
@@ -92,16 +94,18 @@ class _Delivery:
                 self._result.note("There was nothing new to commit.")
 
     def _push(self) -> None:
-        refusal = ""
-        for tries in range(_PUSH_TRIES):
-            self._context.stop.sleep(tries * _SECONDS_BETWEEN_TRIES * self._context.settings.pace)
-            try:
-                if tries and self._git.is_behind():
-                    self._rebase()
-                return self._git.push()
-            except GitFailure as failure:
-                refusal = failure.detail
-        raise Failure("push_failed", f"The push to {BRANCH} failed {_PUSH_TRIES} times ({refusal:.300})")
+        is_repeat = chain([False], repeat(True))
+
+        def push() -> None:
+            if next(is_repeat) and self._git.is_behind():
+                self._rebase()
+            self._git.push()
+
+        try:
+            Pacer(0, self._context.settings.pace, self._context.stop).retry(push, _PUSHING)
+        except GitFailure as refusal:
+            detail = f"The push to {BRANCH} failed {_PUSHING.tries} times ({refusal.detail:.300})"
+            raise Failure("push_failed", detail) from None
 
     def _rebase(self) -> None:
         git, ours = self._git, self._git.head()
@@ -138,7 +142,7 @@ class _Delivery:
 
     def _rescue(self, kind: str, cause: str) -> None:
         git, result = self._git, self._result
-        run_id = self._last_run.run_id if self._last_run else new_run_id(self._context.clock.now())
+        run_id = self._last_run.run_id if self._last_run else new_run_id(self._context.now())
         refusal = ""
         for branch in (f"rescue/{run_id}", f"rescue/{run_id}-{git.head()[:7]}"):  # the first may be taken
             try:

@@ -43,7 +43,7 @@ def _set_the_scene(box: Sandbox, context: Context) -> None:
     """Three departments, and one GR for each of the two ways to archive.org that involve a failure."""
     portal = box.portal
     portal.departments = {value: portal.departments[value] for value in _DEPARTMENTS}
-    documents = made_up_documents(12, _DEPARTMENTS, context.clock.today())
+    documents = made_up_documents(12, _DEPARTMENTS, context.today())
     portal.publish(*documents)
     missing, refused = documents[-2:]
     portal.set_file(missing, None)

@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from gr_pipeline.commands.validate import Validate
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted, StopStage, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
-from gr_pipeline.domain.paths import COLLECTION
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
-from gr_pipeline.services.hub import Hub
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
-from gr_pipeline.sources.maharashtra.departments import short_code
 from gr_pipeline.storage.documents import read_document
 
 
 class _NotSetUp(Exception):
     """An optional part is off. The message says how to switch it on."""
+
+
+def _drop(_label: str, _page: bytes) -> None:
+    """The doctor keeps no page."""
 
 
 @dataclass(frozen=True)
@@ -115,23 +116,23 @@ class Doctor:
         return f"{free:,} MB are free."
 
     def _portal(self) -> str:
-        front = self.context.portal.listing(None).page(1)
+        front = self.context.source.listing(None, _drop, 0).page(1)
         return f"Its front list has {front.total_records:,} GRs."
 
     def _department(self) -> str:
         if self.context.settings.front_list_only:
             raise _NotSetUp("GR_FRONT_LIST_ONLY is set, so no department's listing is asked for.")
-        portal = self.context.portal
-        front = portal.listing(None).page(1)
+        portal = self.context.source
+        front = portal.listing(None, _drop, 0).page(1)
         # Best is one on the front list, which must have GRs; but not if the two lists would look the same.
-        listed = {short_code("", row.department_name) for row in front.rows}
+        listed = {self.context.conventions.department_code("", row.department_name) for row in front.rows}
         department = max(
-            front.dropdown(), key=lambda it: (it.code in listed) == (len(listed) > 1), default=None
+            front.departments, key=lambda it: (it.code in listed) == (len(listed) > 1), default=None
         )
         if department is None:
             raise Failure("no_departments", "the portal's dropdown is empty")
         known_total = max(self._known_total(department.code), int(department.code in listed))
-        page = portal.listing(department, known_total=known_total).page(2)
+        page = portal.listing(department, _drop, known_total).page(2)
         return f"{department.name} lists {page.total_records:,} GRs, and page {page.number} was read."
 
     def _known_total(self, code: str) -> int:
@@ -144,19 +145,19 @@ class Doctor:
             return 0
 
     def _keys(self) -> str:
-        if not self.context.settings.ia_credentials:
+        if not self.context.has("captures"):
             raise _NotSetUp(f"Nothing is sent to Wayback or archive.org. {HOW_TO_GET_CREDENTIALS}")
-        self.context.wayback.free_slots()
+        self.context.captures.free_slots()
         return "Wayback accepts the keys. The right to upload shows only at the first upload."
 
     def _archive(self) -> str:
-        self.context.archive.item(COLLECTION)
+        self.context.items.item(self.context.conventions.item_collection)
         return "It answers."
 
     def _dataset(self) -> str:
         settings = self.context.settings
-        if not (settings.hf_repo or settings.hf_token):
+        if not (self.context.has("dataset") or settings.hf_token):
             raise _NotSetUp("`sync-hf` has nowhere to send the PDFs. Set GR_HF_REPO and HF_TOKEN.")
-        with Hub(settings, self.context.stop) as hub:
-            hub.check_write_access()
+        self.context.dataset.choose("auto")
+        self.context.dataset.check_write_access()
         return f"HF_TOKEN may write to {settings.hf_repo}."

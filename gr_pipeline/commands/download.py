@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from gr_pipeline.domain import file_matching
 from gr_pipeline.domain.errors import Interrupted, RecordFault, UsageError
-from gr_pipeline.domain.quantities import parse_duration, parse_size
-from gr_pipeline.domain.record import Download, GRInfo, Place
+from gr_pipeline.domain.record import GRInfo, Place
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
+from gr_pipeline.domain.versions import Version, first_version, version_with
 from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
 from gr_pipeline.pipeline.pdf_fetcher import ELSEWHERE, PdfFetcher
 from gr_pipeline.runtime.context import Context
@@ -31,7 +31,7 @@ class _Task(NamedTuple):
 
 @dataclass(frozen=True)
 class DownloadPlanned:
-    """A failure changes no row and spends no attempt: retries and their records are weekly's."""
+    """Fetches a plan's PDFs. A failure changes no row and spends no attempt: weekly does the retries."""
 
     context: Context
 
@@ -46,11 +46,11 @@ class DownloadPlanned:
     ) -> Result:
         if limit is not None and limit < 0:
             raise UsageError(f"--limit is {limit}. Give a number of PDFs, 0 or more.")
-        seconds, most = parse_duration(time_budget), None if max_bytes is None else parse_size(max_bytes)
         path = Plans(self.context.workspace).find(plan)
         planned = [_Task(entry.unique_code, entry.sha256, entry.size) for entry in read_plan(path)]
-        with open_session(self.context, _NAME, dry_run=dry_run, seconds=seconds) as session:
-            session.byte_budget = session.byte_budget if most is None else most
+        with open_session(
+            self.context, _NAME, dry_run=dry_run, time_budget=time_budget, max_bytes=max_bytes
+        ) as session:
             session.result.note(f"Following {path.name}.")
             with indexed_pdfs(session) as index:
                 _Downloads(session, index).carry_out(planned, limit)
@@ -89,7 +89,9 @@ class _Downloads:
             self._result.count("outdated")
             self._result.warn("The ledger no longer has some of the plan's entries. Run `gr-pipeline plan`.")
             return False
-        needed = any(need is version for need, *_ in file_matching.needs(record, self._index.of(record)))
+        needed = any(
+            need.number == version.number for need, *_ in file_matching.needs(record, self._index.of(record))
+        )
         self._result.count("already_here", not needed)
         return needed
 
@@ -98,20 +100,18 @@ class _Downloads:
         spent, budget = session.bytes_downloaded, session.byte_budget
         if spent and budget is not None and spent + (task.size or 0) > budget:
             raise Interrupted
-        version = _version(record, task) or record.download
+        version = _version(record, task) or first_version(record)
         # A file without a hash is verified by another copy, and trusted only if there is none.
         to_verify = version.sha256 is None and bool(self._index.of(record))
         try:
-            found = self._fetcher.ensure_local(
-                record, version, _INDEPENDENT_FIRST if to_verify else ELSEWHERE
-            )
+            found = self._fetcher.ensure_local(version, _INDEPENDENT_FIRST if to_verify else ELSEWHERE)
         except RecordFault as fault:
             try:
-                found = self._fetcher.ensure_local(record, version, ("local",))
+                found = self._fetcher.ensure_local(version, ("local",))
             except RecordFault:
                 raise fault from None
         for file in self._index.of(record) if version.sha256 is None else ():
-            if file.sha256 != found.sha256 and file_matching.version_of(record, file) is version:
+            if file.sha256 != found.sha256 and file_matching.fits(version, file):
                 self._result.warn(
                     f"{one_line(file.path)} differs from the copy on {found.source}. Both are kept."
                 )
@@ -120,8 +120,8 @@ class _Downloads:
         return "downloaded"
 
 
-def _version(record: GRInfo, task: _Task) -> Download | None:
-    return file_matching.version_with(record, task.sha256) if task.sha256 else record.download
+def _version(record: GRInfo, task: _Task) -> Version | None:
+    return version_with(record, task.sha256) if task.sha256 else first_version(record)
 
 
 def _last_tries(session: Session) -> dict[str, str]:

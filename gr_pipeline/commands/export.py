@@ -41,7 +41,7 @@ class Export:
         dry_run: bool = False,
     ) -> Result:
         workspace, settings = self.context.workspace, self.context.settings
-        format, start = _format(format, output), self.context.clock.today() - WINDOW
+        format, start = _format(format, output), self.context.today() - WINDOW
         is_whole = replace(selection, since=None) == EVERYTHING and (selection.since or start) <= start
         path = self._path(format, output, is_whole)
         log, result = ChangeLog(workspace.changes), Result(command="export", dry_run=dry_run)

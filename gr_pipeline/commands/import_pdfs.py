@@ -12,6 +12,7 @@ from gr_pipeline.domain.paths import beside, pdf_path
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
+from gr_pipeline.domain.versions import version_with
 from gr_pipeline.pdfs.local_index import hashing, indexed_pdfs
 from gr_pipeline.pdfs.placer import PdfPlacer
 from gr_pipeline.pipeline.pdf_fetcher import check_room, described
@@ -49,7 +50,7 @@ class ImportPdfs:
         return session.result
 
     def _sync(self, result: Result) -> None:
-        if not self.context.settings.hf_repo:
+        if not self.context.has("dataset"):
             result.note("The sync was skipped. Set GR_HF_REPO and HF_TOKEN, then run `gr-pipeline sync-hf`.")
             return
         from gr_pipeline.commands.sync_hf import SyncHub
@@ -81,7 +82,7 @@ class _Import:
                 record = corrections.without_path(record, self.session.now())
                 self.session.result.count("cleared_to_null")
             if record != before:
-                self.placer.save_row(record)
+                self.session.ledger.put(record)
 
     def _with_owners(self, paths: list[str]) -> Iterator[tuple[str, LocalPdf]]:
         for file in hashing(self.session, self.source, paths):
@@ -99,7 +100,7 @@ class _Import:
 
     def _take(self, record: GRInfo, file: LocalPdf) -> GRInfo:
         session, placer, path = self.session, self.placer, self.source / file.path
-        recorded = file_matching.version_with(record, file.sha256)
+        recorded = version_with(record, file.sha256)
         # A row without a hash may still name a file, which stays its first.
         names_other = placer.has(record.lfs_path) and not placer.has(record.lfs_path, file.sha256)
         is_other = not recorded and bool(record.download.sha256 or names_other)
@@ -109,11 +110,11 @@ class _Import:
         else:
             pdf_files.check_whole_pdf(path)
         is_new = not placer.has(place, file.sha256)
-        if is_new and not session.dry_run:
-            check_room(session)
+        if is_new:
+            session.write(check_room, session)
         placer.put(record, file, path, place)
         if recorded:
-            after = corrections.with_path(record, recorded, place, session.now())
+            after = corrections.with_path(recorded, place, session.now())
         elif is_other:
             message = f"{record.unique_code} has other bytes already, and its row still names those."
             self._skip(file, "conflicts", "other_bytes", f"{message} These are kept as {place}.")
@@ -128,9 +129,10 @@ class _Import:
     def _make_way(self, place: str, file: LocalPdf) -> None:
         """What lies at the place of recorded bytes, and is not those bytes, is a damaged copy."""
         if self.placer.has(place) and not self.placer.has(place, file.sha256):
-            if not self.session.dry_run:
-                aside = pdf_files.set_aside(self.session.workspace, place)
-                self.session.result.warn(f"{place} was damaged. It is kept as {aside.name}.")
+            self.session.write(pdf_files.set_aside, self.session.workspace, place)
+            self.session.result.warn(
+                f"{place} was damaged. It is kept beside it, under a name that ends in .damaged."
+            )
             del self.placer.inventory.files[place]
 
     def _is_here(self, path: str) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gr_pipeline.domain import paths
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
 from gr_pipeline.domain.text import searchable
+from gr_pipeline.domain.versions import Version, wanted_versions
 from gr_pipeline.reading.reader import Reader, check_limit, newest_first
 from gr_pipeline.reading.table import summary
 from gr_pipeline.reports.links import links_to_copies
@@ -68,18 +68,17 @@ class Show:
         """The portal, then each version's copies. What the portal gives today is not known offline."""
         if record.newest_url:
             yield {"place": "portal", "version": None, "address": record.newest_url}
-        later = (version for version in record.versions if version is not record.download)
-        for number, version in enumerate((record.download, *later), start=1):
-            copies = self._local(record, version) | links_to_copies(record, self.context.settings, version)
+        for version in wanted_versions(record):
+            copies = self._local(version) | links_to_copies(version, self.context.settings)
             for place, address in copies.items():
-                yield {"place": place, "version": number, "address": address}
+                yield {"place": place, "version": version.number, "address": address}
 
-    def _local(self, record: GRInfo, version: Download) -> dict[str, str]:
-        recorded = paths.recorded_path(record, version)
+    def _local(self, version: Version) -> dict[str, str]:
+        recorded = version.recorded_path
         if not (recorded and is_lfs_path(recorded)):
             return {}
         path = self.context.workspace.file(recorded)
-        is_here = path.is_file() and (version.sha256 is None or path.stat().st_size == version.size)
+        is_here = path.is_file() and (version.sha256 is None or path.stat().st_size == version.pdf.size)
         return {"local": str(path)} if is_here else {}
 
 

@@ -8,7 +8,6 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.legacy.tidying import REMEDIES, tidied
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
-from gr_pipeline.sources.maharashtra.keys import normal_key
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Migrate:
 
 def _tidy(session: Session, record: GRInfo) -> bool:
     found = [quirk for quirk in quirks(record) if quirk in REMEDIES]
-    old_key, new_key = record.unique_code, normal_key(record.unique_code)
+    old_key, new_key = record.unique_code, record.key
     if new_key != old_key and new_key in session.ledger:
         found.remove(Quirk.UNUSABLE_KEY)
         session.result.warn(
@@ -40,6 +39,6 @@ def _tidy(session: Session, record: GRInfo) -> bool:
     if Quirk.UNUSABLE_KEY in found:
         session.ledger.rename(old_key, tidied(record, found, session.now()))
         session.result.tables["renamed"].append({"old_key": old_key, "new_key": new_key})
-    elif found and not session.dry_run:  # a dry run would have to hold the whole ledger in memory
+    elif found:
         session.ledger.put(tidied(record, found, session.now()))
     return bool(found)

@@ -11,10 +11,10 @@ from gr_pipeline.domain.errors import Failure, UsageError
 from gr_pipeline.domain.quantities import readable_size
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
+from gr_pipeline.domain.transfer import PATHS_PER_REQUEST
 from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
-from gr_pipeline.services.hub_reader import PATHS_PER_REQUEST
 from gr_pipeline.storage import pdf_files
 from gr_pipeline.storage.plans import Planned, Plans
 
@@ -29,7 +29,7 @@ class Plan:
         self, selection: Selection = EVERYTHING, *, not_on_hub: bool = False, dry_run: bool = False
     ) -> Result:
         """With `not_on_hub`, leave out what the dataset holds: that fills it from an empty machine."""
-        if not_on_hub and not self.context.settings.hf_repo:
+        if not_on_hub and not self.context.has("dataset"):
             raise UsageError("--not-on-hub needs a dataset. Set GR_HF_REPO in the environment or in .env.")
         with open_session(self.context, "plan", dry_run=dry_run) as session, indexed_pdfs(session) as index:
             result = session.result
@@ -66,16 +66,16 @@ def _wanted(session: Session, index: LocalPdfIndex, selection: Selection) -> Ite
                 destination=destination,
                 reason=reason,
                 sha256=version.sha256,
-                size=version.size if version.sha256 else None,  # any other is an estimate, or Wayback's
+                size=version.pdf.size if version.sha256 else None,  # any other is an estimate, or Wayback's
             )
-            yield entry, paths.recorded_path(record, version) or paths.pdf_path(record)
+            yield entry, version.recorded_path or paths.pdf_path(record)
 
 
 def _with_hub(session: Session, wanted: Iterator[_Wanted], not_on_hub: bool) -> Iterator[Planned]:
-    asking = bool(session.context.settings.hf_repo)
+    asking = session.context.has("dataset")
     while batch := list(islice(wanted, PATHS_PER_REQUEST)):
         try:
-            held = session.context.hub.look_up([path for _, path in batch]) if asking else {}
+            held = session.context.dataset.look_up([path for _, path in batch]) if asking else {}
         except Failure as failure:
             if not_on_hub:
                 raise

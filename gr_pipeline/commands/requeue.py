@@ -10,7 +10,6 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import open_session
-from gr_pipeline.sources.maharashtra.keys import normal_key, stored_base
 
 
 @dataclass(frozen=True)
@@ -21,10 +20,12 @@ class Requeue:
         if selection == EVERYTHING:
             raise UsageError("Choose the records to requeue, with --code, --state or --error.")
         with open_session(self.context, "requeue", dry_run=dry_run) as session:
-            result = session.result
+            result, rules = session.result, self.context.conventions
             result.start_counting("matched", "requeued")
             keys = [key for key in session.ledger.keys() if selection.takes_code(key)]  # noqa: SIM118 (no dict)
-            for code in sorted(set(selection.codes) - {*map(normal_key, keys), *map(stored_base, keys)}):
+            for code in sorted(
+                set(selection.codes) - {*map(rules.normal_key, keys), *map(rules.stored_base, keys)}
+            ):
                 result.problem(code, "unknown_code", "No record has this code. Check it.", makes="failed")
             for record in filter(selection.takes, session.ledger.records(keys)):
                 result.count("matched")

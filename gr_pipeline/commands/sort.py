@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from gr_pipeline.domain import corrections, file_matching
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.file_matching import LocalPdf
-from gr_pipeline.domain.paths import recorded_path
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
@@ -20,7 +19,7 @@ _MOVES_PER_SAVE = 5000
 
 @dataclass(frozen=True)
 class Sort:
-    """A file gains its new name, the ledger is saved, and only then does the old name go."""
+    """Moves misplaced PDFs. A file gains its new name, the ledger is saved, and then the old name goes."""
 
     context: Context
 
@@ -55,23 +54,22 @@ class Sort:
                 result.problem(one_line(file.path), fault.code, fault.detail)
                 continue
             if version := file_matching.version_of(record, file):
-                named = recorded_path(record, version)
+                named = version.recorded_path
                 # Without a hash, a row stays with the file that it names.
                 if version.sha256 or named == file.path or not placer.has(named):
-                    record = corrections.with_path(record, version, place, session.now())
+                    record = corrections.with_path(version, place, session.now())
             moves.append((file.path, place))
         if record != before:
             result.count("rows_updated")
-            placer.save_row(record)
+            session.ledger.put(record)
         return moves
 
 
 def _finish(session: Session, placer: PdfPlacer, moves: list[tuple[str, str]]) -> None:
     session.save()
     for old, new in moves:
-        if not session.dry_run:
-            pdf_files.drop_name(session.workspace, old, new)
-            del placer.inventory.files[old]
+        session.write(pdf_files.drop_name, session.workspace, old, new)
+        del placer.inventory.files[old]
         session.result.count("moved")
         session.result.tables.setdefault("moves", []).append({"from": one_line(old), "to": new})
     moves.clear()

@@ -1,28 +1,25 @@
 """Copying `LFS/`, the ledger and the change log to the Hugging Face dataset, and verifying the copy."""
 
-import time
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 from gr_pipeline.domain.errors import Failure, Interrupted, WorkspaceError
-from gr_pipeline.domain.quantities import parse_duration
 from gr_pipeline.domain.result import Result
+from gr_pipeline.ports import Dataset
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.ledger_sync import LedgerSync
 from gr_pipeline.publishing.lfs_sync import LfsSync
 from gr_pipeline.publishing.limits import nearing_limits
 from gr_pipeline.publishing.local import LedgerFacts, lfs_paths
 from gr_pipeline.runtime.context import Context
-from gr_pipeline.services.hub import Hub
+from gr_pipeline.runtime.session import open_session
 from gr_pipeline.storage.snapshots import pack_snapshots
 
 
 @dataclass(frozen=True)
 class SyncHub:
-    """It keeps no state and leaves no run files, so a second sync makes no commit and a cut one resumes."""
+    """Syncs the dataset. It keeps no state, so a second sync makes no commit, and a cut one resumes."""
 
     context: Context
-    hub: Hub | None = None
     batch_size: int | None = None
 
     def run(
@@ -35,21 +32,16 @@ class SyncHub:
         time_budget: str | None = None,
     ) -> Result:
         """Without `ledger`, only `LFS/` is sent. `force` allows a ledger that lacks the dataset's records."""
-        workspace, stop = self.context.workspace, self.context.stop
-        hub = self.hub or Hub(self.context.settings, stop)
-        hub.choose(backend)
-        result = Result(command="sync-hf", dry_run=dry_run)
-        result.start_counting("ledger_files", "lfs_files", "unchanged", "commits")
-        with ExitStack() as stack:
-            stack.callback(setattr, stop, "deadline", stop.deadline)
-            stop.deadline = time.monotonic() + parse_duration(time_budget) if time_budget else None
-            if not dry_run:
-                stack.enter_context(workspace.lock.held_by("`sync-hf`"))
-                self._pack_pages(result)
-            stack.enter_context(hub)
-            head = self._sync(hub, result, ledger, force)
-        _summarise(result, hub, head)
-        return result
+        context = self.context
+        context.dataset.choose(backend)
+        budget = time_budget or None
+        with open_session(
+            context, "sync-hf", dry_run=dry_run, time_budget=budget, reads_ledger=False, keeps_log=False
+        ) as session:
+            session.result.start_counting("ledger_files", "lfs_files", "unchanged", "commits")
+            session.write(self._pack_pages, session.result)
+            _summarise(session.result, context.dataset, self._sync(session.result, ledger, force))
+        return session.result
 
     def _pack_pages(self, result: Result) -> None:
         try:
@@ -57,16 +49,16 @@ class SyncHub:
         except WorkspaceError as error:  # on a full disk the PDFs must still get away
             result.ended_by(error)
 
-    def _sync(self, hub: Hub, result: Result, ledger: bool, force: bool) -> str | None:
+    def _sync(self, result: Result, ledger: bool, force: bool) -> str | None:
         """Returns the last commit that is known."""
         context, facts, dataset = self.context, LedgerFacts(), None
         paths = list(
             lfs_paths(context.workspace, lambda path, why: result.warn(f"{path} is not synced: {why}."))
         )
         try:
-            hub.check_write_access()
+            context.dataset.check_write_access()
             facts.read(context.workspace, context.stop.check)
-            dataset = DatasetEditor(hub, result)
+            dataset = DatasetEditor(context, result)
             for warning in nearing_limits(dataset, facts, paths):
                 result.warn(warning)
             LfsSync(context, dataset, facts, result).run(paths, self.batch_size)
@@ -77,7 +69,7 @@ class SyncHub:
                 result.problem("", "damaged_ledger", message, makes="failed")
             else:
                 dataset.edit(LedgerSync(context, dataset, facts, result, force).run)
-        except (Failure, Interrupted, KeyboardInterrupt) as error:
+        except (Failure, Interrupted) as error:
             self._stopped(result, error, len(paths))
         return dataset.head if dataset else None
 
@@ -97,9 +89,9 @@ class SyncHub:
             result.note(rest)
 
 
-def _summarise(result: Result, hub: Hub, head: str | None) -> None:
-    if hub.xet_failure:
-        result.warn(f"Xet failed, so the sync went on by LFS ({hub.xet_failure}).")
+def _summarise(result: Result, hub: Dataset, head: str | None) -> None:
+    if hub.fallback_reason:
+        result.warn(f"Xet failed, so the sync went on by LFS ({hub.fallback_reason}).")
     if head:
         counts = {name: result.counters[name] for name in ("ledger_files", "lfs_files")}
         row = {"backend": hub.backend, **counts, "commit": head}

@@ -11,11 +11,11 @@ from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.ledger import Damage, Ledger
 from gr_pipeline.storage.ledger_repair import carry_out, plan_repair
-from gr_pipeline.storage.run_files import RunFiles, new_run_id
 from gr_pipeline.storage.workspace import Workspace
 
 GITHUB_REFUSES = 100 * 1024**2
@@ -27,25 +27,21 @@ _MOST_LISTED = 100  # of each kind; the counters still count them all
 class Validate:
     context: Context
 
-    def run(self, repair: bool = False, dry_run: bool = False) -> Result:
+    def run(self, repair: bool = False, dry_run: bool = False, *, inherited_quirks: bool = True) -> Result:
         """Without `repair` it takes no lock and writes nothing. With it, it checks what remains."""
-        workspace = self.context.workspace
-        result = Result(command="validate", dry_run=dry_run)
-        result.start_counting("files", "records", "errors")
-        if not repair or dry_run:
-            return self._check(result, repair)
-        result.run_id = new_run_id(self.context.clock.now())
-        files = RunFiles(workspace.runs / "validate" / result.run_id)
-        with workspace.lock.held_by(f"`validate --repair`, run {result.run_id}"), files.logging():
-            files.write_result(self._check(result, repair))
-        return result
+        if not repair:
+            return self._check(Result(command="validate", dry_run=dry_run), None, inherited_quirks)
+        with open_session(self.context, "validate", dry_run=dry_run, reads_ledger=False) as session:
+            self._check(session.result, session, inherited_quirks)
+        return session.result
 
-    def _check(self, result: Result, repair: bool) -> Result:
+    def _check(self, result: Result, repairing: Session | None, inherited_quirks: bool) -> Result:
+        result.start_counting("files", "records", "errors")
         workspace, report = self.context.workspace, _Report(result)
         ledger = Ledger(workspace.ledger)
         try:
-            if repair:
-                self._repair(ledger, result)
+            if repairing:
+                self._repair(ledger, repairing)
             _check_sizes(workspace, ledger, report)
             _check_ledger(ledger, report)
         except WorkspaceError as error:
@@ -60,14 +56,13 @@ class Validate:
                 read(path)
             except WorkspaceError as error:
                 report.error(path.name, "damaged_document", str(error))
-        report.close()
+        report.close(inherited_quirks)
         return result
 
-    def _repair(self, ledger: Ledger, result: Result) -> None:
-        workspace, removals = self.context.workspace, plan_repair(ledger)
+    def _repair(self, ledger: Ledger, session: Session) -> None:
+        workspace, result, removals = session.workspace, session.result, plan_repair(ledger)
         quarantine = workspace.documents / "quarantine" / f"{result.run_id}.txt"
-        if not result.dry_run:
-            carry_out(ledger, removals, quarantine)
+        session.write(carry_out, ledger, removals, quarantine)
         moved = sum(removal.home is not None for removal in removals)
         result.counters |= {"quarantined": len(removals) - moved, "moved": moved}
         result.tables["repairs"] = [
@@ -94,13 +89,13 @@ class _Report:
         if self._errors[kind] <= _MOST_LISTED:
             self.result.problem(subject, kind, message, makes="failed")
 
-    def close(self) -> None:
+    def close(self, inherited_quirks: bool) -> None:
         result = self.result
         result.count("errors", self._errors.total())
         result.counters |= {f"error_{kind}": count for kind, count in self._errors.items()}
         if len(result.errors) < self._errors.total():
             result.note(f"Only the first {_MOST_LISTED} errors of each kind are listed.")
-        for quirk, count in self.quirks.most_common():
+        for quirk, count in self.quirks.most_common() if inherited_quirks else ():
             result.count(f"warning_{quirk}", count)
             rows = f"{count:,} row{'s' * (count > 1)}"
             result.warn(f"{quirk}: in {rows}, {checks.MEANING[quirk]} (first: {self.first_with[quirk]}).")

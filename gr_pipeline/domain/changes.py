@@ -5,15 +5,17 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.listing import same_title
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE
 
 Kind = Literal["withdrawn", "unlisted", "reappeared", "edited", "reuploaded"]
 Values = dict[str, str | None]
 
 
 class Change(BaseModel):
+    """One event of the change log."""
+
     model_config = ConfigDict(extra="allow", frozen=True)
 
     unique_code: str
@@ -29,7 +31,7 @@ class Change(BaseModel):
 class Watchlist(BaseModel):
     """Suspicions that are not yet events."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", serialize_by_alias=True)
 
     format: Literal[1] = 1
     round: int = 0  # the latest monthly crawl that has begun
@@ -37,7 +39,8 @@ class Watchlist(BaseModel):
     absent: dict[str, int] = Field(default_factory=dict)  # from this many complete crawls in a row
     unchecked: list[str] = Field(default_factory=list)  # absent, and the next weekly run asks for the PDF
     differing: dict[str, Values] = Field(default_factory=dict)  # no row of the open crawl has matched yet
-    blind: list[str] = Field(default_factory=list)  # departments' dates on which its paging hid some row
+    # Departments' dates on which its paging hid some row.
+    hidden_dates: list[str] = Field(default_factory=list, alias="blind")
 
 
 def listed_values(title: str, gr_date: datetime.date | None, department_code: str) -> Values:
@@ -59,7 +62,7 @@ def differences(known: Values, listed: Values) -> Values:
     differing = {
         name: value
         for name, value in listed.items()
-        if value != known[name] and not {value, known[name]} & {None, "", UNKNOWN_CODE}
+        if value != known[name] and not {value, known[name]} & {None, "", conventions_of().unknown_department}
     }
     if "title" in differing and same_title(known["title"] or "", listed["title"] or ""):
         del differing["title"]

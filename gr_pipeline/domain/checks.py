@@ -5,8 +5,6 @@ from enum import StrEnum
 
 from gr_pipeline.domain.record import MAX_ATTEMPTS, Download, GRInfo
 from gr_pipeline.domain.transitions import has_inherited_failure, state_of
-from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, short_code
-from gr_pipeline.sources.maharashtra.keys import normal_key
 
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _LFS_PATH = re.compile(r"LFS(?:/(?!\.\.(?:/|\Z))[^/\0]+)+")
@@ -28,7 +26,7 @@ class Quirk(StrEnum):
 
 MEANING = {
     Quirk.LONG_DEPARTMENT_CODE: "department_code is a long slug, not the short code",
-    Quirk.UNKNOWN_DEPARTMENT: f"the department is not known, so its PDFs are filed under {UNKNOWN_CODE}",
+    Quirk.UNKNOWN_DEPARTMENT: "the department is not known, so its PDFs are filed as unknown",
     Quirk.UNUSABLE_KEY: "the key cannot be a file name or an archive.org identifier",
     Quirk.UNFINISHED_DOWNLOAD: "no download succeeded, and the state does not say so",
     Quirk.FAILED_WITHOUT_PDF: "a later stage counts as failed although it never had a PDF",
@@ -44,10 +42,10 @@ ASSUMED_FAILURE = {"wayback": "wayback_upload_failed", "archive": "archive_uploa
 def quirks(record: GRInfo) -> list[Quirk]:
     """One flat function, like `errors`, because it runs for every row of the ledger."""
     found = []
-    key, code, download, wayback = record.unique_code, record.department_code, record.download, record.wayback
-    if code != (short := short_code(code, record.department_name)) and code != UNKNOWN_CODE:
-        found.append(Quirk.UNKNOWN_DEPARTMENT if short == UNKNOWN_CODE else Quirk.LONG_DEPARTMENT_CODE)
-    if normal_key(key) != key:
+    code, download, wayback = record.department_code, record.download, record.wayback
+    if code != (short := record.department) and code != (unknown := record.conventions.unknown_department):
+        found.append(Quirk.UNKNOWN_DEPARTMENT if short == unknown else Quirk.LONG_DEPARTMENT_CODE)
+    if record.key != record.unique_code:
         found.append(Quirk.UNUSABLE_KEY)
     capture_is_assumed_failed = wayback.error == ASSUMED_FAILURE["wayback"] and wayback.status == "failed"
     if download.status != "success":

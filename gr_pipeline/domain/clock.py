@@ -1,22 +1,18 @@
-"""The time of day, behind one object so that a test can move it."""
+"""The system's clock."""
 
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 
-INDIA = timezone(timedelta(hours=5, minutes=30))
-
-
-def indian_date(moment: datetime) -> date:
-    return moment.astimezone(INDIA).date()
+from gr_pipeline.domain.conventions import conventions_of
 
 
-class Clock:
+class SystemClock:
+    """The real time, or a time that is `ahead` of it."""
+
     def __init__(self, ahead: timedelta = timedelta()) -> None:
         self.ahead = ahead
 
     def now(self) -> datetime:
-        """UTC, in whole seconds, as the ledger stores it."""
         return (datetime.now(UTC) + self.ahead).replace(microsecond=0)
 
     def today(self) -> date:
-        """Crawl dates are India's."""
-        return indian_date(self.now())
+        return conventions_of().date_of(self.now())

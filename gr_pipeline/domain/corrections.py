@@ -4,19 +4,19 @@ from collections.abc import Collection
 from datetime import datetime
 
 from gr_pipeline.domain.item import Item
-from gr_pipeline.domain.paths import recorded_path
-from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.transitions import changed, version_changed
+from gr_pipeline.domain.versions import Version
 
 
-def with_path(record: GRInfo, version: Download, path: str, at: datetime) -> GRInfo:
+def with_path(version: Version, path: str, at: datetime) -> GRInfo:
     """A version now lies at `path`. The Hub knows it only by its old path, until the next sync."""
-    is_first = version is record.download
-    if path == (record.lfs_path if is_first else version.path):
+    record = version.record
+    if path == (record.lfs_path if version.is_first else version.pdf.path):
         return record
     if version.sha256 is None:
         return changed(record, at, lfs_path=path)
-    unconfirmed = {"on_hub": None} if version.on_hub and path != recorded_path(record, version) else {}
+    unconfirmed = {"on_hub": None} if version.pdf.on_hub and path != version.recorded_path else {}
     return version_changed(record, version.sha256, at, path=path, **unconfirmed)
 
 

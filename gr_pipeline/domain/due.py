@@ -7,6 +7,7 @@ from typing import Literal
 
 from gr_pipeline.domain.record import MAX_ATTEMPTS, Download, GRInfo, Stage
 from gr_pipeline.domain.transitions import has_inherited_failure, refusals
+from gr_pipeline.domain.versions import Version, versions_of
 
 Mode = Literal["daily", "weekly", "monthly"]
 Job = Literal["gr-site", "wayback", "archive"]
@@ -17,16 +18,9 @@ RECHECK_WEEKS = (0, 0, 2, 4, 8, 16, 26)
 _SCHEDULE_DRIFT = timedelta(days=1)  # a weekly run may start a little earlier than the last one
 
 
-def unsent_versions(record: GRInfo) -> list[Download]:
+def unsent_versions(record: GRInfo) -> list[Version]:
     """The downloaded PDFs that the archive.org item is not known to hold."""
-    held = {file.sha256 for file in record.archive.files}
-    # An inherited item holds the first PDF, although the row lists no files.
-    first_is_held = record.item_has_document and not (held and record.download.sha256)
-    return [
-        version
-        for version in record.versions
-        if version.sha256 not in held and not (first_is_held and version is record.download)
-    ]
+    return [version for version in versions_of(record) if not version.is_in_item]
 
 
 def unfetched_urls(record: GRInfo) -> list[str]:

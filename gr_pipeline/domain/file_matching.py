@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote
 
-from gr_pipeline.domain.paths import beside, home_path, pdf_path, recorded_path
-from gr_pipeline.domain.record import Download, GRInfo
-from gr_pipeline.sources.maharashtra.keys import normal_key, stored_base
+from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.paths import beside, pdf_path
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.versions import Version, first_version, version_with, wanted_versions
 
 Reason = Literal["missing", "corrupt", "unverified"]
 _VERSION_MARK = re.compile(r"\.[0-9a-f]{8}\Z")
@@ -34,7 +35,7 @@ def candidates(file: LocalPdf, relatives: Callable[[str], list[GRInfo]]) -> list
     """The GRs that a file's name may stand for: one, unless several share its code and nothing decides."""
     stem = _COPY_MARKS.sub("", file.name)
     for code in dict.fromkeys((_VERSION_MARK.sub("", stem), stem)):
-        if code and (found := relatives(stored_base(code))):
+        if code and (found := relatives(conventions_of().stored_base(code))):
             return _narrowed(found, file, code)
     return []
 
@@ -42,18 +43,16 @@ def candidates(file: LocalPdf, relatives: Callable[[str], list[GRInfo]]) -> list
 def name_order(path: str) -> tuple[str, int]:
     """Sorts the files of one GR together, with `<code>.pdf` before its copies."""
     name = path.rpartition("/")[2]
-    return stored_base(_VERSION_MARK.sub("", _COPY_MARKS.sub("", name))), len(name)
+    return conventions_of().stored_base(_VERSION_MARK.sub("", _COPY_MARKS.sub("", name))), len(name)
 
 
 def _narrowed(records: list[GRInfo], file: LocalPdf, code: str) -> list[GRInfo]:
     clues: tuple[Callable[[GRInfo], bool], ...] = (
         lambda record: file.path in named_paths(record),
         lambda record: version_with(record, file.sha256) is not None,
-        lambda record: (
-            file.name in (own := f"{normal_key(record.unique_code)}.pdf", beside(own, file.sha256))
-        ),
+        lambda record: file.name in (own := f"{record.key}.pdf", beside(own, file.sha256)),
         lambda record: any(unquote(url.rpartition("/")[2]) == file.name for url in record.urls),
-        lambda record: normal_key(record.unique_code) == code != stored_base(code),
+        lambda record: record.key == code != conventions_of().stored_base(code),
     )
     for clue in clues:
         if len(records) > 1:
@@ -61,22 +60,18 @@ def _narrowed(records: list[GRInfo], file: LocalPdf, code: str) -> list[GRInfo]:
     return records
 
 
-def wanted_versions(record: GRInfo) -> list[Download]:
-    """Every PDF that a complete mirror holds of a GR, also one that nobody has downloaded yet."""
-    return record.versions if record.download.ok else [record.download, *record.versions]
+def named_paths(record: GRInfo) -> dict[str, Version]:
+    return {path: version for version in wanted_versions(record) if (path := version.recorded_path)}
 
 
-def named_paths(record: GRInfo) -> dict[str, Download]:
-    return {path: version for version in wanted_versions(record) if (path := recorded_path(record, version))}
-
-
-def version_with(record: GRInfo, sha256: str | None) -> Download | None:
-    return next((version for version in record.versions if sha256 and version.sha256 == sha256), None)
-
-
-def version_of(record: GRInfo, file: LocalPdf) -> Download | None:
+def version_of(record: GRInfo, file: LocalPdf) -> Version | None:
     """The version that a file is. Where the row has no hash, any file may be the first."""
-    return version_with(record, file.sha256) or (None if record.download.sha256 else record.download)
+    return version_with(record, file.sha256) or (None if record.download.sha256 else first_version(record))
+
+
+def fits(version: Version, file: LocalPdf) -> bool:
+    found = version_of(version.record, file)
+    return found is not None and found.number == version.number
 
 
 def is_corrupt(record: GRInfo, file: LocalPdf) -> bool:
@@ -89,7 +84,7 @@ def proper_path(record: GRInfo, file: LocalPdf) -> str:
     """Only a GR's first PDF takes the plain name, and it too may lie beside it."""
     plain = pdf_path(record)
     marked = beside(plain, file.sha256)
-    may_be_first = version_of(record, file) is record.download
+    may_be_first = fits(first_version(record), file)
     return plain if may_be_first and file.path != marked else marked
 
 
@@ -98,21 +93,21 @@ def is_misplaced(record: GRInfo, file: LocalPdf) -> bool:
     return file.path != proper_path(record, file) and not is_corrupt(record, file)
 
 
-def best_file(record: GRInfo, version: Download, files: Sequence[LocalPdf]) -> LocalPdf | None:
+def best_file(version: Version, files: Sequence[LocalPdf]) -> LocalPdf | None:
     """Of the files that are this version, the one at the canonical path, else the one that the row names."""
-    canonical, named = pdf_path(record), recorded_path(record, version)
-    fitting = (file for file in files if file.size and version_of(record, file) is version)
+    canonical, named = pdf_path(version.record), version.recorded_path
+    fitting = (file for file in files if file.size and fits(version, file))
     return min(
         fitting, key=lambda file: (file.path != canonical, file.path != named, file.path), default=None
     )
 
 
-def needs(record: GRInfo, files: Sequence[LocalPdf]) -> Iterator[tuple[Download, Reason, str]]:
+def needs(record: GRInfo, files: Sequence[LocalPdf]) -> Iterator[tuple[Version, Reason, str]]:
     """Each version that is not known to be on this machine, why, and where it would go."""
     for version in wanted_versions(record):
-        home = home_path(record, version)
+        home = version.home_path
         if version.sha256 is None:
-            fitting = [file.path for file in files if version_of(record, file) is version]
+            fitting = [file.path for file in files if fits(version, file)]
             named = record.lfs_path if record.lfs_path in fitting else None
             yield version, "unverified" if fitting else "missing", named or home
         elif any(file.path == home and file.sha256 != version.sha256 for file in files):

@@ -1,18 +1,16 @@
-"""An archive.org item: what it holds, and the metadata convention of the published collection."""
+"""What an archive.org item holds."""
 
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
-from gr_pipeline.domain.paths import COLLECTION, Fingerprint, recorded_sha1
-from gr_pipeline.domain.record import Download, GRInfo
-from gr_pipeline.sources.maharashtra.keys import normal_key
-
-_SUBJECT = "Maharashtra Government Resolutions"
+from gr_pipeline.domain.paths import Fingerprint, recorded_sha1
+from gr_pipeline.domain.record import Download
 
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """A file in an item."""
+
     name: str
     md5: str | None  # both hashes are missing while archive.org takes the file in
     sha1: str | None
@@ -21,6 +19,8 @@ class RemoteFile:
 
 @dataclass(frozen=True)
 class Item:
+    """An archive.org item, as its metadata describes it."""
+
     identifier: str
     metadata: dict[str, Any]
     files: tuple[RemoteFile, ...]
@@ -44,40 +44,3 @@ class Item:
         sha1, md5 = (pdf.sha1, pdf.md5) if isinstance(pdf, Fingerprint) else (recorded_sha1(pdf), None)
         matches = (file for file in self.files if (sha1 and file.sha1 == sha1) or (md5 and file.md5 == md5))
         return next((file for file in matches if not file.name.startswith("history/")), None)
-
-
-def item_metadata(record: GRInfo) -> dict[str, str | list[str]]:
-    """The fields that the collection's earlier items have, since other people's tools rely on them."""
-    key, url = normal_key(record.unique_code), record.download.url or record.newest_url
-    capture = record.wayback.url if record.wayback.ok else ""
-    facts = {
-        "Title": record.title,
-        "Department": record.department_name,
-        "Code": key,
-        "URL": url,
-        "WaybackURL": capture,
-    }
-    table = "".join(
-        f"<tr><td>{name}</td><td>{escape(text)}</td></tr>" for name, text in facts.items() if text
-    )
-    metadata: dict[str, str | list[str]] = {
-        "collection": COLLECTION,
-        "mediatype": "texts",
-        "title": f"Maharashtra GR: #{key}",
-        "creator": "Government of Maharashtra",
-        "department": record.department_name,
-        "unique_code": key,
-        "url": url,
-        "wayback_url": capture,
-        "subject": [text for text in (_SUBJECT, record.department_name) if text],
-        "topics": _SUBJECT,
-        "language": ["Marathi", "English"],
-        "date": record.gr_date.isoformat() if record.gr_date else "",
-        "description": _without_controls(f"<b>Maharashtra Government Resolution</b><table>{table}</table>"),
-    }
-    return {name: value for name, value in metadata.items() if value}
-
-
-def _without_controls(text: str) -> str:
-    """archive.org keeps metadata as XML, which cannot hold control characters."""
-    return "".join(" " if letter < " " or letter in "\ufffe\uffff" else letter for letter in text)

@@ -1,4 +1,4 @@
-"""A GR as a listing shows it, and how to tell whether two sightings are the same."""
+"""What a source's listings show, and how to tell whether two sightings are the same."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -8,12 +8,40 @@ from urllib.parse import unquote
 
 @dataclass(frozen=True, slots=True)
 class ListedGR:
+    """One row of a listing."""
+
     department_name: str
     title: str
     code: str  # as shown, trailing dots and all
     gr_date: date | None
     url: str
     size_kb: float | None = None
+
+
+@dataclass(frozen=True)
+class Department:
+    """A part of a source that has a listing of its own."""
+
+    value: str  # how the source selects it; it outlives renamings
+    code: str
+    name: str
+    former_name: str = ""
+    is_new: bool = False  # this program has no code of its own for it
+
+
+@dataclass(frozen=True)
+class ListingPage:
+    """One page of a listing, newest rows first."""
+
+    rows: list[ListedGR]
+    number: int
+    total_records: int
+    total_pages: int
+    departments: list[Department]  # those that the source offers
+
+    @property
+    def is_last(self) -> bool:
+        return self.number >= self.total_pages
 
 
 def plain_title(title: str) -> str:

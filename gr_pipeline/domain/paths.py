@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 from gr_pipeline.domain.record import Download, GRInfo
-from gr_pipeline.sources.maharashtra.keys import normal_key
 
 PDF_FOLDER = "LFS/pdfs"
-IDENTIFIER_PREFIX = "in.gov.maharashtra.gr."
-COLLECTION = "maharashtragr"
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ def recorded_sha1(version: Download) -> str | None:
 def pdf_path(record: GRInfo) -> str:
     """The canonical path of a GR's first PDF, relative to the workspace."""
     month = record.gr_date.isoformat()[:7] if record.gr_date else "unknown"
-    return f"{PDF_FOLDER}/{record.department}/{month}/{normal_key(record.unique_code)}.pdf"
+    return f"{PDF_FOLDER}/{record.department}/{month}/{record.key}.pdf"
 
 
 def beside(name: str, sha256: str) -> str:
@@ -45,20 +42,8 @@ def beside(name: str, sha256: str) -> str:
     return f"{name.removesuffix('.pdf')}.{sha256[:8]}.pdf"
 
 
-def recorded_path(record: GRInfo, version: Download) -> str | None:
-    """Where the ledger says a version is kept. An inherited `download.path` names no real file."""
-    if version is record.download:
-        return record.lfs_path or (version.path if version.sha256 else None) or None
-    return version.path or None
-
-
-def home_path(record: GRInfo, version: Download) -> str:
-    """Where a version goes when it is fetched: where its bytes are recorded, else the canonical path."""
-    return (version.sha256 and recorded_path(record, version)) or pdf_path(record)
-
-
 def identifier(record: GRInfo) -> str:
-    return record.archive.identifier or IDENTIFIER_PREFIX + normal_key(record.unique_code)
+    return record.archive.identifier or record.conventions.item_prefix + record.key
 
 
 def document_name(record: GRInfo) -> str:
@@ -66,18 +51,12 @@ def document_name(record: GRInfo) -> str:
     stored = unquote(record.archive.url.rpartition("/")[2])
     if stored.lower().endswith(".pdf"):  # inherited rows store the file's address
         return stored
-    return f"{identifier(record).removeprefix(IDENTIFIER_PREFIX)}.pdf"
-
-
-def item_file_name(record: GRInfo, version: Download) -> str:
-    """The name under which the item holds a version, as far as the ledger knows."""
-    named = (file.name for file in record.archive.files if file.sha256 == version.sha256)
-    return next(named, document_name(record))
-
-
-def item_file_url(archive_url: str, record: GRInfo, version: Download) -> str:
-    return f"{archive_url}/download/{quote(identifier(record))}/{quote(item_file_name(record, version))}"
+    return f"{identifier(record).removeprefix(record.conventions.item_prefix)}.pdf"
 
 
 def hub_url(dataset_url: str, path: str) -> str:
     return f"{dataset_url}/resolve/main/{quote(path)}"
+
+
+def item_url(archive_url: str, identifier: str) -> str:
+    return f"{archive_url}/details/{identifier}"

@@ -1,13 +1,16 @@
 """One row of the ledger. The published dataset declares its columns from this model."""
 
 import json
+from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, field_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, TypeAdapter, field_validator
 
-from gr_pipeline.sources.maharashtra.departments import short_code
+from gr_pipeline.domain.conventions import Conventions, conventions_of
+from gr_pipeline.domain.listing import plain_path
 
 MAX_ATTEMPTS = 2
 UNKNOWN_PARTITION = "unknown"
@@ -22,6 +25,8 @@ Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
 class State(StrEnum):
+    """How far a GR has come. It follows from the results of its three stages."""
+
     FETCHED = "FETCHED"
     DOWNLOAD_SUCCESS = "DOWNLOAD_SUCCESS"
     DOWNLOAD_FAILED = "DOWNLOAD_FAILED"
@@ -33,15 +38,28 @@ class State(StrEnum):
 
 
 class LedgerModel(BaseModel):
-    """Immutable, and keeps the fields that it does not know."""
+    """A row or a part of one. It is immutable, and keeps the stored fields that it does not know."""
 
     model_config = ConfigDict(extra="allow", frozen=True, cache_strings="keys")
 
     def with_changes(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
+        """A copy with other values. An unknown field or a wrong value raises `ValueError`."""
+        return self.model_copy(update={name: _checker(type(self), name)(it) for name, it in changes.items()})
+
+    def but(self, **changes: Any) -> Self:
+        return self.with_changes(**changes)  # under its first name
+
+
+@cache
+def _checker(model: type[BaseModel], name: str) -> Callable[[object], object]:
+    if name not in model.model_fields:
+        raise ValueError(f"{model.__name__} has no field {name}")
+    return TypeAdapter(model.model_fields[name].rebuild_annotation()).validate_python
 
 
 class StageResult(LedgerModel):
+    """How one stage last went for a row."""
+
     status: StageStatus = "not_attempted"
     error: str = ""
     tried_at: AwareDatetime | None = None
@@ -56,6 +74,8 @@ class StageResult(LedgerModel):
 
 
 class Download(StageResult):
+    """The download of one PDF, and what is known of its bytes."""
+
     path: Trimmed = ""
     hash: Trimmed = ""  # base32 SHA-1, as Wayback reports it
     size: int | None = None
@@ -70,6 +90,8 @@ class Download(StageResult):
 
 
 class Wayback(StageResult):
+    """A capture in the Wayback Machine, or the failure to get one."""
+
     url: Trimmed = ""
     content_url: Trimmed = ""
     archive_time: str = ""
@@ -85,6 +107,8 @@ class ItemFile(LedgerModel):
 
 
 class Archive(StageResult):
+    """The row's archive.org item."""
+
     identifier: Trimmed = ""
     url: Trimmed = ""
     has_document: bool | None = None  # inherited rows say this only through their state
@@ -108,6 +132,8 @@ class Revision(LedgerModel):
 
 
 class GRInfo(LedgerModel):
+    """One GR: a row of the ledger."""
+
     unique_code: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     title: str
     department_name: str
@@ -138,9 +164,26 @@ class GRInfo(LedgerModel):
         return f"{self.gr_date.year:04}" if self.gr_date else UNKNOWN_PARTITION
 
     @property
+    def conventions(self) -> Conventions:
+        return conventions_of()
+
+    @property
+    def key(self) -> str:
+        """`unique_code` in the form that is safe as a file name. A few inherited codes are not."""
+        return self.conventions.normal_key(self.unique_code)
+
+    @property
+    def base_key(self) -> str:
+        """The part of the key that other documents with the same listed code share."""
+        return self.conventions.stored_base(self.unique_code)
+
+    @property
     def department(self) -> str:
         """The department's short code, also where the row stores a long slug."""
-        return short_code(self.department_code, self.department_name)
+        return self.conventions.department_code(self.department_code, self.department_name)
+
+    def has_url(self, url: str) -> bool:
+        return url == self.source_url or plain_path(url) in map(plain_path, self.urls)
 
     @property
     def urls(self) -> list[str]:

@@ -1,13 +1,14 @@
 """The one way of choosing records, shared by every command that takes filters."""
 
+import re
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
+from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import STAGES, GRInfo, State
-from gr_pipeline.sources.maharashtra.departments import chosen_code
-from gr_pipeline.sources.maharashtra.keys import normal_key, stored_base
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,12 @@ class Selection:
     part: tuple[int, int] | None = None  # (3, 52) is the third of 52 parts of about equal size
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "departments", tuple(map(chosen_code, self.departments)))
-        object.__setattr__(self, "codes", tuple(normal_key(code.strip()) for code in self.codes))
+        object.__setattr__(
+            self, "departments", tuple(map(conventions_of().chosen_department, self.departments))
+        )
+        object.__setattr__(
+            self, "codes", tuple(conventions_of().normal_key(code.strip()) for code in self.codes)
+        )
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
         if self.part and not 1 <= self.part[0] <= self.part[1]:
@@ -50,7 +55,8 @@ class Selection:
 
     def takes_code(self, key: str) -> bool:
         """A bare code also stands for the other documents that were listed under it."""
-        return not self.codes or normal_key(key) in self.codes or stored_base(key) in self.codes
+        rules = conventions_of()
+        return not self.codes or rules.normal_key(key) in self.codes or rules.stored_base(key) in self.codes
 
     def _has_error(self, record: GRInfo) -> bool:
         results = [*map(record.result, STAGES), *(revision.download for revision in record.revisions)]
@@ -58,3 +64,12 @@ class Selection:
 
 
 EVERYTHING = Selection()
+
+
+def split_departments(text: str) -> tuple[str, ...]:
+    """The codes in a list such as "mahfin, Home Department". Names hold commas too, so the longest wins."""
+    words, chosen = re.findall(r"[^,\s]+", text), conventions_of().chosen_department
+    for length in range(len(words), 1, -1):
+        with suppress(UsageError):
+            return chosen(" ".join(words[:length])), *split_departments(" ".join(words[length:]))
+    return (chosen(words[0]), *split_departments(" ".join(words[1:]))) if words else ()

@@ -1,14 +1,28 @@
-"""What a client and the disk must agree on for a download to be continued."""
+"""What clients and the disk tell each other about files."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Protocol
 
 from pydantic import BaseModel
 
 LARGEST_PDF = 500_000_000
 
+PATHS_PER_REQUEST = 500  # that the Hub looks up
+
+
+@dataclass(frozen=True)
+class HubFile:
+    """A file as the dataset lists it."""
+
+    size: int
+    sha256: str | None  # the Hub gives none for a small file that is stored inline
+    git_id: str = ""  # which only this can verify
+
 
 class Origin(BaseModel):
+    """The remote file that a download comes from, and how much of it is `held`."""
+
     url: str = ""
     etag: str | None = None
     last_modified: str | None = None
@@ -22,6 +36,8 @@ class Origin(BaseModel):
 
 
 class Receiver(Protocol):
+    """Takes a download's bytes, and keeps them if it is cut so that it can be continued."""
+
     def origin(self) -> Origin: ...
 
     def write(self, origin: Origin, blocks: Iterable[bytes]) -> None: ...

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.due import lacks_link
-from gr_pipeline.domain.errors import Failure, ServiceFailure
+from gr_pipeline.domain.errors import Failure
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.legacy import adoption
 from gr_pipeline.runtime.session import Session
@@ -18,10 +18,6 @@ from gr_pipeline.sources.maharashtra.portal import PORTAL_HOST
 from gr_pipeline.storage.documents import read_document, write_document
 
 log = logging.getLogger(__name__)
-
-PAGE_SIZE = 5000
-TRIES = 5  # for one page, each asking for half as much
-_SECONDS_AFTER_FAILURE = 15
 
 
 class ScanState(BaseModel):
@@ -32,12 +28,14 @@ class ScanState(BaseModel):
 
 
 class CaptureScan:
+    """Finds the existing captures of rows that have none, and records them."""
+
     def __init__(self, session: Session, loop: StageLoop, *, restart: bool) -> None:
         self._session, self._loop, self._result, self._wayback = (
             session,
             loop,
             session.result,
-            session.context.wayback,
+            session.context.captures,
         )
         self._path = session.workspace.documents / "adopt-scan.json"
         self._state = ScanState() if restart else read_document(self._path, ScanState)
@@ -45,7 +43,6 @@ class CaptureScan:
         self._keys_at: dict[str, list[str]] = {}  # rows without a capture, by address
         self._prefixes: dict[str, str] = {}  # by their lower case, which CDX ignores
         self._last_chosen: dict[str, Capture] = {}
-        self._page_size = PAGE_SIZE
         session.result.start_counting("captures_scanned", "captures_recorded", "links_due")
 
     def look_for(self, record: GRInfo) -> None:
@@ -73,7 +70,7 @@ class CaptureScan:
         if folded in resume_keys:
             self._result.note(f"The scan of {prefix} resumes where it stopped.")
         while True:
-            captures, next_key = self._page(prefix, resume_keys.get(folded))
+            captures, next_key = self._loop.call(partial(self._wayback.scan, prefix, resume_keys.get(folded)))
             self._take(captures)
             log.info("adopt: %s captures scanned", f"{self._result.counters['captures_scanned']:,}")
             if not next_key:
@@ -81,24 +78,6 @@ class CaptureScan:
                 return
             resume_keys[folded] = next_key
             self._save()
-
-    def _page(self, prefix: str, resume_key: str | None) -> tuple[list[Capture], str | None]:
-        """Large prefix queries often end in a 504, where a smaller one gets through."""
-        failures = 0
-        while True:
-            try:
-                page = self._loop.call(partial(self._wayback.scan, prefix, self._page_size, resume_key))
-            except ServiceFailure as failure:
-                failures += 1
-                if failures == TRIES or failure.code == "http_429":  # the client has waited for that one
-                    raise
-                self._page_size = max(self._page_size // 2, PAGE_SIZE >> TRIES, 1)
-                log.info("adopt: CDX failed (%s); asking for %s rows", failure, self._page_size)
-                self._wayback.pacer.pause(_SECONDS_AFTER_FAILURE * failures)
-            else:
-                if not failures:
-                    self._page_size = min(self._page_size * 2, PAGE_SIZE)
-                return page
 
     def _take(self, captures: list[Capture]) -> None:
         candidates: dict[str, list[Capture]] = defaultdict(list)
@@ -121,9 +100,10 @@ class CaptureScan:
             key=lambda capture: (capture.digest == record.download.hash, capture.timestamp),
         )
         self._last_chosen[record.unique_code] = best
-        after = adoption.with_capture(record, best.for_ledger(self._wayback.url), self._session.now())
-        if not self._session.dry_run:
-            self._session.ledger.put(after)
+        after = adoption.with_capture(
+            record, best.for_ledger(self._session.context.settings.wayback_url), self._session.now()
+        )
+        self._session.ledger.put(after)
         if earlier is None:
             self._result.count("captures_recorded")
             self._result.count("links_due", lacks_link(after))
@@ -131,9 +111,7 @@ class CaptureScan:
     def _save(self) -> None:
         """The ledger first, so that the scan never resumes beyond what the ledger has."""
         self._session.save()
-        if self._session.dry_run:
-            return
         if self._state.resume_keys:
-            write_document(self._path, self._state)
+            self._session.write(write_document, self._path, self._state)
         else:
-            self._path.unlink(missing_ok=True)
+            self._session.write(self._path.unlink, missing_ok=True)

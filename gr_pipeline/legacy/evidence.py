@@ -40,7 +40,7 @@ def _with_upload(record: GRInfo, upload: Upload, archive_url: str, at: datetime)
     if not upload.ok:
         return _with(record, "archive", at, status="failed", error="upload_failed")
     identifier = record.archive.identifier or upload.identifier or paths.identifier(record)
-    usual_name = f"/{identifier.removeprefix(paths.IDENTIFIER_PREFIX)}.pdf"
+    usual_name = f"/{identifier.removeprefix(record.conventions.item_prefix)}.pdf"
     names_other_file = upload.url.lower().endswith(".pdf") and not upload.url.endswith(usual_name)
     url = upload.url if names_other_file else f"{archive_url}/details/{identifier}"
     fields = {"identifier": identifier, "url": url, "wayback_url": upload.wayback_url}

@@ -11,7 +11,7 @@ from gr_pipeline.legacy.files import LegacyFile
 from gr_pipeline.legacy.rows import LegacyRow, Unusable
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, short_code
-from gr_pipeline.sources.maharashtra.keys import base_key, has_url, identify
+from gr_pipeline.sources.maharashtra.keys import base_key, identify
 
 SKIPPED = ("skipped_invalid_code", "skipped_unreadable", "skipped_made_up_link", "skipped_no_listing")
 _WHY = {
@@ -22,6 +22,8 @@ _MOST_LISTED = 100
 
 
 class LegacyIntake:
+    """Matches the rows of legacy files with the ledger's."""
+
     def __init__(self, session: Session, run_type: RunType) -> None:
         self._session, self._run_type, self._result = session, run_type, session.result
         self._place = ""
@@ -50,7 +52,7 @@ class LegacyIntake:
         """The row's record, or else the key for its new one."""
         base = base_key(row.code, row.url)
         relatives = self._session.ledger.relatives(base)
-        if known := next((record for record in relatives if row.url and has_url(record, row.url)), None):
+        if known := next((record for record in relatives if row.url and record.has_url(row.url)), None):
             return known
         if row.has_made_up_link and not ((upload := row.upload or row.claimed_upload) and upload.ok):
             raise Unusable("made_up_link")
@@ -74,7 +76,7 @@ class LegacyIntake:
 
     def day_of(self, file: LegacyFile, row: LegacyRow) -> date:
         """When the row was crawled. The folder comes first: the oldest logs hold only file times."""
-        today = self._session.context.clock.today()
+        today = self._session.context.today()
         return min(file.crawl_day or row.seen_on or today, today)
 
     def finish(self) -> None:

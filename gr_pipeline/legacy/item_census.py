@@ -15,12 +15,14 @@ _REMEDY = "`gr-pipeline audit --remote --repair` checks such rows and has their 
 
 
 class ItemCensus:
+    """Records the items that rows do not name, and reports those that are missing."""
+
     def __init__(self, session: Session, loop: StageLoop) -> None:
         self._session, self._loop, self._result, self._archive = (
             session,
             loop,
             session.result,
-            session.context.archive,
+            session.context.items,
         )
         self._has_row: dict[str, bool] = {}  # by listed identifier
         self._is_complete = False
@@ -29,7 +31,10 @@ class ItemCensus:
 
     def list_items(self) -> None:
         """A listing that breaks off still proves the items that it named."""
-        listed = ((identifier, False) for identifier in self._archive.collection())
+        listed = (
+            (identifier, False)
+            for identifier in self._archive.identifiers(self._session.context.conventions.item_collection)
+        )
         try:
             self._loop.call(lambda: self._has_row.update(listed))
             self._is_complete = True
@@ -43,7 +48,7 @@ class ItemCensus:
         if identifier in self._has_row:
             self._has_row[identifier] = True
             if not record.archive.identifier:
-                url = self._archive.details_url(identifier)
+                url = paths.item_url(self._session.context.settings.archive_url, identifier)
                 self._session.ledger.put(adoption.with_item(record, url, self._session.now()))
                 self._result.count("items_recorded")
         elif record.archive.ok and self._is_complete:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from gr_pipeline.domain.capture import Capture
-from gr_pipeline.domain.clock import indian_date
+from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.dates import read_date
 from gr_pipeline.domain.listing import ListedGR
 from gr_pipeline.domain.record import Wayback
@@ -194,7 +194,11 @@ def _size(text: str) -> float | None:
 def _day_of(time: str) -> date | None:
     try:
         parts = _TIME.fullmatch(time)
-        return indian_date(datetime.fromisoformat(parts[1]).replace(tzinfo=UTC)) if parts else read_date(time)
+        return (
+            conventions_of().date_of(datetime.fromisoformat(parts[1]).replace(tzinfo=UTC))
+            if parts
+            else read_date(time)
+        )
     except (ValueError, OverflowError):
         return None
 

@@ -7,7 +7,6 @@ from gr_pipeline.domain.checks import ASSUMED_FAILURE, Quirk
 from gr_pipeline.domain.paths import pdf_path
 from gr_pipeline.domain.record import GRInfo, Stage
 from gr_pipeline.domain.transitions import changed
-from gr_pipeline.sources.maharashtra.keys import normal_key
 
 
 def tidied(record: GRInfo, quirks: list[Quirk], at: datetime) -> GRInfo:
@@ -55,7 +54,7 @@ def _without_borrowed_hash(record: GRInfo) -> GRInfo:
 
 REMEDIES: dict[Quirk, Callable[[GRInfo], GRInfo]] = {
     Quirk.LONG_DEPARTMENT_CODE: lambda record: record.with_changes(department_code=record.department),
-    Quirk.UNUSABLE_KEY: lambda record: record.with_changes(unique_code=normal_key(record.unique_code)),
+    Quirk.UNUSABLE_KEY: lambda record: record.with_changes(unique_code=record.key),
     Quirk.UNFINISHED_DOWNLOAD: _download_failed,
     Quirk.FAILED_WITHOUT_PDF: lambda record: _untried(record, "wayback", "archive"),
     Quirk.UNTRIED_CAPTURE: lambda record: _untried(record, "wayback"),

@@ -1,1 +1,1 @@
-"""Keeping custody of the PDFs: what this machine holds, fetching the rest, and proving every copy."""
+"""The PDFs as files: what this machine holds, where each belongs, and auditing every copy."""

@@ -6,8 +6,9 @@ from functools import cached_property
 from gr_pipeline.domain import corrections, file_matching, paths, remote_checks
 from gr_pipeline.domain.errors import Busy, Failure, Interrupted, RecordFault
 from gr_pipeline.domain.item import Item
-from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.remote_checks import Verdict
+from gr_pipeline.domain.versions import Version, versions_of, wanted_versions
 from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
@@ -19,6 +20,8 @@ _ITEMS_AT_ONCE = 3
 
 
 class Checks:
+    """Compares rows with their copies, and adds what is wrong to the findings."""
+
     def __init__(self, session: Session, findings: Findings) -> None:
         self._session, self._context, self._result, self._findings = (
             session,
@@ -64,12 +67,14 @@ class Checks:
         wanted = [
             (Copy(record.unique_code, version.sha256, path), version)
             for record in records
-            for version in record.versions
-            if (path := paths.home_path(record, version) if version.sha256 else record.lfs_path)
+            for version in versions_of(record)
+            if (path := version.home_path if version.sha256 else record.lfs_path)
         ]
-        paths = [copy.place for copy, _ in wanted]
+        places = [copy.place for copy, _ in wanted]
         try:
-            held = self._items.call(lambda: self._context.hub.look_up(paths)) if self._hub_answers else None
+            held = (
+                self._items.call(lambda: self._context.dataset.look_up(places)) if self._hub_answers else None
+            )
         except Failure as failure:
             message = f"The dataset could not be checked ({failure}). Run the audit again later."
             self._result.problem("", failure.code, message, makes="partial")
@@ -81,9 +86,7 @@ class Checks:
             self._result.count("hub_unchecked", len(wanted))
             return
         for copy, version in wanted:
-            file = held.get(copy.place)
-            listed = (file.size, file.sha256) if file else (None, None)
-            self._note("hub", remote_checks.on_hub(version, *listed), copy)
+            self._note("hub", remote_checks.on_hub(version, held.get(copy.place)), copy)
 
     def archive(self, records: list[GRInfo]) -> None:
         claiming = [record for record in records if record.archive.ok]
@@ -91,7 +94,6 @@ class Checks:
             claiming, self._check_item, name=lambda record: record.unique_code, at_once=_ITEMS_AT_ONCE
         )
         if claiming:
-            _ = self._context.archive  # built here, or each thread might build its own pacer
             self._items.work_through(step, reads_only=True)
 
     def finish_archive(self) -> None:
@@ -109,7 +111,7 @@ class Checks:
     def _check_item(self, record: GRInfo) -> str:
         whole = Copy(record.unique_code, None, paths.identifier(record))
         try:
-            item = self._context.archive.item(whole.place)
+            item = self._context.items.item(whole.place)
         except RecordFault as fault:
             self._findings.faults.append(Fault(fault.code, whole))
         except Busy as busy:
@@ -120,18 +122,20 @@ class Checks:
             if item is None:
                 self._findings.faults.append(Fault("item_missing", whole))
             else:
-                for version in remote_checks.claimed_in_item(record):
-                    self._check_file(record, version, item)
+                for version in wanted_versions(record):
+                    if version.is_in_item:
+                        self._check_file(version, item)
         return "checked"
 
-    def _check_file(self, record: GRInfo, version: Download, item: Item) -> None:
-        verdict, workspace = remote_checks.in_item(record, version, item), self._session.workspace
-        path = paths.home_path(record, version)
+    def _check_file(self, version: Version, item: Item) -> None:
+        record = version.record
+        verdict, workspace = remote_checks.in_item(version, item), self._session.workspace
+        path = version.home_path
         if verdict != "verified" and version.sha256 and pdf_files.is_here(workspace, path):
             local = pdf_files.fingerprint(workspace.file(path))  # some files list only an MD5
             if local.sha256 == version.sha256:
-                verdict = remote_checks.in_item(record, version, item, local)
-        name = f"{item.identifier}/{paths.item_file_name(record, version)}"
+                verdict = remote_checks.in_item(version, item, local)
+        name = f"{item.identifier}/{version.item_file_name}"
         copy = Copy(record.unique_code, version.sha256, name)
         if item.stuck and verdict in ("missing", "mismatch"):
             self._findings.faults.append(Fault("item_stuck", copy))

@@ -5,9 +5,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from gr_pipeline.domain import corrections, file_matching
+from gr_pipeline.domain import corrections
 from gr_pipeline.domain.errors import Failure
 from gr_pipeline.domain.record import Download
+from gr_pipeline.domain.versions import first_version, version_with
 from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
 from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
 from gr_pipeline.runtime.session import Session
@@ -28,6 +29,8 @@ _UPLOADS = ("item_missing", "archive_missing", "archive_mismatch")
 
 
 class Repair:
+    """Corrects the rows that claim a missing copy, and fetches the bytes that are needed to make it again."""
+
     def __init__(self, session: Session, findings: Findings) -> None:
         self._session, self._findings, self._workspace, self._fetcher = (
             session,
@@ -92,11 +95,11 @@ class Repair:
     def _restore(self, fault: Fault) -> str:
         record = self._session.ledger.get(fault.copy.key)
         if fault.kind == _OUTRANKED:
-            self._fetcher.ensure_local(record, record.download, ("archive.org",))
+            self._fetcher.ensure_local(first_version(record), ("archive.org",))
         else:
-            version = file_matching.version_with(record, fault.copy.sha256) or record.download
-            self._restore_from_this_machine(version, fault.copy.place)
-            self._fetcher.ensure_local(record, version)
+            version = version_with(record, fault.copy.sha256) or first_version(record)
+            self._restore_from_this_machine(version.pdf, fault.copy.place)
+            self._fetcher.ensure_local(version)
         fault.mended = _REMEDIES[fault.kind]
         return "restored"
 

@@ -1,4 +1,4 @@
-"""The inventory, brought up to date and matched with the ledger. The custody commands start from it."""
+"""The inventory of local PDFs, brought up to date and matched with the ledger."""
 
 import time
 from collections import defaultdict
@@ -18,6 +18,8 @@ _SAVE_EVERY = 300.0  # a first scan takes hours, which a kill should not waste
 
 
 class LocalPdfIndex:
+    """The local PDFs of each GR, and those that belong to none."""
+
     def __init__(self, session: Session) -> None:
         self.inventory = Inventory(session.workspace)
         self.hashed = 0
@@ -44,8 +46,7 @@ class LocalPdfIndex:
         self._find_owners()
 
     def save(self) -> None:
-        if not self._session.dry_run:
-            self.inventory.save()
+        self._session.write(self.inventory.save)
 
     def _find_owners(self) -> None:
         """By name; a file whose name says nothing belongs to the row that has its path or its hash."""

@@ -14,7 +14,7 @@ from gr_pipeline.storage.inventory import Inventory
 
 
 class PdfPlacer:
-    """In a dry run only the inventory in memory changes, which is enough to count truly."""
+    """Puts PDFs in their places. In a dry run only the inventory in memory changes."""
 
     def __init__(self, session: Session, inventory: Inventory) -> None:
         self.inventory = inventory
@@ -44,7 +44,3 @@ class PdfPlacer:
         pdf_files.duplicate(source, self._session.workspace.file(place), file.sha256, link=link)
         if not self.has(place):
             self.inventory.add(place, file.sha256, record.unique_code)
-
-    def save_row(self, record: GRInfo) -> None:
-        if not self._session.dry_run:  # which never saves, so that every changed row would stay in memory
-            self._session.ledger.put(record)

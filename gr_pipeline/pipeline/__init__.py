@@ -1,1 +1,1 @@
-"""The stages of a workflow. Each says what is due and how to do one piece; the loop does the rest."""
+"""The stages of a workflow. Each says what is due and how to do one piece; the stage loop does the rest."""

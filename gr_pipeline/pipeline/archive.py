@@ -6,15 +6,16 @@ from functools import cached_property
 from pathlib import Path
 
 from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.corrections import gone_from_item
 from gr_pipeline.domain.due import lacks_link, unsent_versions
 from gr_pipeline.domain.errors import Deferred, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.domain.item import Item, item_metadata
-from gr_pipeline.domain.record import Download, GRInfo, ItemFile
+from gr_pipeline.domain.item import Item
+from gr_pipeline.domain.record import GRInfo, ItemFile
+from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import BYTES_LOST, PdfFetcher
 from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.runtime.stage_loop import Step
-from gr_pipeline.sources.maharashtra.keys import normal_key
 from gr_pipeline.storage.pdf_files import fingerprint
 
 MOST_PLACEHOLDERS = 25  # items are permanent, and many empty ones look like spam
@@ -25,20 +26,19 @@ _SHORT_WAIT = timedelta(0)  # the next run looks again
 
 
 class UploadToArchive(StageCommand):
+    """Gives each GR an archive.org item that holds its PDFs and names its capture."""
+
     name = "archive"
-    needs_credentials = True
+    service = "items"
 
     @cached_property
     def _fetcher(self) -> PdfFetcher:
         return PdfFetcher(self._session)
 
-    def _is_held(self) -> bool:
-        return self._context.archive.pacer.is_held
-
     def _work(self) -> None:
         loop, due, failed = self._loop, self._due, self._failed("archive")
         loop.result.start_counting("uploaded")
-        self._refused_links = 0
+        self._refused_links = Breaker(_REFUSED_LINKS_IN_A_ROW)
         uploads, placeholders, links = self._queues("archive", due.upload, due.placeholder, due.link)
         all_tried = loop.work_through(Step(uploads, self._upload, failed))
         most = MOST_PLACEHOLDERS if all_tried else 0
@@ -56,34 +56,36 @@ class UploadToArchive(StageCommand):
             files = _found_in(item, record)
             if all(file.sha256 != version.sha256 for file in files):
                 _wait_for_ingest(item)
-                if (path := self._local_copy(record, version)) is None:
+                if (path := self._local_copy(version)) is None:
                     continue  # the row has gained a hash or lost one, so look at it again
                 held = item.holding(fingerprint(path)) if item else None  # some files list only an MD5
-                name = held.name if held else _free_name(record, version, item)
+                name = held.name if held else _free_name(version, item)
                 if not held:
-                    self._context.archive.upload(paths.identifier(record), name, path, item_metadata(record))
+                    self._context.items.upload(
+                        paths.identifier(record), name, path, record.conventions.item_metadata(record)
+                    )
                     outcome = "uploaded"
                 files.append(ItemFile(name=name, sha256=version.sha256 or ""))
             self._record_item(record, item, files, created=creates)
         return outcome
 
-    def _local_copy(self, record: GRInfo, version: Download) -> Path | None:
+    def _local_copy(self, version: Version) -> Path | None:
         """The file with the version's recorded bytes, or None if the row's hashes had to change."""
-        key, lost = record.unique_code, version.sha256
+        key, lost = version.record.unique_code, version.sha256
         try:
-            found = self._fetcher.ensure_local(record, version)
+            found = self._fetcher.ensure_local(version)
         except RecordFault as fault:
             if fault.code != BYTES_LOST:
                 raise
-            self._replace_lost(record, version, fault)
+            self._replace_lost(version, fault)
             if lost:
                 self._loop.result.problem(key, BYTES_LOST, f"{fault.detail}; the row keeps it in lost_sha256")
             return None
         return self._session.workspace.file(found.path) if lost else None
 
-    def _replace_lost(self, record: GRInfo, version: Download, fault: RecordFault) -> None:
-        key = record.unique_code
-        if version is not record.download:
+    def _replace_lost(self, version: Version, fault: RecordFault) -> None:
+        record, key = version.record, version.record.unique_code
+        if not version.is_first:
             self._session.change(
                 key, lambda row, at: transitions.revision_lost(row, version.sha256 or "", fault, at)
             )
@@ -99,9 +101,11 @@ class UploadToArchive(StageCommand):
         item = self._item(record)
         if item is None:
             with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / f"{normal_key(key)}.json"
+                path = Path(folder) / f"{record.key}.json"
                 path.write_bytes(record.to_line() + b"\n")
-                self._context.archive.upload(paths.identifier(record), path.name, path, item_metadata(record))
+                self._context.items.upload(
+                    paths.identifier(record), path.name, path, record.conventions.item_metadata(record)
+                )
         self._record_item(record, item, [], created=item is None)
         return "already_held" if item else "without_document"
 
@@ -116,19 +120,20 @@ class UploadToArchive(StageCommand):
             raise RecordFault("archive_missing", "the item has no PDF; the next weekly run uploads it")
         if item.wayback_url != record.wayback.url:
             try:
-                self._context.archive.set_wayback_url(item, record.wayback.url)
+                self._context.items.set_wayback_url(item, record.wayback.url)
             except (RecordFault, ServiceFailure) as refusal:
-                self._refused_links += 1
-                if self._refused_links == _REFUSED_LINKS_IN_A_ROW:
-                    detail = f"archive.org has refused {self._refused_links} changes in a row ({refusal})."
+                if self._refused_links.failed():
+                    detail = (
+                        f"archive.org has refused {_REFUSED_LINKS_IN_A_ROW} changes in a row ({refusal})."
+                    )
                     self._loop.stop(StopStage("links_refused", detail))
                 raise
-            self._refused_links = 0
+            self._refused_links.reset()
         self._session.change(key, transitions.linked)
         return "linked"
 
     def _item(self, record: GRInfo) -> Item | None:
-        item = self._context.archive.item(paths.identifier(record))
+        item = self._context.items.item(paths.identifier(record))
         result = record.archive
         just_sent = result.ok and not result.fault and result.tried_at
         if item is None and just_sent and self._session.now() - just_sent < _INGEST_TIME:
@@ -139,9 +144,13 @@ class UploadToArchive(StageCommand):
         self, record: GRInfo, item: Item | None, files: list[ItemFile], *, created: bool
     ) -> None:
         """Metadata that is sent with an upload counts only if that upload creates the item."""
-        sent = str(item_metadata(record).get("wayback_url", "")) if created else record.archive.wayback_url
+        sent = (
+            str(record.conventions.item_metadata(record).get("wayback_url", ""))
+            if created
+            else record.archive.wayback_url
+        )
         link, identifier = item.wayback_url if item else sent or "", paths.identifier(record)
-        url = self._context.archive.details_url(identifier)
+        url = paths.item_url(self._context.settings.archive_url, identifier)
         self._session.change(
             record.unique_code,
             lambda row, at: transitions.archived(
@@ -167,13 +176,13 @@ def _found_in(item: Item | None, record: GRInfo) -> list[ItemFile]:
     return [ItemFile(name=file.name, sha256=sha256) for file, sha256 in held if file and sha256]
 
 
-def _free_name(record: GRInfo, version: Download, item: Item | None) -> str:
+def _free_name(version: Version, item: Item | None) -> str:
     """Other bytes are never replaced: ours go beside them."""
-    taken = {file.name for file in record.archive.files} | {
+    taken = {file.name for file in version.record.archive.files} | {
         file.name for file in (item.files if item else ())
     }
-    main = paths.document_name(record)
-    for name in (main, paths.beside(main, version.sha256 or ""))[version is not record.download :]:
+    main = paths.document_name(version.record)
+    for name in (main, paths.beside(main, version.sha256 or ""))[not version.is_first :]:
         if name not in taken:
             return name
     raise RecordFault("name_taken", f"the item has other bytes as {name}; look at it by hand")

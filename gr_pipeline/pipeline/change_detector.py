@@ -1,20 +1,20 @@
-"""From what the crawls see, and fail to see, to the events of the change log."""
+"""Detecting GRs that the portal has withdrawn, edited or uploaded again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from gr_pipeline.domain.changes import Change, Kind, Values, gone_as, has_worked, known_values, was_a_link
-from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.listing import ListedGR, ListingPage
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.session import Session
-from gr_pipeline.sources.maharashtra.keys import has_url, stored_base
-from gr_pipeline.sources.maharashtra.pages import Page
 
 _ABSENCES_TO_BE_UNLISTED = 2  # paging hides a few rows from every crawl
 
 
 class ChangeDetector:
+    """Keeps the watchlist of suspicions, and logs an event once one is proven."""
+
     def __init__(self, session: Session) -> None:
         self._session, self._log, self._list = session, session.changes, session.watchlist
         self._page_of: dict[str, dict[tuple[ListedGR, int], int]] = defaultdict(dict)  # by department
@@ -38,14 +38,16 @@ class ChangeDetector:
     def crawl_started(self, round_: int, *, anew: bool) -> None:
         self._list.round = round_
         if anew:
-            self._list.differing, self._list.blind = {}, []
+            self._list.differing, self._list.hidden_dates = {}, []
 
-    def page_read(self, department_code: str, page: Page) -> None:
-        """A row that two pages show has taken the place of another of its date, and may do so every time."""
+    def page_read(self, department_code: str, page: ListingPage) -> None:
+        """When the portal shows a row on two pages, it skips another of that date, still published."""
         page_of = self._page_of[department_code]
         for row in page.rows:
             if page_of.setdefault((row, page.total_records), page.number) != page.number:
-                self._list.blind = sorted({*self._list.blind, f"{department_code} {row.gr_date}"})
+                self._list.hidden_dates = sorted(
+                    {*self._list.hidden_dates, f"{department_code} {row.gr_date}"}
+                )
         for earlier in [seen for seen in page_of if page.rows and seen[0].gr_date != page.rows[-1].gr_date]:
             del page_of[earlier]
 
@@ -78,7 +80,7 @@ class ChangeDetector:
             if not gone and watchlist.absent[key] >= _ABSENCES_TO_BE_UNLISTED:
                 self._add(record, "unlisted", {"status": "listed"}, {"status": "unlisted"})
                 events["unlisted"] += 1
-        watchlist.counted, watchlist.differing, watchlist.blind = round_, {}, []
+        watchlist.counted, watchlist.differing, watchlist.hidden_dates = round_, {}, []
         return events
 
     def suspects(self) -> list[GRInfo]:
@@ -108,13 +110,13 @@ class ChangeDetector:
 
     def _may_be_hidden(self, record: GRInfo) -> bool:
         known = self._known(record)
-        return f"{known['department']} {known['gr_date']}" in self._list.blind
+        return f"{known['department']} {known['gr_date']}" in self._list.hidden_dates
 
     def _may_be_replaced(self, record: GRInfo) -> bool:
         """A new address may be in the log alone, after a kill, or in a second record, after an edit."""
-        return not all(has_url(record, url) for url in self._logged_urls(record)) or any(
+        return not all(record.has_url(url) for url in self._logged_urls(record)) or any(
             other.created_at_utc >= record.created_at_utc and other.unique_code not in self._list.absent
-            for other in self._session.ledger.relatives(stored_base(record.unique_code))
+            for other in self._session.ledger.relatives(record.base_key)
         )
 
     def _edited(self, record: GRInfo, listed: Values) -> bool:
@@ -130,7 +132,7 @@ class ChangeDetector:
             Change(
                 unique_code=record.unique_code,
                 kind=kind,
-                date=context.clock.today(),
+                date=context.today(),
                 title=record.title,
                 department_code=record.department,
                 before=before,

@@ -7,11 +7,11 @@ from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain import transitions
 from gr_pipeline.domain.changes import has_worked
 from gr_pipeline.domain.due import unfetched_urls
 from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure
-from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.versions import Version, first_version, versions_of
 from gr_pipeline.pipeline.change_detector import ChangeDetector
 from gr_pipeline.pipeline.pdf_fetcher import PORTAL_FIRST, PdfFetcher
 from gr_pipeline.pipeline.stage import StageCommand
@@ -27,14 +27,13 @@ class _Later(NamedTuple):
 
 
 class DownloadPdfs(StageCommand):
+    """Stores each PDF that is due."""
+
     name = "download"
 
     @cached_property
     def _fetcher(self) -> PdfFetcher:
-        return PdfFetcher(self._session, search=bool(self._context.settings.ia_credentials))
-
-    def _is_held(self) -> bool:
-        return self._context.portal.pacer.is_held
+        return PdfFetcher(self._session, search=self._context.has("items"))
 
     def _work(self) -> None:
         loop = self._loop
@@ -59,7 +58,7 @@ class DownloadPdfs(StageCommand):
     def _download(self, key: str) -> str:
         record = self._ledger.get(key)
         pdf = self._fetcher.ensure_local(
-            record, record.download, ("portal",) if self._mode == "daily" else PORTAL_FIRST
+            first_version(record), ("portal",) if self._mode == "daily" else PORTAL_FIRST
         )
         return "downloaded" if pdf.source == "portal" else "recovered"
 
@@ -68,17 +67,19 @@ class DownloadPdfs(StageCommand):
         record = self._ledger.get(key)
         if record.download.sha256 is None:  # without the old bytes, nobody can tell what has changed
             try:
-                self._fetcher.ensure_local(record, record.download)
+                self._fetcher.ensure_local(first_version(record))
             except Failure as failure:
                 self._loop.result.warn(f"The earlier version of {key} could not be fetched ({failure}).")
             record = self._ledger.get(key)
         pdf = self._fetcher.fetch_current(record, url)
         self._session.change(key, lambda row, at: transitions.revision_downloaded(row, url, pdf, at))
-        is_new = all(pdf.sha256 != version.sha256 for version in record.versions)
+        is_new = all(pdf.sha256 != version.sha256 for version in versions_of(record))
         return "new_versions" if is_new else "same_versions"
 
     def _revision_failed(self, later: _Later, failure: Failure) -> None:
-        self._session.change(later.key, lambda row, at: transitions.revision_failed(row, later.url, failure, at))
+        self._session.change(
+            later.key, lambda row, at: transitions.revision_failed(row, later.url, failure, at)
+        )
 
     def _check_withdrawal(self, key: str) -> str:
         record, detector = self._ledger.get(key), ChangeDetector(self._session)
@@ -132,23 +133,23 @@ class DownloadPdfs(StageCommand):
 
     def _unconfirmed_on_hub(self) -> list[tuple[str, str, str]]:
         """The key, SHA-256 and path of each earlier download that the dataset has not been seen to hold."""
-        if not self._context.settings.hf_repo:
+        if not self._context.has("dataset"):
             return []
         return [
-            (record.unique_code, version.sha256, paths.home_path(record, version))
+            (record.unique_code, version.sha256, version.home_path)
             for record in filter(self._options.selection.takes, self._ledger.shortlist("hub"))
-            for version in record.versions
-            if version.sha256 and not version.on_hub and self._is_worth_asking(record, version)
+            for version in versions_of(record)
+            if version.sha256 and not version.pdf.on_hub and self._is_worth_asking(version)
         ]
 
-    def _is_worth_asking(self, record: GRInfo, version: Download) -> bool:
-        age = self._due.now - (version.tried_at or record.created_at_utc)
+    def _is_worth_asking(self, version: Version) -> bool:
+        age = self._due.now - (version.pdf.tried_at or version.record.created_at_utc)
         return self._mode == "weekly" or age <= _DAILY_LOOKS_BACK
 
     def _missing_from_hub(self, unconfirmed: list[tuple[str, str, str]]) -> list[str]:
         """Note what the dataset holds, and return the keys of PDFs that are neither there nor here."""
         try:
-            held = self._loop.call(lambda: self._context.hub.look_up([path for *_, path in unconfirmed]))
+            held = self._loop.call(lambda: self._context.dataset.look_up([path for *_, path in unconfirmed]))
         except Interrupted:
             return []
         except Failure as failure:
@@ -169,7 +170,7 @@ class DownloadPdfs(StageCommand):
     def _restore(self, key: str) -> str:
         """Fetch it again, so that the next sync stores it."""
         record = self._ledger.get(key)
-        for version in record.versions:
-            if version.sha256 and not version.on_hub:
-                self._fetcher.ensure_local(record, version)
+        for version in versions_of(record):
+            if version.sha256 and not version.pdf.on_hub:
+                self._fetcher.ensure_local(version)
         return "restored_for_hub"

@@ -1,21 +1,21 @@
 """Getting a GR's PDF onto this machine, from the first place that has the right bytes."""
 
 import tempfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import Download, GRInfo, Place
-from gr_pipeline.domain.transfer import Origin
+from gr_pipeline.domain.transfer import Origin, Receiver
+from gr_pipeline.domain.versions import Version, version_with
 from gr_pipeline.runtime.session import Session
-from gr_pipeline.runtime.stage_loop import IN_A_ROW
-from gr_pipeline.services.files import FileHost
 from gr_pipeline.storage import pdf_files
 from gr_pipeline.storage.partial import PartFile
 
@@ -27,34 +27,33 @@ BYTES_LOST = "bytes_lost"
 
 @dataclass(frozen=True)
 class _Address:
-    host: FileHost
-    url: str
+    fetch: Callable[[str, Receiver], Origin]
+    name: str  # an address, or a path in the dataset
     stands_for: str  # the portal's address of these bytes
-    hub_path: str | None = None
 
 
 class PdfFetcher:
+    """Fetches PDFs into the workspace, and checks each against its row."""
+
     def __init__(self, session: Session, *, search: bool = True) -> None:
         """With `search`, archive.org and Wayback are also asked for copies that the row does not name."""
         self._session, self._context, self._workspace = session, session.context, session.workspace
         self._search = search
-        self._failures_in_a_row: Counter[Place] = Counter()
+        self._breakers: dict[Place, Breaker] = defaultdict(Breaker)
 
-    def ensure_local(
-        self, record: GRInfo, version: Download, sources: Sequence[Place] = CHEAPEST_FIRST
-    ) -> Download:
+    def ensure_local(self, version: Version, sources: Sequence[Place] = CHEAPEST_FIRST) -> Download:
         """Have a version on disk and tell its row. Where a hash is recorded, only those bytes will do.
 
         Raises `RecordFault` with the code `BYTES_LOST` only if every place has answered.
         """
-        found = self._first_of(sources, record, version)
+        found, record = self._first_of(sources, version), version.record
         key, sha256 = record.unique_code, version.sha256
-        named = record.lfs_path if version is record.download else version.path
+        named = record.lfs_path if version.is_first else version.pdf.path
         seen_on_hub = {"on_hub": True} if found.on_hub else {}
         if sha256 is None:
             self._session.change(key, lambda row, at: transitions.downloaded(row, found, at))
             self._compare_with_capture(record, found)
-        elif (seen_on_hub and not version.on_hub) or found.path != named:
+        elif (seen_on_hub and not version.pdf.on_hub) or found.path != named:
             self._session.change(
                 key,
                 lambda row, at: transitions.version_changed(row, sha256, at, path=found.path, **seen_on_hub),
@@ -63,14 +62,13 @@ class PdfFetcher:
 
     def fetch_current(self, record: GRInfo, url: str) -> Download:
         """Whatever one of the GR's addresses gives now, stored without replacing any other bytes."""
-        return self._first_of(("portal",), record, Download(url=url))
+        return self._first_of(("portal",), Version(record, 0, Download(url=url)))
 
     def probe(self, url: str) -> None:
         """Raise unless the portal gives a whole PDF for `url`. Nothing is kept."""
-        portal = self._context.portal
         with tempfile.TemporaryDirectory() as folder:
             part = PartFile(Path(folder) / "probe.pdf", "portal")
-            portal.files.fetch(portal.pdf_url(url), part)
+            self._context.source.fetch(url, part)
             pdf_files.check_whole_pdf(part.path)
 
     def _compare_with_capture(self, record: GRInfo, found: Download) -> None:
@@ -81,14 +79,12 @@ class PdfFetcher:
                 f"It may have changed; compare it with {record.wayback.url}"
             )
 
-    def _first_of(self, sources: Sequence[Place], record: GRInfo, version: Download) -> Download:
+    def _first_of(self, sources: Sequence[Place], version: Version) -> Download:
         failures: dict[Place, Failure] = {}
-        self._workspace.file(paths.home_path(record, version))  # a bad path must not pass for lost bytes
+        self._workspace.file(version.home_path)  # a bad path must not pass for lost bytes
         for source in sources:
             try:
-                found = (
-                    self._local(record, version) if source == "local" else self._from(source, record, version)
-                )
+                found = self._local(version) if source == "local" else self._from(source, version)
             except Failure as failure:
                 if isinstance(failure, StopStage) and (source == "portal" or failure.code == "disk_full"):
                     raise
@@ -100,81 +96,84 @@ class PdfFetcher:
                     return found
         raise _verdict(failures, version)
 
-    def _local(self, record: GRInfo, version: Download) -> Download | None:
-        place = paths.recorded_path(record, version)
+    def _local(self, version: Version) -> Download | None:
+        place = version.recorded_path
         if not (place and (path := self._workspace.file(place)).is_file()):
             return None
         prints = pdf_files.fingerprint(path)
         _check(path, prints, version)
-        return described(prints, place, "local", version.url or record.source_url)
+        return described(prints, place, "local", version.url)
 
-    def _from(self, source: Place, record: GRInfo, version: Download) -> Download | None:
+    def _from(self, source: Place, version: Version) -> Download | None:
         failure: Failure | None = None
-        for address in self._addresses(source, record, version):
+        for address in self._addresses(source, version):
             try:
                 with self._unless_down(source):
-                    return self._fetch(source, address, record, version)
+                    return self._fetch(source, address, version)
             except RecordFault as fault:
                 failure = failure or fault
         if failure:
             raise failure
         return None
 
-    def _addresses(self, source: Place, record: GRInfo, version: Download) -> Iterator[_Address]:
-        context = self._context
-        own = version.url or record.source_url
+    def _addresses(self, source: Place, version: Version) -> Iterator[_Address]:
+        context, record = self._context, version.record
         if source == "portal":
-            for url in dict.fromkeys(_portal_urls(record, version, own)):
-                yield _Address(context.portal.files, context.portal.pdf_url(url), url)
-        elif source == "hub" and context.settings.hf_repo:
-            named = paths.recorded_path(record, version)
-            for path in dict.fromkeys(filter(None, (named, paths.home_path(record, version)))):
-                url = paths.hub_url(context.settings.dataset_url, path)
-                yield _Address(context.hub.files, url, record.source_url, path)
+            for url in dict.fromkeys(_portal_urls(version)):
+                yield _Address(context.source.fetch, url, url)
+        elif source == "hub" and context.has("dataset"):
+            for path in dict.fromkeys(filter(None, (version.recorded_path, version.home_path))):
+                yield _Address(context.dataset.fetch, path, record.source_url)
         elif source == "archive.org" and (self._search or record.item_has_document):
-            url = paths.item_file_url(context.settings.archive_url, record, version)
-            yield _Address(context.archive.files, url, record.source_url)
+            yield _Address(
+                context.items.fetch, version.item_file_url(context.settings.archive_url), record.source_url
+            )
         elif source == "wayback":
-            yield from self._captures(record, version, [own] if version.ok else record.urls[::-1])
+            yield from self._captures(version)
 
-    def _captures(self, record: GRInfo, version: Download, urls: list[str]) -> Iterator[_Address]:
-        wayback, stored = self._context.wayback, record.wayback.content_url if record.wayback.ok else ""
-        if stored:
+    def _captures(self, version: Version) -> Iterator[_Address]:
+        record, captures = version.record, self._context.captures
+        if stored := record.wayback.content_url if record.wayback.ok else "":
             captured = plain_path(stored.partition("id_/")[2])
             stands_for = next((url for url in record.urls if plain_path(url) == captured), record.source_url)
-            yield _Address(wayback.files, wayback.raw_url(stored), stands_for)
-        for url in filter(None, urls) if self._search else ():
+            yield _Address(captures.fetch, stored, stands_for)
+        for url in (
+            filter(None, [version.url] if version.pdf.ok else record.urls[::-1]) if self._search else ()
+        ):
             with self._unless_down("wayback"):
-                capture = wayback.find(url, version.hash)
-            if capture and (raw := capture.for_ledger(wayback.url).content_url) != stored:
-                yield _Address(wayback.files, raw, url)
+                capture = captures.find(url, version.pdf.hash)
+            if (
+                capture
+                and (raw := capture.for_ledger(self._context.settings.wayback_url).content_url) != stored
+            ):
+                yield _Address(captures.fetch, raw, url)
 
     @contextmanager
     def _unless_down(self, source: Place) -> Iterator[None]:
         """Leave a place alone once it is down, or each record would wait for its timeout."""
-        if self._failures_in_a_row[source] >= IN_A_ROW:
-            raise ServiceFailure("service_down", f"{source} has failed {IN_A_ROW} times in a row")
+        if (breaker := self._breakers[source]).is_tripped:
+            raise ServiceFailure("service_down", f"{source} has failed {breaker.limit} times in a row")
         try:
             yield
         except (ServiceFailure, StopStage) as failure:
-            self._failures_in_a_row[source] += IN_A_ROW if isinstance(failure, StopStage) else 1
+            breaker.failed(for_good=isinstance(failure, StopStage))
             raise
         except RecordFault:
-            self._failures_in_a_row[source] = 0
+            breaker.reset()
             raise
-        self._failures_in_a_row[source] = 0
+        breaker.reset()
 
-    def _fetch(self, source: Place, address: _Address, record: GRInfo, version: Download) -> Download:
+    def _fetch(self, source: Place, address: _Address, version: Version) -> Download:
         session = self._session
         if session.byte_budget is not None and session.bytes_downloaded >= session.byte_budget:
             raise Interrupted
         check_room(session)
-        home = self._workspace.file(paths.home_path(record, version))
+        home = self._workspace.file(version.home_path)
         part = PartFile(home, source)
         started, outcome = session.now(), "interrupted"
         try:
             origin, prints = _receive(address, part, version)
-            place = self._store(part.path, prints, record, version)
+            place = self._store(part.path, prints, version)
             outcome = "ok"
         except Failure as failure:
             outcome = failure.code
@@ -183,26 +182,26 @@ class PdfFetcher:
             session.bytes_downloaded += part.received
             if session.files:
                 times = {"start": started.isoformat(), "end": session.now().isoformat()}
-                facts = {"url": address.url, "source": source, "bytes": part.received, "outcome": outcome}
-                session.files.add_download(unique_code=record.unique_code, **facts, **times)
+                facts = {"url": address.name, "source": source, "bytes": part.received, "outcome": outcome}
+                session.files.add_download(unique_code=version.record.unique_code, **facts, **times)
         for other in ELSEWHERE:  # also what a source that broke off has left
             PartFile(home, other).discard()
         learnt = {
             "etag": origin.etag,
             "last_modified": origin.last_modified,
-            "on_hub": address.hub_path == place,
+            "on_hub": address.name == place,
         }
         found = described(prints, place, source, address.stands_for)
         return found.with_changes(**{name: value for name, value in learnt.items() if value})
 
-    def _store(self, finished: Path, prints: Fingerprint, record: GRInfo, version: Download) -> str:
-        known = (other for other in (version, *record.versions) if other.sha256 == prints.sha256)
-        if same := next(known, None):
-            place = paths.home_path(record, same)
+    def _store(self, finished: Path, prints: Fingerprint, version: Version) -> str:
+        record = version.record
+        if same := version_with(record, prints.sha256):
+            place = same.home_path
             path = self._workspace.file(place)
             if path.is_file() and not pdf_files.has_bytes(path, prints.sha256):
                 pdf_files.set_aside(self._workspace, place)
-        elif record.download.ok and version is not record.download:
+        elif record.download.ok and not version.is_first:
             # The first version may be absent from this machine, and its name is still taken.
             place = paths.beside(paths.pdf_path(record), prints.sha256)
         else:
@@ -228,14 +227,15 @@ def check_room(session: Session) -> None:
         raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
 
 
-def _portal_urls(record: GRInfo, version: Download, own: str) -> list[str]:
-    if version.ok or version.url:
-        return [own, record.newest_url] if version.sha256 else [own]
+def _portal_urls(version: Version) -> list[str]:
+    record = version.record
+    if version.pdf.ok or version.pdf.url:
+        return [version.url, record.newest_url] if version.sha256 else [version.url]
     return [record.newest_url, *(revision.url for revision in record.revisions if revision.alongside)]
 
 
-def _receive(address: _Address, part: PartFile, version: Download) -> tuple[Origin, Fingerprint]:
-    origin = address.host.fetch(address.url, part)
+def _receive(address: _Address, part: PartFile, version: Version) -> tuple[Origin, Fingerprint]:
+    origin = address.fetch(address.name, part)
     prints = pdf_files.fingerprint(part.path)
     try:
         _check(part.path, prints, version)
@@ -247,7 +247,7 @@ def _receive(address: _Address, part: PartFile, version: Download) -> tuple[Orig
     return origin, prints
 
 
-def _check(path: Path, prints: Fingerprint, version: Download) -> None:
+def _check(path: Path, prints: Fingerprint, version: Version) -> None:
     if version.sha256 is None:
         pdf_files.check_whole_pdf(path)
     elif prints.sha256 != version.sha256:
@@ -260,9 +260,9 @@ def described(prints: Fingerprint, path: str, source: Place, url: str) -> Downlo
     )
 
 
-def _verdict(failures: dict[Place, Failure], version: Download) -> Failure:
+def _verdict(failures: dict[Place, Failure], version: Version) -> Failure:
     summary = "; ".join(f"{source}: {failure.code}" for source, failure in failures.items())
-    if not version.ok and (portal := failures.get("portal")):
+    if not version.pdf.ok and (portal := failures.get("portal")):
         return portal  # the other places were only a chance
     if unanswered := [failure for failure in failures.values() if not isinstance(failure, RecordFault)]:
         return ServiceFailure(unanswered[0].code, summary)

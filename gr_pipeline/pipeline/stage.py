@@ -1,70 +1,54 @@
-"""What the stages share: the run's options, choosing rows, and noting whether a stage is healthy."""
+"""What the stages share: their part of the time, choosing rows, and noting whether a stage is healthy."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from gr_pipeline.domain import transitions
-from gr_pipeline.domain.due import Due, Mode, urgency
-from gr_pipeline.domain.errors import Failure, UsageError
-from gr_pipeline.domain.quantities import parse_duration
+from gr_pipeline.domain.due import Due, urgency
+from gr_pipeline.domain.errors import Failure
 from gr_pipeline.domain.record import GRInfo, Stage
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.selection import Selection
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop
 
-
-@dataclass(frozen=True)
-class RunOptions:
-    """The command line's options for a workflow or a job."""
-
-    departments: tuple[str, ...] = ()
-    limit: int | None = None  # records for each stage; for monthly, new records
-    time_budget: str = "5h"
-    dry_run: bool = False
-    catch_up: bool = True
-    include_inherited: bool = False
-    restart: bool = False
-    if_due: bool = False
-
-    def __post_init__(self) -> None:
-        if self.limit is not None and self.limit < 0:
-            raise UsageError(f"--limit is {self.limit}. Give a number of records, 0 or more.")
-        parse_duration(self.time_budget)
-        Selection(self.departments)
-
-    @cached_property
-    def selection(self) -> Selection:
-        return Selection(self.departments)
+# The share of the remaining time that a stage may use, so that no backlog starves the stages after it.
+_SHARES = {"crawl": 1 / 2, "download": 1 / 3, "wayback": 2 / 3}
 
 
 class StageCommand(ABC):
-    name: ClassVar[str]
-    needs_credentials: ClassVar[bool] = False
+    """One stage of a workflow, within an open session."""
 
-    def __init__(self, session: Session, mode: Mode, options: RunOptions) -> None:
-        self._session, self._mode, self._options = session, mode, options
-        self._context, self._ledger = session.context, session.ledger
-        self._due = Due(mode, session.now(), options.include_inherited)
+    name: ClassVar[str]
+    service: ClassVar[Literal["source", "captures", "items"]] = "source"
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._context, self._options = session, session.context, session.options
+        self._mode = session.mode or "weekly"
+        self._due = Due(self._mode, session.now(), session.options.include_inherited)
 
     def run(self) -> Result:
-        self._loop = StageLoop(self._session, self.name, limit=self._limit(), is_held=self._is_held)
+        """Do the stage's work, add its result to the session's, and return it."""
+        session, stop = self._session, self._context.stop
+        stop.check_signal()
+        if self.name not in session.stages:
+            return Result(command=self.name, notes=["Skipped; the run's summary says why."])
+        if session.deadline:
+            share = 1 if self.name == session.stages[-1] else _SHARES[self.name]
+            stop.deadline = time.monotonic() + (session.deadline - time.monotonic()) * share
+        self._ledger, client = session.ledger, getattr(self._context, self.service)
+        self._loop = StageLoop(session, self.name, limit=self._limit(), is_held=lambda: client.is_held)
         try:
             self._work()
         finally:
             self._note_health()
-        return self._loop.finish()
+        session.result.absorb(self._loop.finish())
+        return self._loop.result
 
     @abstractmethod
     def _work(self) -> None: ...
-
-    @abstractmethod
-    def _is_held(self) -> bool:
-        """Whether the service has asked us to wait."""
 
     def _limit(self) -> int | None:
         return self._options.limit

@@ -4,12 +4,12 @@ import logging
 import threading
 
 from gr_pipeline.domain import transitions
+from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
 from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.runtime.stage_loop import Step
-from gr_pipeline.services.cdx import Capture
 from gr_pipeline.services.spn_replies import TargetRefused
 
 log = logging.getLogger(__name__)
@@ -19,11 +19,10 @@ _RECENT_SECONDS = 12 * 3600  # the jobs of one workflow run on different machine
 
 
 class CaptureOnWayback(StageCommand):
-    name = "wayback"
-    needs_credentials = True
+    """Gives each downloaded PDF a capture in the Wayback Machine."""
 
-    def _is_held(self) -> bool:
-        return self._context.wayback.is_held
+    name = "wayback"
+    service = "captures"
 
     def _work(self) -> None:
         self._loop.result.start_counting("captured", "reused")
@@ -46,7 +45,7 @@ class CaptureOnWayback(StageCommand):
 
     def _free_slots(self) -> int:
         try:
-            return self._loop.call(self._context.wayback.free_slots)
+            return self._loop.call(self._context.captures.free_slots)
         except StopStage as refusal:
             self._loop.stop(refusal)
         except (ServiceFailure, Interrupted) as failure:
@@ -54,16 +53,16 @@ class CaptureOnWayback(StageCommand):
         return 1
 
     def _preserve(self, key: str) -> str:
-        record, wayback = self._ledger.get(key), self._context.wayback
+        record, wayback = self._ledger.get(key), self._context.captures
         existing = wayback.find(record.newest_url, record.download.hash)
-        capture = (existing or self._capture(record)).for_ledger(wayback.url)
+        capture = (existing or self._capture(record)).for_ledger(self._context.settings.wayback_url)
         self._session.change(key, lambda row, at: transitions.captured(row, capture, at))
         return "reused" if existing else "captured"
 
     def _capture(self, record: GRInfo) -> Capture:
         try:
             with self._slots:
-                return self._context.wayback.capture(record.newest_url)
+                return self._context.captures.capture(record.newest_url)
         except TargetRefused as refusal:
             self._last_refused = record.newest_url
             download = record.download

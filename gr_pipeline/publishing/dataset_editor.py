@@ -3,25 +3,29 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt
-
-from gr_pipeline.domain.errors import Failure, ServiceFailure
+from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.transfer import HubFile
 from gr_pipeline.publishing.local import OutgoingFile
-from gr_pipeline.services.hub import Hub
-from gr_pipeline.services.hub_library import HEAD_MOVED
-from gr_pipeline.services.hub_reader import HubFile
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.storage.partial import PartFile
 
-_TRIES_ON_A_MOVING_HEAD = 5
+# The head that the Hub reports can lag behind, and a file that it has just listed can still give 404.
+_WHILE_THE_HEAD_MOVES = RetryPolicy(lambda error: getattr(error, "code", "") == "head_moved", seconds=2)
+_UNTIL_IT_ARRIVES = RetryPolicy(lambda error: isinstance(error, RecordFault | ServiceFailure), seconds=5)
 
 
 class DatasetEditor:
-    def __init__(self, hub: Hub, result: Result) -> None:
-        self.hub, self._result = hub, result
-        self.head = hub.head()
+    """Reads and commits at a known head. In a dry run it drops the commits."""
+
+    def __init__(self, context: Context, result: Result) -> None:
+        self.hub, self._result = context.dataset, result
+        self._pacer = Pacer(0, context.settings.pace_for(context.settings.hf_endpoint), context.stop)
+        self.head = self.hub.head()
 
     def look_up(self, paths: Sequence[str]) -> dict[str, HubFile]:
         return self.hub.look_up(paths, self.head)
@@ -30,7 +34,7 @@ class DatasetEditor:
     def copy_of(self, path: str, held: HubFile) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             part = PartFile(Path(folder) / "copy", "hub")
-            self.hub.fetch(path, self.head, part)
+            self._pacer.retry(lambda: self.hub.fetch(path, part, self.head), _UNTIL_IT_ARRIVES)
             if not OutgoingFile(path, part.path).is_same_as(held):
                 raise ServiceFailure("bad_download", f"{path} came from the dataset with other bytes")
             yield part.path
@@ -67,13 +71,10 @@ class DatasetEditor:
     def edit(self, work: Callable[[], None]) -> None:
         """For work that reads and then sends `on_head`: it starts again if another commit came between."""
 
-        def has_moved(error: BaseException) -> bool:
-            return isinstance(error, Failure) and error.code == HEAD_MOVED
+        heads = chain([self.head], iter(self.hub.head, None))
 
-        tries = stop_after_attempt(_TRIES_ON_A_MOVING_HEAD)
-        for attempt in Retrying(retry=retry_if_exception(has_moved), stop=tries, reraise=True):
-            with attempt:
-                if attempt.retry_state.attempt_number > 1:
-                    self.hub.pacer.pause(2)  # the head that the Hub reports can lag behind
-                    self.head = self.hub.head()
-                work()
+        def attempt() -> None:
+            self.head = next(heads)
+            work()
+
+        self._pacer.retry(attempt, _WHILE_THE_HEAD_MOVES)

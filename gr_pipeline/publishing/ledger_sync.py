@@ -7,12 +7,11 @@ from pathlib import PurePosixPath
 
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.transfer import HubFile
 from gr_pipeline.publishing.card import updated_card
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
 from gr_pipeline.runtime.context import Context
-from gr_pipeline.services.hub_reader import HubFile
-from gr_pipeline.sources.maharashtra.keys import normal_key
 from gr_pipeline.storage.workspace import LEDGER_FOLDER
 
 _CARD = "README.md"
@@ -21,6 +20,8 @@ _REMEDY = "Bring this clone up to date with `git pull`, or pass --force if that 
 
 @dataclass(frozen=True)
 class LedgerSync:
+    """Sends the ledger, unless the dataset would lose records or events by it."""
+
     context: Context
     dataset: DatasetEditor
     facts: LedgerFacts
@@ -77,7 +78,9 @@ class LedgerSync:
                 theirs += ours[PurePosixPath(path).name]
                 continue
             keys = [_key_in(line) for line in self._lines(path, held)]
-            unknown = [key for key in keys if key and normal_key(key) not in self.facts.keys]
+            unknown = [
+                key for key in keys if key and self.context.conventions.normal_key(key) not in self.facts.keys
+            ]
             theirs, lacking = theirs + len(keys), lacking + len(unknown)
             example = example or next(iter(unknown), "")
             if path not in changed and all(keys) and not unknown:

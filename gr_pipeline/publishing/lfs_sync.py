@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Iterator
 
+from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.errors import Busy, RecordFault
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
 from gr_pipeline.runtime.context import Context
-from gr_pipeline.services.hub_reader import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.storage import pdf_files
 
 log = logging.getLogger(__name__)
@@ -22,10 +23,12 @@ _MOST_REFUSALS_IN_A_ROW = 3
 
 
 class LfsSync:
+    """Sends the files under `LFS/` that the dataset lacks."""
+
     def __init__(self, context: Context, dataset: DatasetEditor, facts: LedgerFacts, result: Result) -> None:
         self._context, self._dataset, self._facts, self._result = context, dataset, facts, result
         self._batch_size = _ROUTINE_BATCH
-        self._refusals = 0
+        self._refusals = Breaker(_MOST_REFUSALS_IN_A_ROW)
 
     def run(self, paths: list[str], batch_size: int | None = None) -> None:
         self._batch_size = batch_size or (_BACKFILL_BATCH if len(paths) > _BACKFILL_FROM else _ROUTINE_BATCH)
@@ -100,16 +103,15 @@ class LfsSync:
             self._send(batch[:half])
             self._send(batch[half:])
         except RecordFault as fault:  # such as a full folder, which must not keep the other files back
-            self._refusals += 1
             remedy = "If that names a limit, ask Hugging Face to raise it."
             message = (
                 f"The commit of this and {len(batch) - 1} more files was refused. {fault.detail}. {remedy}"
             )
             self._result.problem(batch[0].path, fault.code, message, makes="failed")
-            if self._refusals >= _MOST_REFUSALS_IN_A_ROW:
+            if self._refusals.failed():
                 raise
         else:
-            self._refusals = 0
+            self._refusals.reset()
             self._result.count("lfs_files", len(sent))
             self._result.count("lfs_bytes", sum(file.size for file in sent))
             if not self._result.dry_run:

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from gr_pipeline.domain import paths
 from gr_pipeline.domain.columns import Columns
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
-from gr_pipeline.services.hub_reader import HubFile
-from gr_pipeline.sources.maharashtra.keys import normal_key
+from gr_pipeline.domain.transfer import HubFile
+from gr_pipeline.domain.versions import versions_of
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.ledger import Damage, Ledger
 from gr_pipeline.storage.partial import PARTIAL_SUFFIXES
@@ -26,6 +25,8 @@ _NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 @dataclass
 class OutgoingFile:
+    """A file that is to be in the dataset."""
+
     path: str  # in the dataset
     content: Path | bytes
 
@@ -110,12 +111,12 @@ class LedgerFacts:
                 self.damage = f"{path.name} is a link that leaves the workspace. Put the file itself there."
 
     def _add(self, record: GRInfo) -> None:
-        self.keys.add(normal_key(record.unique_code))
+        self.keys.add(record.key)
         self.columns.add(record)
-        for version in record.versions:
-            if (path := paths.recorded_path(record, version)) and not self.sha256_of.get(path):
+        for version in versions_of(record):
+            if (path := version.recorded_path) and not self.sha256_of.get(path):
                 self.sha256_of[path] = version.sha256
-                self.pdf_bytes += version.size or 0
+                self.pdf_bytes += version.pdf.size or 0
 
 
 def _has_blank_dates(path: Path) -> bool:

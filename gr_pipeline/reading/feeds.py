@@ -10,13 +10,12 @@ from typing import Generic, TypeVar
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gr_pipeline.domain.changes import Change, gone_as
-from gr_pipeline.domain.clock import INDIA
+from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.text import one_line
-from gr_pipeline.reading.wording import department_name, meaning
+from gr_pipeline.reading.wording import meaning
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.settings import Settings
-from gr_pipeline.sources.maharashtra.keys import normal_key
 from gr_pipeline.storage.change_log import ChangeLog
 
 FEWEST_ENTRIES = 50
@@ -57,7 +56,7 @@ class _Entry:
 
 
 class Feeds:
-    """Show it every record, then ask for the files."""
+    """The archive's feeds. Show it every record, then ask for the files."""
 
     def __init__(self, settings: Settings, log: ChangeLog) -> None:
         self._settings, self._log = settings, log
@@ -75,11 +74,15 @@ class Feeds:
     def files(self) -> Iterator[tuple[str, bytes]]:
         yield _feed("all", "New Government Resolutions of Maharashtra", [*map(self._new, self._all)])
         for code, latest in sorted(self._of.items()):
-            yield _feed(code, f"New GRs of Maharashtra: {department_name(code)}", [*map(self._new, latest)])
+            yield _feed(
+                code,
+                f"New GRs of Maharashtra: {conventions_of().department_name(code, '')}",
+                [*map(self._new, latest)],
+            )
         yield _feed("changes", "Withdrawn and changed GRs of Maharashtra", self._changes())
 
     def _new(self, record: GRInfo) -> _Entry:
-        key, name = normal_key(record.unique_code), department_name(record.department, record.department_name)
+        key, name = record.key, conventions_of().department_name(record.department, record.department_name)
         copies, portal = links_to_copies(record, self._settings), {"portal": record.newest_url}
         links = copies | portal if gone_as(self._log.history(key)) else portal | copies
         text = f"{name}, {record.gr_date or 'undated'}. Code {key}."
@@ -90,19 +93,21 @@ class Feeds:
         latest = _Latest[tuple[Change, int]](MOST_ENTRIES)
         events_of: Counter[str] = Counter()
         for position, change in enumerate(self._log):
-            events_of[key := normal_key(change.unique_code)] += 1
+            events_of[key := conventions_of().normal_key(change.unique_code)] += 1
             latest.add(change.date, f"{position:09}", (change, events_of[key]))
         return [_changed(change, number) for change, number in latest]
 
 
 def _changed(change: Change, number: int) -> _Entry:
-    key, address = normal_key(change.unique_code), change.after.get("url")
+    key, address = conventions_of().normal_key(change.unique_code), change.after.get("url")
     return _Entry(
         f"change:{key}:{number}:{change.kind}",
         f"{change.kind.capitalize()}: {change.title.strip() or key}",
-        datetime.combine(change.date, time(12), INDIA),  # the same date in most of the world
+        datetime.combine(
+            change.date, time(12), conventions_of().timezone
+        ),  # the same date in most of the world
         change.department_code,
-        f"{meaning(change)} {department_name(change.department_code)}. Code {key}.",
+        f"{meaning(change)} {conventions_of().department_name(change.department_code, '')}. Code {key}.",
         ({"portal": address} if address else {}) | change.links,
     )
 

@@ -7,18 +7,17 @@ from typing import Any, BinaryIO
 
 from gr_pipeline.domain import paths
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.reading.wording import department_name
+from gr_pipeline.domain.versions import versions_of
 from gr_pipeline.reports.links import captured_version, links_to_copies
 from gr_pipeline.settings import Settings
-from gr_pipeline.sources.maharashtra.keys import normal_key
 
 
 def legacy_row(record: GRInfo, settings: Settings) -> dict[str, Any]:
     day, size = record.gr_date, record.download.size
     return {
-        "Department Name": department_name(record.department, record.department_name),
+        "Department Name": record.conventions.department_name(record.department, record.department_name),
         "Title": record.title,
-        "Unique Code": normal_key(record.unique_code),
+        "Unique Code": record.key,
         "G.R. Date": f"{day.day:02}-{day.month:02}-{day.year:04}" if day else "",
         "File Size (KB)": "" if size is None else str(round(size / 1024)),
         "Download": record.newest_url,
@@ -45,7 +44,7 @@ def _wayback(record: GRInfo) -> dict[str, Any]:
         return {"status": False}
     return {
         "url": capture.url,
-        "sha1": capture.archive_sha1 or captured_version(record).hash,
+        "sha1": capture.archive_sha1 or captured_version(record).pdf.hash,
         "length": "" if capture.archive_length is None else str(capture.archive_length),
         "status": True,
     }
@@ -53,7 +52,7 @@ def _wayback(record: GRInfo) -> dict[str, Any]:
 
 def _archive(record: GRInfo, settings: Settings) -> dict[str, Any]:
     """Readers check this file against `wayback.sha1`, so the captured version comes first."""
-    for version in (captured_version(record), *record.versions):
-        if url := links_to_copies(record, settings, version).get("archive.org"):
+    for version in (captured_version(record), *versions_of(record)):
+        if url := links_to_copies(version, settings).get("archive.org"):
             return {"url": url, "identifier": paths.identifier(record), "status": True}
     return {"status": False}

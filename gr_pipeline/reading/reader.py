@@ -13,7 +13,6 @@ from gr_pipeline.domain.selection import EVERYTHING, Selection
 from gr_pipeline.domain.text import searchable
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.context import Context
-from gr_pipeline.sources.maharashtra.keys import normal_key, stored_base
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.ledger import Ledger
 
@@ -45,16 +44,16 @@ class Reader:
 
     def show(self, code: str) -> list[GRInfo]:
         """The GR with this code, then any others that the portal listed under it. Empty if none."""
-        key = normal_key(code.strip())
-        base = stored_base(key)
+        key = self._context.conventions.normal_key(code.strip())
+        base = self._context.conventions.stored_base(key)
         # Nearly every key is a plain number, and the test for that is much cheaper than the key rule.
         found = [
             record
             for record in Ledger(self._workspace.ledger)
             if (record.unique_code.startswith(base) or not record.unique_code.isdecimal())
-            and stored_base(record.unique_code) == base
+            and record.base_key == base
         ]
-        return sorted(found, key=lambda record: (normal_key(record.unique_code) != key, record.unique_code))
+        return sorted(found, key=lambda record: (record.key != key, record.unique_code))
 
     def changes(self, selection: Selection = EVERYTHING, *, kinds: Iterable[str] = ()) -> list[Change]:
         """Events, newest first. The selection's dates are those of the events, not of the GRs."""

@@ -10,10 +10,8 @@ from typing import Any, BinaryIO
 from gr_pipeline.domain.changes import gone_as
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.text import not_a_formula, one_line
-from gr_pipeline.reading.wording import department_name
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.settings import Settings
-from gr_pipeline.sources.maharashtra.keys import normal_key
 from gr_pipeline.storage.change_log import ChangeLog
 
 COLUMN_WIDTHS = {
@@ -40,10 +38,10 @@ _FIRST_SPREADSHEET_DAY = date(1900, 3, 1)  # GRs go back to 1874, and Excel's ca
 def summary(record: GRInfo, log: ChangeLog) -> dict[str, Any]:
     """The first columns, which `search` and `show` give too."""
     return {
-        "unique_code": normal_key(record.unique_code),
+        "unique_code": record.key,
         "gr_date": record.gr_date,
         "department_code": record.department,
-        "department_name": department_name(record.department, record.department_name),
+        "department_name": record.conventions.department_name(record.department, record.department_name),
         "title": record.title,
         "state": record.state.value,
         "gone": gone_as(log.history(record.unique_code)),

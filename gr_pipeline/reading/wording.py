@@ -1,11 +1,7 @@
-"""Departments and events in words, the same in every export, feed and listing."""
-
-from functools import lru_cache
+"""Events in words, the same in every export, feed and listing."""
 
 from gr_pipeline.domain.changes import Change
-from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS, plain_name
 
-_BY_CODE = {department.code: department for department in DEPARTMENTS}
 _FIELDS = {"gr_date": "date"}
 _MEANINGS = {
     "withdrawn": "The portal no longer lists it, and its PDF answers 404.",
@@ -13,16 +9,6 @@ _MEANINGS = {
     "reappeared": "The portal lists it again.",
     "reuploaded": "The portal gives it at a new address.",
 }
-
-
-@lru_cache(maxsize=1024)
-def department_name(code: str, shown: str = "") -> str:
-    """The name as the portal's English rows spell it, which is what other repositories match."""
-    known = _BY_CODE.get(code)
-    if known is None:
-        return shown or code
-    is_former = known.former_name and plain_name(shown) == plain_name(known.former_name)
-    return known.former_name if is_former else known.name
 
 
 def meaning(change: Change) -> str:

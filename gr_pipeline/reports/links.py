@@ -1,34 +1,32 @@
 """Every place where a reader can get one of our copies of a GR."""
 
-from itertools import chain
-
 from gr_pipeline.domain import paths
-from gr_pipeline.domain.due import unsent_versions
 from gr_pipeline.domain.listing import plain_path
-from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.versions import Version, first_version, version_with, versions_of
 from gr_pipeline.settings import Settings
 
 
-def links_to_copies(record: GRInfo, settings: Settings, version: Download | None = None) -> dict[str, str]:
-    """Addresses of a version, by default the first, by source. Only copies that the ledger vouches for."""
-    version, links = version or record.download, {}
-    if record.item_has_document and version not in unsent_versions(record):
-        links["archive.org"] = paths.item_file_url(settings.archive_url, record, version)
-    if record.wayback.ok and record.wayback.url and version is captured_version(record):
+def links_to_copies(of: GRInfo | Version, settings: Settings) -> dict[str, str]:
+    """Addresses of a version, or of a GR's first, by service. Only copies that the ledger records."""
+    version, links = of if isinstance(of, Version) else first_version(of), {}
+    record = version.record
+    if version.is_in_item:
+        links["archive.org"] = version.item_file_url(settings.archive_url)
+    if record.wayback.ok and record.wayback.url and version.number == captured_version(record).number:
         links["wayback"] = record.wayback.url
-    if version.on_hub and settings.hf_repo:
-        links["hub"] = paths.hub_url(settings.dataset_url, paths.home_path(record, version))
+    if version.pdf.on_hub and settings.hf_repo:
+        links["hub"] = paths.hub_url(settings.dataset_url, version.home_path)
     return links
 
 
-def captured_version(record: GRInfo) -> Download:
+def captured_version(record: GRInfo) -> Version:
     """The version that the Wayback capture shows: known by its digest, else its address, else the first."""
-    digest, versions = record.wayback.archive_sha1, record.versions
-    by_digest = (version for version in versions if digest and version.hash == digest)
-    found_there = (
-        revision.download.sha256
+    digest, address = record.wayback.archive_sha1, plain_path(record.wayback.url)
+    by_digest = [version for version in versions_of(record) if digest and version.pdf.hash == digest]
+    by_address = [
+        version_with(record, revision.download.sha256)
         for revision in record.revisions
-        if revision.download and plain_path(record.wayback.url).endswith(plain_path(revision.url))
-    )
-    by_address = (version for sha256 in found_there for version in versions if version.sha256 == sha256)
-    return next(chain(by_digest, by_address), record.download)
+        if revision.download and address.endswith(plain_path(revision.url))
+    ]
+    return next(filter(None, [*by_digest, *by_address]), first_version(record))

@@ -1,33 +1,65 @@
-"""What every command is given: settings, the workspace, the clock and one client per service."""
+"""What every command is given: settings, the workspace, the clock and one client for each service."""
 
+import threading
+from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from pkgutil import resolve_name
+from typing import Generic, Self, TypeVar
 
-from gr_pipeline.domain.clock import Clock
+from gr_pipeline.domain.clock import SystemClock
+from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
 from gr_pipeline.runtime.progress import ProgressTracker
-from gr_pipeline.services.pacing import StopSignal
+from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings, load_env_file
 from gr_pipeline.storage.workspace import Workspace
 
-if TYPE_CHECKING:
-    from gr_pipeline.services.archive_org import ArchiveOrg
-    from gr_pipeline.services.hub_reader import HubReader
-    from gr_pipeline.services.wayback import WaybackMachine
-    from gr_pipeline.sources.maharashtra.portal import Portal
+T = TypeVar("T")
+
+
+class _Client(Generic[T]):
+    """The client that was given, or else the real one. That is imported on first use, to start quickly."""
+
+    def __init__(self, name: str, real: str) -> None:
+        self._name, self._real, self._lock = name, real, threading.Lock()
+
+    def __get__(self, context: "Context", _owner: object = None) -> T:
+        with self._lock:
+            if context is not None and self._name not in vars(context):
+                vars(context)[self._name] = resolve_name(self._real)(context.settings, context.stop)
+        return vars(context)[self._name] if context else self  # type: ignore[return-value]
+
+    def __set__(self, context: "Context", client: T) -> None:
+        vars(context)[self._name] = client
+        context._given.add(self._name)
 
 
 class Context:
-    """Assign to `workspace`, `portal`, `wayback`, `archive` or `hub` to put your own in its place.
+    """Everything that a command works with. Pass a client of your own to replace the real service."""
 
-    Otherwise each is built on first use, so that a command imports only the libraries it needs.
-    """
+    source = portal = _Client[Source]("source", "gr_pipeline.sources.maharashtra.portal:Portal")
+    captures = wayback = _Client[Captures]("captures", "gr_pipeline.services.wayback:WaybackMachine")
+    items = archive = _Client[Items]("items", "gr_pipeline.services.archive_org:ArchiveOrg")
+    dataset = hub = _Client[Dataset]("dataset", "gr_pipeline.services.hub:Hub")
 
-    def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
-        self.settings = settings
-        self.clock = clock or Clock()
-        self.stop = StopSignal()
-        self.tracker = ProgressTracker()
+    def __init__(
+        self,
+        settings: Settings,
+        clock: Clock | None = None,
+        *,
+        source: Source | None = None,
+        captures: Captures | None = None,
+        items: Items | None = None,
+        dataset: Dataset | None = None,
+    ) -> None:
+        self.settings, self.conventions = settings, conventions_of()
+        self.clock: Clock = clock or SystemClock()
+        self.stop = self.halt = StopSignal()
+        self.tracker = self.board = ProgressTracker()
+        given = {"source": source, "captures": captures, "items": items, "dataset": dataset}
+        self._given = {name for name, client in given.items() if client is not None}
+        vars(self).update({name: given[name] for name in self._given})
 
     @classmethod
     def from_env(cls, root: Path | str | None = None) -> Self:
@@ -36,33 +68,21 @@ class Context:
         return cls(Settings.from_env(root=Path(root) if root else None))
 
     def cancel(self) -> None:
-        """Stop the running command cleanly, from any thread."""
+        """End the run that is under way, or else the next one. Any thread may call it."""
         self.stop.cancel()
 
     @cached_property
     def workspace(self) -> Workspace:
         return Workspace.find(self.settings.root)
 
-    @cached_property
-    def portal(self) -> "Portal":
-        from gr_pipeline.sources.maharashtra.portal import Portal
+    def has(self, service: str) -> bool:
+        """Whether `captures`, `items` or `dataset` was given, or has the settings that it needs."""
+        needed = self.settings.hf_repo if service == "dataset" else self.settings.ia_credentials
+        return service in self._given or bool(needed)
 
-        return Portal(self.settings, self.stop)
+    def now(self) -> datetime:
+        """UTC, in whole seconds, as the ledger stores it."""
+        return self.clock.now().astimezone(UTC).replace(microsecond=0)
 
-    @cached_property
-    def wayback(self) -> "WaybackMachine":
-        from gr_pipeline.services.wayback import WaybackMachine
-
-        return WaybackMachine(self.settings, self.stop)
-
-    @cached_property
-    def archive(self) -> "ArchiveOrg":
-        from gr_pipeline.services.archive_org import ArchiveOrg
-
-        return ArchiveOrg(self.settings, self.stop)
-
-    @cached_property
-    def hub(self) -> "HubReader":
-        from gr_pipeline.services.hub_reader import HubReader
-
-        return HubReader(self.settings, self.stop)
+    def today(self) -> date:
+        return self.conventions.date_of(self.now())

@@ -9,6 +9,8 @@ from gr_pipeline.domain.quantities import readable_duration
 
 @dataclass
 class Activity:
+    """A stage or a department that is being worked on, with its rate."""
+
     name: str
     progress: Progress
     handled_before: int  # by an earlier run, so it says nothing about the rate
@@ -39,6 +41,8 @@ class Activity:
 
 
 class ProgressTracker:
+    """The progress of the run, and of each of its activities."""
+
     def __init__(self) -> None:
         self.run = RunProgress()
         self._activities: dict[str, Activity] = {}
@@ -49,6 +53,18 @@ class ProgressTracker:
     def active(self) -> list[Activity]:
         """The stage that is running first, then the departments that it is crawling."""
         return [entry for entry in list(self._activities.values()) if entry.progress.status.is_active]
+
+    def percent(self, stage: str) -> tuple[float, str] | None:
+        """How far a stage has come, and the same in words. None before it has begun."""
+        if not (activity := self._activities.get(stage)):
+            return None
+        progress = activity.progress
+        percent = (
+            100 * progress.handled / progress.total
+            if progress.total
+            else 100 * (not progress.status.is_active)
+        )
+        return min(100, percent), "; ".join(map(str, self.active() or [activity]))
 
     def set_rate_limited(self, held: bool) -> None:
         for progress in (self.run, *(entry.progress for entry in self.active())):

@@ -1,20 +1,25 @@
-"""A writing command's hold on the workspace: the lock, the open ledger, saving, and the run's files."""
+"""Opening the workspace for a command: the lock, the ledger, saving, and the run's log and result."""
 
 import logging
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from gr_pipeline.commands.status import StatusReadme
 from gr_pipeline.domain.changes import Watchlist
-from gr_pipeline.domain.due import SHORTLISTS
+from gr_pipeline.domain.due import SHORTLISTS, Mode
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted
 from gr_pipeline.domain.lifecycle import CrawlState
+from gr_pipeline.domain.quantities import parse_duration, parse_size
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
+from gr_pipeline.reports.status import refresh_readme
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document, write_document
 from gr_pipeline.storage.ledger import Ledger
@@ -28,18 +33,25 @@ _MOST_UNSAVED_ROWS = 30_000  # about 40 MB
 
 
 class Session:
-    """Made by `writing`. In a dry run every change stays in memory."""
+    """One run's hold on the workspace. A dry run saves the ledger to `scratch`, and nothing else."""
 
-    def __init__(self, context: Context, result: Result, files: RunFiles | None, workflow: str) -> None:
-        self.context, self.result, self.files = context, result, files
-        self.workspace, self.dry_run = context.workspace, result.dry_run
-        shortlists = (workflow, "hub") if workflow in SHORTLISTS else ()
-        self.ledger = LedgerWriter(Ledger(self.workspace.ledger), context.stop.check_signal, shortlists)
-        self.save_every = SAVE_EVERY
-        self.bytes_downloaded = 0
-        cap = context.settings.max_download_mb
+    def __init__(self, context: Context, result: Result, mode: Mode | None, scratch: Path | None) -> None:
+        self.context, self.result, self.workspace = context, result, context.workspace
+        self.mode, self.dry_run, self._scratch = mode, result.dry_run, scratch
+        self.files: RunFiles | None = None
+        self.options = RunOptions()
+        self.stages: list[str] = []  # those of its workflow
+        self.tasks_started = 0  # under Prefect, which must have recorded as many before it is stopped
+        self.deadline = context.stop.deadline
+        self.save_every, self._saved_at = SAVE_EVERY, time.monotonic()
+        self.bytes_downloaded, cap = 0, context.settings.max_download_mb
         self.byte_budget = None if cap is None else cap * 1_000_000
-        self._saved_at = time.monotonic()
+
+    @cached_property
+    def ledger(self) -> LedgerWriter:
+        shortlists = (self.mode, "hub") if self.mode in SHORTLISTS else ()
+        stored = Ledger(self.workspace.ledger)
+        return LedgerWriter(stored, self.context.stop.check_signal, shortlists, self._scratch)
 
     @cached_property
     def state(self) -> CrawlState:
@@ -54,10 +66,15 @@ class Session:
         return read_document(self.workspace.watchlist, Watchlist)
 
     def now(self) -> datetime:
-        return self.context.clock.now()
+        return self.context.now()
 
     def change(self, key: str, transition: Callable[[GRInfo, datetime], GRInfo]) -> GRInfo:
         return self.ledger.update(key, lambda record: transition(record, self.now()))
+
+    def write(self, action: Callable[..., object], *arguments: Any, **options: Any) -> None:
+        """Change a file in the workspace. A dry run drops the write."""
+        if not self.dry_run:
+            action(*arguments, **options)
 
     def checkpoint(self) -> None:
         """For long loops: raises `Interrupted` after a signal, and saves when it is time."""
@@ -71,57 +88,66 @@ class Session:
     def refresh_status(self) -> None:
         """Save, then rewrite the README's status. After a signal there is no time for that."""
         self.save()
-        if not (self.dry_run or self.context.stop.cancelled):
-            StatusReadme(self.context).run()
+        if not self.context.stop.cancelled:
+            self.write(refresh_readme, self.workspace, self.context.settings, self.now())
 
-    def save(self) -> None:
+    def save(self, *, closing: bool = False) -> None:
         """Each file may rely on those before it, so the crawl state is never ahead of the ledger."""
-        opened = vars(self)
+        if "ledger" not in (opened := vars(self)):
+            return
         with self.ledger.lock:
-            if not self.dry_run:
-                if "changes" in opened:
-                    self.changes.save()
-                self.ledger.save()
-                if "watchlist" in opened and (self.watchlist.round or self.watchlist.differing):
-                    write_document(self.workspace.watchlist, self.watchlist)
-                if "state" in opened:
-                    write_document(self.workspace.crawl_state, self.state)
+            self.ledger.is_closed |= closing
+            if "changes" in opened:
+                self.write(self.changes.save)
+            self.ledger.save()
+            if "watchlist" in opened and (self.watchlist.round or self.watchlist.differing):
+                self.write(write_document, self.workspace.watchlist, self.watchlist)
+            if "state" in opened:
+                self.write(write_document, self.workspace.crawl_state, self.state)
             self._saved_at = time.monotonic()
 
 
 @contextmanager
 def open_session(
-    context: Context, command: str, *, dry_run: bool = False, workflow: str = "", seconds: float | None = None
+    context: Context,
+    command: str,
+    *,
+    dry_run: bool = False,
+    time_budget: str | None = None,
+    max_bytes: str | None = None,
+    mode: Mode | None = None,
+    run_id: str | None = None,
+    reads_ledger: bool = True,
+    keeps_log: bool = True,
 ) -> Iterator[Session]:
-    """Open the workspace for `command`, with a time budget of `seconds`, and save on leaving.
+    """Lock the workspace for `command`, and save on leaving.
 
-    A locked or damaged ledger raises. An expected error within the block ends up in `run.result`.
+    A locked or damaged ledger raises. An expected error within the block ends up in `session.result`.
     """
-    workspace, stop = context.workspace, context.stop
-    result = Result(command=command, dry_run=dry_run)
-    stop.deadline = None if seconds is None else time.monotonic() + seconds
+    workspace, result = context.workspace, Result(command=command, dry_run=dry_run)
     context.tracker.clear()
     with ExitStack() as stack:
-        stack.callback(setattr, stop, "deadline", None)
-        stack.enter_context(stop.during_run())
-        files = None
+        stack.enter_context(
+            context.stop.during_run(None if time_budget is None else parse_duration(time_budget))
+        )
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory())) if dry_run else None
+        session = Session(context, result, mode, scratch)
+        session.byte_budget = session.byte_budget if max_bytes is None else parse_size(max_bytes)
         if not dry_run:
-            result.run_id = new_run_id(context.clock.now())
-            stack.enter_context(workspace.lock.held_by(f"`{command}`, run {result.run_id}"))
-            files = RunFiles(workspace.runs / (workflow or command) / result.run_id)
-        session = Session(
-            context, result, files, workflow
-        )  # a damaged line stops us here, with nothing written
-        if files:
+            run_id = run_id or new_run_id(context.now())
+            stack.enter_context(workspace.lock.held_by(f"`{command}`, run {run_id}"))
+        with suppress(Interrupted):  # it is raised again within the block
+            records = f", with {len(session.ledger):,} records" if reads_ledger else ""
+        if run_id and keeps_log and not dry_run:
+            result.run_id = run_id
+            files = session.files = RunFiles(workspace.runs / (mode or command) / run_id)
             stack.enter_context(files.logging())
             stack.callback(_reporting, result, lambda: files.write_result(result))
-            log.info(
-                "Run %s of %s starts, with %s records", result.run_id, command, f"{len(session.ledger):,}"
-            )
+            log.info("Run %s of %s starts%s", run_id, command, "" if context.stop.cancelled else records)
         try:
             yield session
         except (GRError, Failure, Interrupted) as error:
-            if stop.cancelled or not isinstance(error, Interrupted):
+            if context.stop.cancelled or not isinstance(error, Interrupted):
                 result.ended_by(error)
             else:
                 result.note("The budget has ended. Run again to go on.")
@@ -129,13 +155,12 @@ def open_session(
             result.ended_by(error)
             raise
         finally:
-            session.ledger.close()
-            _reporting(result, session.save)
+            _reporting(result, lambda: session.save(closing=True))
 
 
-def _reporting(result: Result, write: Callable[[], None]) -> None:
+def _reporting(result: Result, write: Callable[[], object]) -> None:
     try:
         write()
     except GRError as error:
-        if all(problem.message != str(error) for problem in result.errors):
+        if all(problem.kind != error.kind for problem in result.errors):  # a full disk is reported once
             result.ended_by(error)

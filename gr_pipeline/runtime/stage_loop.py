@@ -1,26 +1,25 @@
 """The loop that every stage runs: start work, classify its outcome, stop when told, and save."""
 
 import logging
-import queue
-import threading
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
+from gr_pipeline.domain.breaker import IN_A_ROW, Breaker
 from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.lifecycle import Lifecycle, Progress
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.session import Session
+from gr_pipeline.services.stop_signal import HEARTBEAT, Work
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-R = TypeVar("R")
 
-IN_A_ROW = 10
-_HEARTBEAT = 0.05
 # How long work that cannot be interrupted, such as an upload, may take to finish.
 _GRACE_AFTER_SIGNAL, _GRACE_AFTER_BUDGET = 0.5, 60.0
 
@@ -29,9 +28,9 @@ _GRACE_AFTER_SIGNAL, _GRACE_AFTER_BUDGET = 0.5, 60.0
 class Step(Generic[T]):
     """One kind of work within a stage."""
 
-    items: Sequence[T]
+    queue: Sequence[T]
     attempt: Callable[[T], str]  # does the work and records it; returns the counter to raise
-    record_failure: Callable[[T, Failure], object] = lambda _item, _failure: None
+    record_failure: Callable[[T, Failure], object] = lambda _entry, _failure: None
     name: Callable[[T], str] = str
     at_once: int = 1
     most: int | None = None  # in one run
@@ -41,7 +40,7 @@ class Step(Generic[T]):
 
 
 class StageLoop:
-    """Work runs in threads, so that this one can save at once when a signal comes."""
+    """Works through a stage's steps. Work runs in threads, so that this one can save on a signal."""
 
     def __init__(
         self,
@@ -58,7 +57,8 @@ class StageLoop:
         self.service_failures = 0
         self._session, self._stop, self._is_held = session, session.context.stop, is_held
         self._allowed = limit
-        self._streak = 0  # of service failures
+        self._give_up_at: float | None = None
+        self._breaker = Breaker()
         self._blame = ""  # why a probe failed; it holds for the work that was still under way too
         session.context.tracker.show(name, self.progress)
 
@@ -67,32 +67,22 @@ class StageLoop:
         return not (self.stopped or self._stop.is_set)
 
     def work_through(self, step: Step[T], *, reads_only: bool = False) -> bool:
-        """Return whether every item was tried. A dry run only counts them, unless `reads_only`."""
-        items = step.items[: step.most][: self._allowed]
+        """Return whether every entry was tried. A dry run only counts them, unless `reads_only`."""
+        taken = step.queue[: step.most][: self._allowed]
         if self._allowed is not None:
-            self._allowed -= len(items)
-        self.result.count("due", len(step.items))
-        self.progress.total = (self.progress.total or 0) + len(items)
+            self._allowed -= len(taken)
+        self.result.count("due", len(step.queue))
+        self.progress.total = (self.progress.total or 0) + len(taken)
         before = self.progress.handled
         if reads_only or not self._session.dry_run:
-            self._drive(step, deque(items))
-        left = len(step.items) - (self.progress.handled - before)
+            self._drive(step, deque(taken))
+        left = len(step.queue) - (self.progress.handled - before)
         self.result.count("left", left)
         return not left
 
     def call(self, request: Callable[[], T]) -> T:
         """Make a request outside any step. A signal need not wait for its reply."""
-        replies: queue.SimpleQueue[tuple[None, T | BaseException]] = queue.SimpleQueue()
-        _start(lambda _: request(), None, replies)
-        while True:
-            self._stop.check_signal()
-            self._tick()
-            with suppress(queue.Empty):
-                _, reply = replies.get(timeout=_HEARTBEAT)
-                break
-        if isinstance(reply, BaseException):
-            raise reply
-        return reply
+        return self._stop.wait_for(request, self._tick)
 
     def stop(self, failure: Failure) -> None:
         """End the stage early. The stages after it still run."""
@@ -116,39 +106,43 @@ class StageLoop:
         return result
 
     def _drive(self, step: Step[T], waiting: deque[T]) -> None:
-        outcomes: queue.SimpleQueue[tuple[T, str | BaseException]] = queue.SimpleQueue()
+        running: dict[Work[str], T] = {}
         suspects: list[tuple[T, RecordFault]] = []  # own faults in a row, not yet believed
-        running, give_up_at = 0, None
-        while running or (waiting and self.is_open):
-            # Never start more than could fail before the tenth failure.
-            while waiting and self.is_open and running < min(step.at_once, IN_A_ROW - self._streak):
-                _start(step.attempt, waiting.popleft(), outcomes)
-                running += 1
-            if self._stop.is_set:
-                if give_up_at is None:
-                    self._session.save()
-                    give_up_at = time.monotonic() + _GRACE_AFTER_BUDGET
-                if self._stop.cancelled:
-                    give_up_at = min(give_up_at, time.monotonic() + _GRACE_AFTER_SIGNAL)
-                if time.monotonic() > give_up_at:
-                    break
-            self._tick()
-            try:
-                item, outcome = outcomes.get(timeout=_HEARTBEAT)
-            except queue.Empty:
-                continue
-            running -= 1
-            if isinstance(outcome, Interrupted):
-                waiting.clear()
-            elif step.probe and isinstance(outcome, RecordFault):
-                suspects.append((item, outcome))
-                if len(suspects) == IN_A_ROW:
-                    self._settle(step, suspects)
-            else:
-                if outcome != step.neutral_outcome:
-                    self._settle(step, suspects)
-                self._count(step, item, outcome)
-        self._settle(step, suspects)
+        self._give_up_at = None
+        try:
+            while (running or (waiting and self.is_open)) and not self._has_given_up():
+                # Never start more than could fail before the breaker trips.
+                while waiting and self.is_open and len(running) < min(step.at_once, self._breaker.room):
+                    entry = waiting.popleft()
+                    running[Work(partial(step.attempt, entry))] = entry
+                self._tick()
+                wait(running, HEARTBEAT, FIRST_COMPLETED)
+                for work in [work for work in running if work.done()]:
+                    entry, outcome = running.pop(work), work.exception() or work.result()
+                    if isinstance(outcome, Interrupted):
+                        waiting.clear()
+                    elif step.probe and isinstance(outcome, RecordFault):
+                        suspects.append((entry, outcome))
+                        if len(suspects) == IN_A_ROW:
+                            self._settle(step, suspects)
+                    else:
+                        if outcome != step.neutral_outcome:
+                            self._settle(step, suspects)
+                        self._count(step, entry, outcome)
+            self._settle(step, suspects)
+        finally:
+            for work in running:
+                work.is_abandoned = True
+
+    def _has_given_up(self) -> bool:
+        """Whether the work that was under way when the run had to stop has used up its grace."""
+        if not self._stop.is_set:
+            return False
+        if self._give_up_at is None:
+            self._session.save()
+        grace = _GRACE_AFTER_SIGNAL if self._stop.cancelled else _GRACE_AFTER_BUDGET
+        self._give_up_at = min(self._give_up_at or math.inf, time.monotonic() + grace)
+        return time.monotonic() > self._give_up_at
 
     def _settle(self, step: Step[T], suspects: list[tuple[T, RecordFault]]) -> None:
         settled, suspects[:] = suspects[:], []
@@ -159,24 +153,24 @@ class StageLoop:
                 return  # nobody knows whose fault it was, so they stay untried
             except Failure as failure:
                 self._blame = failure.detail or failure.code
-        for item, fault in settled:
-            self._count(step, item, ServiceFailure(fault.code, self._blame) if self._blame else fault)
+        for entry, fault in settled:
+            self._count(step, entry, ServiceFailure(fault.code, self._blame) if self._blame else fault)
 
     def _tick(self) -> None:
         self._session.context.tracker.set_rate_limited(self._is_held())
         self._session.save_when_due()
 
-    def _count(self, step: Step[T], item: T, outcome: str | BaseException) -> None:
+    def _count(self, step: Step[T], entry: T, outcome: str | BaseException) -> None:
         if isinstance(outcome, str):
-            log.info("%s: %s: %s", self.result.command, step.name(item), outcome.replace("_", " "))
+            log.info("%s: %s: %s", self.result.command, step.name(entry), outcome.replace("_", " "))
             self.result.count(outcome)
             self.progress.done += 1
-            self._streak = 0
+            self._breaker.reset()
         elif isinstance(outcome, StopStage):
             self.stop(outcome)  # it is not the record's failure, which stays untried
         elif isinstance(outcome, Failure):
-            step.record_failure(item, outcome)
-            self._count_failure(step.name(item), outcome)
+            step.record_failure(entry, outcome)
+            self._count_failure(step.name(entry), outcome)
         else:
             raise outcome
 
@@ -189,23 +183,9 @@ class StageLoop:
             self.result.count("failed")
             self.result.problem(subject, failure.code, str(failure))
         if isinstance(failure, RecordFault):
-            self._streak = 0
+            self._breaker.reset()
         elif not isinstance(failure, Deferred) or failure.overloaded:
-            self._streak += 1
             self.service_failures += 1
-            if self._streak >= IN_A_ROW:
+            if self._breaker.failed():
                 detail = f"{IN_A_ROW} failures in a row, the last with {failure.code}. No attempt was spent."
                 self.stop(StopStage("service_down", detail))
-
-
-def _start(
-    attempt: Callable[[T], R], item: T, outcomes: queue.SimpleQueue[tuple[T, R | BaseException]]
-) -> None:
-    def work() -> None:
-        try:
-            outcomes.put((item, attempt(item)))
-        except BaseException as error:
-            outcomes.put((item, error))
-
-    # A daemon, unlike a pool's worker, cannot hold up the exit while it waits for a reply.
-    threading.Thread(target=work, daemon=True).start()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,17 +10,21 @@ from urllib.parse import quote
 import internetarchive
 import requests
 
-from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.breaker import Breaker
+from gr_pipeline.domain.errors import Busy, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.item import Item, RemoteFile
-from gr_pipeline.domain.paths import COLLECTION
+from gr_pipeline.domain.transfer import Origin, Receiver
 from gr_pipeline.services.archive_replies import DAMAGED_ON_THE_WAY, patch_failure, upload_failure
 from gr_pipeline.services.archive_session import MAIN_HOST, LibrarySession, library_failures
 from gr_pipeline.services.files import FileHost
 from gr_pipeline.services.http import new_client, retry_after
-from gr_pipeline.services.pacing import Pacer, StopSignal
+from gr_pipeline.services.pacing import Pacer, RetryPolicy
+from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
 
 _SECONDS_BETWEEN_REQUESTS = 0.5
+
+_ONCE_MORE_IF_DAMAGED = RetryPolicy(lambda error: getattr(error, "code", "") in DAMAGED_ON_THE_WAY, tries=2)
 # A refusal that repeats this often in a row is about the account, not about the records.
 _ACCOUNT_REFUSALS = {
     "spam": (2, "archive.org takes this account's uploads for spam. Write to info@archive.org."),
@@ -32,50 +36,49 @@ _ACCOUNT_REFUSALS = {
 
 
 class ArchiveOrg:
+    """The archive.org client."""
+
     def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self.url = settings.archive_url
         self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(self.url), stop)
         self._settings = settings
         self._timeout = settings.timeout_seconds
-        self._refusals: list[str] = []
+        self._files = FileHost(new_client(self.url, self._timeout), self.pacer)
+        self._refusals = {code: Breaker(times) for code, (times, _) in _ACCOUNT_REFUSALS.items()}
 
-    @cached_property
-    def files(self) -> FileHost:
-        return FileHost(new_client(self.url, self._timeout), self.pacer)
+    @property
+    def is_held(self) -> bool:
+        return self.pacer.is_held
+
+    def fetch(self, url: str, receiver: Receiver) -> Origin:
+        return self._files.fetch(url, receiver)
 
     @cached_property
     def _session(self) -> LibrarySession:
         return LibrarySession(self._settings)
 
-    def details_url(self, identifier: str) -> str:
-        return f"{self.url}/details/{identifier}"
-
     def item(self, identifier: str) -> Item | None:
-        """The item, or None if there is none. One that was created moments ago may also give None."""
-        return self.pacer.patiently(lambda: self._read_item(identifier))
+        return self.pacer.retry(lambda: self._read_item(identifier))
 
     def upload(self, identifier: str, name: str, path: Path, metadata: dict[str, Any]) -> None:
-        """Add a file. `metadata` applies only if this creates the item. Returning means "queued"."""
-
-        def send() -> None:
-            self._put(identifier, name, path, metadata)
-
+        put, refusal = partial(self._put, identifier, name, path, metadata), ""
         try:
-            try:
-                self.pacer.patiently(send, doubling=True)
-            except ServiceFailure as failure:
-                if failure.code not in DAMAGED_ON_THE_WAY:
-                    raise
-                self.pacer.patiently(send, doubling=True)
+            self.pacer.retry(lambda: self.pacer.retry(put, RetryPolicy()), _ONCE_MORE_IF_DAMAGED)
         except RecordFault as fault:
-            raise self._judge_refusal(fault) from None
-        self._refusals.clear()
+            refusal = fault.code
+            if refusal in self._refusals and self._refusals[refusal].failed():
+                raise StopStage(refusal, _ACCOUNT_REFUSALS[refusal][1]) from None
+            raise
+        finally:
+            for code in self._refusals.keys() - {refusal}:
+                self._refusals[code].reset()
 
     def set_wayback_url(self, item: Item, url: str) -> None:
         """Patch this one field, and nothing else."""
         editable = internetarchive.Item(self._session, item.identifier, {"metadata": dict(item.metadata)})
 
         def send() -> None:
+            self.pacer.wait()
             with library_failures():
                 response = editable.modify_metadata(
                     {"wayback_url": url}, refresh=False, request_kwargs={"timeout": self._timeout}
@@ -83,14 +86,13 @@ class ArchiveOrg:
             if isinstance(response, requests.Response) and (failure := patch_failure(response)):
                 raise failure
 
-        self.pacer.patiently(send)
+        self.pacer.retry(send)
 
-    def collection(self) -> Iterator[str]:
-        """Every identifier in the collection. A listing that ends short raises, and proves no absence."""
-        query = {"q": f"collection:{COLLECTION}", "fields": "identifier", "count": "10000"}
+    def identifiers(self, collection: str) -> Iterator[str]:
+        query = {"q": f"collection:{collection}", "fields": "identifier", "count": "10000"}
         expected, received, cursors = None, 0, set()
         while True:
-            page = self.pacer.patiently(lambda: self._get_json("/services/search/v1/scrape", query))
+            page = self.pacer.retry(lambda: self._get_json("/services/search/v1/scrape", query))
             if "error" in page or not isinstance(page.get("items"), list):
                 raise ServiceFailure("search_failed", str(page.get("error", "the reply lists no items")))
             expected = page.get("total") if expected is None else expected
@@ -137,6 +139,7 @@ class ArchiveOrg:
         )
 
     def _get_json(self, path: str, params: dict[str, str]) -> dict[str, Any]:
+        self.pacer.wait()
         with library_failures():
             response = self._session.get(MAIN_HOST + path, params=params, timeout=self._timeout)
         if response.status_code == 429:
@@ -153,6 +156,7 @@ class ArchiveOrg:
 
     def _put(self, identifier: str, name: str, path: Path, metadata: dict[str, Any]) -> None:
         item = internetarchive.Item(self._session, identifier, {})
+        self.pacer.wait()
         with library_failures(), path.open("rb") as body:
             try:
                 response = item.upload_file(
@@ -170,10 +174,3 @@ class ArchiveOrg:
             raise ServiceFailure("unreadable_reply", "the upload got no reply")
         if response.status_code != 200:
             raise upload_failure(response)
-
-    def _judge_refusal(self, fault: RecordFault) -> Failure:
-        self._refusals.append(fault.code)
-        times, advice = _ACCOUNT_REFUSALS.get(fault.code, (0, ""))
-        if times and self._refusals[-times:] == [fault.code] * times:
-            return StopStage(fault.code, advice)
-        return fault

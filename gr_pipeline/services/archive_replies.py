@@ -7,7 +7,6 @@ from html import unescape
 import requests
 
 from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.domain.paths import COLLECTION
 from gr_pipeline.services.http import retry_after
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 
@@ -29,7 +28,7 @@ def upload_failure(response: requests.Response) -> Failure:
         return StopStage("bad_keys", f"archive.org refuses the keys. {HOW_TO_GET_CREDENTIALS}")
     if "write to those collections" in lowered:
         advice = "Ask its owner or info@archive.org for the right, or use that account's keys."
-        return StopStage("no_collection_rights", f"This account may not write to {COLLECTION}. {advice}")
+        return StopStage("no_collection_rights", f"This account may not write to the collection. {advice}")
     if "write to this item" in lowered:
         return RecordFault("item_not_ours", "the item belongs to another account")
     if code in ("BadContent", "InvalidBucketName", "InvalidArgument"):

@@ -5,8 +5,6 @@ import json
 from gr_pipeline.domain.capture import TIMESTAMP, Capture
 from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
 
-__all__ = ["FIELDS", "TIMESTAMP", "Capture", "read_cdx"]
-
 # Without urlkey among the fields, paging skips rows.
 FIELDS = ["urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length"]
 

@@ -8,7 +8,7 @@ import httpx
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.domain.transfer import LARGEST_PDF, Origin, Receiver
 from gr_pipeline.services.http import MOST_REDIRECTS, declared_length, network_failures, retry_after
-from gr_pipeline.services.pacing import Pacer
+from gr_pipeline.services.pacing import Pacer, RetryPolicy
 
 # These refuse the visitor, not the file, so they say nothing about the record.
 _REFUSALS = (401, 403, 407, 408, 429)
@@ -34,8 +34,10 @@ class FileHost:
 
     def fetch(self, url: str, receiver: Receiver) -> Origin:
         """Leave the whole file with `receiver`. A cut transfer is continued while it gets further."""
-        resumes = 0
-        while True:
+        held = 0
+
+        def transfer() -> Origin:
+            nonlocal held
             held = _resumable(receiver, url).held
             try:
                 with network_failures():
@@ -46,12 +48,14 @@ class FileHost:
                 raise
             except ServiceFailure:
                 self.pacer.slow_down()
-                resumes += 1
-                if resumes > _MOST_RESUMES or _resumable(receiver, url).held <= held:
-                    raise
-            else:
-                self.pacer.recover()
-                return origin
+                raise
+            self.pacer.recover()
+            return origin
+
+        def got_further(error: BaseException) -> bool:
+            return isinstance(error, ServiceFailure) and _resumable(receiver, url).held > held
+
+        return self.pacer.retry(transfer, RetryPolicy(got_further, 1 + _MOST_RESUMES))
 
     def _transfer(self, url: str, receiver: Receiver) -> Origin:
         earlier = _resumable(receiver, url)

@@ -11,7 +11,7 @@ from importlib.metadata import version
 import httpx
 
 from gr_pipeline.domain.errors import ServiceFailure
-from gr_pipeline.services.pacing import StopSignal
+from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import is_loopback
 
 USER_AGENT = f"gr-pipeline/{version('gr-pipeline')} (archives Maharashtra's Government Resolutions)"

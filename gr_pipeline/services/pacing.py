@@ -1,72 +1,35 @@
-"""Waiting: between requests, after a refusal, and never past a signal or the time budget."""
+"""Waiting between requests, and repeating those that fail."""
 
 import logging
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
-from gr_pipeline.domain.errors import Busy, Interrupted, StopStage
+from gr_pipeline.domain.errors import Busy, StopStage
+from gr_pipeline.services.stop_signal import StopSignal
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_HEARTBEAT = 0.1
 _SLOWEST = 16  # times the usual interval
 _LONGEST_HOLD = 3600
-_PATIENCE = 5  # tries while a service says that it is busy
 
 
-class StopSignal:
-    """Tells every thread of a run when to stop."""
+@dataclass(frozen=True)
+class RetryPolicy:
+    """Which failures are worth another try. A `Busy` service says how long to wait; else `seconds` does."""
 
-    def __init__(self) -> None:
-        # A plain flag: a signal handler that took a lock could deadlock with the code it interrupts.
-        self.cancelled = False
-        self.deadline: float | None = None  # on the monotonic clock
+    when: Callable[[BaseException], bool] = lambda error: isinstance(error, Busy)
+    tries: int = 5
+    seconds: float = 0
+    growth: int = 2  # of the wait, from one try to the next
 
-    @property
-    def out_of_time(self) -> bool:
-        return self.deadline is not None and time.monotonic() >= self.deadline
 
-    @property
-    def is_set(self) -> bool:
-        return self.cancelled or self.out_of_time
-
-    def cancel(self, *_signal: object) -> None:
-        self.cancelled = True
-
-    def check(self) -> None:
-        if self.is_set:
-            raise Interrupted
-
-    def check_signal(self) -> None:
-        """For work that must finish even when the time budget has ended."""
-        if self.cancelled:
-            raise Interrupted
-
-    def sleep(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        self.check()
-        while (left := end - time.monotonic()) > 0:
-            time.sleep(min(left, _HEARTBEAT))
-            self.check()
-
-    @contextmanager
-    def during_run(self) -> Iterator[None]:
-        """Let SIGINT and SIGTERM set the flag. Only the main thread can listen for them."""
-        listening = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if listening else ()
-        before = {number: signal.signal(number, self.cancel) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+WHILE_BUSY = RetryPolicy(growth=1)
 
 
 class Pacer:
@@ -118,21 +81,22 @@ class Pacer:
     def recover(self) -> None:
         self._slowdown = max(self._slowdown / 2, 1)
 
-    def patiently(self, request: Callable[[], T], *, doubling: bool = False) -> T:
-        """Repeat `request` while the service says that it is busy, holding all threads in between."""
+    def retry(self, request: Callable[[], T], policy: RetryPolicy = WHILE_BUSY) -> T:
+        """Repeat `request` as the policy allows. A busy service holds back all threads."""
 
-        def hold_back(state: RetryCallState) -> None:
-            busy = state.outcome.exception() if state.outcome else None
-            if isinstance(busy, Busy):
-                seconds = busy.seconds * (2 ** (state.attempt_number - 1) if doubling else 1)
-                log.info("The service is busy (%s); waiting %.0f s", busy, seconds)
-                self.hold(min(seconds, max(busy.seconds, _LONGEST_HOLD)))
+        def back_off(state: RetryCallState) -> None:
+            failure = state.outcome.exception() if state.outcome else None
+            factor = policy.growth ** (state.attempt_number - 1)
+            if isinstance(failure, Busy):
+                seconds = min(failure.seconds * factor, max(failure.seconds, _LONGEST_HOLD))
+                log.info("The service is busy (%s); waiting %.0f s", failure, seconds)
+                self.hold(seconds)
+            elif state.attempt_number < policy.tries:
+                self.pause(policy.seconds * factor)
 
-        def in_turn() -> T:
-            self.wait()
+        def when_free() -> T:
+            self.stop.sleep(self._free_at - time.monotonic())
             return request()
 
-        policy = retry_if_exception_type(Busy)
-        return Retrying(retry=policy, stop=stop_after_attempt(_PATIENCE), after=hold_back, reraise=True)(
-            in_turn
-        )
+        when, tries = retry_if_exception(policy.when), stop_after_attempt(policy.tries)
+        return Retrying(retry=when, stop=tries, after=back_off, reraise=True)(when_free)

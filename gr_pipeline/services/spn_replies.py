@@ -39,6 +39,10 @@ class AlreadyCaptured(Deferred):
     """Wayback has captured this URL lately, and CDX shows it sooner or later."""
 
 
+class JobFailed(ServiceFailure):
+    """The capture itself failed, and not the request that asked about it."""
+
+
 def read_reply(status: int, body: bytes, wait: float) -> dict[str, Any]:
     """The reply's JSON object, if it reports no error. `wait` is what a 429 asks for."""
     try:
@@ -59,7 +63,7 @@ def read_reply(status: int, body: bytes, wait: float) -> dict[str, Any]:
     if status == 429:
         raise Busy("http_429", message, seconds=wait)
     if is_error:
-        raise ServiceFailure(code or "error", message)
+        raise JobFailed(code or "error", message)
     if status != 200:
         raise ServiceFailure(f"http_{status}", message)
     if not reply:

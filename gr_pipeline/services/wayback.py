@@ -9,19 +9,31 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from gr_pipeline.domain.capture import TIMESTAMP, Capture
 from gr_pipeline.domain.errors import Busy, Deferred, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.listing import plain_path
-from gr_pipeline.services.cdx import FIELDS, TIMESTAMP, Capture, read_cdx
+from gr_pipeline.domain.transfer import Origin, Receiver
+from gr_pipeline.services.cdx import FIELDS, read_cdx
 from gr_pipeline.services.files import FileHost
 from gr_pipeline.services.http import network_failures, new_client, read_body, retry_after
-from gr_pipeline.services.pacing import Pacer, StopSignal
-from gr_pipeline.services.spn_replies import UNTIL_TOMORROW, AlreadyCaptured, TargetRefused, read_reply
+from gr_pipeline.services.pacing import Pacer, RetryPolicy
+from gr_pipeline.services.spn_replies import (
+    UNTIL_TOMORROW,
+    AlreadyCaptured,
+    JobFailed,
+    TargetRefused,
+    read_reply,
+)
+from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MOST_AT_ONCE = 3
+
+SCAN_PAGE_SIZE = 5000
+_SCAN_RETRIES = RetryPolicy(lambda error: type(error) is ServiceFailure, seconds=15)
 SECONDS_BETWEEN_CAPTURES = 10.0
 _SECONDS_BETWEEN_LOOKUPS = 2.5
 _SECONDS_BETWEEN_POLLS = 5.0
@@ -33,6 +45,8 @@ _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600}
 
 
 class WaybackMachine:
+    """The Wayback client."""
+
     def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self.url = settings.wayback_url
         self._capture_seconds = settings.capture_seconds
@@ -45,9 +59,10 @@ class WaybackMachine:
         self._captures = Pacer(0, pace, stop, self.pacer)  # "too many sessions" holds back new captures
         self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures)
         self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
-        self.files = FileHost(self._client, self._lookups)
+        self._files = FileHost(self._client, self._lookups)
         self._submitting = threading.Lock()
         self._refused: StopStage | None = None
+        self._page_size = SCAN_PAGE_SIZE
 
     @property
     def is_held(self) -> bool:
@@ -57,9 +72,7 @@ class WaybackMachine:
         """How many captures may run at once. Raises `StopStage` for bad keys or a spent quota."""
         self._refused = None
         params = {"_t": secrets.token_hex(4)}  # defeats caching
-        account = self.pacer.patiently(
-            lambda: self._spn(self.pacer, "GET", "/save/status/user", params=params)
-        )
+        account = self.pacer.retry(lambda: self._spn(self.pacer, "GET", "/save/status/user", params=params))
         made, allowed, free = map(account.get, ("daily_captures", "daily_captures_limit", "available"))
         if isinstance(made, int) and isinstance(allowed, int) and made >= allowed:
             raise StopStage(
@@ -68,16 +81,27 @@ class WaybackMachine:
         return min(MOST_AT_ONCE, max(1, free)) if isinstance(free, int) else 1
 
     def find(self, url: str, sha1_base32: str = "") -> Capture | None:
-        """An existing capture of the PDF at `url`: one with these bytes if there is one, else the newest."""
         filters = ["statuscode:200", "mimetype:application/pdf"]
         captures, _ = self._cdx({"url": url, "filter": filters, "limit": "-10"})
         pdfs = (capture for capture in captures if capture.is_pdf)
         return max(pdfs, key=lambda capture: (capture.digest == sha1_base32, capture.timestamp), default=None)
 
-    def scan(self, prefix: str, limit: int, resume_key: str | None) -> tuple[list[Capture], str | None]:
-        """One page of every capture under `prefix`, error pages included, and the key to the next page."""
-        query = {"url": prefix, "matchType": "prefix", "limit": str(limit), "showResumeKey": "true"}
-        captures, next_key = self._cdx(query | ({"resumeKey": resume_key} if resume_key else {}))
+    def scan(self, prefix: str, resume_key: str | None) -> tuple[list[Capture], str | None]:
+        """Large prefix queries often end in a 504, so each try asks for half as much as the last."""
+        query = {"url": prefix, "matchType": "prefix", "showResumeKey": "true"}
+        query |= {"resumeKey": resume_key} if resume_key else {}
+        size = self._page_size
+
+        def page() -> tuple[list[Capture], str | None]:
+            try:
+                return self._cdx(query | {"limit": str(self._page_size)})
+            except ServiceFailure:
+                self._page_size = max(self._page_size // 2, SCAN_PAGE_SIZE >> _SCAN_RETRIES.tries, 1)
+                raise
+
+        captures, next_key = self.pacer.retry(page, _SCAN_RETRIES)
+        if self._page_size == size:
+            self._page_size = min(size * 2, SCAN_PAGE_SIZE)
         if next_key and next_key == resume_key:
             raise StopStage(
                 "resume_key_repeated", "CDX gave the same page twice, so the scan would never end"
@@ -85,17 +109,15 @@ class WaybackMachine:
         return captures, next_key
 
     def capture(self, url: str) -> Capture:
-        """Have `url` captured, and wait for the outcome."""
         try:
-            return self._captures.patiently(lambda: self._submit_and_follow(url))
+            return self._captures.retry(lambda: self._submit_and_follow(url))
         except AlreadyCaptured:
             if existing := self.find(url):
                 return existing
             raise
 
-    def raw_url(self, content_url: str) -> str:
-        """A stored link to a capture's bytes, on the configured service."""
-        return f"{self.url}/web/{content_url.partition('/web/')[2]}"
+    def fetch(self, url: str, receiver: Receiver) -> Origin:
+        return self._files.fetch(f"{self.url}/web/{url.partition('/web/')[2]}", receiver)
 
     def _submit_and_follow(self, url: str) -> Capture:
         job = self._submit(url)
@@ -133,8 +155,8 @@ class WaybackMachine:
                 if outcome := self._poll(job_id):
                     return outcome
             except ServiceFailure as failure:
-                if not failure.code.startswith(("http_", "timeout", "connection", "unreadable")):
-                    raise  # the job itself failed, not the poll
+                if isinstance(failure, Busy | JobFailed) and failure.code != "http_429":
+                    raise
                 last_seen = f"the last poll failed with {failure}"
             self.pacer.stop.sleep(_SHORTEST_POLL)
         raise ServiceFailure("capture_timeout", last_seen)
@@ -148,7 +170,7 @@ class WaybackMachine:
 
     def _cdx(self, query: dict[str, Any]) -> tuple[list[Capture], str | None]:
         params = query | {"output": "json", "fl": ",".join(FIELDS)}
-        return self.pacer.patiently(
+        return self.pacer.retry(
             lambda: self._request(self._lookups, read_cdx, "GET", "/cdx/search/cdx", params=params)
         )
 

@@ -60,6 +60,15 @@ def remove_leftovers(*places: Path) -> None:
             leftover.unlink(missing_ok=True)
 
 
+def stamp(path: Path | str) -> tuple[int, int] | None:
+    """A file's size and time, which tell whether it has changed."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (speed)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
 def _flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

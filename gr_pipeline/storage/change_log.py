@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gr_pipeline.domain.changes import Change
+from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.errors import WorkspaceError
-from gr_pipeline.sources.maharashtra.keys import normal_key
 from gr_pipeline.storage.atomic import atomic_file
 
 # JSON allows these unescaped, but some readers end a line at them.
@@ -17,7 +17,7 @@ _LINE_BREAKS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
 
 
 class ChangeLog:
-    """Iterating gives every event, oldest first."""
+    """The events of an archive. Iterating gives them oldest first."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -32,11 +32,11 @@ class ChangeLog:
         return iter(self._events)
 
     def history(self, key: str) -> list[Change]:
-        return self._by_key.get(normal_key(key), [])
+        return self._by_key.get(conventions_of().normal_key(key), [])
 
     def add(self, change: Change) -> None:
         self._events.append(change)
-        self._by_key[normal_key(change.unique_code)].append(change)
+        self._by_key[conventions_of().normal_key(change.unique_code)].append(change)
 
     def save(self) -> None:
         while unsaved := self._events[self._saved :]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from gr_pipeline.domain.file_matching import LocalPdf
-from gr_pipeline.storage.atomic import atomic_file
+from gr_pipeline.storage.atomic import atomic_file, stamp
 from gr_pipeline.storage.workspace import Workspace
 
 CORES = os.cpu_count() or 1
@@ -20,7 +20,7 @@ _parse = TypeAdapter(LocalPdf).validate_python
 
 
 class Inventory:
-    """Only a cache: a damaged line is dropped, and its file is hashed again."""
+    """The hashes of the local PDFs. It is only a cache, so a damaged line is dropped."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.path = workspace.documents / "inventory.jsonl"
@@ -37,7 +37,7 @@ class Inventory:
         root, current, unknown = f"{self._workspace.root}/", {}, []
         for path in local_pdfs(self._workspace):
             file = self.files.pop(path, None)
-            if file and _stamp(root + path) == (file.size, file.mtime_ns):
+            if file and stamp(root + path) == (file.size, file.mtime_ns):
                 current[file.path] = file
             else:
                 unknown.append(path)
@@ -95,11 +95,3 @@ def _hashed(folder: Path, path: str) -> LocalPdf:
         status = os.fstat(file.fileno())  # taken first, so that a change during hashing shows next time
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     return LocalPdf(path, sha256, status.st_size, status.st_mtime_ns)
-
-
-def _stamp(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (speed)
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns

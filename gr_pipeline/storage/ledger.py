@@ -27,6 +27,8 @@ parse_row = GRInfo.__pydantic_validator__.validate_json  # model_validate_json, 
 
 @dataclass(slots=True)
 class LedgerLine:
+    """A sound line, and where it lies."""
+
     path: Path
     number: int
     offset: int  # of the line's first byte
@@ -48,7 +50,7 @@ class Damage:
 
 
 class Ledger:
-    """Iterating gives every record, and raises `WorkspaceError` at the first damaged line."""
+    """The year files. Iterating gives every record, and raises `WorkspaceError` at a damaged line."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

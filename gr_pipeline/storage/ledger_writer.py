@@ -6,36 +6,42 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
 from itertools import groupby
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from gr_pipeline.domain.due import SHORTLISTS
 from gr_pipeline.domain.errors import Interrupted, RecordFault, WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
-from gr_pipeline.sources.maharashtra.keys import stored_base
-from gr_pipeline.storage.atomic import atomic_file
+from gr_pipeline.storage.atomic import atomic_file, stamp
 from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
 
 
 class LedgerWriter:
-    """Opening it reads and checks every row once. The caller holds the workspace's lock.
+    """The ledger, open for changes. Threads may share it, and the caller holds the workspace's lock.
 
-    Memory grows with the keys and the unsaved rows only. Threads may share it.
+    Opening it reads and checks every row once. Memory grows with the keys and the unsaved rows only.
+    With `scratch`, changed files are saved in that folder and the ledger itself stays as it is.
     """
 
     def __init__(
-        self, ledger: Ledger, checkpoint: Callable[[], None] = lambda: None, shortlists: Iterable[str] = ()
+        self,
+        ledger: Ledger,
+        checkpoint: Callable[[], None] = lambda: None,
+        shortlists: Iterable[str] = (),
+        scratch: Path | None = None,
     ) -> None:
         self.lock = threading.RLock()
         self.oldest_row_of: dict[str, datetime] = {}  # by department
-        self._ledger = ledger
+        self._target = Ledger(scratch) if scratch else ledger
+        self._paths = {path.stem: path for path in ledger.files()}
         self._partition_of: dict[str, str] = {}
         self._offsets: dict[str, dict[str, int]] = defaultdict(dict)
         self._unsaved: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._other_keys_of: dict[str, list[str]] = defaultdict(list)  # by base key
         self._shortlists: dict[str, set[str]] = {name: set() for name in shortlists}
-        self._closed = False
-        self._stamps = {path.stem: self._stamp(path.stem) for path in ledger.files()}
+        self.is_closed = False
+        self._stamps = {partition: stamp(path) for partition, path in self._paths.items()}
         for path, rows in groupby(ledger.rows(), key=lambda row: row.path):
             checkpoint()
             partition = path.stem
@@ -81,7 +87,7 @@ class LedgerWriter:
             partition = self._partition_of[key]
             line = self._unsaved.get(partition, {}).get(key)
             if line is None:
-                with open(f"{self._ledger.folder}/{partition}.jsonl", "rb", 4096) as file:  # noqa: PTH123 (speed)
+                with self._paths[partition].open("rb", 4096) as file:
                     file.seek(self._offsets[partition][key])
                     line = file.readline()
         try:
@@ -103,8 +109,9 @@ class LedgerWriter:
         line, partition = record.to_line(), record.partition
         if len(line) >= LONGEST_LINE:
             raise RecordFault("row_too_long", f"the row of {record.unique_code} would be over 1 MB")
+        parse_row(line)  # a row that could not be read back is a bug, and must not reach the file
         with self.lock:
-            if self._closed:  # a thread that outlived its run
+            if self.is_closed:  # a thread that outlived its run
                 raise Interrupted
             if self._partition_of.get(record.unique_code, partition) != partition:
                 raise ValueError(f"{record.unique_code} may not move to another year's file")
@@ -131,7 +138,7 @@ class LedgerWriter:
             self._unsaved[partition].pop(old_key, None)
             for keys in self._shortlists.values():
                 keys.discard(old_key)
-            if old_key in (others := self._other_keys_of.get(stored_base(old_key), [])):
+            if old_key in (others := self._other_keys_of.get(record.conventions.stored_base(old_key), [])):
                 others.remove(old_key)
 
     def save(self) -> None:
@@ -141,17 +148,14 @@ class LedgerWriter:
                 self._save(partition)
                 del self._unsaved[partition]
 
-    def close(self) -> None:
-        with self.lock:
-            self._closed = True
-
     def _save(self, partition: str) -> None:
-        path, unsaved, old = self._ledger.path(partition), self._unsaved[partition], self._offsets[partition]
-        if self._stamp(partition) != self._stamps.get(partition):
+        path, unsaved, old = self._target.path(partition), self._unsaved[partition], self._offsets[partition]
+        current = self._paths.get(partition, path)
+        if stamp(current) != self._stamps.get(partition):
             raise self._changed_by_another(partition)
         offsets, position = {}, 0
         with atomic_file(path) as target, ExitStack() as files:
-            source = files.enter_context(path.open("rb", buffering=1 << 18)) if old else None
+            source = files.enter_context(current.open("rb", buffering=1 << 18)) if old else None
             for key in sorted([*old, *(unsaved.keys() - old.keys())]):
                 line = unsaved.get(key, b"")
                 if source and not line:
@@ -159,13 +163,13 @@ class LedgerWriter:
                     line = source.readline().rstrip(b"\r\n")
                 offsets[key] = position
                 position += target.write(line + b"\n")
-        self._offsets[partition], self._stamps[partition] = offsets, self._stamp(partition)
+        self._offsets[partition], self._paths[partition], self._stamps[partition] = offsets, path, stamp(path)
 
     def _index(self, record: GRInfo, partition: str) -> None:
         key = record.unique_code
         if key not in self._partition_of:
             self._partition_of[key] = partition
-            if (base := stored_base(key)) != key:
+            if (base := record.base_key) != key:
                 self._other_keys_of[base].append(key)
             department, created = record.department, record.created_at_utc
             if created <= self.oldest_row_of.get(department, created):
@@ -176,15 +180,8 @@ class LedgerWriter:
             else:
                 keys.discard(key)
 
-    def _stamp(self, partition: str) -> tuple[int, int] | None:
-        try:
-            status = self._ledger.path(partition).stat()
-        except FileNotFoundError:
-            return None
-        return status.st_size, status.st_mtime_ns
-
     def _changed_by_another(self, partition: str) -> WorkspaceError:
         return WorkspaceError(
-            f"{self._ledger.path(partition)} was changed by another program during this run, and is left as "
+            f"{self._target.path(partition)} was changed by another program during this run, and is left as "
             "that program wrote it. Run again, and edit or pull the ledger only between runs."
         )

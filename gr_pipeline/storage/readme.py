@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from gr_pipeline.domain.errors import WorkspaceError
-from gr_pipeline.storage.atomic import write_if_changed
 
 START, END = b"<!-- STATUS_TABLE_START -->", b"<!-- STATUS_TABLE_END -->"
 
@@ -20,7 +19,3 @@ def with_status(path: Path, section: str) -> bytes:
             "Correct the markers, or remove them and they are added at the end."
         )
     return b"%s%s\n%s\n%s%s" % (before, START, section.encode(), END, after)
-
-
-def write_status(path: Path, section: str) -> bool:
-    return write_if_changed(path, with_status(path, section))

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import secrets
 import time
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.storage.atomic import writing_to
 from gr_pipeline.storage.documents import write_document
 from gr_pipeline.storage.workspace import Workspace
+
+RUN_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}")
 
 
 class RedactingFormatter(logging.Formatter):
@@ -36,6 +39,8 @@ def new_run_id(at: datetime) -> str:
 
 
 class RunFiles:
+    """The folder of one run."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.workflow, self.run_id = folder.parent.name, folder.name

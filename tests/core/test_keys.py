@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.listing import ListedGR
 from gr_pipeline.domain.paths import identifier, pdf_path
-from gr_pipeline.sources.maharashtra.keys import base_key, has_url, identify, normal_key, stored_base
+from gr_pipeline.sources.maharashtra.keys import base_key, identify, normal_key, stored_base
 from tests.support.real_data import real_lines
 from tests.support.rows import LONG_AGO
 
@@ -24,7 +24,7 @@ def file_under_its_key(listed, records):
     if isinstance(known, str):
         relatives.append(transitions.discovered(known, listed, "mahfin", "daily", LONG_AGO.date(), LONG_AGO))
         return known
-    if not has_url(known, listed.url):
+    if not known.has_url(listed.url):
         relatives[relatives.index(known)] = transitions.reuploaded(known, listed.url, LONG_AGO.date())
     return known.unique_code
 

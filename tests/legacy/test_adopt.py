@@ -30,7 +30,7 @@ def with_capture(me):
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    monkeypatch.setattr(capture_scan, "PAGE_SIZE", 4)
+    monkeypatch.setattr("gr_pipeline.services.wayback.SCAN_PAGE_SIZE", 4)
 
 
 @pytest.mark.slow

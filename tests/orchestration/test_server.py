@@ -130,8 +130,9 @@ def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, se
     flow = server.post("/flows/", name="daily")
     someone_elses = server.post("/flow_runs/", flow_id=flow["id"], state={"type": "RUNNING"})["id"]
 
-    assert warm.shell("job-archive", "--json").json["warnings"] == []
-    assert [run["state_name"] for run in server.read("flow_runs") if run["name"] == "daily-archive"] == [
+    result = warm.shell("job-archive", "--json").json
+    assert result["warnings"] == []
+    assert [run["state_name"] for run in server.read("flow_runs") if run["name"] == result["run_id"]] == [
         "Completed"
     ]
     assert server.read("flow_runs", someone_elses)[0]["state_name"] == "Running"
@@ -147,7 +148,7 @@ def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, se
 def test_a_server_that_freezes_in_mid_run_stops_neither_the_work_nor_the_exit(warm, box, server, running):
     warm.publish(2)
     warm.env |= server.address
-    program = "import sys, flows.headless.launch, gr_pipeline.cli as cli; flows.headless.launch.END_SECONDS = 1; sys.exit(cli.main())"
+    program = "import sys, gr_pipeline.cli as cli, flows.headless.launch as it; it.END_SECONDS = 1; sys.exit(cli.main())"
     command = [sys.executable, "-c", program, "daily", "--json"]
     with held_at(box.portal, "pdf") as arrival:
         process = running(subprocess.Popen(command, env=os.environ | warm.env, stdout=subprocess.PIPE))

@@ -9,6 +9,7 @@ import pytest
 
 from gr_pipeline.commands.sort import Sort
 from gr_pipeline.sandbox import made_up_documents, made_up_pdf
+from gr_pipeline.storage import pdf_files
 from gr_pipeline.storage.ledger_writer import LedgerWriter
 from tests.pdfs.keeping import (
     archived,
@@ -175,7 +176,7 @@ def _sort_until(context, owner, name, calls):
 
 @pytest.mark.parametrize(
     "moment",
-    [(pdf_files, "duplicate", 2), (LedgerWriter, "save", 1), (pdfs, "drop_name", 2)],
+    [(pdf_files, "duplicate", 2), (LedgerWriter, "save", 1), (pdf_files, "drop_name", 2)],
     ids=lambda at: at[1],
 )
 def test_after_a_kill_every_row_names_a_file_and_the_next_sort_finishes(me, moment):

@@ -9,7 +9,7 @@ import pytest
 
 from gr_pipeline.commands.validate import Validate
 from gr_pipeline.domain import paths as places
-from gr_pipeline.domain.clock import Clock
+from gr_pipeline.domain.clock import SystemClock
 from gr_pipeline.sandbox import Sandbox
 from tests.soak.weather import Weather
 from tests.support import children
@@ -118,7 +118,7 @@ def assert_no_false_claim(me):
 def test_after_months_of_faults_every_gr_is_archived_once_and_nothing_false_is_claimed(
     tmp_path, pytestconfig
 ):
-    clock, chance = Clock(), random.Random(pytestconfig.getoption("soak_seed"))
+    clock, chance = SystemClock(), random.Random(pytestconfig.getoption("soak_seed"))
     with Sandbox(clock.now) as box:
         box.wayback.abandon_seconds = 0.3
         actions = Actions(tmp_path, box, clock, chance)

@@ -14,10 +14,10 @@ from unittest import mock
 
 from gr_pipeline.cli import main
 from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.clock import Clock
+from gr_pipeline.domain.clock import SystemClock
 from gr_pipeline.domain.lifecycle import CrawlState
-from gr_pipeline.pipeline.stage import RunOptions
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.sandbox import made_up_documents
 from gr_pipeline.settings import Settings
 from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS
@@ -49,7 +49,7 @@ class Archivist:
         self.workspace = Workspace(root)
         self.workspace.ledger.mkdir(parents=True, exist_ok=True)
         self.env = box.environment() | {"GR_ROOT": str(root), "GR_MIN_FREE_MB": "0"}
-        self.clock = Clock()
+        self.clock = SystemClock()
 
     def publish(self, count, **options):
         """Put made-up GRs on the portal, whose dropdown offers only the departments that have any."""

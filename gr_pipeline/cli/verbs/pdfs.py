@@ -1,4 +1,4 @@
-"""Commands that keep custody of the PDFs."""
+"""Commands that work on the PDF files."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -127,7 +127,7 @@ def audit(
     from gr_pipeline.commands.audit import Audit, parse_slice
 
     with _watched(common) as context:
-        chosen = None if part is None else parse_slice(part, context.clock.today())
+        chosen = None if part is None else parse_slice(part, context.today())
         return Audit(context).run(
             Selection(departments, since, until, part=chosen),
             remote=remote,

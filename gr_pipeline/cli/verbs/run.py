@@ -31,11 +31,11 @@ class Running(Common):
 
     def start(self, mode: Mode, job: Job | None = None, **switches: bool) -> Result:
         from gr_pipeline.cli.launch import launch
-        from gr_pipeline.pipeline.stage import RunOptions
+        from gr_pipeline.commands.workflow import Workflow
+        from gr_pipeline.runtime.options import RunOptions
 
-        context = self.context()
         options = RunOptions(self.departments, self.limit, self.time_budget, self.dry_run, **switches)
-        return launch(context, mode, job, options, prefect=not self.no_prefect)
+        return launch(Workflow(self.context(), mode, job), options, prefect=not self.no_prefect)
 
 
 RUNNING = Running()

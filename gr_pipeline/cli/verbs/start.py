@@ -9,10 +9,13 @@ def demo(*, no_prefect: NoPrefect = False, common: Common = COMMON) -> Result:
     """Run the daily flow on made-up data in a scratch folder, with no network and no keys."""
     from gr_pipeline.cli.launch import launch
     from gr_pipeline.commands.demo import Demo
-    from gr_pipeline.pipeline.stage import RunOptions
+    from gr_pipeline.commands.workflow import Workflow
+    from gr_pipeline.runtime.options import RunOptions
 
     return Demo().run(
-        lambda context: launch(context, "daily", None, RunOptions(), prefect=not no_prefect, headless=True)
+        lambda context: launch(
+            Workflow(context, "daily"), RunOptions(), prefect=not no_prefect, headless=True
+        )
     )
 
 

@@ -5,65 +5,66 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from typing import ClassVar
 
 from gr_pipeline.domain.errors import Failure, Interrupted, StopStage
 from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
+from gr_pipeline.domain.listing import Department
 from gr_pipeline.domain.record import RunType
 from gr_pipeline.pipeline.crawl.intake import Intake
 from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.ports import Listing
 from gr_pipeline.runtime.stage_loop import Step
-from gr_pipeline.sources.maharashtra.departments import Department, is_known
-from gr_pipeline.sources.maharashtra.portal import CONNECTIONS, Listing
 from gr_pipeline.storage.snapshots import Snapshots, pack_snapshots
 
 _TICK = timedelta(seconds=1)  # the ledger's timestamps are whole seconds
 
 
 class Crawl(StageCommand):
+    """Reads the listings of the chosen departments into the ledger."""
+
     name = "crawl"
     run_type: ClassVar[RunType]
 
     @abstractmethod
     def _crawl(self, chosen: list[Department]) -> None: ...
 
-    def _is_held(self) -> bool:
-        return self._context.portal.pacer.is_held
-
     def _limit(self) -> None:
         return None  # --limit counts records, and this stage's items are departments
 
     def _work(self) -> None:
-        run, loop = self._session, self._loop
-        self._state, self._result = run.state, loop.result
-        self._intake = Intake(run, self.run_type, loop.result)
+        session, loop = self._session, self._loop
+        self._state, self._result = session.state, loop.result
+        self._intake = Intake(session, self.run_type, loop.result)
         self._snapshots = Snapshots(
-            run.workspace, f"{self._mode}/{self._context.clock.today()}/{run.result.run_id}"
+            session.workspace, f"{self._mode}/{self._context.today()}/{session.result.run_id}"
         )
         self._mark_the_start()
         self._front = self._listing(None)
         try:
-            self._dropdown = loop.call(lambda: self._front.page(1)).dropdown()
+            self._dropdown = loop.call(lambda: self._front.page(1)).departments
         except Failure as failure:
             loop.stop(StopStage("portal_unreadable", f"The portal's first page cannot be read ({failure})."))
         except Interrupted:
             self._result.note("The run ended before the portal was read.")
         else:
             self._crawl(self._chosen())
-        if not (run.dry_run or self._context.stop.cancelled):  # after a signal, the next run packs them
-            run.save()
-            pack_snapshots(run.workspace, self._context.stop.check_signal)
+        if not self._context.stop.cancelled:  # after a signal, the next run packs them
+            session.save()
+            session.write(pack_snapshots, session.workspace, self._context.stop.check_signal)
 
     def _mark_the_start(self) -> None:
         """Make sure that this run's rows can be told from those that a finished crawl left."""
-        state, run = self._state, self._session
+        state, session = self._state, self._session
         if state.first_run_at is None:
-            state.first_run_at = run.now() + (_TICK if len(self._ledger) else timedelta())
-            run.save()
+            state.first_run_at = session.now() + (_TICK if len(self._ledger) else timedelta())
+            session.save()
         latest = max(
             [state.first_run_at, *(d.settled_at for d in state.departments.values() if d.settled_at)]
         )
-        while timedelta() < latest - run.now() <= _TICK:
+        give_up_at = time.monotonic() + _TICK.total_seconds()  # a clock that was given may stand still
+        while timedelta() < latest - session.now() <= _TICK and time.monotonic() < give_up_at:
             time.sleep(0.02)
 
     def _chosen(self) -> list[Department]:
@@ -79,7 +80,7 @@ class Crawl(StageCommand):
                     f"{state.name} ({code}) has left the portal's dropdown, and is not crawled."
                 )
         for department in self._dropdown:
-            if not is_known(department):
+            if department.is_new:
                 self._result.warn(f"{department.name} is a new department; its code is {department.code}.")
         return [department for department in self._dropdown if selection.takes_department(department.code)]
 
@@ -95,7 +96,7 @@ class Crawl(StageCommand):
             self._read_department,
             lambda *_: self._result.worsen("partial"),
             name=lambda department: department.code,
-            at_once=CONNECTIONS,
+            at_once=self._context.source.connections,
         )
         self._loop.work_through(step, reads_only=True)
         with self._ledger.lock:
@@ -126,7 +127,6 @@ class Crawl(StageCommand):
         # Rows in the ledger also prove that it had GRs, unless it has been seen empty since.
         had = int(department.code in self._ledger.oldest_row_of) if state.total_records is None else 0
         listing = self._listing(department, state.total_records or had)
-        listing.on_failed_try = progress.count_failure
         self._context.tracker.show(department.code, progress, to_the_end=self.run_type == "monthly")
         status, error = Lifecycle.CANCELLED, ""
         try:
@@ -139,6 +139,7 @@ class Crawl(StageCommand):
             raise
         finally:
             with self._ledger.lock:
+                progress.failed += listing.failed_tries
                 progress.end(status, self._session.now(), error)
 
     def _settle(self, state: DepartmentState, total_records: int) -> None:
@@ -146,6 +147,5 @@ class Crawl(StageCommand):
             state.total_records, state.settled_at = total_records, self._session.now() + _TICK
 
     def _listing(self, department: Department | None, known_total: int = 0) -> Listing:
-        if self._session.dry_run:
-            return self._context.portal.listing(department, known_total=known_total)
-        return self._context.portal.listing(department, self._snapshots.add, known_total)
+        keep = partial(self._session.write, self._snapshots.add)
+        return self._context.source.listing(department, keep, known_total)

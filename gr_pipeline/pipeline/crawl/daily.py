@@ -5,17 +5,17 @@ from itertools import count, groupby
 
 from gr_pipeline.domain.errors import Failure, Interrupted
 from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
-from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
 from gr_pipeline.pipeline.crawl.base import Crawl
-from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, Department, answers_to, named
-from gr_pipeline.sources.maharashtra.pages import Page
-from gr_pipeline.sources.maharashtra.portal import Listing
+from gr_pipeline.ports import Listing
 
 MOST_CATCH_UP_PAGES = 30
 FIRST_VISIT_REACH = timedelta(days=7)
 
 
 class DailyCrawl(Crawl):
+    """Finds the GRs that are new since the last crawl."""
+
     run_type = "daily"
 
     def _crawl(self, chosen: list[Department]) -> None:
@@ -77,12 +77,11 @@ class DailyCrawl(Crawl):
                 return total
             page = listing.page(page.number + 1)
 
-    def _reach(self, department: Department, first: Page, settled: datetime) -> date | None:
+    def _reach(self, department: Department, first: ListingPage, settled: datetime) -> date | None:
         """How far back to read a department that has no known code to stop at."""
         if self._ledger.oldest_row_of.get(department.code, settled) < settled:
             return None
-        today = self._context.clock.today()
-        newest = max((row.gr_date for row in first.rows if row.gr_date), default=today)
+        newest = max((row.gr_date for row in first.rows if row.gr_date), default=self._context.today())
         return max(newest, date.min + FIRST_VISIT_REACH) - FIRST_VISIT_REACH
 
     def _read_front_list(self) -> None:
@@ -99,13 +98,11 @@ class DailyCrawl(Crawl):
                 return
 
     def _department_of(self, row: ListedGR) -> str:
-        offered = (department for department in self._dropdown if answers_to(department, row.department_name))
-        if department := next(offered, None) or named(row.department_name):
+        if department := self._context.conventions.department_of(row.department_name, self._dropdown):
             return department.code
-        self._result.warn(
-            f"{row.department_name!r} is no department of the dropdown; filed as {UNKNOWN_CODE}."
-        )
-        return UNKNOWN_CODE
+        code = self._context.conventions.unknown_department
+        self._result.warn(f"{row.department_name!r} is no department of the dropdown; filed as {code}.")
+        return code
 
 
 def _is_before(row: ListedGR, day: date | None) -> bool:

@@ -1,18 +1,16 @@
 """What a listed row does to the ledger: a new record, a new address of a known one, or nothing."""
 
 from gr_pipeline.domain import transitions
-from gr_pipeline.domain.clock import indian_date
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.listing import ListedGR
 from gr_pipeline.domain.record import GRInfo, RunType
 from gr_pipeline.domain.result import Result
 from gr_pipeline.pipeline.change_detector import ChangeDetector
 from gr_pipeline.runtime.session import Session
-from gr_pipeline.sources.maharashtra.keys import base_key, has_url, identify
 
 
 class Intake:
-    """Call it while holding the ledger's lock."""
+    """Records listed rows in the ledger. Call it while holding the ledger's lock."""
 
     def __init__(self, session: Session, run_type: RunType, result: Result) -> None:
         self.detector = ChangeDetector(session)
@@ -32,8 +30,8 @@ class Intake:
 
     def _take(self, listed: ListedGR, department_code: str) -> GRInfo:
         ledger, now = self._session.ledger, self._session.now()
-        today = indian_date(now)
-        known = identify(listed, ledger.relatives(base_key(listed.code, listed.url)))
+        today, rules = self._session.context.today(), self._session.context.conventions
+        known = rules.identify(listed, ledger.relatives(rules.base_key(listed.code, listed.url)))
         if isinstance(known, str):
             record = transitions.discovered(known, listed, department_code, self._run_type, today, now)
             ledger.put(record)
@@ -41,7 +39,7 @@ class Intake:
             self._result.count("new")
             return record
         record = known
-        if listed.url and not has_url(record, listed.url):
+        if listed.url and not record.has_url(listed.url):
             if known.source_url and known.unique_code in self.new:  # one run has found both: no change
                 record = transitions.listed_twice(record, listed.url, today)
             else:
@@ -50,7 +48,7 @@ class Intake:
                     self._result.count("reuploaded")
         if self.detector.listed(known):
             self._result.count("reappeared")
-        if self._run_type == "monthly" and not self._session.dry_run:
+        if self._run_type == "monthly":
             record = transitions.seen_again(record, today)
         if record is not known:
             ledger.put(record)

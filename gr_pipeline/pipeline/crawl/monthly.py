@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from gr_pipeline.domain.changes import differences, known_values, listed_values
-from gr_pipeline.domain.clock import indian_date
 from gr_pipeline.domain.errors import Interrupted
 from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
-from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.pipeline.crawl.base import Crawl
-from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, Department
-from gr_pipeline.sources.maharashtra.pages import ROWS_PER_PAGE, Page
-from gr_pipeline.sources.maharashtra.portal import Listing
+from gr_pipeline.ports import Listing
 
 OVERLAP_PAGES = 2
 # Older progress is last month's: one department that always fails must not freeze the others.
@@ -22,6 +19,8 @@ SAVE_EVERY = 600.0
 
 
 class MonthlyCrawl(Crawl):
+    """Reads every listing whole, to find what the daily crawl missed and what has changed."""
+
     run_type = "monthly"
 
     def _crawl(self, chosen: list[Department]) -> None:
@@ -56,7 +55,7 @@ class MonthlyCrawl(Crawl):
         """The day on which earlier runs began this crawl; None if it begins now."""
         earlier = (state.monthly for state in self._state.departments.values())
         starts = [progress.started_at for progress in earlier if self._is_current(progress)]
-        return min((indian_date(start) for start in starts if start), default=None)
+        return min((self._context.conventions.date_of(start) for start in starts if start), default=None)
 
     def _read_department(self, department: Department) -> str:
         state = self._state.department(department.code)
@@ -82,27 +81,27 @@ class MonthlyCrawl(Crawl):
                 self._settle(state, progress.first_total)
         return "completed"
 
-    def _resume(self, department: Department, progress: CrawlProgress, listing: Listing) -> Page:
+    def _resume(self, department: Department, progress: CrawlProgress, listing: Listing) -> ListingPage:
         """Read what has been added at the top, and return the page from which to go on."""
         growth = listing.page(1).total_records - (progress.total or 0)
-        for number in range(1, max(1, min(_pages(growth), progress.last_page)) + 1):
+        for number in range(1, max(1, min(self._pages(growth), progress.last_page)) + 1):
             page = listing.page(number)
             with self._ledger.lock:
                 progress.first_total = (progress.first_total or 0) + self._take(department, page)
         return listing.page(max(1, progress.last_page + 1 - OVERLAP_PAGES))
 
-    def _read_page(self, department: Department, progress: CrawlProgress, page: Page) -> int | None:
+    def _read_page(self, department: Department, progress: CrawlProgress, page: ListingPage) -> int | None:
         """Record a page, and return the number of the next one to read."""
         with self._ledger.lock:
             self._take(department, page)
             # When rows vanish, unread ones move up to pages that have been read.
-            back = _pages((progress.total or 0) - page.total_records) if page.number > 1 else 0
+            back = self._pages((progress.total or 0) - page.total_records) if page.number > 1 else 0
             number = max(1, page.number - back) if back else page.number + 1
             progress.last_page, progress.total = max(1, number - 1), page.total_records
-            progress.done = min(page.total_records, progress.last_page * ROWS_PER_PAGE)
+            progress.done = min(page.total_records, progress.last_page * self._context.source.rows_per_page)
         return None if page.is_last and not back else number
 
-    def _take(self, department: Department, page: Page) -> int:
+    def _take(self, department: Department, page: ListingPage) -> int:
         """Return how many records are new."""
         before, limit = len(self._intake.new), self._options.limit
         self._intake.detector.page_read(department.code, page)
@@ -129,13 +128,16 @@ class MonthlyCrawl(Crawl):
 
     def _close_round(self) -> None:
         state = self._state
-        crawled = {UNKNOWN_CODE, *(department.code for department in self._dropdown)}
+        crawled = {
+            self._context.conventions.unknown_department,
+            *(department.code for department in self._dropdown),
+        }
         with self._ledger.lock:
             events = self._intake.detector.crawl_completed(state.monthly_round, self._unseen(), crawled)
             for name, amount in events.items():
                 self._result.count(name, amount)
             state.monthly_round += 1
-            state.monthly_completed_on = self._context.clock.today()
+            state.monthly_completed_on = self._context.today()
 
     def _unseen(self) -> Iterator[GRInfo]:
         unseen = (key for key in self._ledger.keys() if key not in self._matched)  # noqa: SIM118 (no dict)
@@ -144,9 +146,8 @@ class MonthlyCrawl(Crawl):
     def _was_seen_earlier(self, record: GRInfo) -> bool:
         return self._read_before is not None and record.last_seen_crawl_date >= self._read_before
 
-
-def _pages(rows: int) -> int:
-    return max(0, math.ceil(rows / ROWS_PER_PAGE))
+    def _pages(self, rows: int) -> int:
+        return max(0, math.ceil(rows / self._context.source.rows_per_page))
 
 
 def _daily_has_run_since(state: DepartmentState) -> bool:

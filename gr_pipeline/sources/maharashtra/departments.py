@@ -1,21 +1,14 @@
 """The departments of the portal's dropdown, and the short codes that name their folders."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import lru_cache
 
 from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.listing import Department
 
 UNKNOWN_CODE = "mahunknown"
 _UNLISTED_CODE = re.compile(r"mahdept\w+", re.ASCII)
-
-
-@dataclass(frozen=True)
-class Department:
-    value: str  # in the dropdown; it outlives renamings
-    code: str
-    name: str
-    former_name: str = ""
 
 
 # The codes of values 01 to 35 are Orgpedia's published ones; this project assigned the rest.
@@ -106,11 +99,22 @@ def from_dropdown(value: str, label: str) -> Department:
     """The department behind a dropdown option, under the name that the portal gives it today."""
     known = _BY_VALUE.get(value)
     code = known.code if known else "mahdept" + re.sub(r"\W", "_", value, flags=re.ASCII)[:20]
-    return Department(value, code, label)
+    return Department(value, code, label, is_new=not known)
 
 
-def is_known(department: Department) -> bool:
-    return department.value in _BY_VALUE
+def department_of(name: str, offered: Sequence[Department]) -> Department | None:
+    """The department of a row on the front list, which shows only its name."""
+    return next((department for department in offered if answers_to(department, name)), None) or named(name)
+
+
+@lru_cache(maxsize=1024)
+def department_name(code: str, shown: str = "") -> str:
+    """The name as the portal's English rows spell it, which is what other repositories match."""
+    known = _BY_CODE.get(code)
+    if known is None:
+        return shown or code
+    is_former = known.former_name and plain_name(shown) == plain_name(known.former_name)
+    return known.former_name if is_former else known.name
 
 
 def named(name: str) -> Department | None:

@@ -47,17 +47,13 @@ def identify(listed: ListedGR, relatives: Sequence[GRInfo]) -> GRInfo | str:
     if not relatives:
         return base
     for record in relatives:
-        if has_url(record, listed.url):
+        if record.has_url(listed.url):
             return record
     for record in relatives:
         if record.gr_date == listed.gr_date and same_title(record.title, listed.title):
             return record
     key = f"{base}-{_sha1(plain_path(listed.url).rpartition('/')[2])[:8]}"
     return next((record for record in relatives if normal_key(record.unique_code) == key), key)
-
-
-def has_url(record: GRInfo, url: str) -> bool:
-    return url == record.source_url or plain_path(url) in map(plain_path, record.urls)
 
 
 def _split(key: str) -> tuple[str, str]:

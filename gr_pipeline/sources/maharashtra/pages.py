@@ -11,8 +11,8 @@ from lxml.html import HtmlElement
 from parsel import Selector
 
 from gr_pipeline.domain.errors import ServiceFailure
-from gr_pipeline.domain.listing import ListedGR
-from gr_pipeline.sources.maharashtra.departments import Department, answers_to, from_dropdown
+from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
+from gr_pipeline.sources.maharashtra.departments import answers_to, from_dropdown
 
 ROWS_PER_PAGE = 10
 DROPDOWN = "ctl00$SitePH$ddlDepartmentType"
@@ -38,28 +38,17 @@ class Form:
 
 
 @dataclass(frozen=True)
-class Page:
+class Page(ListingPage):
+    """A portal page, with what is needed to check it and to turn it."""
+
     form: Form
     english: bool
-    departments: list[tuple[str, str]]  # the dropdown's values and labels
-    rows: list[ListedGR]
     serials: list[int | None]
     has_pager: bool
-    total_records: int
-    total_pages: int
-    number: int
 
     @property
     def selected(self) -> str:
         return self.form.fields.get(DROPDOWN, "")
-
-    @property
-    def is_last(self) -> bool:
-        return self.number >= self.total_pages
-
-    def dropdown(self) -> list[Department]:
-        labels = dict(reversed(self.departments))  # a value has been seen under three names at once
-        return [from_dropdown(value, labels[value]) for value in sorted(labels)]
 
 
 def parse_page(text: str, url: str) -> Page:
@@ -86,14 +75,12 @@ def parse_page(text: str, url: str) -> Page:
     total = labels.get("lblTotalRecords")
     if total is None and labels.get("lblTotalPages"):
         raise BadPage("pager_disagrees", "the pager does not give Total Records")
+    # A value has been seen under three names at once; the first counts.
+    names = {it.get("value", ""): _text(it).strip() for it in [*dropdowns[0].iter("option")][::-1]}
     return Page(
         form=_form(form, url),
         english=english,
-        departments=[
-            (value, _text(option).strip())
-            for option in dropdowns[0].iter("option")
-            if (value := option.get("value"))
-        ],
+        departments=[from_dropdown(value, names[value]) for value in sorted(names) if value],
         rows=[_row(cells, url) for cells in lines],
         serials=[_number(_text(cells[0])) for cells in lines],
         has_pager=total is not None,

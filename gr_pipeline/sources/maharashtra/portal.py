@@ -4,21 +4,23 @@ The Search button is guarded by a CAPTCHA. Nothing here presses it, fills its bo
 """
 
 import logging
-from collections.abc import Callable
 
 import httpx
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
+from gr_pipeline.domain.listing import Department
+from gr_pipeline.domain.transfer import Origin, Receiver
+from gr_pipeline.ports import KeepPage
 from gr_pipeline.services.files import FileHost
 from gr_pipeline.services.http import MOST_REDIRECTS, network_failures, new_client, read_body, retry_after
-from gr_pipeline.services.pacing import Pacer, StopSignal
+from gr_pipeline.services.pacing import Pacer, RetryPolicy
+from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
-from gr_pipeline.sources.maharashtra.departments import Department
 from gr_pipeline.sources.maharashtra.pages import (
     DROPDOWN,
     LANGUAGE_BUTTON,
     PAGER,
+    ROWS_PER_PAGE,
     BadPage,
     Page,
     check_page,
@@ -28,29 +30,35 @@ from gr_pipeline.sources.maharashtra.pages import (
 log = logging.getLogger(__name__)
 
 PORTAL_HOST = "gr.maharashtra.gov.in"
-CONNECTIONS = 3
 _SECONDS_BETWEEN_REQUESTS = 1.0
 _LARGEST_PAGE = 10_000_000
 _GO, _PAGE_BOX, _NEXT, _PREVIOUS = (PAGER + name for name in ("btnGo", "txtPageNo", "lnkNext", "lnkPre"))
 
-KeepPage = Callable[[str, bytes], None]
-
 
 class Portal:
+    """The portal's client."""
+
+    connections = 3
+    rows_per_page = ROWS_PER_PAGE
+
     def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self.settings = settings
         self.url = httpx.URL(settings.portal_url)
         self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(settings.portal_url), stop)
-        self._client = new_client(settings.portal_url, settings.timeout_seconds, CONNECTIONS)
-        self.files = FileHost(self._client, self.pacer, may_follow=self._is_ours)
+        self._client = new_client(settings.portal_url, settings.timeout_seconds, self.connections)
+        self._files = FileHost(self._client, self.pacer, may_follow=self._is_ours)
 
-    def listing(
-        self, department: Department | None, keep: KeepPage = lambda *_: None, known_total: int = 0
-    ) -> "Listing":
-        """A department's listing, or with None the front list that every visitor gets."""
-        return Listing(self, department, keep, known_total)
+    @property
+    def is_held(self) -> bool:
+        return self.pacer.is_held
 
-    def pdf_url(self, stored_url: str) -> str:
+    def listing(self, department: Department | None, keep: KeepPage, known_total: int) -> "PortalListing":
+        return PortalListing(self, department, keep, known_total)
+
+    def fetch(self, url: str, receiver: Receiver) -> Origin:
+        return self._files.fetch(self._pdf_url(url), receiver)
+
+    def _pdf_url(self, stored_url: str) -> str:
         """Where to fetch a stored address: always on the configured portal, never on a stranger's host."""
         try:
             url = httpx.URL(stored_url)
@@ -90,13 +98,13 @@ class Portal:
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
 
 
-class Listing:
+class PortalListing:
     """One visitor's way through one listing, with its own cookies and view state."""
 
     def __init__(
         self, portal: Portal, department: Department | None, keep: KeepPage, known_total: int
     ) -> None:
-        self.on_failed_try: Callable[[], None] = lambda: None
+        self.failed_tries = 0
         self._portal, self._department, self._keep = portal, department, keep
         self._known_total = known_total  # how many rows it had, as far as we know
         self._label = department.code if department else "front"
@@ -104,19 +112,12 @@ class Listing:
         self._current: Page | None = None
 
     def page(self, number: int) -> Page:
-        """Page `number`, or the last page if the listing has become shorter than that.
-
-        A page that fails any check is tried again from a new visit.
-        """
+        """A page that fails any check is tried again from a new visit."""
         settings = self._portal.settings
-        retrying = Retrying(
-            retry=retry_if_exception_type(ServiceFailure),
-            stop=stop_after_attempt(settings.page_tries),
-            wait=wait_exponential(settings.page_retry_seconds),
-            sleep=self._portal.pacer.pause,
-            reraise=True,
+        policy = RetryPolicy(
+            lambda error: isinstance(error, ServiceFailure), settings.page_tries, settings.page_retry_seconds
         )
-        return retrying(self._try_page, number)
+        return self._portal.pacer.retry(lambda: self._try_page(number), policy)
 
     def _try_page(self, number: int) -> Page:
         try:
@@ -126,7 +127,7 @@ class Listing:
         except ServiceFailure as failure:
             log.info("%s, page %d: %s", self._label, number, failure)
             self._current = None
-            self.on_failed_try()
+            self.failed_tries += 1
             self._portal.pacer.slow_down()
             raise
         self._portal.pacer.recover()

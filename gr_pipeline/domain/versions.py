@@ -1,0 +1,74 @@
+"""The versions of a GR: each distinct PDF that the source has given for it."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from gr_pipeline.domain import paths
+from gr_pipeline.domain.record import Download, GRInfo
+
+
+@dataclass(slots=True, eq=False)
+class Version:
+    """One PDF of a GR. The first is described in the row's `download`, and later ones in its `revisions`."""
+
+    record: GRInfo
+    number: int  # 0 for bytes that are still to be fetched and compared
+    pdf: Download
+
+    @property
+    def is_first(self) -> bool:
+        return self.number == 1
+
+    @property
+    def sha256(self) -> str | None:
+        return self.pdf.sha256
+
+    @property
+    def url(self) -> str:
+        """The source's address that gave these bytes."""
+        return self.pdf.url or self.record.source_url
+
+    @property
+    def recorded_path(self) -> str | None:
+        """Where the ledger says that it is kept. An inherited `download.path` names no real file."""
+        own = self.pdf.path if self.sha256 else None
+        return (self.is_first and self.record.lfs_path) or own or None
+
+    @property
+    def home_path(self) -> str:
+        """Where it goes when it is fetched: where its bytes are recorded, else the canonical path."""
+        return (self.sha256 and self.recorded_path) or paths.pdf_path(self.record)
+
+    @property
+    def is_in_item(self) -> bool:
+        """Whether the row says that its item holds it. An inherited row lists no files, but has the first."""
+        held = [file.sha256 for file in self.record.archive.files]
+        is_inherited = self.is_first and not (held and self.sha256)
+        return self.record.item_has_document if is_inherited else self.sha256 in held
+
+    @property
+    def item_file_name(self) -> str:
+        named = (file.name for file in self.record.archive.files if file.sha256 == self.sha256)
+        return next(named, None) or paths.document_name(self.record)
+
+    def item_file_url(self, archive_url: str) -> str:
+        return f"{archive_url}/download/{quote(paths.identifier(self.record))}/{quote(self.item_file_name)}"
+
+
+def first_version(record: GRInfo) -> Version:
+    return Version(record, 1, record.download)
+
+
+def wanted_versions(record: GRInfo) -> list[Version]:
+    """Every PDF that a complete mirror holds of a GR, the first even if nobody has downloaded it yet."""
+    later = record.versions[record.download.ok :] if record.revisions else ()
+    return [Version(record, number, pdf) for number, pdf in enumerate((record.download, *later), start=1)]
+
+
+def versions_of(record: GRInfo) -> list[Version]:
+    """Those that have been downloaded."""
+    return wanted_versions(record)[not record.download.ok :]
+
+
+def version_with(record: GRInfo, sha256: str | None) -> Version | None:
+    return next((version for version in versions_of(record) if sha256 and version.sha256 == sha256), None)

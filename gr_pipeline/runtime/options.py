@@ -1,0 +1,32 @@
+"""The options of a workflow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.quantities import parse_duration
+from gr_pipeline.domain.selection import Selection
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The command line's options for a workflow or a job."""
+
+    departments: tuple[str, ...] = ()
+    limit: int | None = None  # records for each stage; for monthly, new records
+    time_budget: str = "5h"
+    dry_run: bool = False
+    catch_up: bool = True
+    include_inherited: bool = False
+    restart: bool = False
+    if_due: bool = False
+
+    def __post_init__(self) -> None:
+        if self.limit is not None and self.limit < 0:
+            raise UsageError(f"--limit is {self.limit}. Give a number of records, 0 or more.")
+        parse_duration(self.time_budget)
+        Selection(self.departments)
+
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection(self.departments)

@@ -1,0 +1,48 @@
+"""Making a Prefect task of a stage, so that neither's failure costs the stages after it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial, wraps
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from prefect import State, Task
+from prefect.cache_policies import NO_CACHE
+
+from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.session import Session
+from tasks.reporting import forwarding_logs, showing_progress, state_of, state_of_error
+
+
+class StageTask(Task[[Session], Any]):
+    """Shows its stage's log, progress and status, and returns its result even if that is partial."""
+
+    def __init__(self, name: str, work: Callable[[Session], Result]) -> None:
+        self._work = work
+        self._outcomes: WeakKeyDictionary[Session, Result | BaseException] = WeakKeyDictionary()
+
+        @wraps(work)
+        def reported(session: Session) -> State[Any]:
+            with forwarding_logs(), showing_progress(session.context.tracker, name):
+                try:
+                    result = self._outcomes[session] = work(session)
+                except BaseException as error:
+                    self._outcomes[session] = error
+                    return state_of_error(error)
+            return state_of(result)
+
+        super().__init__(reported, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
+
+    def __call__(self, session: Session, *, return_state: bool = False) -> Any:  # type: ignore[override]
+        session.tasks_started += 1
+        state = None
+        with suppress(Exception):  # only Prefect's own; the task run that is then missing gets a warning
+            state = super().__call__(session, return_state=True)
+        outcome = self._outcomes.pop(session, None) or self._work(session)
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return (state or state_of(outcome)) if return_state else outcome
+
+
+def stage_task(name: str) -> Callable[[Callable[[Session], Result]], StageTask]:
+    return partial(StageTask, name)
