@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gr_pipeline.domain import file_matching
 from gr_pipeline.domain.errors import Interrupted, RecordFault, UsageError
+from gr_pipeline.domain.quantities import parse_duration, parse_size
 from gr_pipeline.domain.record import GRInfo, Place
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
@@ -46,6 +47,7 @@ class DownloadPlanned:
     ) -> Result:
         if limit is not None and limit < 0:
             raise UsageError(f"--limit is {limit}. Give a number of PDFs, 0 or more.")
+        parse_duration(time_budget), parse_size(max_bytes or "0")  # a mistyped option is named first
         path = Plans(self.context.workspace).find(plan)
         planned = [_Task(entry.unique_code, entry.sha256, entry.size) for entry in read_plan(path)]
         with open_session(

@@ -55,7 +55,7 @@ def test_only_the_two_pages_that_contradict_themselves_are_distrusted():
         if entry["kind"] == "listing":
             page = parse_page(page_text(entry), URL)
             department = next(
-                (offered for offered in page.dropdown() if offered.value == page.selected), None
+                (offered for offered in page.departments if offered.value == page.selected), None
             )
             try:
                 check_page(page, entry["page"], department)

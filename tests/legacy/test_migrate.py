@@ -70,8 +70,7 @@ def test_a_row_without_a_pdf_says_so_and_keeps_its_unknown_fields(me):
             ),
             wayback=row.wayback.with_changes(status="failed", error="wayback_upload_failed"),
             archive=row.archive.with_changes(status="failed", error="archive_upload_failed"),
-            note="kept",
-        )
+        ).model_copy(update={"note": "kept"})
     )
     before = me.files()
     assert (me.type("migrate", "--dry-run", "--json").json["counters"]["changed"], me.files()) == (1, before)

@@ -148,7 +148,8 @@ def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, se
 def test_a_server_that_freezes_in_mid_run_stops_neither_the_work_nor_the_exit(warm, box, server, running):
     warm.publish(2)
     warm.env |= server.address
-    program = "import sys, gr_pipeline.cli as cli, flows.headless.launch as it; it.END_SECONDS = 1; sys.exit(cli.main())"
+    program = "import sys, gr_pipeline.cli as cli, flows.headless.launch as it; "
+    program += "it.END_SECONDS = 1; sys.exit(cli.main())"
     command = [sys.executable, "-c", program, "daily", "--json"]
     with held_at(box.portal, "pdf") as arrival:
         process = running(subprocess.Popen(command, env=os.environ | warm.env, stdout=subprocess.PIPE))

@@ -105,10 +105,9 @@ def test_the_card_declares_every_field_though_one_year_has_only_nulls(me, hub):
 
 def test_fields_that_the_model_does_not_know_are_declared_at_any_depth(me, hub):
     revision = Revision(url="u", seen_on=date(2026, 3, 3), download=Download(pages=3))
-    first = new_row("1").with_changes(
-        note=None, score=1, mixed="a", archive=Archive(tags=["a"]), revisions=(revision,)
-    )
-    me.put(first, new_row("2").with_changes(note="text", score=1.5, mixed=1))
+    first = new_row("1").with_changes(archive=Archive(tags=["a"]), revisions=(revision,))
+    first = first.model_copy(update={"note": None, "score": 1, "mixed": "a"})
+    me.put(first, new_row("2").model_copy(update={"note": "text", "score": 1.5, "mixed": 1}))
     sync(me)
     wanted = {"note": "string", "score": "float64", "mixed": "json", "archive.tags": "json"}
     assert (wanted | {"revisions.download.pages": "int64"}).items() <= columns(hub).items()

@@ -9,7 +9,6 @@ from gr_pipeline.commands.sync_hf import SyncHub
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.publishing import limits
 from gr_pipeline.sandbox import made_up_pdf
-from gr_pipeline.services.hub import Hub
 from gr_pipeline.storage.snapshots import Snapshots
 from tests.support.rows import kinds, new_row
 from tests.support.syncing import add_pdfs, sync, under, write
@@ -163,7 +162,9 @@ def test_only_the_settings_count_and_the_librarys_switches_are_put_back(me, hub,
 def test_a_client_can_be_injected(me, hub):
     pdfs, elsewhere = add_pdfs(me, 1), me.context()
     me.unset("GR_HF_REPO", "HF_TOKEN")
-    SyncHub(me.context(), Hub(elsewhere.settings, elsewhere.stop)).run()
+    context = me.context()
+    context.hub = elsewhere.dataset
+    SyncHub(context).run()
     assert under("LFS/", hub.files) == pdfs
 
 

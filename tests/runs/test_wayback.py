@@ -161,19 +161,20 @@ def test_an_unreadable_cdx_reply_never_means_not_archived(me, downloaded):
     assert (kinds(capture(me)), me.box.wayback.count("save")) == (["unreadable_reply"], 0)
 
 
-def test_a_cdx_scan_yields_every_row_once_and_a_repeated_key_is_an_error(me):
+def test_a_cdx_scan_yields_every_row_once_and_a_repeated_key_is_an_error(me, monkeypatch):
+    monkeypatch.setattr("gr_pipeline.services.wayback.SCAN_PAGE_SIZE", 3)
     urls = [f"https://portal.invalid/{number}.pdf" for number in range(5)]
     for url in urls:
         me.box.wayback.add_capture(url)
     wayback = me.context().wayback
-    first, key = wayback.scan("portal.invalid/", 3, None)
-    second, end = wayback.scan("portal.invalid/", 3, key)
+    first, key = wayback.scan("portal.invalid/", None)
+    second, end = wayback.scan("portal.invalid/", key)
     assert ([found.original for found in first + second], end) == (urls, None)
     assert all("urlkey" in request.query["fl"] for request in me.box.wayback.requests)
     fields = me.box.wayback.requests[0].query["fl"].split(",")
     me.box.wayback.fail("cdx", Reply.json([fields, [], [key]]))
     with pytest.raises(StopStage, match="resume_key_repeated"):
-        wayback.scan("portal.invalid/", 3, key)
+        wayback.scan("portal.invalid/", key)
 
 
 def test_a_stored_link_survives_an_index_that_does_not_show_it_yet(me):

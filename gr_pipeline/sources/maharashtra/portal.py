@@ -52,7 +52,9 @@ class Portal:
     def is_held(self) -> bool:
         return self.pacer.is_held
 
-    def listing(self, department: Department | None, keep: KeepPage, known_total: int) -> "PortalListing":
+    def listing(
+        self, department: Department | None, keep: KeepPage = lambda *_: None, known_total: int = 0
+    ) -> "PortalListing":
         return PortalListing(self, department, keep, known_total)
 
     def fetch(self, url: str, receiver: Receiver) -> Origin:
