@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -76,6 +77,9 @@ class Reply:
     hang_up: bool = False  # close the connection without a word
     cut_after: int | None = None  # promise the whole body, send this much, close
     pause: float = 0.0
+    padded_to: float = 0  # spaces follow the body up to this length, which may be infinite
+    drip: float = 0.0  # real seconds between the bytes of the body
+    header_drip: float = 0.0  # likewise for a header that never ends
     from_real: Callable[[Reply], Reply] | None = None  # a fault that spoils the true reply
 
     @property
@@ -83,6 +87,20 @@ class Reply:
         if isinstance(self.body, FileSpan):
             return b"".join(self.body.chunks())
         return self.body.encode() if isinstance(self.body, str) else self.body
+
+    @property
+    def length(self) -> float:
+        return max(len(self.body if isinstance(self.body, FileSpan) else self.content), self.padded_to)
+
+    def chunks(self) -> Iterator[bytes]:
+        """The body and its padding, never all in memory."""
+        sent = 0
+        for chunk in self.body.chunks() if isinstance(self.body, FileSpan) else [self.content]:
+            sent += len(chunk)
+            yield chunk
+        while sent < self.padded_to:
+            yield b" " * int(min(self.padded_to - sent, _CHUNK_BYTES))
+            sent += _CHUNK_BYTES
 
     def with_headers(self, headers: Mapping[str, str]) -> Reply:
         return replace(self, headers={**self.headers, **headers})
@@ -114,6 +132,21 @@ class Reply:
     def slow(cls, seconds: float) -> Reply:
         """The real reply, late."""
         return cls(from_real=lambda real: replace(real, pause=seconds))
+
+    @classmethod
+    def dripping(cls, every: float = 0.3) -> Reply:
+        """The real reply and then spaces, one byte at a time and without end."""
+        return cls(from_real=lambda real: replace(real, drip=every, padded_to=math.inf))
+
+    @classmethod
+    def dripping_headers(cls, every: float = 0.3) -> Reply:
+        """A status line, then a header that grows one byte at a time and without end."""
+        return cls(header_drip=every)
+
+    @classmethod
+    def huge(cls, size: float = math.inf) -> Reply:
+        """The real reply, padded with spaces to a declared `size`, or by default without end."""
+        return cls(from_real=lambda real: replace(real, padded_to=size))
 
     @classmethod
     def edited(cls, edit: Callable[[bytes], bytes]) -> Reply:

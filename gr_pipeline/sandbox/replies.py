@@ -64,7 +64,19 @@ def metadata_error(errcode: int) -> Reply:
     return Reply.json({"error": "The item's metadata cannot be read.", "errcode": errcode})
 
 
+# Any service. Each one serves the outage page at OUTAGE_PATH.
+OUTAGE_PATH = "/sorry/offline.html"
+OUTAGE_PAGE = Reply.html(
+    "<html><head><title>Temporarily Offline</title></head><body><h1>Temporarily Offline</h1>"
+    "<p>Our services are temporarily offline.</p></body></html>"
+)
+OUTAGE_REDIRECT = Reply.redirect(OUTAGE_PATH)
+
 # The portal
+FIREWALL_PAGE = Reply.html(
+    "<html><head><title>Request Rejected</title></head><body>The requested URL was rejected. "
+    "Please consult with your administrator.<br><br>Your support ID is: 1234567890</body></html>"
+)
 ASPNET_ERROR = aspnet_error()
 POOL_TIMEOUT = aspnet_error(
     "Timeout expired. The timeout period elapsed prior to obtaining a connection from the pool."
@@ -88,6 +100,7 @@ SPN_SESSION_LIMIT = spn_error("user-session-limit", "You have already reached th
 SPN_URL_CAP = spn_url_cap()
 SPN_URL_CAP_HTML = too_many_requests(text="This URL has been already captured 5 times today")
 SPN_DAILY_QUOTA = spn_daily_quota()
+SPN_DAILY_BYTES = spn_error("max-daily-bandwidth", "You have reached your daily bandwidth limit.")
 SPN_HOST_PAUSED = spn_error("host-crawling-paused", "Crawling this host is paused.")
 SPN_NOT_FOUND = spn_error("not-found", "The server cannot find the requested resource (HTTP status=404).")
 SPN_UNREACHABLE = spn_error("no-captures", "Could not capture this URL because it was unreachable.")

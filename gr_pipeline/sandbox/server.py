@@ -1,15 +1,18 @@
 """HTTP on a free loopback port, quick to start and to stop."""
 
+import math
 import socket
 import socketserver
+import ssl
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from gr_pipeline.sandbox.messages import Fields, FileSpan, Reply, Request
+from gr_pipeline.sandbox.messages import Fields, Reply, Request
 
 
 class Listener(socketserver.ThreadingTCPServer):
@@ -21,11 +24,21 @@ class Listener(socketserver.ThreadingTCPServer):
     def __init__(self, host: str, answer: Callable[[Request], Reply]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.host, self.answer = host, answer
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.tls: ssl.SSLContext | None = None
         self.connections: set[socket.socket] = set()
         self.stopped = False
         self._thread = threading.Thread(target=self._accept, name=f"sandbox-{host}", daemon=True)
         self._thread.start()
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.server_address[1]}"
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, address = super().get_request()
+        if self.tls:  # the handshake is left to the connection's own thread
+            connection = self.tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+        return connection, address
 
     def _accept(self) -> None:
         while not self.stopped:
@@ -46,7 +59,7 @@ class Listener(socketserver.ThreadingTCPServer):
         return not self.stopped
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError | TimeoutError):
+        if not isinstance(sys.exception(), ConnectionError | TimeoutError | ssl.SSLError):
             super().handle_error(request, client_address)
 
 
@@ -98,8 +111,15 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.hang_up:
             self.close_connection = True
             return
-        body = reply.body if isinstance(reply.body, FileSpan) else reply.content
-        headers = {"Content-Length": str(len(body))} | {k.title(): v for k, v in reply.headers.items()}
+        if reply.header_drip:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Wait: ")
+            while True:  # until either side closes the connection
+                self._write(b".", reply.header_drip)
+        length = reply.length
+        if math.isinf(length):
+            self.close_connection = True
+        headers = {} if math.isinf(length) else {"Content-Length": str(int(length))}
+        headers |= {name.title(): value for name, value in reply.headers.items()}
         if self.close_connection:  # unless told, urllib3 reuses the closed connection
             headers["Connection"] = "close"
         self.send_response_only(reply.status)
@@ -108,14 +128,22 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command == "HEAD":
             return
-        left = len(body) if reply.cut_after is None else min(reply.cut_after, len(body))
-        if str(left) != headers["Content-Length"]:
+        left = length if reply.cut_after is None else min(reply.cut_after, length)
+        if f"{left:.0f}" != headers.get("Content-Length"):
             self.close_connection = True
-        for chunk in body.chunks() if isinstance(body, FileSpan) else [body]:
+        for chunk in reply.chunks():
             if left <= 0:
                 break
-            self.wfile.write(chunk[:left])
+            self._write(chunk[: int(min(left, len(chunk)))], reply.drip)
             left -= len(chunk)
+
+    def _write(self, data: bytes, drip: float) -> None:
+        if not drip:
+            self.wfile.write(data)
+            return
+        for byte in data:
+            self.wfile.write(bytes([byte]))
+            time.sleep(drip)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

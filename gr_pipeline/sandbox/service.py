@@ -1,13 +1,19 @@
-"""What every stand-in shares: routing, a request log and one way to inject faults."""
+"""What every stand-in shares: routing, a request log, injected faults and rate limits."""
 
+import random
 import re
+import ssl
 import threading
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 from urllib.parse import unquote
 
+from gr_pipeline.sandbox import replies
+from gr_pipeline.sandbox.limits import RateLimit
 from gr_pipeline.sandbox.messages import Refusal, Reply, Request
 from gr_pipeline.sandbox.server import Listener
 
@@ -47,8 +53,18 @@ class Service:
         self.requests: list[Request] = []
         self.peak_concurrency = 0
         self.delay = 0.0
-        self._routes = [(route, re.compile(route.pattern)) for route in routes]
+        self.clock: Callable[[], float] = time.monotonic  # for limits, and for what shows only later
+        self.limits: list[RateLimit] = []
+        self.limits_broken: Counter[str] = Counter()  # refusals, by the limit's name
+        self.sent_twice: Counter[str] = Counter()  # content that the service already held, by its place
+        routes = list(routes)
+        outage_pages = [
+            Route("outage", "GET HEAD POST PUT", replies.OUTAGE_PATH, lambda _: replies.OUTAGE_PAGE, host)
+            for host in {route.host for route in routes}
+        ]
+        self._routes = [(route, re.compile(route.pattern)) for route in (*outage_pages, *routes)]
         self._faults: list[_Fault] = []
+        self._random_faults: list[_Fault] = []
         self._callbacks: list[tuple[str, Callable[[Request], object]]] = []
         self._in_flight = 0
         self._listeners: dict[str, Listener] = {}
@@ -113,6 +129,28 @@ class Service:
         with self._lock:
             self._faults.clear()
 
+    def fail_at_random(self, route: str, share: float, *choices: Reply, seed: int = 0) -> None:
+        """Give this share of the requests that no other fault takes one of these replies.
+
+        The same seed fails the same places in the route's order of requests. `clear_faults` leaves these on.
+        """
+        self._check_route(route)
+        with self._lock:
+            draw = random.Random(f"{seed} {route} {len(self._random_faults)}").random
+            for taken, reply in enumerate(choices):
+                # Each reply is drawn among the requests that the earlier ones left.
+                chance = share / (len(choices) - taken * share)
+                self._random_faults.append(_Fault(route, reply, None, 0, _by_chance(draw, chance), False))
+
+    def clear_random_faults(self) -> None:
+        with self._lock:
+            self._random_faults.clear()
+
+    def use_tls(self, context: ssl.SSLContext) -> None:
+        """Speak HTTPS from now on, so that the service's addresses change their scheme."""
+        for listener in self._listeners.values():
+            listener.tls = context
+
     def on(self, route: str, callback: Callable[[Request], object]) -> None:
         """Call back as each request arrives: logged, but not yet worked on. The callback may block."""
         self._check_route(route)
@@ -135,6 +173,7 @@ class Service:
     def _answer(self, request: Request) -> Reply:
         handler = self._resolve(request)
         with self._lock:
+            request.time = self.clock()
             self.requests.append(request)
             self._in_flight += 1
             self.peak_concurrency = max(self.peak_concurrency, self._in_flight)
@@ -144,7 +183,7 @@ class Service:
                 if route == request.route:
                     callback(request)
             with self._lock:
-                reply = self._reply_or_fault(request, handler)
+                reply = self._over_limit(request) or self._reply_or_fault(request, handler)
             request.shed_bulk()
             pause = self.delay + reply.pause
             return Reply.dropped() if pause and self._stopping.wait(pause) else reply
@@ -162,8 +201,23 @@ class Service:
                 return route.handler
         return self._not_found
 
+    def _over_limit(self, request: Request) -> Reply | None:
+        limits = [limit for limit in self.limits if request.route in limit.routes]
+        for limit in limits:
+            if wait := limit.wait_at(request.time):
+                return self._refuse(limit.name, limit.refusal(wait))
+        for limit in limits:
+            limit.admitted.append(request.time)
+        return None
+
+    def _refuse(self, limit: str, reply: Reply) -> Reply:
+        self.limits_broken[limit] += 1
+        return reply
+
     def _reply_or_fault(self, request: Request, handler: Handler) -> Reply:
-        fault = next((fault for fault in self._faults if fault.awaits(request)), None)
+        fault = next(
+            (fault for fault in (*self._faults, *self._random_faults) if fault.awaits(request)), None
+        )
         if fault is None:
             return _run(handler, request)
         if fault.skip:
@@ -176,6 +230,10 @@ class Service:
         sent = spoil(real) if spoil and real else fault.reply
         self._faulted(request, sent, real)
         return sent
+
+
+def _by_chance(draw: Callable[[], float], chance: float) -> Predicate:
+    return lambda _: draw() < chance
 
 
 def _run(handler: Handler, request: Request) -> Reply:

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from parsel import Selector
 
-from gr_pipeline.sandbox import Sandbox, made_up_documents, made_up_pdf, replies
+from gr_pipeline.sandbox import Sandbox, drift, made_up_documents, made_up_pdf, replies
 from gr_pipeline.sandbox.portal.controls import DROPDOWN, GO, LANGUAGE, PAGE_BOX, PAGER, SEARCH
 
 FINANCE = made_up_documents(35, ["05"], per_day=2)
@@ -162,3 +162,57 @@ def test_a_pdf_on_disk_can_be_resumed(http, portal, tmp_path):
     assert http.get(url, headers={"Range": "bytes=3000000-"}).status_code == 416
     portal.ranges = False
     assert http.get(url, headers=resume).content == pdf
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "selector", "before", "after"),
+    [
+        (drift.other_pager_ids, "#SitePH_ucPaging_lblCurrentPageNo::text", "1", None),
+        (drift.iso_dates, "#SitePH_dgvDocuments_Label7_0::text", "02-03-2026", "2026-03-02"),
+        (drift.month_first_dates, "#SitePH_dgvDocuments_Label7_0::text", "02-03-2026", "03-02-2026"),
+        (drift.links_without_href, "#SitePH_dgvDocuments_a1_0::attr(href)", f"..{FINANCE[0].path}", None),
+        (
+            drift.javascript_links,
+            "#SitePH_dgvDocuments_a1_0::attr(href)",
+            f"..{FINANCE[0].path}",
+            "javascript:__doPostBack('ctl00$SitePH$dgvDocuments$ctl02$a1','')",
+        ),
+    ],
+)
+def test_changed_markup_keeps_the_rows_and_a_working_pager(http, portal, rewrite, selector, before, after):
+    usual = Visitor(http, portal).english()
+    assert usual.page.css(selector).get() == before
+    second_page = usual.follow("lnkNext").codes
+    portal.rewrite = rewrite
+    changed = Visitor(http, portal)
+    assert changed.page.css(selector).get() == after
+    assert changed.follow("lnkNext").codes == second_page
+
+
+def test_an_empty_department_can_show_a_label_and_no_grid(http, portal):
+    portal.rewrite, portal.dropdown = drift.label_for_empty_grid, "immediate"
+    visitor = Visitor(http, portal).english()
+    assert visitor.choose("09").codes == codes(HOUSING)
+    assert not visitor.choose("19").page.css("#SitePH_dgvDocuments")
+    assert visitor.page.css("#SitePH_lblMessage::text").get() == "No records found."
+
+
+def test_the_rows_can_lag_one_page_behind_the_language(http, portal):
+    portal.language_lags = True
+    mixed = Visitor(http, portal).english().reply.text
+    assert ('lang="en-IN"' in mixed, "/Marathi/" in mixed, FINANCE[0].title in mixed) == (True, True, False)
+    assert FINANCE[0].title in Visitor(http, portal).reply.text
+
+
+def test_one_file_can_be_served_at_every_address(http, portal):
+    portal.file_everywhere = notice = made_up_pdf("Under maintenance")
+    urls = [portal.url_of(document) for document in FINANCE[:2]]
+    assert [http.get(url).content for url in urls] + [portal.file_at(urls[0])] == [notice] * 3
+    portal.file_everywhere = None
+    assert http.get(urls[0]).content == FINANCE[0].content
+
+
+def test_a_file_replaced_at_its_url_is_listed_with_its_new_size(http, portal):
+    portal.replace_file(FINANCE[0], pdf := made_up_pdf("the corrected order", 88 * 1024))
+    assert http.get(portal.url_of(FINANCE[0])).content == pdf
+    assert Visitor(http, portal).page.css("#SitePH_dgvDocuments_lblFileSize_0::text").get() == "88"

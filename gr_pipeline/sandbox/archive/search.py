@@ -11,9 +11,9 @@ from gr_pipeline.sandbox.messages import Fields, Refusal, Reply
 _TERM = re.compile(r'(\w+):[("]*([^\s()"]+)[)"]*')
 
 
-def scrape(items: Iterable[Item], query: Fields) -> Reply:
-    count = query.get("count", "5000")
-    if not count.isdecimal() or not 100 <= int(count) <= 10_000:
+def scrape(items: Iterable[Item], query: Fields, page_size: int, count_disables_cursor: bool) -> Reply:
+    count = query.get("count", str(page_size))
+    if "count" in query and not (count.isdecimal() and 100 <= int(count) <= 10_000):
         raise _bad_query("count must be between 100 and 10000")
     found = [item for item in items if not item.dark and not item.being_created]
     for term in query.get("q", "").split(" AND "):
@@ -27,6 +27,8 @@ def scrape(items: Iterable[Item], query: Fields) -> Reply:
         last_sent = base64.urlsafe_b64decode(query.get("cursor", "")).decode()
     except ValueError:
         raise _bad_query("bad cursor") from None
+    if count_disables_cursor and "count" in query:
+        last_sent = ""
     start = bisect_right(found, last_sent, key=lambda item: item.identifier)
     page = found[start : start + int(count)]
     fields = ["identifier", *query.get("fields", "").split(",")]

@@ -2,7 +2,10 @@
 
 import hashlib
 import mimetypes
+from bisect import insort
 from collections.abc import Mapping
+from dataclasses import replace
+from operator import itemgetter
 from typing import Literal
 
 from gr_pipeline.sandbox import credentials, replies
@@ -40,7 +43,12 @@ class Archive(Service):
         self.redirect_uploads: bool | Literal["node"] = False  # True: 307 within the S3 host
         self.redirect_downloads = False  # 302 to the storage node
         self.over_limit = False
+        self.ingest_seconds = 0.0  # how long, on the clock, new items and files stay hidden from readers
+        self.scrape_page_size = 5000  # when no `count` is given
+        self.count_disables_cursor = False  # a scrape with `count` gets the first page every time
+        self.missing_item_status = 404  # of a download from an item that does not exist
         self._ingest_lag = False
+        self._ingesting: list[tuple[float, Item, str]] = []  # when each upload shows
 
     @property
     def s3_url(self) -> str:
@@ -83,6 +91,17 @@ class Archive(Service):
             self.items[identifier] = item
         return item
 
+    def empty_item(self, identifier: str) -> None:
+        """Lose an item's files and keep its metadata."""
+        with self._lock:
+            self.items[identifier].files.clear()
+
+    def _arrived(self, request: Request) -> None:
+        while self._ingesting and self._ingesting[0][0] <= request.time and not self.ingest_lag:
+            _, item, name = self._ingesting.pop(0)
+            item.being_created = False
+            item.queued_files.discard(name)
+
     def _check_limit(self, request: Request) -> Reply:
         return Reply.json({"over_limit": int(self.over_limit), "detail": {}})
 
@@ -98,7 +117,7 @@ class Archive(Service):
             if name and request.headers.get("x-archive-auto-make-bucket") != "1":
                 return replies.s3_error(404, "NoSuchBucket", identifier)
             item = self.add_item(identifier, metadata=self._new_metadata(request))
-            item.being_created = self.ingest_lag
+            item.being_created = self.ingest_lag or self.ingest_seconds > 0
         elif item.dark or item.owner != self.account:
             return replies.S3_ITEM_DENIED
         elif request.headers.get("x-archive-ignore-preexisting-bucket") == "1":
@@ -108,6 +127,8 @@ class Archive(Service):
             return replies.s3_error(409, "BucketAlreadyExists", identifier)
         if name:
             self._store(item, name, request)
+        if self.ingest_seconds:
+            insort(self._ingesting, (request.time + self.ingest_seconds, item, name or ""), key=itemgetter(0))
         return Reply(200, b"", {"ETag": f'"{hashlib.md5(request.body).hexdigest()}"'})
 
     def _new_metadata(self, request: Request) -> Metadata:
@@ -118,11 +139,13 @@ class Archive(Service):
         return metadata
 
     def _store(self, item: Item, name: str, request: Request) -> None:
+        if item.files.get(name) == request.body:
+            self.sent_twice[f"{item.identifier}/{name}"] += 1
         if name in item.files and request.headers.get("x-archive-keep-old-version") == "1":
             history = f"history/files/{name}.~"
             version = 1 + sum(kept.startswith(history) for kept in item.files)
             item.files[f"{history}{version}~"] = item.files[name]
-        if self.ingest_lag:
+        if self.ingest_lag or self.ingest_seconds:
             item.queued_files.add(name)
         item.files[name] = request.body
         self.uploads.append((item.identifier, name))
@@ -152,13 +175,17 @@ class Archive(Service):
         return Reply.json({"success": True, "task_id": task, "log": f"{self.url}/log/{task}"})
 
     def _scrape(self, request: Request) -> Reply:
-        return search.scrape(self.items.values(), request.query)
+        return search.scrape(
+            self.items.values(), request.query, self.scrape_page_size, self.count_disables_cursor
+        )
 
     def _download(self, request: Request) -> Reply:
         item, name = self.items.get(request.args["identifier"]), request.args["name"]
         if item and item.dark:
             return Reply.html("<html><body>This item is no longer available.</body></html>", 403)
-        data = item.visible_files().get(name) if item else None
+        if item is None or item.being_created:
+            return replace(self._not_found(request), status=self.missing_item_status)
+        data = item.visible_files().get(name)
         if data is None:
             return self._not_found(request)
         if self.redirect_downloads and request.host != "node":

@@ -5,7 +5,7 @@ from functools import partial
 
 from gr_pipeline.sandbox import credentials
 from gr_pipeline.sandbox.hub import writes
-from gr_pipeline.sandbox.hub.errors import error_reply, refusal
+from gr_pipeline.sandbox.hub.errors import commit_quota_spent, error_reply, rate_limited, refusal
 from gr_pipeline.sandbox.hub.repository import Blob, Commit, Repository, Tree, folders_in
 from gr_pipeline.sandbox.hub.xet import XetStore
 from gr_pipeline.sandbox.messages import Reply, Request, ranged
@@ -90,6 +90,10 @@ class Hub(Service):
                     added[path] = repository.store_large(data, "lfs") if large else Blob(data, "regular")
             return repository.commit(message, added, [path for path in files if path not in added])
 
+    def lose(self, *paths: str) -> None:
+        """Remove files from the branch, as another writer might."""
+        self.seed(dict.fromkeys(paths), "lose files")
+
     def fail(
         self,
         route: str,
@@ -111,16 +115,11 @@ class Hub(Service):
         self, route: str = "commit", *, times: int | None = 1, skip: int = 0, reset: int = 1
     ) -> None:
         """Answer 429, saying that the window resets in `reset` seconds."""
-        headers = {
-            "RateLimit": f'"api";r=0;t={reset}',
-            "RateLimit-Policy": '"fixed window";"api";q=1000;w=300',
-        }
-        self.fail(route, 429, times, skip, headers=headers)
+        self.fail(route, rate_limited(reset), times, skip)
 
     def commit_quota(self, *, times: int | None = 1, skip: int = 0) -> None:
         """Answer 429 as the hourly commit quota does: the header shows requests still left."""
-        message = "rate limit for repository commits (128 per hour); retry this action in about 1 hour"
-        self.fail("commit", 429, times, skip, headers={"RateLimit": '"api";r=949;t=271'}, message=message)
+        self.fail("commit", commit_quota_spent(), times, skip)
 
     def fail_commit(self, *, times: int | None = 1, skip: int = 0, applied: bool = False) -> None:
         self.fail("commit", 500, times, skip, applied=applied)
@@ -140,6 +139,10 @@ class Hub(Service):
         if writing and self.read_only:
             raise refusal(403, "this token cannot write")
         return handler(request)
+
+    def _arrived(self, request: Request) -> None:
+        if request.route == "lfs_put" and request.args["oid"] in self._repository.large_files:
+            self.sent_twice[request.path] += 1
 
     def _not_found(self, request: Request) -> Reply:
         return error_reply(404, "the stand-in has no such route")
@@ -183,7 +186,10 @@ class Hub(Service):
         return Reply.json([self._repository.describe(path, tree.get(path)) for path in known])
 
     def _commit(self, request: Request) -> Reply:
+        before = self._repository.tip
         oid = writes.commit(self._repository, request, self.drop_paths, self.corrupt_paths)
+        after = self._repository.tip
+        self.sent_twice.update(path for path in self.commits[-1].added if before.get(path) == after[path])
         return Reply.json({"commitOid": oid, "commitUrl": f"{self.url}/datasets/{self.repo_id}/commit/{oid}"})
 
     def _lfs_batch(self, request: Request) -> Reply:

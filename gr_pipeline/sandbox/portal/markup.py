@@ -46,6 +46,7 @@ class Page:
     departments: Mapping[str, str]
     documents: Sequence[Document]
     total: int
+    english_rows: bool
 
     def render(self, padded: bool) -> str:
         language, other = ("en-IN", "मराठी") if self.english else ("mr-IN", "English")
@@ -128,7 +129,7 @@ class Page:
     def _row(self, index: int, document: Document) -> str:
         value, day, title, link = document.department, document.date, document.title, document.path
         department = document.department_name or self.departments.get(value, f"Department {value}")
-        if not self.english:
+        if not self.english_rows:
             department, title = _marathi_name(value), f"काल्पनिक शासन निर्णय {document.code}"
             link = link.replace("/English/", "/Marathi/", 1)
         serial = (self.view.page - 1) * controls.ROWS_PER_PAGE + index + 1

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,7 @@ from gr_pipeline.sandbox.documents import Document
 from gr_pipeline.sandbox.messages import Refusal, Reply, Request, ranged, whole
 from gr_pipeline.sandbox.portal import controls
 from gr_pipeline.sandbox.portal.catalogue import Catalogue
-from gr_pipeline.sandbox.portal.files import Files
+from gr_pipeline.sandbox.portal.files import File, Files
 from gr_pipeline.sandbox.portal.markup import Page
 from gr_pipeline.sandbox.portal.recorded import RecordedPage
 from gr_pipeline.sandbox.portal.view_state import Signer, View
@@ -39,6 +40,9 @@ class Portal(Service):
         self.withheld: set[str] = set()  # these departments get the front list
         self.ranges = True
         self.pad_pages = False
+        self.rewrite: Callable[[str], str] | None = None  # edits each listing page; see `drift`
+        self.language_lags = False  # the reply to the language button has the rows of the old language
+        self.file_everywhere: bytes | None = None  # served in place of every PDF, and of every 404
         self.violations: list[str] = []  # uses of the search form or its CAPTCHA
         self._catalogue = Catalogue()
         self._files = Files()
@@ -67,6 +71,12 @@ class Portal(Service):
                 self._catalogue.add(document)
                 self._files.add(document)
 
+    def serve_unlisted(self, *documents: Document) -> None:
+        """Serve each document's PDF without listing it."""
+        with self._lock:
+            for document in documents:
+                self._files.add(document)
+
     def unlist(self, document: Document) -> None:
         with self._lock:
             self._catalogue.remove(document)
@@ -86,6 +96,14 @@ class Portal(Service):
             self._files.add(new)
         return new
 
+    def replace_file(self, document: Document, pdf: bytes | Path, size_kb: int | None = None) -> Document:
+        """Replace a file at its own URL. The row shows the new file's size, or `size_kb`."""
+        new = replace(document, pdf=pdf, size_kb=size_kb)
+        with self._lock:
+            self._catalogue.replace(document, new)
+            self._files.add(new)
+        return new
+
     def set_file(self, document: Document, pdf: bytes | Path | None) -> None:
         """Change what the document's URL serves (None: 404), leaving its row alone."""
         with self._lock:
@@ -94,7 +112,7 @@ class Portal(Service):
     def file_at(self, url: str) -> bytes | None:
         """What a GET of this URL's path would bring, whatever its host. Not logged, never faulted."""
         with self._lock:
-            file = self._files.at(urlsplit(url).path)
+            file = self._file(urlsplit(url).path)
         return None if file is None else Reply(body=whole(file.source)).content
 
     def serve_recorded(self, value: str, pages: list[str]) -> None:
@@ -126,8 +144,11 @@ class Portal(Service):
     def _not_found(self, request: Request) -> Reply:
         return replies.FILE_NOT_FOUND
 
+    def _file(self, path: str) -> File | None:
+        return self._files.at(path) if self.file_everywhere is None else File(self.file_everywhere, -1)
+
     def _pdf(self, request: Request) -> Reply:
-        file = self._files.at(request.path)
+        file = self._file(request.path)
         if file is None or request.method == "HEAD":
             return replies.FILE_NOT_FOUND
         if self.ranges:
@@ -141,13 +162,15 @@ class Portal(Service):
             session = secrets.token_hex(12)
             self._is_english[session] = False
             headers["Set-Cookie"] = f"ASP.NET_SessionId={session}; path=/; HttpOnly"
-        view = View()
+        view, was_english = View(), self._is_english[session]
         if request.method == "POST":
             view, control = self._validate(request.form)
             if control == controls.LANGUAGE:
                 self._is_english[session] = not self._is_english[session]
             view = self._after(control, view, request.form)
-        return Reply.html(self._render(view, self._is_english[session]), headers=headers)
+        english = self._is_english[session]
+        page = self._render(view, english, was_english if self.language_lags else english)
+        return Reply.html(self.rewrite(page) if self.rewrite else page, headers=headers)
 
     def _validate(self, form: dict[str, str]) -> tuple[View, str]:
         """The page that was posted from, and the one control on it that was used."""
@@ -182,7 +205,7 @@ class Portal(Service):
             return View(selected, selected, links.get(control.removeprefix(controls.PAGER), view.page))
         return view._replace(selected=selected)
 
-    def _render(self, view: View, english: bool) -> str:
+    def _render(self, view: View, english: bool, english_rows: bool) -> str:
         applied = "" if view.applied in self.withheld else view.applied
         if english and (recorded := self._recorded.get(applied)):
             if view.selected == applied:
@@ -195,7 +218,8 @@ class Portal(Service):
         shown = rows[(page - 1) * controls.ROWS_PER_PAGE : page * controls.ROWS_PER_PAGE]
         hidden = self._signer.hidden_fields(view, self.pad_pages)
         documents = [row.document for row in shown]
-        return Page(view, english, hidden, self.departments, documents, len(rows)).render(self.pad_pages)
+        listing = Page(view, english, hidden, self.departments, documents, len(rows), english_rows)
+        return listing.render(self.pad_pages)
 
 
 def _within(page: int, pages: int) -> int:

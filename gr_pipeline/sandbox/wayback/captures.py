@@ -35,6 +35,7 @@ class Capture:
     mimetype: str
     digest: str
     lagging: bool = False  # made while the index was behind
+    hidden_until: float | None = None  # on the service's clock
 
     @property
     def moment(self) -> datetime:
@@ -61,6 +62,10 @@ class CaptureIndex:
         self.captures.append(capture)
         self._by_key.setdefault(key, []).append(capture)
         self._by_key[key].sort(key=lambda each: each.timestamp)
+
+    def remove(self, capture: Capture) -> None:
+        self._by_key[url_key(capture.url)].remove(capture)
+        self.captures.remove(capture)
 
     def of(self, key: str) -> list[Capture]:
         return list(self._by_key.get(key, ()))

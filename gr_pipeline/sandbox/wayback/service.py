@@ -1,13 +1,13 @@
 """The Wayback Machine's routes, limits and capture jobs."""
 
 import json
+import math
 import re
 import secrets
-import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from gr_pipeline.sandbox import credentials, replies
@@ -26,8 +26,8 @@ class _Job:
     id: str
     url: str
     keeps_errors: bool
-    started: float = field(default_factory=time.monotonic)
-    last_polled: float = field(default_factory=time.monotonic)
+    started: float
+    last_polled: float
     polls: int = 0
     result: Reply | None = None
 
@@ -50,17 +50,22 @@ class Wayback(Service):
         self.concurrency_limit = 3
         self.per_url_daily_cap = 1  # as reported for PDFs; pages get 5
         self.daily_quota = 30_000
+        self.daily_bytes = math.inf
         self.reuse_seconds = 45 * 60  # the default of if_not_archived_within
         self.polls_until_done = 1
         self.capture_seconds = 0.0
         self.abandon_seconds = 2.0  # a job that nobody polls for this long finishes by itself
         self.cdx_lag = False  # what is saved while this is on is hidden until it is turned off
+        self.index_seconds = 0.0  # how long, on the clock, a new capture is missing from CDX and replay
+        self.cut_captures_at: int | None = None  # new captures keep only this many bytes
         self.peak_jobs = 0
-        self._fetch, self._now = fetch, now
+        self.now = now
+        self._fetch = fetch
         self._index = CaptureIndex()
         self._jobs: dict[str, _Job] = {}
         self._running: dict[str, _Job] = {}
         self._jobs_by_day: Counter[date] = Counter()
+        self._bytes_by_day: Counter[date] = Counter()
 
     @property
     def captures(self) -> list[Capture]:
@@ -91,6 +96,10 @@ class Wayback(Service):
         with self._lock:
             self._index.add(capture)
         return capture
+
+    def delete_capture(self, capture: Capture) -> None:
+        with self._lock:
+            self._index.remove(capture)
 
     def _arrived(self, request: Request) -> None:
         if job := self._running.get(request.args.get("job_id", "")):
@@ -132,19 +141,22 @@ class Wayback(Service):
         if not re.fullmatch(r"https?://[\w.:-]+(/.*)?", url):
             return replies.spn_error("invalid-url-syntax", "The URL syntax is not valid.")
         if self._jobs_by_day[now.date()] >= self.daily_quota:
-            return replies.spn_daily_quota(self.daily_quota)
+            return self._refuse("captures a day", replies.spn_daily_quota(self.daily_quota))
+        if self._bytes_by_day[now.date()] >= self.daily_bytes:
+            return self._refuse("captured bytes a day", replies.SPN_DAILY_BYTES)
         if len(self._running) >= self.concurrency_limit:
-            return replies.SPN_SESSION_LIMIT
+            return self._refuse("captures at once", replies.SPN_SESSION_LIMIT)
         earlier = self._index.of(url_key(url))
         today = sum(capture.moment.date() == now.date() for capture in earlier)
         if today >= self.per_url_daily_cap:
-            return replies.spn_url_cap(today)
+            return self._refuse("captures of one URL a day", replies.spn_url_cap(today))
         window = self._reuse_window(request.form.get("if_not_archived_within", ""))
         if any(
             each.status == "200" and 0 <= (now - each.moment).total_seconds() < window for each in earlier
         ):
             return replies.spn_same_snapshot(url)
-        job = _Job(f"spn2-{secrets.token_hex(20)}", url, request.form.get("capture_all") in ("1", "on"))
+        keeps_errors = request.form.get("capture_all") in ("1", "on")
+        job = _Job(f"spn2-{secrets.token_hex(20)}", url, keeps_errors, request.time, request.time)
         self._jobs[job.id] = self._running[job.id] = job
         self._jobs_by_day[now.date()] += 1
         self.peak_jobs = max(self.peak_jobs, len(self._running))
@@ -158,12 +170,12 @@ class Wayback(Service):
         self._admit(request)
         if job := self._jobs.get(request.args["job_id"]):
             job.polls += 1
-            if job.polls >= self.polls_until_done and time.monotonic() - job.started >= self.capture_seconds:
+            if job.polls >= self.polls_until_done and self.clock() - job.started >= self.capture_seconds:
                 return job.result or self._finish(job)
         return replies.spn_pending(request.args["job_id"])
 
     def _finish_abandoned_jobs(self) -> None:
-        now = time.monotonic()
+        now = self.clock()
         for job in list(self._running.values()):
             if now - job.last_polled >= self.abandon_seconds and now - job.started >= self.capture_seconds:
                 self._finish(job)
@@ -176,8 +188,7 @@ class Wayback(Service):
                 job.result = Reply.json({**json.loads(replies.SPN_NOT_FOUND.content), "job_id": job.id})
                 return job.result
             body, status, mimetype = replies.FILE_NOT_FOUND.content, "404", "text/html"
-        timestamp = self._utc_now().strftime(TIMESTAMP_FORMAT)
-        self._index.add(Capture(job.url, timestamp, body, status, mimetype, digest_of(body), self.cdx_lag))
+        timestamp = self._store(job, body[: self.cut_captures_at], status, mimetype).timestamp
         job.result = Reply.json(
             {
                 "status": "success",
@@ -185,17 +196,32 @@ class Wayback(Service):
                 "timestamp": timestamp,
                 "original_url": job.url,
                 "http_status": int(status),
-                "duration_sec": round(time.monotonic() - job.started, 3),
+                "duration_sec": round(self.clock() - job.started, 3),
                 "resources": [job.url],
             }
         )
         return job.result
 
+    def _store(self, job: _Job, body: bytes, status: str, mimetype: str) -> Capture:
+        # An abandoned job is noticed only at the next request, but it ended when its capture was done.
+        hidden_until = job.started + self.capture_seconds + self.index_seconds if self.index_seconds else None
+        if any(earlier.body == body for earlier in self._index.of(url_key(job.url))):
+            self.sent_twice[job.url] += 1
+        moment = self._utc_now()
+        self._bytes_by_day[moment.date()] += len(body)
+        timestamp = moment.strftime(TIMESTAMP_FORMAT)
+        capture = Capture(
+            job.url, timestamp, body, status, mimetype, digest_of(body), self.cdx_lag, hidden_until
+        )
+        self._index.add(capture)
+        return capture
+
     def _utc_now(self) -> datetime:
-        return self._now().astimezone(UTC)
+        return self.now().astimezone(UTC)
 
     def _visible(self, capture: Capture) -> bool:
-        return not (self.cdx_lag and capture.lagging)
+        is_indexed = capture.hidden_until is None or capture.hidden_until <= self.clock()
+        return is_indexed and not (self.cdx_lag and capture.lagging)
 
     def _cdx(self, request: Request) -> Reply:
         return cdx.search(self._index, request.query, self._visible)
