@@ -63,7 +63,7 @@ def text_samples(folder: Path) -> list[TextSample]:
     return [
         TextSample(
             row["code"],
-            date.fromisoformat(row["gr_date"]),
+            date(*map(int, reversed(row["gr_date"].split("-")))),
             row["title"],
             row["order_number"] or "",
             row["pages"],
