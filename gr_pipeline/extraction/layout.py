@@ -1,0 +1,73 @@
+"""Joins a page's runs of text into lines, and puts the lines in reading order."""
+
+from dataclasses import dataclass
+
+from gr_pipeline.extraction.content import Run
+from gr_pipeline.extraction.devanagari import logical_order
+
+# Distances in font sizes.
+_NEW_LINE = 0.6
+_WORD_GAP = 0.2
+_STEP_BACK = 2.0
+_NEW_BLOCK = 4.0
+_CLEARLY_BELOW = 1.0
+
+
+@dataclass
+class _Line:
+    first: Run
+    end: float
+    text: str
+
+
+def page_text(runs: list[Run]) -> str:
+    texts = (" ".join(logical_order(line.text).split()) for line in _reading_order(_lines(runs)))
+    return "\n".join(text for text in texts if text)
+
+
+def _lines(runs: list[Run]) -> list[_Line]:
+    lines: list[_Line] = []
+    for run in runs:
+        if lines and _continues(lines[-1], run):
+            line = lines[-1]
+            line.text += " " * (run.start - line.end > _WORD_GAP * run.size) + run.text
+            line.end = max(line.end, run.end)
+        else:
+            lines.append(_Line(run, run.end, run.text))
+    return [line for line in lines if line.text.strip()]
+
+
+def _continues(line: _Line, run: Run) -> bool:
+    size = max(run.size, line.first.size)
+    return (
+        run.degrees == line.first.degrees
+        and abs(run.baseline - line.first.baseline) <= _NEW_LINE * size
+        and run.start >= line.first.start - _STEP_BACK * size
+    )
+
+
+def _reading_order(lines: list[_Line]) -> list[_Line]:
+    """Keep the drawing order, which keeps table cells whole, but move a block ahead of any wholly below it.
+
+    Word draws the footer first and text boxes last, and a subject is often in a text box.
+    """
+    blocks: list[list[_Line]] = []
+    for line in lines:
+        if blocks and 0 <= _drop(blocks[-1][-1], line) <= _NEW_BLOCK:
+            blocks[-1].append(line)
+        else:
+            blocks.append([line])
+    ordered: list[list[_Line]] = []
+    for block in blocks:
+        place = len(ordered)
+        while place and _drop(block[-1], ordered[place - 1][0]) > _CLEARLY_BELOW:
+            place -= 1
+        ordered.insert(place, block)
+    return [line for block in ordered for line in block]
+
+
+def _drop(upper: _Line, lower: _Line) -> float:
+    """How far `lower` lies below `upper`, in font sizes. Lines of different directions are level."""
+    if upper.first.degrees != lower.first.degrees:
+        return 0
+    return (upper.first.baseline - lower.first.baseline) / (max(upper.first.size, lower.first.size) or 1)

@@ -1,0 +1,74 @@
+"""The values that extraction returns."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any, Self
+
+# Raise this when a change alters the text or facts of any PDF, so that stored results are redone.
+EXTRACTOR_VERSION = 1
+
+# Stands in the text for each glyph that could not be identified.
+UNKNOWN = "\N{REPLACEMENT CHARACTER}"
+
+
+class Method(StrEnum):
+    """How a page was read, or why it has no text."""
+
+    GLYPHS = "glyphs"
+    LAYER = "layer"
+    OCR = "ocr"
+    UNREADABLE = "unreadable"
+    EMPTY = "empty"
+
+
+@dataclass(frozen=True)
+class PageText:
+    """One page's text, which is "" if the page is unreadable or empty."""
+
+    method: Method
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a digital signature says of itself. Its validity is not checked."""
+
+    signer: str | None
+    time: str | None  # ISO 8601, with the signer's offset if the PDF gives one
+    covers_whole_file: bool
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """The pages and signatures of one PDF, or the reason why it could not be read.
+
+    `error` starts with `encrypted`, `broken`, `timeout`, `memory`, `crashed` or `unavailable`.
+    """
+
+    pages: tuple[PageText, ...] = ()
+    signatures: tuple[Signature, ...] = ()
+    error: str | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        return [page.text for page in self.pages]
+
+    def row_fields(self) -> dict[str, Any]:
+        """The fields of a facts row that do not depend on who issued the document."""
+        return {
+            "extractor": EXTRACTOR_VERSION,
+            "machine_extracted": True,
+            "pages": len(self.pages),
+            "read": [page.method.value for page in self.pages],
+            "signatures": [asdict(signature) for signature in self.signatures],
+            "error": self.error,
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`."""
+        return cls(
+            tuple(PageText(Method(page["method"]), page["text"]) for page in data["pages"]),
+            tuple(Signature(**signature) for signature in data["signatures"]),
+            data["error"],
+        )

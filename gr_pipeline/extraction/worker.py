@@ -1,0 +1,100 @@
+"""Reads PDFs in a separate process, so that no PDF can hang, exhaust or crash the caller."""
+
+import json
+import os
+import selectors
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from gr_pipeline.extraction.results import Extraction
+
+_START_SECONDS = 60
+# The process parses files from outside, so it gets these variables and no credentials.
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "TESSDATA_PREFIX", "TMPDIR")
+
+
+class PdfWorker:
+    """A process that reads PDFs one at a time, each within `seconds` and `memory_mb`.
+
+    It starts at the first `read`, serves until `close`, and is replaced after a PDF that passes a cap
+    or crashes it. Use one worker per thread.
+    """
+
+    def __init__(self, *, seconds: float = 60, memory_mb: int = 1024, ocr: bool = True) -> None:
+        self._seconds = seconds
+        self._arguments = json.dumps([seconds, memory_mb, seconds * 0.75 if ocr else 0])
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def read(self, path: Path) -> Extraction:
+        """Read one PDF. Any failure comes back as the result's `error`."""
+        try:
+            process = self._running()
+        except (OSError, EOFError) as error:
+            self.close()
+            return Extraction(error=f"unavailable: the worker did not start ({type(error).__name__})")
+        reusable = False  # stays so on an interrupt too, or the next PDF would get this one's answer
+        try:
+            assert process.stdin
+            process.stdin.write(json.dumps(str(path.absolute())).encode() + b"\n")
+            process.stdin.flush()
+            result = Extraction.from_dict(json.loads(_read_line(process, self._seconds)))
+            reusable = not (result.error or "").startswith("memory")
+        except TimeoutError:
+            return Extraction(error=f"timeout: it takes more than {self._seconds:g} seconds")
+        except (OSError, EOFError, ValueError):
+            return Extraction(error="crashed: the worker ended while reading it")
+        finally:
+            if not reusable:
+                self.close()
+        return result
+
+    def close(self) -> None:
+        """End the process, and Tesseract with it."""
+        process, self._process = self._process, None
+        if process is None:
+            return
+        with suppress(OSError), process:  # leaving the block closes the pipes and waits
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        if self._process and self._process.poll() is None:
+            return self._process
+        self.close()
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        search_path = (environment.get("PYTHONPATH"), str(Path(__file__).parents[2]))
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "gr_pipeline.extraction.worker_process", self._arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment | {"PYTHONPATH": os.pathsep.join(filter(None, search_path))},
+            start_new_session=True,
+        )
+        _read_line(self._process, _START_SECONDS)
+        return self._process
+
+
+def _read_line(process: subprocess.Popen[bytes], seconds: float) -> bytes:
+    assert process.stdout
+    deadline, line = time.monotonic() + seconds, bytearray()
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ)
+        while not line.endswith(b"\n"):
+            if not selector.select(deadline - time.monotonic()):
+                raise TimeoutError
+            if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+                raise EOFError
+            line += chunk
+    return bytes(line)
