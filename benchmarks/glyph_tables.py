@@ -33,7 +33,10 @@ def embedded_fonts(path: Path) -> Iterator[tuple[str, FontProgram]]:
                 file = entry(entry(font, "/FontDescriptor"), "/FontFile2")
                 if file is not None and id(file) not in seen:
                     seen.add(id(file))
-                    yield str(font["/BaseFont"]).split("+")[-1].lstrip("/"), read_font_program(file.get_data())
+                    yield (
+                        str(font["/BaseFont"]).split("+")[-1].lstrip("/"),
+                        read_font_program(file.get_data()),
+                    )
 
 
 def derive(paths: list[Path]) -> dict[str, dict[str, object]]:

@@ -19,7 +19,7 @@ _EARLY_NASAL = re.compile(f"([{_NASALS}])([{_VOWEL_SIGNS}]{{1,2}})")
 # A mark typed twice is drawn twice in one place, and a reader sees one.
 _OVERPRINTED = re.compile("([\u0901\u0902\u0941-\u0948\u094d])\\1+")
 _SPLIT_VOWELS = {
-    "ाे": "ो", "ाै": "ौ", "ाॅ": "ॉ", "अा": "आ", "अो": "ओ", "अौ": "औ", "अॉ": "ऑ",
+    "ाे": "ो", "ेा": "ो", "ैा": "ौ", "ॅा": "ॉ", "ाै": "ौ", "ाॅ": "ॉ", "अा": "आ", "अो": "ओ", "अौ": "औ", "अॉ": "ऑ",
     "आे": "ओ", "आै": "औ", "आॅ": "ऑ", "एे": "ऐ", "एॅ": "ऍ",
 }  # fmt: skip
 

@@ -1,5 +1,6 @@
 """Joins a page's runs of text into lines, and puts the lines in reading order."""
 
+import math
 from dataclasses import dataclass
 
 from gr_pipeline.extraction.content import Run
@@ -8,16 +9,42 @@ from gr_pipeline.extraction.devanagari import logical_order
 # Distances in font sizes.
 _NEW_LINE = 0.6
 _WORD_GAP = 0.2
-_STEP_BACK = 2.0
+_STEP_BACK = 1.0
 _NEW_BLOCK = 4.0
 _CLEARLY_BELOW = 1.0
 
 
 @dataclass
-class _Line:
-    first: Run
+class _Phrase:
+    """Runs that were drawn one behind another with no gap."""
+
+    start: float
     end: float
     text: str
+
+
+@dataclass
+class _Line:
+    """Phrases on one baseline. Word draws some brackets out of turn, so they are read by position."""
+
+    first: Run
+    phrases: list[_Phrase]
+
+    @property
+    def text(self) -> str:
+        text, end = "", -math.inf
+        for phrase in sorted(self.phrases, key=lambda phrase: phrase.start):
+            text += " " * (phrase.start - end > _WORD_GAP * self.first.size) + phrase.text
+            end = phrase.end
+        return text
+
+    def add(self, run: Run) -> None:
+        last = self.phrases[-1] if self.phrases else None
+        if last and last.start - _STEP_BACK * run.size <= run.start <= last.end + _WORD_GAP * run.size:
+            last.text += run.text
+            last.end = max(last.end, run.end)
+        else:
+            self.phrases.append(_Phrase(run.start, run.end, run.text))
 
 
 def page_text(runs: list[Run]) -> str:
@@ -28,22 +55,15 @@ def page_text(runs: list[Run]) -> str:
 def _lines(runs: list[Run]) -> list[_Line]:
     lines: list[_Line] = []
     for run in runs:
-        if lines and _continues(lines[-1], run):
-            line = lines[-1]
-            line.text += " " * (run.start - line.end > _WORD_GAP * run.size) + run.text
-            line.end = max(line.end, run.end)
-        else:
-            lines.append(_Line(run, run.end, run.text))
+        if not (lines and _level(lines[-1].first, run)):
+            lines.append(_Line(run, []))
+        lines[-1].add(run)
     return [line for line in lines if line.text.strip()]
 
 
-def _continues(line: _Line, run: Run) -> bool:
-    size = max(run.size, line.first.size)
-    return (
-        run.degrees == line.first.degrees
-        and abs(run.baseline - line.first.baseline) <= _NEW_LINE * size
-        and run.start >= line.first.start - _STEP_BACK * size
-    )
+def _level(first: Run, second: Run) -> bool:
+    apart = abs(first.baseline - second.baseline)
+    return first.degrees == second.degrees and apart <= _NEW_LINE * max(first.size, second.size)
 
 
 def _reading_order(lines: list[_Line]) -> list[_Line]:

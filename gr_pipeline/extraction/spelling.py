@@ -1,6 +1,7 @@
 """Works out the characters that each glyph of a Devanagari font stands for."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -66,6 +67,8 @@ def _spell(rule: Substitution, text: str) -> str:
             return f"{VIRAMA}र"
         if "half" in rule.features:
             return f"ऱ{VIRAMA}"
+    if re.search(f"[क-ह]र{VIRAMA}$", text):  # older fonts spell the र below a consonant in this order
+        return f"{text[:-2]}{VIRAMA}र"
     if text.endswith(f"{VIRAMA * 2}र"):  # a half form with a र below it is again a half form
         return f"{text[:-3]}{VIRAMA}र{VIRAMA}"
     return text

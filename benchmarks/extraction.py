@@ -1,0 +1,142 @@
+"""Measures text extraction on real GRs, against their reference texts.
+
+    python -m benchmarks.extraction ../shared/data/pdfs
+    python -m benchmarks.extraction ../shared/data/pdfs --citations 50
+
+Use `--training-only` while changing rules, so that the held-out third stays unseen.
+"""
+
+import argparse
+import logging
+import random
+import re
+import time
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from benchmarks.extraction_samples import PdfSample, TextSample, pdf_samples, text_samples
+from gr_pipeline.extraction import Method
+from gr_pipeline.extraction.document import extract
+from gr_pipeline.sources.maharashtra.citations import Citation, CitationIndex
+from gr_pipeline.sources.maharashtra.first_page import read_facts
+
+SAME_SUBJECT = 0.9  # the similarity, by characters, at which two subjects count as one
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one PDF's first page compares with its reference, and what the whole PDF cost."""
+
+    sample: PdfSample
+    words: int
+    reference_words: int
+    shared_words: int
+    number_agrees: bool | None  # None if the index gives no number
+    subject_agrees: bool
+    pages: int
+    unreadable: int
+    seconds: float
+
+
+def words(text: str) -> list[str]:
+    """Runs of letters and of digits. The reference writes most digits in Devanagari, so digits are folded."""
+    text = re.sub("[\u200c\u200d]", "", unicodedata.normalize("NFC", text)).casefold()
+    return re.findall("[a-z\u0900-\u0963\u0972\ufffd]+|[0-9]+", re.sub(r"\d", lambda d: str(int(d[0])), text))
+
+
+def figures(number: str | None) -> list[int]:
+    return [int(figure) for figure in re.findall(r"\d+", number or "")]
+
+
+def score(sample: PdfSample) -> Score:
+    data = sample.path.read_bytes()
+    start = time.process_time()
+    result = extract(data, ocr_seconds=0)
+    facts = read_facts(result.texts)
+    seconds = time.process_time() - start
+    reference = sample.reference_pages()
+    ours, theirs = Counter(words("".join(result.texts[:1]))), Counter(words(reference[0]))
+    subjects = [" ".join(words(each.subject or "")) for each in (facts, read_facts(reference))]
+    return Score(
+        sample,
+        words=ours.total(),
+        reference_words=theirs.total(),
+        shared_words=(ours & theirs).total(),
+        number_agrees=figures(facts.number) == figures(sample.number) if sample.number else None,
+        subject_agrees=all(subjects) and SequenceMatcher(None, *subjects, False).ratio() >= SAME_SUBJECT,
+        pages=len(result.pages),
+        unreadable=sum(page.method is Method.UNREADABLE for page in result.pages),
+        seconds=seconds,
+    )
+
+
+def table_row(name: str, scores: list[Score]) -> str:
+    shared, pages = sum(each.shared_words for each in scores), sum(each.pages for each in scores)
+    numbers = [each.number_agrees for each in scores if each.number_agrees is not None]
+    cells = (
+        name,
+        len(scores),
+        f"{shared / max(1, sum(each.words for each in scores)):.1%}",
+        f"{shared / sum(each.reference_words for each in scores):.1%}",
+        f"{sum(numbers)}/{len(numbers)}",
+        f"{sum(each.subject_agrees for each in scores)}/{len(scores)}",
+        f"{sum(each.unreadable for each in scores)}/{pages}",
+        f"{sum(each.seconds for each in scores) / max(1, pages):.3f}",
+    )
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def report_pdfs(title: str, samples: list[PdfSample]) -> None:
+    scores = [score(sample) for sample in samples]
+    print(f"\n{title}\n")
+    print(
+        "| Font | PDFs | Ours in reference | Reference in ours | Numbers | Subjects | Unreadable | CPU s/page |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    for font in sorted({sample.font for sample in samples}):
+        print(table_row(font, [each for each in scores if each.sample.font == font]))
+    print(table_row("All", scores))
+
+
+def report_citations(samples: list[TextSample], held_out: bool, show: int) -> None:
+    """Resolve one part's citations among all the reference texts, and print `show` of them to be read."""
+    read = {sample.code: (sample, read_facts(sample.pages)) for sample in samples}
+    index = CitationIndex((code, facts.number, gr.gr_date.isoformat()) for code, (gr, facts) in read.items())
+    part = {code: facts for code, (gr, facts) in read.items() if gr.held_out == held_out}
+    resolved: list[tuple[str, Citation, str]] = [
+        (code, cite, target)
+        for code, facts in part.items()
+        for cite in facts.cites
+        if (target := index.resolve(cite.number, cite.date, cited_by=code))
+    ]
+    print(
+        f"\nOf {len(part)} reference texts, {sum(bool(each.subject) for each in part.values())} give a subject "
+        f"and {sum(bool(each.number) for each in part.values())} a number. Of their "
+        f"{sum(len(each.cites) for each in part.values())} citations, {len(resolved)} resolve."
+    )
+    one_per_target = {target: (code, cite, target) for code, cite, target in resolved}
+    for code, cite, target in random.Random(1).sample(list(one_per_target.values()), show):
+        gr, facts = read[target]
+        print(f"\n{code}: {read[code][1].subject}\n  cites {cite.text}")
+        print(f"  = {target}, {facts.number}, {gr.gr_date}: {facts.subject}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure text extraction on real GRs.")
+    parser.add_argument("folder", type=Path, help="the PDFs, their reference texts and index.jsonl")
+    parser.add_argument("--training-only", action="store_true", help="leave the held-out third out")
+    parser.add_argument("--citations", type=int, default=0, help="print this many held-out citations")
+    options = parser.parse_args()
+    logging.disable(logging.WARNING)
+    pdfs, texts = pdf_samples(options.folder), text_samples(options.folder)
+    for held_out in (False,) if options.training_only else (False, True):
+        title = "The held-out third" if held_out else "The training part"
+        report_pdfs(title, [sample for sample in pdfs if sample.held_out == held_out])
+        report_citations(texts, held_out, options.citations if held_out else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The governments whose documents are archived."""

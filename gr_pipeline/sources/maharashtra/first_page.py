@@ -1,0 +1,109 @@
+"""Reads a GR's subject, number, citations and codes from the text of its pages.
+
+A first page holds, in order: the subject; महाराष्ट्र शासन; the department; the kind of document and its
+number; the address; the date; and the list of earlier orders. A memorandum has its subject under the date.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from gr_pipeline.sources.maharashtra.citations import (
+    BODY_HEADING,
+    LIST_HEADING,
+    Citation,
+    page_lines,
+    read_citations,
+)
+from gr_pipeline.sources.maharashtra.gr_numbers import find_number
+
+_GOVERNMENT = r"(?:महारा[षश]\S* ?[शझ]ा[सश]न|government of maharashtra)"
+_GOVERNMENT_LINE = re.compile(rf"\W*{_GOVERNMENT}(?:\W*|[ ,]+[^/\d]{{0,60}}(?:विभाग|department)\W*)", re.I)
+_GOVERNMENT_AT_END = re.compile(rf"{_GOVERNMENT}\W*$", re.IGNORECASE)
+_DEPARTMENT_LINE = re.compile(r"[^/\d]{2,60}(?:विभाग|department)\W*", re.IGNORECASE)
+_SUBJECT_LABEL = re.compile(r"^(?:विषय|sub(?:ject)?) ?[:ः=–—-]+ ?", re.IGNORECASE)
+_CODE = re.compile(r"(?<!\d)[2२][0०]\d{16}(?!\d)")
+_MOST_SUBJECT_LINES = 20
+_MOST_LABELLED_LINES = 5
+_MOST_HEADING_LINES = 7
+
+
+@dataclass(frozen=True)
+class GrFacts:
+    """What a GR says about itself. `codes` are the GR codes in its text, usually just its own."""
+
+    subject: str | None
+    number: str | None
+    cites: tuple[Citation, ...]
+    codes: tuple[str, ...]
+
+    def names_only_other_codes(self, own_code: str) -> bool:
+        """Whether the text gives another GR's code and not its own, as the wrong PDF would."""
+        return bool(self.codes) and own_code not in self.codes
+
+    def row_fields(self) -> dict[str, Any]:
+        """The fields of a facts row that come from the text."""
+        return {"subject": self.subject, "number": self.number, "cites": list(map(asdict, self.cites))}
+
+
+def read_facts(pages: Sequence[str]) -> GrFacts:
+    """Read the facts from each page's text, which is "" for a page that could not be read."""
+    above, heading = _split_at_heading(page_lines(pages[0]) if pages else [])
+    number = _number(heading)
+    subject = _SUBJECT_LABEL.sub("", " ".join(above or _labelled_subject(heading)).strip())
+    has_words = re.search(r"[a-zA-Z\u0904-\u0939]", subject)
+    return GrFacts(subject if has_words else None, number, read_citations(pages, number), find_codes(pages))
+
+
+def find_codes(pages: Sequence[str]) -> tuple[str, ...]:
+    """The 18-digit codes that start with a year, in ASCII digits and in order, once each."""
+    codes = ("".join(str(int(digit)) for digit in code) for page in pages for code in _CODE.findall(page))
+    return tuple(dict.fromkeys(codes))
+
+
+def _split_at_heading(lines: list[str]) -> tuple[list[str], list[str]]:
+    """The subject's lines and the heading's. With no line to part them, there is no subject."""
+    top = _before_body(lines)
+    candidates = list(enumerate(top[:_MOST_SUBJECT_LINES]))
+    for place, line in candidates:
+        if _GOVERNMENT_LINE.fullmatch(line):
+            return top[:place], top[place + 1 :]
+    for place, line in candidates:
+        if government := _GOVERNMENT_AT_END.search(line):
+            return [*top[:place], line[: government.start()]], top[place + 1 :]
+    for place, line in candidates:
+        if _DEPARTMENT_LINE.fullmatch(line) and _number(top[place + 1 : place + 2]):
+            return top[:place], top[place + 1 :]
+    return [], top
+
+
+def _before_body(lines: list[str]) -> list[str]:
+    """The lines before the list or the body. A subject may start like either, so the heading comes first."""
+    government = (n for n, line in enumerate(lines[:_MOST_SUBJECT_LINES]) if _GOVERNMENT_AT_END.search(line))
+    for place in range(next(government, 0) + 3, len(lines)):
+        if LIST_HEADING.match(lines[place]) or BODY_HEADING.match(lines[place]):
+            return lines[:place]
+    return lines
+
+
+def _labelled_subject(heading: list[str]) -> list[str]:
+    """The lines from विषय to the list, or to the first that ends a sentence if the list is further off."""
+    for place, line in enumerate(heading[:_MOST_HEADING_LINES]):
+        if label := _SUBJECT_LABEL.match(line) or re.match("विषय ", line):
+            lines = [line[label.end() :], *heading[place + 1 :]]
+            ends = (count for count, each in enumerate(lines[:_MOST_LABELLED_LINES], 1) if each.endswith("."))
+            return lines if len(lines) <= _MOST_LABELLED_LINES else lines[: next(ends, 1)]
+    return []
+
+
+def _number(heading: list[str]) -> str | None:
+    """The first number with a slash in it. One that ends a line with a slash goes on in the next."""
+    lines = heading[:_MOST_HEADING_LINES]
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if LIST_HEADING.match(line):
+            break
+        number = find_number(f"{line} {following}" if line.endswith("/") else line)
+        if number and "/" in number:
+            return number
+    return None

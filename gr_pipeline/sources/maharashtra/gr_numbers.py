@@ -1,0 +1,50 @@
+"""Finds and compares GR numbers, such as संकीर्ण २०२३/प्र.क्र.२९/सेवा-४."""
+
+import re
+import unicodedata
+
+from gr_pipeline.sources.maharashtra.written_dates import DATE_LABEL, find_dates
+
+_LETTER = "\u0900-\u0963"
+# "Number", unless it is the प्र.क्र. (case number) or अ.क्र. (serial number) within one.
+_LABEL = re.compile(
+    rf"(?<!प्र\.)(?<!प्र\. )(?<!प्र )(?<!प्र)(?<!/)(?<![^{_LETTER}]अ\.)"
+    rf"(?:क्र\.? ?मा?ं?ा?ं?क|क[्ृ]?मांक|क्रं?(?![\u0904-\u0963])|\bno\b|\bnumber\b)",
+    re.IGNORECASE,
+)
+_KIND = re.compile(r"निर्णय|परिपत्रक|आदेश|पत्रक|ज्ञापन|अधिसूचना|पत्र|resolution|circular|order", re.IGNORECASE)
+_END = re.compile(rf"{DATE_LABEL}[\s.,:ः–—-]*(?:\d|$)|मंत्रालय ?,|मादाम|हुतात्मा|mantralaya", re.IGNORECASE)
+_PUNCTUATION = " .,:;ः-–—_=|'\"‘’“”"
+_LONGEST = 120
+
+_CASE_NUMBER = re.compile(rf"(?<![{_LETTER}])प्र[. ]*क्रं?|\bc[. ]*r(?![a-z])")
+_E_OFFICE_FILE = re.compile(r"\(ई[-. ]*\d{6,}\)\W*$")
+_DESK = re.compile(rf"(?<![{_LETTER}])(?:कार्यासन|कार्या)(?![{_LETTER}])")
+# Long and short vowels, and marks that typists add or leave out.
+_FOLD = str.maketrans("ीूईऊ", "िुइउ", "\u0901\u0902\u0903\u093c\u094d")
+
+
+def find_number(text: str) -> str | None:
+    """The number in one line, as written: what follows its label, up to a date or an address."""
+    label = _LABEL.search(text)
+    start = label.end() if label else None
+    if "/" in text[:start]:  # the number has no label of its own, so it follows the kind of document
+        kinds = list(_KIND.finditer(text, 0, text.index("/")))
+        start = kinds[-1].end() if kinds else start
+    if start is None:
+        return None
+    rest = text[start:]
+    ends = [found.start for found in find_dates(rest)] + [found.start() for found in _END.finditer(rest)]
+    number = rest[: min(ends, default=None)].strip(_PUNCTUATION + "/")
+    return number if re.search(r"\d", number) and len(number) <= _LONGEST else None
+
+
+def number_key(number: str) -> str:
+    """A form that is the same however a number is spaced, dotted or spelt, and whichever digits it uses."""
+    text = re.sub("[\u200c\u200d]", "", unicodedata.normalize("NFKC", number)).casefold()
+    text = _DESK.sub("का", _CASE_NUMBER.sub("", _E_OFFICE_FILE.sub("", text))).translate(_FOLD)
+    parts = (
+        str(int(part)) if part.isdecimal() else re.sub(f"[^a-z{_LETTER}\ufffd]", "", part)
+        for part in re.findall(r"\d{1,30}|\D+", text)
+    )
+    return "/".join(part for part in parts if part)
