@@ -36,6 +36,7 @@ class Score:
     shared_words: int
     number_agrees: bool | None  # None if the index gives no number
     subject_agrees: bool
+    reference_cut: bool
     pages: int
     unreadable: int
     seconds: float
@@ -59,14 +60,17 @@ def score(sample: PdfSample) -> Score:
     seconds = time.process_time() - start
     reference = sample.reference_pages()
     ours, theirs = Counter(words("".join(result.texts[:1]))), Counter(words(reference[0]))
-    subjects = [" ".join(words(each.subject or "")) for each in (facts, read_facts(reference))]
+    subject, expected = (" ".join(words(each.subject or "")) for each in (facts, read_facts(reference)))
+    similarity = SequenceMatcher(None, subject, expected, autojunk=False).ratio()
     return Score(
         sample,
         words=ours.total(),
         reference_words=theirs.total(),
         shared_words=(ours & theirs).total(),
         number_agrees=figures(facts.number) == figures(sample.number) if sample.number else None,
-        subject_agrees=all(subjects) and SequenceMatcher(None, *subjects, False).ratio() >= SAME_SUBJECT,
+        subject_agrees=bool(subject) and similarity >= SAME_SUBJECT,
+        # The reference stops at the line that names the portal, and omits the signature and addressees.
+        reference_cut="maharashtra.gov.in" in reference[0].replace(" ", ""),
         pages=len(result.pages),
         unreadable=sum(page.method is Method.UNREADABLE for page in result.pages),
         seconds=seconds,
@@ -92,13 +96,12 @@ def table_row(name: str, scores: list[Score]) -> str:
 def report_pdfs(title: str, samples: list[PdfSample]) -> None:
     scores = [score(sample) for sample in samples]
     print(f"\n{title}\n")
-    print(
-        "| Font | PDFs | Ours in reference | Reference in ours | Numbers | Subjects | Unreadable | CPU s/page |"
-    )
+    print("| Font | PDFs | Precision | Recall | Numbers | Subjects | Unreadable | CPU s/page |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for font in sorted({sample.font for sample in samples}):
         print(table_row(font, [each for each in scores if each.sample.font == font]))
     print(table_row("All", scores))
+    print(table_row("All with a whole reference page", [each for each in scores if not each.reference_cut]))
 
 
 def report_citations(samples: list[TextSample], held_out: bool, show: int) -> None:
@@ -113,8 +116,8 @@ def report_citations(samples: list[TextSample], held_out: bool, show: int) -> No
         if (target := index.resolve(cite.number, cite.date, cited_by=code))
     ]
     print(
-        f"\nOf {len(part)} reference texts, {sum(bool(each.subject) for each in part.values())} give a subject "
-        f"and {sum(bool(each.number) for each in part.values())} a number. Of their "
+        f"\nOf {len(part)} reference texts, {sum(bool(each.subject) for each in part.values())} give a "
+        f"subject and {sum(bool(each.number) for each in part.values())} a number. Of their "
         f"{sum(len(each.cites) for each in part.values())} citations, {len(resolved)} resolve."
     )
     one_per_target = {target: (code, cite, target) for code, cite, target in resolved}

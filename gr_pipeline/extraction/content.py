@@ -151,25 +151,27 @@ class ContentReader:
     def _show(self, items: list[Any], state: _State, cursor: Matrix) -> Matrix:
         """Record the text of one instruction, and return the cursor behind it."""
         font, pieces, advance = state.font, [], 0.0
+        reach = 0.0  # the cursor steps back to place a vowel sign, so the text can end beyond it
         for item in items:
             if isinstance(item, int | float):
                 advance -= float(item) * state.size / 1000
-                if -item > _WORD_GAP * 1000:
-                    pieces.append("\t")
+                if advance - reach > _WORD_GAP * abs(state.size):
+                    pieces.append(" ")
                 continue
             for code in font.codes(item.original_bytes):
                 pieces.append(font.texts.get(code, UNKNOWN))
                 advance += font.widths.get(code, font.default_width) * state.size / 1000
                 advance += state.character_spacing
+                reach = max(reach, advance)
                 if code == 0x20 and not font.two_byte:
                     advance += state.word_spacing
-        advance *= state.scale / 100
+        advance, reach = advance * state.scale / 100, reach * state.scale / 100
         if pieces and state.mode not in _INVISIBLE:
             a, b, c, d, x, y = _multiply(cursor, state.matrix)
             angle = math.atan2(b, a)
             start = x * math.cos(angle) + y * math.sin(angle)
             baseline = y * math.cos(angle) - x * math.sin(angle)
-            end, size = start + advance * math.hypot(a, b), abs(state.size) * math.hypot(c, d)
+            end, size = start + reach * math.hypot(a, b), abs(state.size) * math.hypot(c, d)
             self._drawing.runs.append(
                 Run("".join(pieces), start, end, baseline, size, round(math.degrees(angle)))
             )

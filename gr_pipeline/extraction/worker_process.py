@@ -1,4 +1,4 @@
-"""The program that `PdfWorker` starts. It reads a path from each line of input and answers in a line of JSON."""
+"""The program that `PdfWorker` starts. It answers each line of input, a path, with a line of JSON."""
 
 import json
 import math

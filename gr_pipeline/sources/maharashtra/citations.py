@@ -22,7 +22,7 @@ BODY_HEADING = re.compile(
     r" ?(?:[:;ः–—-]+(?! ?(?:क्र|no\b|\S+ ?\S*/))|\W*$))",
     re.IGNORECASE,
 )
-_PAGE_FOOTER = re.compile(r"पृष्\S* ?\d+ ?पैकी ?\d+|page \d+ of \d+", re.IGNORECASE)
+_PAGE_FOOTER = re.compile(r"पृ\S* ?\d+ ?पैकी ?\d+|page \d+ of \d+", re.IGNORECASE)
 _ITEM_MARK = re.compile(r"(?<![^\s.])(?:\(? ?(\d\d?) ?\)\.?|(\d\d?) ?\.(?! ?\d))")
 _FIRST_ITEM = re.compile(r"\D{0,12}?(?=\(?[1१] ?[.)])")
 _SAME_NUMBER = re.compile(r"सम ?क्र|सम ?संख्य|even (?:number|no)", re.IGNORECASE)
@@ -71,7 +71,7 @@ def read_citations(pages: Sequence[str], own_number: str | None = None) -> tuple
     citations = []
     for text in _items(_list_lines(pages)):
         number = own_number if _SAME_NUMBER.search(text) and "/" not in _undated(text) else find_number(text)
-        dates = [found.day.isoformat() for found in _dates_of(number, text)]
+        dates: list[str | None] = [found.day.isoformat() for found in _dates_of(number, text)]
         citations += [Citation(text, number, date) for date in dates or [None]]
     return tuple(dict.fromkeys(citations))
 

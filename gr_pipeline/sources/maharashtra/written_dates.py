@@ -13,7 +13,8 @@ _MONTHS = (
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z\u0900-\u0963\u200c\u200d]*"
 _DATE = re.compile(
     rf"(?<!\d)(?P<day>\d\d?) ?(?P<mark>[./-]) ?(?P<month>\d\d?) ?[./-] ?(?P<year>\d{{4}}|\d\d(?![/-]))(?!\d)"
-    rf"|(?<!\d)(?P<day2>\d\d?) ?(?:st|nd|rd|th)?[ ,.-]{{0,3}}(?P<name2>{_MONTH})[ ,.-]{{0,3}}(?P<year2>\d{{4}})"
+    rf"|(?<!\d)(?P<day2>\d\d?) ?(?:st|nd|rd|th)?[ ,.-]{{0,3}}"
+    rf"(?P<name2>{_MONTH})[ ,.-]{{0,3}}(?P<year2>\d{{4}})"
     rf"|\b(?P<name3>{_MONTH}) (?P<day3>\d\d?)(?:st|nd|rd|th)?, ?(?P<year3>\d{{4}})",
     re.IGNORECASE,
 )
