@@ -94,11 +94,11 @@ def table_row(name: str, scores: list[Score]) -> str:
 
 
 def report_pdfs(title: str, samples: list[PdfSample]) -> None:
-    scores = [score(sample) for sample in samples]
-    print(f"\n{title}\n")
+    scores = [score(sample) for sample in samples if sample.reference_pages()]
+    print(f"\n{title} ({len(samples) - len(scores)} left out for want of a reference)\n")
     print("| Font | PDFs | Precision | Recall | Numbers | Subjects | Unreadable | CPU s/page |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    for font in sorted({sample.font for sample in samples}):
+    for font in sorted({each.sample.font for each in scores}):
         print(table_row(font, [each for each in scores if each.sample.font == font]))
     print(table_row("All", scores))
     print(table_row("All with a whole reference page", [each for each in scores if not each.reference_cut]))

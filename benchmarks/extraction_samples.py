@@ -24,7 +24,9 @@ class PdfSample:
     held_out: bool
 
     def reference_pages(self) -> list[str]:
-        text = self.path.with_name(f"{self.path.name}.mr.txt").read_text(encoding="utf-8")
+        """The reference text's pages, or none if the PDF has no reference."""
+        path = self.path.with_name(f"{self.path.name}.mr.txt")
+        text = path.read_text(encoding="utf-8") if path.exists() else ""
         return re.split(r"(?m)^# Page \d+\n?", text)[1:]
 
 
