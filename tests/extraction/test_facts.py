@@ -75,6 +75,11 @@ def test_a_mention_in_the_body_is_no_list():
     assert cites(f"{HEADING}प्रस्तावना :\nसंदर्भ क्र.२ येथील दि. १.२.२०२४ चा आदेश रद्द आहे.") == []
 
 
+def test_old_and_long_codes_are_found_but_no_other_long_figures():
+    codes = ("20090102030405001", "20250102030405060712")
+    assert read_facts([*codes, "खाते 550102030405060712", "2025010203"]).codes == codes
+
+
 def test_a_pdf_that_names_only_another_code_is_noticed():
     facts = read_facts([PAGE])
     assert facts.codes == ("202503031010101022",)

@@ -23,7 +23,7 @@ _GOVERNMENT_LINE = re.compile(rf"\W*{_GOVERNMENT}(?:\W*|[ ,]+[^/\d]{{0,60}}(?:�
 _GOVERNMENT_AT_END = re.compile(rf"{_GOVERNMENT}\W*$", re.IGNORECASE)
 _DEPARTMENT_LINE = re.compile(r"[^/\d]{2,60}(?:विभाग|department)\W*", re.IGNORECASE)
 _SUBJECT_LABEL = re.compile(r"^(?:विषय|sub(?:ject)?) ?[:ः=–—-]+ ?", re.IGNORECASE)
-_CODE = re.compile(r"(?<!\d)[2२][0०]\d{16}(?!\d)")
+_CODE = re.compile(r"(?<!\d)(?:[1१][9९]|[2२][0०])\d{15,20}(?!\d)")
 _MOST_SUBJECT_LINES = 20
 _MOST_LABELLED_LINES = 5
 _MOST_HEADING_LINES = 7
@@ -57,7 +57,7 @@ def read_facts(pages: Sequence[str]) -> GrFacts:
 
 
 def find_codes(pages: Sequence[str]) -> tuple[str, ...]:
-    """The 18-digit codes that start with a year, in ASCII digits and in order, once each."""
+    """The runs of 17 to 22 digits that start with a year, in ASCII digits and in order, once each."""
     codes = ("".join(str(int(digit)) for digit in code) for page in pages for code in _CODE.findall(page))
     return tuple(dict.fromkeys(codes))
 
