@@ -65,7 +65,8 @@ class Captures(_FileServer, Protocol):
     def find(self, url: str, sha1_base32: str = "") -> Capture | None:
         """An existing capture of `url`: one with these bytes if there is one, else the newest."""
 
-    def capture(self, url: str) -> Capture: ...
+    def capture(self, url: str, *, fresh: bool = False) -> Capture:
+        """Have `url` captured. Unless `fresh`, a capture of the last 30 days may be returned."""
 
     def scan(self, prefix: str, resume_key: str | None) -> tuple[list[Capture], str | None]:
         """One page of every capture under `prefix`, and the key to the next page."""

@@ -67,10 +67,29 @@ class StageResult(LedgerModel):
     refusals: int | None = None  # failures by the record's own fault since the stage had new work
     revisions_tried: int | None = None  # how many the row had at the last failure
     wait_until: AwareDatetime | None = None
+    retracted_at: AwareDatetime | None = None  # when a success was last withdrawn, on evidence
 
     @property
     def ok(self) -> bool:
         return self.status == "success"
+
+    @property
+    def error_code(self) -> str:
+        """The failure's short name, such as http_404, which `error` begins with."""
+        return self.error.partition(":")[0]
+
+
+class Wayback(StageResult):
+    """A capture in the Wayback Machine, or the failure to get one."""
+
+    url: Trimmed = ""
+    content_url: Trimmed = ""
+    archive_time: str = ""
+    archive_sha1: str = ""
+    archive_length: int | None = None
+    archive_mimetype: str = ""
+    archive_status_code: str = ""
+    mismatches: int | None = None  # captures that turned out to hold other bytes
 
 
 class Download(StageResult):
@@ -85,20 +104,14 @@ class Download(StageResult):
     etag: str | None = None
     last_modified: str | None = None
     on_hub: bool | None = None  # the dataset was seen to hold these bytes
+    # The last day on which each holder showed the checksum of these bytes.
+    hub_verified_on: date | None = None
+    archive_verified_on: date | None = None
+    wayback_verified_on: date | None = None
+    capture: Wayback | None = None  # of these bytes, where the row's `wayback` shows another version
+    listed_kb: float | None = None  # the listing's size for these bytes, where it is not their true size
     inherited_failure: bool | None = None
     lost_sha256: tuple[str, ...] = ()  # bytes that were recorded and could later be found nowhere
-
-
-class Wayback(StageResult):
-    """A capture in the Wayback Machine, or the failure to get one."""
-
-    url: Trimmed = ""
-    content_url: Trimmed = ""
-    archive_time: str = ""
-    archive_sha1: str = ""
-    archive_length: int | None = None
-    archive_mimetype: str = ""
-    archive_status_code: str = ""
 
 
 class ItemFile(LedgerModel):

@@ -1,10 +1,17 @@
 """The versions of a GR: each distinct PDF that the source has given for it."""
 
 from dataclasses import dataclass
+from datetime import date
+from typing import Literal
 from urllib.parse import quote
 
 from gr_pipeline.domain import paths
-from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.listing import plain_path
+from gr_pipeline.domain.record import Download, GRInfo, Wayback
+
+Holder = Literal["hub", "archive.org", "wayback"]
+HOLDERS: tuple[Holder, ...] = ("hub", "archive.org", "wayback")
+_NO_CAPTURE = Wayback()
 
 
 @dataclass(slots=True, eq=False)
@@ -47,6 +54,22 @@ class Version:
         return self.record.item_has_document if is_inherited else self.sha256 in held
 
     @property
+    def owns_row_capture(self) -> bool:
+        """Whether the row's `wayback` describes this version."""
+        return self.number == captured_version(self.record).number
+
+    @property
+    def capture(self) -> Wayback:
+        """Its capture, or the last failure to get one."""
+        return self.record.wayback if self.owns_row_capture else self.pdf.capture or _NO_CAPTURE
+
+    @property
+    def verified(self) -> dict[Holder, date]:
+        """The copies whose holder has shown our checksum, each with the last day on which it did."""
+        days = (self.pdf.hub_verified_on, self.pdf.archive_verified_on, self.pdf.wayback_verified_on)
+        return {holder: day for holder, day in zip(HOLDERS, days, strict=True) if day}
+
+    @property
     def item_file_name(self) -> str:
         named = (file.name for file in self.record.archive.files if file.sha256 == self.sha256)
         return next(named, None) or paths.document_name(self.record)
@@ -72,3 +95,24 @@ def versions_of(record: GRInfo) -> list[Version]:
 
 def version_with(record: GRInfo, sha256: str | None) -> Version | None:
     return next((version for version in versions_of(record) if sha256 and version.sha256 == sha256), None)
+
+
+def captured_version(record: GRInfo) -> Version:
+    """The version that the row's capture shows: known by its digest, else its address, else the first."""
+    if not record.revisions:
+        return first_version(record)
+    digest, address = record.wayback.archive_sha1, plain_path(record.wayback.url)
+    versions = versions_of(record)
+    by_digest = [version for version in versions if digest and version.pdf.hash == digest]
+    by_address = [version for version in versions if address.endswith(plain_path(version.url))]
+    by_later_address = [
+        version_with(record, revision.download.sha256)
+        for revision in record.revisions
+        if revision.download and address.endswith(plain_path(revision.url))
+    ]
+    return next(filter(None, [*by_digest, *by_address, *by_later_address]), first_version(record))
+
+
+def verified_copies(record: GRInfo) -> int:
+    """How many verified copies a GR has: as many as the version that has the fewest."""
+    return min(len(version.verified) for version in wanted_versions(record))

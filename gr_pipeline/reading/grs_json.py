@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 
 from gr_pipeline.domain import paths
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.versions import versions_of
-from gr_pipeline.reports.links import captured_version, links_to_copies
+from gr_pipeline.domain.versions import captured_version, versions_of
+from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.settings import Settings
 
 

@@ -39,7 +39,8 @@ _SECONDS_BETWEEN_LOOKUPS = 2.5
 _SECONDS_BETWEEN_POLLS = 5.0
 _SHORTEST_POLL = 0.01  # so that an unpaced run does not spin
 _LARGEST_REPLY = 50_000_000
-_OPTIONS = {"force_get": "1", "skip_first_archive": "1", "if_not_archived_within": "30d"}
+_OPTIONS = {"force_get": "1", "skip_first_archive": "1"}
+_REUSE = {"if_not_archived_within": "30d"}
 _QUEUED_FOR = re.compile(r"capture will start in\D*(\d+)?\s*(second|minute|hour)?", re.IGNORECASE)
 _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600}
 
@@ -108,19 +109,19 @@ class WaybackMachine:
             )
         return captures, next_key
 
-    def capture(self, url: str) -> Capture:
+    def capture(self, url: str, *, fresh: bool = False) -> Capture:
         try:
-            return self._captures.retry(lambda: self._submit_and_follow(url))
+            return self._captures.retry(lambda: self._submit_and_follow(url, fresh))
         except AlreadyCaptured:
-            if existing := self.find(url):
+            if not fresh and (existing := self.find(url)):
                 return existing
             raise
 
     def fetch(self, url: str, receiver: Receiver) -> Origin:
         return self._files.fetch(f"{self.url}/web/{url.partition('/web/')[2]}", receiver)
 
-    def _submit_and_follow(self, url: str) -> Capture:
-        job = self._submit(url)
+    def _submit_and_follow(self, url: str, fresh: bool) -> Capture:
+        job = self._submit(url, fresh)
         message = str(job.get("message") or "")
         if not job.get("job_id"):
             raise ServiceFailure("no_job_id", message)
@@ -136,13 +137,15 @@ class WaybackMachine:
                 log.info("The earlier job of %s could not be read: %s", url, failure)
         return _capture_of(url, outcome)
 
-    def _submit(self, url: str) -> dict[str, Any]:
+    def _submit(self, url: str, fresh: bool) -> dict[str, Any]:
         """One at a time, so that after bad keys or a spent quota no other thread asks again."""
         with self._submitting:
             if self._refused:
                 raise self._refused
             try:
-                return self._spn(self._submits, "POST", "/save", data={"url": url, **_OPTIONS})
+                return self._spn(
+                    self._submits, "POST", "/save", data={"url": url, **_OPTIONS} | ({} if fresh else _REUSE)
+                )
             except StopStage as refusal:
                 self._refused = refusal
                 raise

@@ -31,6 +31,8 @@ class Workspace:
         self.crawl_state = self.documents / "crawl-state.json"
         self.changes = self.documents / "changes"
         self.watchlist = self.documents / "watchlist.json"
+        self.history = self.documents / "history.jsonl"
+        self.facts = self.documents / "facts"
         self.pages = root / "import/websites/gr.maharashtra.gov.in"
         self.logs = root / "import/logs"
         self.lock = WriterLock(self.logs, lambda: remove_leftovers(root / "import", self.lfs, self.readme))
