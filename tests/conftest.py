@@ -26,7 +26,7 @@ os.environ |= dict.fromkeys(
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "DO_NOT_TRACK": "1",
     "GR_MIN_FREE_MB": "0",
-    "PYTHONPATH": str(Path(sitecustomize.__file__).parent),
+    "PYTHONPATH": os.pathsep.join(map(str, (Path(sitecustomize.__file__).parent, Path(__file__).parents[1]))),
 }
 
 from gr_pipeline.sandbox import Sandbox  # noqa: E402
