@@ -1,0 +1,66 @@
+// How well the archive is kept: verified copies now and over time, their holders, and the latest runs.
+
+import { load, site } from "../data.js";
+import { h, svg } from "../dom.js";
+import { day, number, t } from "../language.js";
+import { HOLDER_NAMES, intro, section, table } from "./parts.js";
+
+const LEVELS = /** @type {const} */ ([3, 2, 1, 0]);
+const OUTCOMES = /** @type {const} */ (["ok", "partial", "cancelled"]);
+
+/** @returns {Promise<Page>} */
+export async function health() {
+  /** @type {Health} */
+  const { verified, holders, without_copy, chart: points, runs } = await load("health");
+  const figures = [
+    [number(site.total), t("inCatalogue")],
+    [share(site.total - without_copy), t("withCopy")],
+    [share(verified[3]), t("withThree")],
+  ].map(([figure, label]) => h("li", { class: "card" }, h("strong", {}, figure), label));
+  const legend = h("ul", { class: "legend" }, LEVELS.map((level) =>
+    h("li", { class: `level${level}` }, t(`verified${level}`), h("strong", {}, number(verified[level])))));
+  const asTable = h("details", {}, h("summary", {}, t("asTable")), table(
+    [t("date"), ...LEVELS.map((level) => t(`verified${level}`))],
+    points.map(([date, counts]) => [day(date, "short"), ...LEVELS.map((level) => number(counts[level]))]).reverse()));
+  const content = [
+    intro(t("healthTitle"), t("healthIntro")),
+    h("ul", { class: "figures" }, figures),
+    section(t("overTime"), h("div", { class: "card" },
+      points.length > 1 ? [chart(points), legend, asTable] : [h("p", {}, t("noChart")), legend])),
+    h("div", { class: "halves" },
+      section(t("holders"), table([t("holder"), t("recorded"), t("verified")],
+        holders.map((it) => [HOLDER_NAMES[it.holder], number(it.recorded), number(it.verified)]))),
+      runs.length && section(t("runs"), table([t("date"), t("run"), t("outcome"), t("errors")], runs.map((run) => [
+        day(run.date, "short"), h("span", { lang: "en" }, run.command),
+        t(OUTCOMES.find((known) => known === run.status) ?? "runFailed"), number(run.errors),
+      ])))),
+  ];
+  return { title: t("healthTitle"), content };
+}
+
+/** Rounded down, so that 100% means all. @param {number} part */
+function share(part) {
+  const fraction = site.total ? Math.floor((1000 * part) / site.total) / 1000 : 0;
+  return number(fraction, { style: "percent", maximumFractionDigits: 1 });
+}
+
+/** Stacked areas. The labels are HTML, so that they keep their size on a phone. @param {Health["chart"]} points */
+function chart(points) {
+  const [first, last] = [points[0][0], points[points.length - 1][0]];
+  /** @param {Verified} counts @param {number} level */
+  const atLeast = (counts, level) => counts.slice(level).reduce((sum, count) => sum + count, 0);
+  const most = Math.max(...points.map(([, counts]) => atLeast(counts, 0)), 1);
+  const step = Math.max(10 ** Math.floor(Math.log10(most)) / 5, 2);
+  const top = Math.ceil(most / step) * step;
+  /** @param {string} date */
+  const x = (date) => (100 * (Date.parse(date) - Date.parse(first))) / (Date.parse(last) - Date.parse(first));
+  const areas = [...LEVELS].reverse().map((level) => {
+    const edge = points.map(([date, counts]) => `${x(date)},${100 - (100 * atLeast(counts, level)) / top}`);
+    return svg("polygon", { class: `level${level}`, points: `0,100 ${edge.join(" ")} 100,100` });
+  });
+  const summary = t("chartSummary", { from: day(first), to: day(last) });
+  return h("div", { class: "chart", role: "img", "aria-label": summary },
+    h("div", { class: "y" }, [top, top / 2, 0].map((value) => h("span", {}, number(value)))),
+    svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, areas, svg("path", { d: "M0 0H100M0 50H100" })),
+    h("div", { class: "x" }, h("span", {}, day(first, "short")), h("span", {}, day(last, "short"))));
+}
