@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
 from gr_pipeline.domain.listing import Department, ListedGR
+from gr_pipeline.domain.names import ArchiveNames
 
 if TYPE_CHECKING:
     from gr_pipeline.domain.record import GRInfo
@@ -25,6 +26,7 @@ class StatedFacts(Protocol):
 class Conventions:
     """How one source names its records, its departments and its archive.org items."""
 
+    names: ArchiveNames
     timezone: tzinfo  # of crawl dates
     base_key: Callable[[str, str], str]  # from a listed code and address
     normal_key: Callable[[str], str]  # a stored or typed key, in the form that is safe as a file name

@@ -67,7 +67,8 @@ interface Details {
   versions?: Version[];
   history?: Change[];
   pages?: number;
-  cites?: { text: string; rank?: number }[];
+  /** Each as written, with the rank of the GR that it names. */
+  cites?: [string, number | null][];
   cited_by?: number[];
 }
 

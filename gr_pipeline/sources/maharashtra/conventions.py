@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta, timezone
 
 from gr_pipeline.domain.conventions import Conventions, StatedFacts
-from gr_pipeline.sources.maharashtra import departments, items, keys
+from gr_pipeline.sources.maharashtra import departments, items, keys, names
 
 
 def _read_facts(pages: Sequence[str]) -> StatedFacts:
@@ -20,6 +20,7 @@ def _number_key(number: str) -> str:
 
 
 CONVENTIONS = Conventions(
+    names=names.NAMES,
     timezone=timezone(timedelta(hours=5, minutes=30)),
     base_key=keys.base_key,
     normal_key=keys.normal_key,

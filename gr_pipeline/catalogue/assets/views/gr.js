@@ -66,9 +66,9 @@ function facts(row, details) {
 
 /** @param {NonNullable<Details["cites"]>} cited */
 async function cites(cited) {
-  const items = await Promise.all(cited.map(async ({ text, rank }) => {
+  const items = await Promise.all(cited.map(async ([text, rank]) => {
     const written = h("p", { class: "second whole", lang: languageOf(text) }, text);
-    if (rank === undefined) return h("li", {}, written, h("p", { class: "small" }, t("notMatched")));
+    if (rank === null) return h("li", {}, written, h("p", { class: "small" }, t("notMatched")));
     const [target] = await rows([rank]);
     const entry = listed({ ...target, title: headings(target)[0], subject: "", number: "" });
     entry.append(written);

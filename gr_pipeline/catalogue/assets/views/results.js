@@ -4,7 +4,7 @@ import { rows, site } from "../data.js";
 import { address, h } from "../dom.js";
 import { count, departmentName, languageOf, t, year } from "../language.js";
 import { matcher, search } from "../search.js";
-import { suggest } from "../spelling.js";
+import { RARE, suggest } from "../spelling.js";
 import { list, listed, paged } from "./parts.js";
 
 /** @param {URLSearchParams} parameters @returns {Promise<Page>} */
@@ -23,8 +23,16 @@ export async function results(parameters) {
     h("span", {}, t("newestFirst")),
     hasFeed && h("a", { href: `feeds/${department}.xml`, "aria-label": feedName }, t("feed")));
   const marked = marker(matcher(q));
-  const content = h("div", { class: "narrow" }, summary, list(found.map((row) => listed(row, marked))), pager);
+  const better = ranks.length <= RARE && !department && !when && (await suggest(q));
+  const content = h("div", { class: "narrow" },
+    better && didYouMean({ q: better }), summary, list(found.map((row) => listed(row, marked))), pager);
   return { title: title || t("latest"), status: count(ranks.length), content: [content] };
+}
+
+/** @param {Record<string, string>} better */
+function didYouMean(better) {
+  const link = h("a", { href: address(better), lang: languageOf(better.q) }, better.q);
+  return h("p", { class: "suggestion" }, t("didYouMean"), " ", link);
 }
 
 /** Marks whole words, since cutting one would break its conjuncts. @param {(text: string) => boolean} matches */
@@ -38,10 +46,9 @@ async function nothing(q, department, when) {
   const elsewhere = department || when ? (await search(q)).length : 0;
   const better = elsewhere ? "" : await suggest(q);
   const helpsHere = better && (await search(better, department, when)).length;
-  const href = address(helpsHere ? { q: better, department, year: when } : { q: better });
   return h("div", { class: "state" },
     h("h1", {}, t("noResults")),
-    better && h("p", { class: "suggestion" }, t("didYouMean"), " ", h("a", { href, lang: languageOf(better) }, better)),
+    better && didYouMean(helpsHere ? { q: better, department, year: when } : { q: better }),
     h("p", {}, t("noResultsHelp")),
     elsewhere && h("a", { class: "button", href: `?${new URLSearchParams({ q })}` },
       t("withoutFilters", { count: count(elsewhere) })));

@@ -1,0 +1,108 @@
+// Searching the index that gr_pipeline/catalogue/index.py writes. A rank is a GR's place, newest first.
+
+import { load, range, site } from "./data.js";
+import { compounds, fold, words } from "./words.js";
+
+const LONGEST_TERM = 60;
+const SHORTEST_CODE_PREFIX = 6;
+const LONG_NUMBER = /[0-9]{16,}/;
+
+/** @typedef {{ text: string, whole: boolean }} Term */
+/** A GR must have all the terms of one of these spellings. @typedef {Term[][]} Word */
+
+/** @param {string} query @param {string} department @param {string} year */
+export async function search(query, department = "", year = "") {
+  const [, from, to] = year ? (site.years.find(([known]) => known === year) ?? ["", 0, 0]) : ["", 0, site.total];
+  const lists = await Promise.all([
+    ...(query.trim() ? [matching(query)] : []),
+    ...(department ? [ranksOf({ text: `@${department}`, whole: true })] : []),
+  ]);
+  return lists.length ? inAll(lists).filter((rank) => rank >= from && rank < to) : range(from, to);
+}
+
+/** The GR with this code. Punctuation does not count, so there may be several. @param {string} code */
+export async function withCode(code) {
+  const exact = await ranksOf({ text: `#${bare(code)}`, whole: true });
+  const number = fold(code).match(LONG_NUMBER); // as in a pasted file name
+  return exact.length || !number ? exact : ranksOf({ text: `#${number[0]}`, whole: true });
+}
+
+/** Tells whether a piece of a title has a word of the query. @param {string} query */
+export function matcher(query) {
+  const terms = parse(query).flat(2);
+  return (/** @type {string} */ piece) => words(piece).some((word) => terms.some((term) => fits(word, term)));
+}
+
+/**
+ * A word matches from its start. It must be whole within quotes, and so must a number that is typed to its end.
+ * @param {string} query @returns {Word[]}
+ */
+export function parse(query) {
+  const parsed = fold(query).split('"').flatMap((stretch, position) =>
+    compounds(stretch).map(({ parts, joined }) => (joined ? [parts, [joined]] : [parts]).map((spelling) =>
+      spelling.map((word) => ({ text: indexed(word), whole: position % 2 === 1 || /^[0-9]+$/.test(word) })))));
+  const last = parsed.flat(2).pop();
+  if (last && !query.includes('"') && fold(query).endsWith(last.text)) last.whole = false;
+  return parsed;
+}
+
+/** @param {Word} word */
+export async function ranksOfWord(word) {
+  return inAny(await Promise.all(word.map(async (terms) => inAll(await Promise.all(terms.map(ranksOf))))));
+}
+
+/** @param {string} query */
+async function matching(query) {
+  const code = bare(query);
+  const mayBeCode = code.length >= SHORTEST_CODE_PREFIX && /[0-9]/.test(code) && !/[\s/]/.test(query.trim());
+  return inAny(await Promise.all([
+    Promise.all(parse(query).map(ranksOfWord)).then(inAll),
+    mayBeCode ? ranksOf({ text: `#${code}`, whole: false }) : [],
+    LONG_NUMBER.test(fold(query)) ? withCode(query) : [],
+  ]));
+}
+
+/** @param {Term} term @returns {Promise<number[]>} */
+async function ranksOf(term) {
+  /** @type {Contents} */
+  const { starts, broad } = await load("contents");
+  if (!term.text) return [];
+  if (!term.whole && broad.includes(term.text)) return summed(await load(`broad/${broad.indexOf(term.text)}`));
+  /** @param {string} text */
+  const fileOf = (text) => starts.filter((start) => start <= text).length - 1;
+  const numbers = range(fileOf(term.text), fileOf(term.whole ? term.text : `${term.text}\uffff`) + 1);
+  /** @type {[string, number[]][][]} */
+  const files = await Promise.all(numbers.map((number) => load(`terms/${number}`)));
+  return inAny(files.flat().flatMap(([text, gaps]) => (fits(text, term) ? [summed(gaps)] : [])));
+}
+
+/** @param {string} word @param {Term} term */
+const fits = (word, { text, whole }) => (whole ? word === text : word.startsWith(text));
+
+/** @param {string} word */
+const indexed = (word) => word.replace(/[\u{10000}-\u{10ffff}]/gu, "").slice(0, LONGEST_TERM);
+
+/** @param {string} code */
+const bare = (code) => compounds(code).flatMap(({ parts }) => parts.map(indexed)).join("");
+
+/** @param {number[]} gaps */
+function summed(gaps) {
+  let rank = 0;
+  return gaps.map((gap) => (rank += gap));
+}
+
+/** @param {number[][]} lists */
+const inAll = (lists) => (lists.length ? inAtLeast(lists.length, lists) : []);
+
+/** @param {number[][]} lists */
+const inAny = (lists) => inAtLeast(1, lists);
+
+/** @param {number} fewest @param {number[][]} lists */
+function inAtLeast(fewest, lists) {
+  if (lists.length === 1) return lists[0];
+  const counts = new Uint32Array(site.total);
+  for (const list of lists) for (const rank of list) counts[rank]++;
+  const ranks = [];
+  for (let rank = 0; rank < counts.length; rank++) if (counts[rank] >= fewest) ranks.push(rank);
+  return ranks;
+}

@@ -1,0 +1,145 @@
+"""Builds the site from the ledger, the facts and the change log. `assets/types.d.ts` describes the files."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, get_args
+
+from gr_pipeline.catalogue.downloads import write_downloads
+from gr_pipeline.catalogue.entries import Entry, copies_by_version, entry_of, event
+from gr_pipeline.catalogue.files import SiteFiles, present, to_json
+from gr_pipeline.catalogue.health import Health
+from gr_pipeline.catalogue.index import SearchIndex
+from gr_pipeline.catalogue.shell import write_shell
+from gr_pipeline.domain.changes import Kind
+from gr_pipeline.domain.citations import CitationIndex
+from gr_pipeline.domain.record import UNKNOWN_PARTITION
+from gr_pipeline.reading.feeds import Feeds
+from gr_pipeline.reading.table import flat_row
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.facts import FactsStore
+from gr_pipeline.storage.history import read_history
+from gr_pipeline.storage.ledger import Ledger
+
+# Items in a file. A page of results may need twenty files of rows, and a GR's page one of details.
+BLOCK = {"rows": 32, "details": 128, "changes": 200}
+MADE_UP_NOTICE = "MADE-UP.txt"  # in a workspace that has this file, every page says that its data is made up
+_NAMES = ("archive", "publisher", "author", "document", "gr", "grs", "department", "departments")
+
+
+class CatalogueBuilder:
+    """One build. It reads the ledger once."""
+
+    def __init__(self, context: Context, files: SiteFiles) -> None:
+        self._context, self._files = context, files
+        self._log = ChangeLog(context.workspace.changes)
+        self._feeds, self._health = Feeds(context.settings, self._log), Health()
+        self._entries: list[Entry] = []
+        self._listed_names: dict[str, str] = {}
+
+    def build(self) -> int:
+        """Write every file, and give the number of GRs."""
+        files, entries, conventions = self._files, self._entries, self._context.conventions
+        downloads = write_downloads(files, self._read_ledger())
+        entries.sort(key=lambda entry: (entry.date, entry.code), reverse=True)
+        files.blocks("rows", map(Entry.row, entries), BLOCK["rows"])
+        files.blocks("details", _details_with_citations(entries), BLOCK["details"])
+        index = SearchIndex(entries)
+        index.write(files)
+        runs = read_history(self._context.workspace.history)
+        files.data("health", to_json(self._health.summary(runs, conventions)))
+        for name, feed in self._feeds.files():
+            files.write(f"feeds/{name}", feed)
+        write_shell(files, conventions.names)
+        examples = [*filter(index.finds, conventions.names.examples)]
+        summary = self._summary() | {"examples": examples, "downloads": downloads}
+        summary["changes"] = self._write_changes()
+        files.write("site.json", to_json(summary | {"build": files.name_build()}))
+        return len(entries)
+
+    def _read_ledger(self) -> Iterator[dict[str, Any]]:
+        """Gives each GR's row for the downloads, and keeps what the other files need of it."""
+        workspace, settings = self._context.workspace, self._context.settings
+        for record, facts in FactsStore(workspace.facts).beside(Ledger(workspace.ledger)):
+            held = copies_by_version(record, settings)
+            entry = entry_of(record, facts, self._log.history(record.unique_code), held)
+            self._entries.append(entry)
+            self._listed_names[entry.department] = record.department_name
+            self._health.count(record, (copy for _, copies in held for copy in copies))
+            self._feeds.consider(record)
+            yield flat_row(record, settings, self._log)
+
+    def _write_changes(self) -> dict[str, int]:
+        newest_first, counts = sorted(self._log, key=lambda change: change.date)[::-1], {}
+        for kind in ("all", *get_args(Kind)):
+            chosen = [to_json(event(change)) for change in newest_first if kind in ("all", change.kind)]
+            self._files.blocks(f"changes/{kind}", chosen, BLOCK["changes"])
+            counts[kind] = len(chosen)
+        return counts
+
+    def _summary(self) -> dict[str, object]:
+        settings, names = self._context.settings, self._context.conventions.names
+        return {
+            "built_on": self._context.today(),
+            "made_up": (self._context.workspace.root / MADE_UP_NOTICE).exists(),
+            "total": len(self._entries),
+            "languages": [*names.archive],
+            "names": {name: dict(getattr(names, name)) for name in _NAMES},
+            "portal": settings.portal_url,
+            "dataset": settings.dataset_url if settings.hf_repo else None,
+            "departments": self._departments(),
+            "years": [*_years(self._entries)],
+            "block": BLOCK,
+        }
+
+    def _departments(self) -> list[dict[str, object]]:
+        conventions, today = self._context.conventions, self._context.today().isoformat()
+        counts = Counter(entry.department for entry in self._entries)
+        newest = {entry.department: entry.date for entry in reversed(self._entries) if entry.date <= today}
+
+        def name(code: str) -> dict[str, object]:
+            english = conventions.department_name(code, "")
+            translated = conventions.names.translated_departments.items()
+            return present(
+                en=english if english != code else self._listed_names[code] or code,
+                **{language: names.get(code) for language, names in translated},
+            )
+
+        return [
+            {"code": code, "name": name(code), "count": count, "newest": newest.get(code) or None}
+            for code, count in sorted(counts.items())
+        ]
+
+
+def _years(entries: Sequence[Entry]) -> Iterator[tuple[str, int, int]]:
+    """Ranks go by date, so a year is a range of them."""
+    start = 0
+    for year, of_year in groupby(entry.date[:4] or UNKNOWN_PARTITION for entry in entries):
+        end = start + sum(1 for _ in of_year)
+        yield year, start, end
+        start = end
+
+
+def _details_with_citations(entries: Sequence[Entry]) -> Iterator[bytes]:
+    index = CitationIndex((entry.code, entry.number, entry.date) for entry in entries)
+    ranks = {entry.code: rank for rank, entry in enumerate(entries) if entry.number}
+    cited_by: dict[int, list[int]] = defaultdict(list)
+    for rank, entry in enumerate(entries):
+        if not entry.cites:
+            continue
+        cites = [
+            (text, ranks.get(index.resolve(number, day, cited_by=entry.code) or ""))
+            for text, number, day in json.loads(entry.cites)
+        ]
+        for target in {target for _, target in cites if target is not None}:
+            cited_by[target].append(rank)
+        entry.details, entry.cites = _with_field(entry.details, "cites", [*dict.fromkeys(cites)]), b""
+    for rank, entry in enumerate(entries):
+        yield _with_field(entry.details, "cited_by", cited_by[rank]) if rank in cited_by else entry.details
+
+
+def _with_field(details: bytes, name: str, value: object) -> bytes:
+    """A JSON object with one more field, without parsing it again."""
+    return b'%s,"%s":%s}' % (details[:-1], name.encode(), to_json(value))

@@ -1,0 +1,51 @@
+"""The figures of the health page."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from gr_pipeline.catalogue.entries import Copy
+from gr_pipeline.domain.conventions import Conventions
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.versions import HOLDERS, verified_copies
+from gr_pipeline.storage.history import PastRun
+
+_MOST_POINTS = 120
+_LATEST_RUNS = 5
+_LEVELS = len(HOLDERS) + 1
+
+
+class Health:
+    """Counts of copies. Show it every GR, then ask for the summary."""
+
+    def __init__(self) -> None:
+        self._verified = [0] * _LEVELS
+        self._without_copy = 0
+        self._recorded_at: Counter[str] = Counter()
+        self._verified_at: Counter[str] = Counter()
+
+    def count(self, record: GRInfo, copies: Iterable[Copy]) -> None:
+        self._verified[verified_copies(record)] += 1
+        has_any = False
+        for copy in copies:
+            has_any = True
+            self._recorded_at[copy["holder"]] += 1
+            self._verified_at[copy["holder"]] += "verified" in copy
+        self._without_copy += not has_any
+
+    def summary(self, runs: list[PastRun], conventions: Conventions) -> dict[str, object]:
+        dated = [(conventions.date_of(run.ended_at), run) for run in runs]
+        points = [*{day: run.verified for day, run in dated if len(run.verified) == _LEVELS}.items()]
+        every = len(points) // _MOST_POINTS + 1
+        return {
+            "verified": self._verified,
+            "without_copy": self._without_copy,
+            "holders": [
+                {"holder": name, "recorded": self._recorded_at[name], "verified": self._verified_at[name]}
+                for name in HOLDERS
+            ],
+            "chart": points[:-1:every] + points[-1:],
+            "runs": [
+                {"date": day, "command": run.command, "status": run.status, "errors": run.errors}
+                for day, run in reversed(dated[-_LATEST_RUNS:])
+            ],
+        }
