@@ -12,11 +12,11 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from benchmarks import corpus
+from benchmarks import corpus, site
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
-PARTS = ("ledger", "monthly", "prefect", "crawl-rate", "wayback-rate", "ten-times", "inherited")
+PARTS = ("ledger", "monthly", "prefect", "crawl-rate", "wayback-rate", "ten-times", "inherited", "site")
 _REPEATS = 3
 _SAMPLE_SECONDS = 150
 
@@ -175,6 +175,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="gr-pipeline-bench-") as name:
         if {"ledger", "monthly", "prefect", "ten-times"} & set(parts):
             full_size(Path(name), parts, options.rows)
+        if "site" in parts:
+            site.measure(Path(name) / "site", options.rows, report)
         for part, measure in (
             ("inherited", inherited),
             ("prefect", prefect),

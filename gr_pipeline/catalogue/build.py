@@ -49,7 +49,7 @@ class CatalogueBuilder:
         index = SearchIndex(entries)
         index.write(files)
         runs = read_history(self._context.workspace.history)
-        files.data("health", to_json(self._health.summary(runs, conventions)))
+        files.data("health", to_json(self._health.summary(runs, conventions, self._context.today())))
         for name, feed in self._feeds.files():
             files.write(f"feeds/{name}", feed)
         write_shell(files, conventions.names)
@@ -81,8 +81,10 @@ class CatalogueBuilder:
 
     def _summary(self) -> dict[str, object]:
         settings, names = self._context.settings, self._context.conventions.names
+        today = self._context.today().isoformat()
         return {
-            "built_on": self._context.today(),
+            "built_on": today,
+            "postdated": sum(entry.date > today for entry in self._entries),
             "made_up": (self._context.workspace.root / MADE_UP_NOTICE).exists(),
             "total": len(self._entries),
             "languages": [*names.archive],

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import date
 
 from gr_pipeline.catalogue.entries import Copy
 from gr_pipeline.domain.conventions import Conventions
@@ -32,9 +33,10 @@ class Health:
             self._verified_at[copy["holder"]] += "verified" in copy
         self._without_copy += not has_any
 
-    def summary(self, runs: list[PastRun], conventions: Conventions) -> dict[str, object]:
+    def summary(self, runs: list[PastRun], conventions: Conventions, today: date) -> dict[str, object]:
         dated = [(conventions.date_of(run.ended_at), run) for run in runs]
-        points = [*{day: run.verified for day, run in dated if len(run.verified) == _LEVELS}.items()]
+        past = {day: run.verified for day, run in dated if len(run.verified) == _LEVELS and day < today}
+        points = [*past.items(), (today, self._verified)]
         every = len(points) // _MOST_POINTS + 1
         return {
             "verified": self._verified,

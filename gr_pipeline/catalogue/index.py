@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from operator import sub
-from os.path import commonprefix
 
 from gr_pipeline.catalogue.entries import Entry
 from gr_pipeline.catalogue.files import SiteFiles, to_json
@@ -88,6 +87,10 @@ def _gaps(ranks: Sequence[int]) -> list[int]:
 
 def _broad_prefixes(starts: Iterable[str]) -> list[str]:
     """Those with which two files in a row begin. Departments are only ever looked up whole."""
-    shared = {commonprefix(pair) for pair in pairwise(starts)}
-    prefixes = {text[:end] for text in shared for end in range(1, len(text) + 1)}
+    prefixes = {
+        one[:end]
+        for one, other in pairwise(starts)
+        for end in range(1, len(one) + 1)
+        if one[:end] == other[:end]
+    }
     return sorted(prefix for prefix in prefixes if prefix != "#" and prefix[0] != "@")

@@ -1,16 +1,20 @@
-"""The daily workflow and a sync, against the sandbox, in a scratch workspace."""
+"""The daily workflow and a sync, against the sandbox, in a scratch workspace; then its catalogue."""
 
 import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from gr_pipeline.catalogue.build import MADE_UP_NOTICE
 from gr_pipeline.commands.init import Init
+from gr_pipeline.commands.site import BuildSite
 from gr_pipeline.commands.sync_hf import SyncHub
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.sandbox import Sandbox, made_up_documents, replies
+from gr_pipeline.sandbox.showcase import add_made_up_past
 from gr_pipeline.settings import Settings
+from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.ledger import Ledger
 
 _DEPARTMENTS = ("05", "07", "29")
@@ -35,6 +39,9 @@ class Demo:
         result.counters = {name: count for name, count in (run.counters | result.counters).items() if count}
         states = Counter(record.state.value for record in Ledger(context.workspace.ledger))
         result.tables["states"] = [{"state": state, "records": count} for state, count in states.items()]
+        write_if_changed(root / MADE_UP_NOTICE, f"{_MADE_UP}\n".encode())
+        add_made_up_past(context.workspace, context.settings, context.today())
+        BuildSite(context).run()
         result.notes += _where_to_look(context, run)
         return result
 
@@ -58,6 +65,7 @@ def _where_to_look(context: Context, run: Result) -> list[str]:
         "The PDFs": workspace.lfs / "pdfs",
         "The run's log": f"{workspace.runs}/daily/{run.run_id}/run.log",
         "Its two failures": f"gr-pipeline runs last --root {workspace.root}",
+        "The catalogue": f"gr-pipeline site --serve --root {workspace.root}",
         "Search": f"gr-pipeline search kite --root {workspace.root}",
     }
     if workspace.prefect.exists():
@@ -65,6 +73,7 @@ def _where_to_look(context: Context, run: Result) -> list[str]:
     return [
         _MADE_UP,
         "One PDF was missing and one capture was refused on purpose, to show all three ways to archive.org.",
+        "A made-up past of older GRs, changes and runs was then added, for the catalogue to show.",
         *(f"  {label + ':':<18} {place}" for label, place in places.items()),
         f"In a checkout, the program is .venv/bin/gr-pipeline. Delete {workspace.root} when you are done.",
     ]

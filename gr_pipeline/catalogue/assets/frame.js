@@ -5,7 +5,7 @@ import { address, byId, h, replace } from "./dom.js";
 import { day, language, languageOf, LANGUAGES, named, offered, t, year } from "./language.js";
 
 const SECTIONS = /** @type {const} */ (["departments", "changes", "health", "downloads"]);
-const TYPING_PAUSE_MS = 160;
+const TYPING_PAUSE_MS = 250;
 const spoken = document.body.appendChild(h("p", { class: "unseen", role: "status" }));
 let typingTimer = 0;
 

@@ -31,11 +31,12 @@ export function chooseLanguage(asked) {
  * @param {keyof typeof en} key @param {Record<string, string | number>} values
  */
 export function t(key, values = {}) {
-  const text = LANGUAGES[current][key].replace(/\{(\w+)\}/g, (_, name) => {
+  const pattern = LANGUAGES[current][key];
+  const text = pattern.replace(/\{(\w+)\}/g, (_, name) => {
     const value = values[name] ?? named(site.names[name]);
     return typeof value === "number" ? number(value) : value;
   });
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return pattern.startsWith("{") ? text.charAt(0).toUpperCase() + text.slice(1) : text;
 }
 
 /** @param {Named} name */

@@ -4,8 +4,8 @@ import { load } from "./data.js";
 import { parse, ranksOfWord, search } from "./search.js";
 import { unfold } from "./words.js";
 
-export const RARE = 3; // the titles have typing mistakes too, so a word in so few GRs may still be one
-const COMMONER = 20;
+export const RARE = 20; // the titles have typing mistakes too, so a word in so few GRs may still be one
+const COMMONER = 30;
 const SLIP = 30; // a word that is one edit further must be this many times as common
 
 /** The query with its unknown and rare words corrected, or "" if that finds no more. @param {string} query */

@@ -12,6 +12,8 @@ interface Site {
   built_on: string;
   made_up: boolean;
   total: number;
+  /** How many GRs are dated after the build, by mistake. They have the first ranks. */
+  postdated: number;
   languages: string[];
   names: Record<string, Named>;
   examples: string[];

@@ -12,7 +12,6 @@ const SAME_AS = [
   [/\u0911/g, "\u0905\u0949"],
   [/\u0931/g, "\u0930"],
 ];
-// eslint-disable-next-line no-misleading-character-class -- the marks are meant one by one
 const WORD = /[\p{L}\p{N}\u0300-\u036f\u0900-\u0963]+/gu;
 const HYPHENATED = new RegExp(`${WORD.source}(?:-${WORD.source})*`, "gu");
 

@@ -10,7 +10,7 @@ const LARGEST = 6;
 
 /** @returns {Promise<Page>} */
 export async function front() {
-  const latest = await rows(range(0, Math.min(LATEST, site.total)));
+  const latest = await rows(range(site.postdated, Math.min(site.postdated + LATEST, site.total)));
   const largest = [...site.departments].sort((one, other) => other.count - one.count).slice(0, LARGEST);
   const all = h("a", { class: "button quiet", href: "?q=" }, t("browseAll", { n: site.total }));
   const kinds = /** @type {const} */ (["withdrawn", "unlisted", "edited", "reuploaded"]);

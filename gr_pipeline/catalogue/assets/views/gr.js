@@ -68,13 +68,14 @@ function facts(row, details) {
 async function cites(cited) {
   const items = await Promise.all(cited.map(async ([text, rank]) => {
     const written = h("p", { class: "second whole", lang: languageOf(text) }, text);
-    if (rank === null) return h("li", {}, written, h("p", { class: "small" }, t("notMatched")));
+    if (rank === null) return h("li", {}, written);
     const [target] = await rows([rank]);
     const entry = listed({ ...target, title: headings(target)[0], subject: "", number: "" });
     entry.append(written);
     return entry;
   }));
-  return items.length && section(t("cites"), list(items));
+  const note = cited.some(([, rank]) => rank === null) && h("p", { class: "small" }, t("notMatched"));
+  return items.length && section(t("cites"), note, list(items));
 }
 
 /** A much-cited GR has thousands, so they come a few at a time. @param {number[]} ranks */

@@ -1,0 +1,178 @@
+"""A made-up past for the demo, with something for each page of the catalogue to show.
+
+The rows are written straight into the workspace: no stand-in holds their PDFs.
+"""
+
+import hashlib
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import product
+
+from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain.changes import Change, Kind, Values
+from gr_pipeline.domain.facts import Cited, Facts
+from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.record import Download, GRInfo, ItemFile, Wayback
+from gr_pipeline.sandbox.documents import UPLOAD_PATH
+from gr_pipeline.settings import Settings
+from gr_pipeline.sources.maharashtra.departments import department_name, from_dropdown
+from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.facts import FactsStore
+from gr_pipeline.storage.history import PastRun, add_to_history
+from gr_pipeline.storage.ledger import Ledger
+from gr_pipeline.storage.ledger_writer import LedgerWriter
+from gr_pipeline.storage.workspace import Workspace
+
+# Each scheme's department, and its name in English and Marathi.
+_SCHEMES = (
+    ("05", "the pension for retired cloud counters", "निवृत्त ढग मोजणीदारांची निवृत्तीवेतन योजना"),
+    ("21", "the kite-flying scholarship", "पतंग उडवणी शिष्यवृत्ती योजना"),
+    ("01", "crop insurance against moonlight", "चांदणे पीक विमा योजना"),
+    ("02", "co-operative sandcastle societies", "वाळू किल्ला सहकारी संस्था योजना"),
+    ("18", "echo repairs in the ghats", "घाटातील प्रतिध्वनी दुरुस्ती योजना"),
+    ("28", "rainbow storage in villages", "ग्रामीण इंद्रधनुष्य साठवण योजना"),
+)
+_STEPS = (
+    ("Approval of {}", "{} सुरू करण्यास मान्यता देण्याबाबत"),
+    ("Guidelines for {}", "{} राबविण्यासाठी मार्गदर्शक सूचना"),
+    ("Creation of posts for {}", "{} राबविण्यासाठी पदे निर्माण करण्याबाबत"),
+    ("Release of funds for {}", "{} राबविण्यासाठी निधी वितरित करण्याबाबत"),
+    ("A committee to review {}", "{} तपासण्यासाठी समिती गठीत करण्याबाबत"),
+    ("Revised rules for {}", "{} राबविण्याचे सुधारित नियम"),
+    ("Extension of {} by one year", "{} आणखी एक वर्ष सुरू ठेवण्याबाबत"),
+)
+_DAYS_APART = 17
+_WEEKS_OF_RUNS = 12
+_IN_DEVANAGARI = str.maketrans("0123456789", "०१२३४५६७८९")
+
+
+def add_made_up_past(workspace: Workspace, settings: Settings, today: date) -> list[GRInfo]:
+    """Write 42 GRs with their facts, events and past runs, and give them, oldest first."""
+    records: list[GRInfo] = []
+    facts: list[Facts] = []
+    plan = [*product(_STEPS, _SCHEMES)]
+    for position, ((step, step_mr), (value, scheme, scheme_mr)) in enumerate(plan):
+        day = today - timedelta(days=_DAYS_APART * (len(plan) - position))
+        record = _preserved(
+            settings, value, f"{step.format(scheme)} (made up)", day, copies=3 - position % 7 // 5
+        )
+        # It rests on the scheme's first GR and on its latest.
+        earlier = [*zip(records, facts, strict=True)][position % len(_SCHEMES) :: len(_SCHEMES)]
+        cites = [_citation(*gr) for gr in (*earlier[:1], *earlier[1:][-1:])]
+        facts.append(
+            Facts(
+                unique_code=record.unique_code,
+                sha256=record.download.sha256 or "",
+                pages=2 + position % 5,
+                subject=f"{step_mr.format(scheme_mr)} (काल्पनिक)",
+                number=f"काल्पनिक-{day.year}/प्र.क्र.{position + 11}/का-{int(value)}".translate(_IN_DEVANAGARI),
+                cites=(*cites, Cited(text="ढग संचालनालयाचे काल्पनिक पत्र")),
+            )
+        )
+        records.append(record)
+    records[-5] = _reuploaded(records[-5], today - timedelta(days=9))
+    writer, store = LedgerWriter(Ledger(workspace.ledger)), FactsStore(workspace.facts)
+    for record in records:
+        writer.put(record)
+    writer.save()
+    for year in {record.partition for record in records}:
+        store.put(year, (row for row, record in zip(facts, records, strict=True) if record.partition == year))
+    _log_events(workspace, records, today)
+    _add_runs(workspace, len(records), today)
+    return records
+
+
+def _preserved(settings: Settings, value: str, title: str, day: date, copies: int) -> GRInfo:
+    department, code, at = from_dropdown(value, "").code, f"{day:%Y%m%d}99999999{value}", _noon(day)
+    origin = "/".join(settings.portal_url.split("/")[:3])
+    url = f"{origin}{UPLOAD_PATH}English/{code}.pdf"
+    listed = ListedGR(department_name(department), title, code, day, url)
+    record = transitions.discovered(code, listed, department, "monthly", day, at)
+    checked = day + timedelta(days=2)
+    pdf = _pdf(url, paths.pdf_path(record), checked)
+    record = transitions.downloaded(
+        record, pdf.with_changes(wayback_verified_on=checked) if copies > 2 else pdf, at
+    )
+    record = transitions.captured(
+        record, Wayback(url=f"{settings.wayback_url}/web/{at:%Y%m%d%H%M%S}/{url}"), at
+    )
+    identifier = paths.identifier(record)
+    return transitions.archived(
+        record,
+        identifier=identifier,
+        url=paths.item_url(settings.archive_url, identifier),
+        files=[ItemFile(name=f"{code}.pdf", sha256=pdf.sha256 or "")],
+        wayback_url=record.wayback.url,
+        at=at,
+    )
+
+
+def _pdf(url: str, path: str, checked: date) -> Download:
+    sha256, sha1, md5 = (hashlib.new(name, url.encode()).hexdigest() for name in ("sha256", "sha1", "md5"))
+    prints = paths.Fingerprint(150_000 + int(sha256[:4], 16), sha256, sha1, md5)
+    pdf = Download(
+        path=path, sha256=sha256, hash=prints.sha1_base32, size=prints.size, source="portal", url=url
+    )
+    return pdf.with_changes(on_hub=True, hub_verified_on=checked, archive_verified_on=checked)
+
+
+def _citation(record: GRInfo, facts: Facts) -> Cited:
+    text = f"शासन निर्णय क्र. {facts.number}, दि. {record.gr_date:%d.%m.%Y}".translate(_IN_DEVANAGARI)
+    return Cited(text=text, number=facts.number, date=str(record.gr_date))
+
+
+def _reuploaded(record: GRInfo, day: date) -> GRInfo:
+    url = record.source_url.replace(".pdf", "....pdf")
+    pdf = _pdf(url, "", day + timedelta(days=2))
+    pdf = pdf.with_changes(path=paths.beside(record.download.path, pdf.sha256 or ""))
+    both = (*record.archive.files, ItemFile(name=pdf.path.rpartition("/")[2], sha256=pdf.sha256 or ""))
+    record = transitions.revision_downloaded(transitions.reuploaded(record, url, day), url, pdf, _noon(day))
+    return record.with_changes(archive=record.archive.with_changes(files=both))
+
+
+def _log_events(workspace: Workspace, records: list[GRInfo], today: date) -> None:
+    listed: Values = {"status": "listed"}
+    absent: Values = {"status": "unlisted"}
+    title = records[-12].title
+    events: list[tuple[int, GRInfo, Kind, Values, Values]] = [
+        (70, records[-20], "unlisted", listed, absent),
+        (40, records[-20], "reappeared", absent, listed),
+        (40, records[-16], "unlisted", listed, absent),
+        (25, records[-12], "edited", {"title": title}, {"title": title.replace("Revised", "Corrected")}),
+        (9, records[-5], "reuploaded", {"url": records[-5].source_url}, {"url": records[-5].newest_url}),
+        (4, records[-4], "withdrawn", listed, {"status": "withdrawn", "http_status": "404"}),
+    ]
+    log = ChangeLog(workspace.changes)
+    for days_ago, record, kind, before, after in events:
+        log.add(
+            Change(
+                unique_code=record.unique_code,
+                kind=kind,
+                date=today - timedelta(days=days_ago),
+                title=record.title,
+                department_code=record.department,
+                before=before,
+                after=after,
+            )
+        )
+    log.save()
+
+
+def _add_runs(workspace: Workspace, total: int, today: date) -> None:
+    """Weekly runs, over which more and more copies were verified."""
+    for week in range(_WEEKS_OF_RUNS):
+        weeks_ago = _WEEKS_OF_RUNS - week
+        known = total - weeks_ago * 7 // _DAYS_APART
+        one, two, three = min(known, 14 + 5 * week), min(known - 1, 4 + 4 * week), week * 30 // _WEEKS_OF_RUNS
+        run = PastRun(
+            run_id=f"made-up-{week + 1}",
+            command="weekly",
+            status="partial" if weeks_ago == 3 else "ok",
+            errors=int(weeks_ago == 3),
+            ended_at=_noon(today - timedelta(weeks=weeks_ago)),
+            verified=[known - one, one - two, two - three, three],
+        )
+        add_to_history(workspace.history, run)
+
+
+def _noon(day: date) -> datetime:
+    return datetime.combine(day, time(6, 30), UTC)
