@@ -1,4 +1,4 @@
-"""The catalogue at full size, with facts for every GR: its build, its size, and what a first visit fetches."""
+"""The catalogue at full size, with facts for every GR: its build, its size and a first visit."""
 
 import gzip
 import json

@@ -54,10 +54,10 @@ export async function ranksOfWord(word) {
 /** @param {string} query */
 async function matching(query) {
   const code = bare(query);
-  const mayBeCode = code.length >= SHORTEST_CODE_PREFIX && /[0-9]/.test(code) && !/[\s/]/.test(query.trim());
+  const mayBeCode = /[0-9]/.test(code) && !/[\s/]/.test(query.trim());
   return inAny(await Promise.all([
     Promise.all(parse(query).map(ranksOfWord)).then(inAll),
-    mayBeCode ? ranksOf({ text: `#${code}`, whole: false }) : [],
+    mayBeCode ? ranksOf({ text: `#${code}`, whole: code.length < SHORTEST_CODE_PREFIX }) : [],
     LONG_NUMBER.test(fold(query)) ? withCode(query) : [],
   ]));
 }
