@@ -42,4 +42,6 @@ class Requeue:
 def _is_held_back(record: GRInfo, stage: Stage) -> bool:
     if stage == "download" and any(later.download and later.download.refusals for later in record.revisions):
         return True
+    if stage == "wayback" and any(pdf.capture and pdf.capture.refusals for pdf in record.versions):
+        return True
     return bool(transitions.refusals(record, stage) or record.result(stage).wait_until)

@@ -39,6 +39,7 @@ class Watchlist(BaseModel):
     absent: dict[str, int] = Field(default_factory=dict)  # from this many complete crawls in a row
     unchecked: list[str] = Field(default_factory=list)  # absent, and the next weekly run asks for the PDF
     differing: dict[str, Values] = Field(default_factory=dict)  # no row of the open crawl has matched yet
+    resized: dict[str, float] = Field(default_factory=dict)  # listed with this new size, in KB; weekly looks
     # Departments' dates on which its paging hid some row.
     hidden_dates: list[str] = Field(default_factory=list, alias="blind")
 

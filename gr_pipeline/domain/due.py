@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-from gr_pipeline.domain.record import MAX_ATTEMPTS, Download, GRInfo, Stage
+from gr_pipeline.domain.record import MAX_ATTEMPTS, Download, GRInfo, Stage, StageResult
 from gr_pipeline.domain.transitions import has_inherited_failure, refusals
-from gr_pipeline.domain.versions import Version, versions_of
+from gr_pipeline.domain.versions import Holder, Version, first_version, versions_of
 
-Mode = Literal["daily", "weekly", "monthly"]
+Mode = Literal["daily", "weekly", "monthly", "backfill"]
 Job = Literal["gr-site", "wayback", "archive"]
 
 WAIT_FOR_WAYBACK = timedelta(days=3)
+
+RECENT = timedelta(days=14)
+_LONGEST_WAIT = timedelta(days=2)  # one that is longer was stored by a wrong clock
 # Work on a row that has an item is never given up, only spaced out by the number of refusals.
 RECHECK_WEEKS = (0, 0, 2, 4, 8, 16, 26)
 _SCHEDULE_DRIFT = timedelta(days=1)  # a weekly run may start a little earlier than the last one
@@ -45,65 +48,113 @@ def has_attempts_left(record: GRInfo, stage: Stage) -> bool:
 
 @dataclass(frozen=True)
 class Due:
-    """The work of one run. Daily takes what it has not tried yet; weekly, all that is unfinished."""
+    """The work of one run. Daily takes what is new or recent; the other modes, all that is unfinished."""
 
     mode: Mode
     now: datetime
     include_inherited: bool = False
 
+    def is_recent(self, record: GRInfo) -> bool:
+        """Whether a daily crawl first saw the GR in the last 14 days."""
+        return (
+            record.first_seen_run_type == "daily" and self.now.date() - record.first_seen_crawl_date < RECENT
+        )
+
     def download(self, record: GRInfo) -> bool:
-        return not record.download.ok and self._may_try(record, "download")
+        return not record.download.ok and self.may_try(record, "download")
 
     def revision(self, record: GRInfo) -> bool:
-        return self.mode == "weekly" and record.download.ok and bool(unfetched_urls(record))
+        return self.mode != "daily" and record.download.ok and bool(unfetched_urls(record))
 
     def capture(self, record: GRInfo) -> bool:
-        return record.download.ok and not record.wayback.ok and self._may_try(record, "wayback")
+        return bool(self.uncaptured(record))
+
+    def uncaptured(self, record: GRInfo) -> list[Version]:
+        """The versions that Wayback should be asked for."""
+        return [it for it in versions_of(record) if not it.capture.ok and self._may_capture(it)]
 
     def upload(self, record: GRInfo) -> bool:
         return (
             bool(unsent_versions(record))
             and not self._waits_for_wayback(record)
-            and self._may_try(record, "archive")
+            and self.may_try(record, "archive")
         )
 
     def placeholder(self, record: GRInfo) -> bool:
-        """Whether the row should get a metadata-only item."""
+        """Whether the row should get a metadata-only item. It is permanent, so the PDF must be gone."""
         if record.download.ok or record.archive.ok:
             return False
         if has_inherited_failure(record):
             # The predecessor spent these rows' archive attempts without a document to send.
-            never_tried = record.archive.tried_at is None and self.mode == "weekly"
-            return self.include_inherited and (never_tried or self._may_try(record, "archive"))
-        return refusals(record, "download") > 0 and self._may_try(record, "archive")
+            never_tried = record.archive.tried_at is None and self.mode != "daily"
+            return self.include_inherited and (never_tried or self.may_try(record, "archive"))
+        needed = 1 if record.download.error_code in ("http_404", "http_410") else MAX_ATTEMPTS
+        is_gone = record.download.fault == "record" and refusals(record, "download") >= needed
+        return is_gone and self.may_try(record, "archive")
 
     def link(self, record: GRInfo) -> bool:
-        return lacks_link(record) and self._may_try(record, "archive")
+        return lacks_link(record) and self.may_try(record, "archive")
+
+    def may_try(self, record: GRInfo, stage: Stage) -> bool:
+        result = record.result(stage)
+        if self._must_wait(result):
+            return False
+        if self.mode == "daily":
+            is_new = record.first_seen_run_type == "daily" and result.status == "not_attempted"
+            # Only weekly repeats a try that failed by the record's own fault.
+            return is_new or (
+                self.is_recent(record) and result.fault != "record" and has_attempts_left(record, stage)
+            )
+        if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
+            weeks = RECHECK_WEEKS[min(refusals(record, stage), len(RECHECK_WEEKS) - 1)]
+            return (
+                not result.tried_at <= self.now < result.tried_at + timedelta(weeks=weeks) - _SCHEDULE_DRIFT
+            )
+        return has_attempts_left(record, stage)
+
+    def urgency(self, record: GRInfo, stage: Stage) -> tuple[int, int, float, date]:
+        """Highest first: recent GRs, this program's own failures, then the backlog.
+
+        Within each, never-tried rows go by date, and after them the least recently tried. Backfill begins
+        with the GRs that have the fewest copies.
+        """
+        result = record.result(stage)
+        tried = result.retracted_at if result.fault is None and result.retracted_at else result.tried_at
+        tried = tried or result.wait_until
+        is_ours = bool(tried or record.revisions)
+        if tried is None and result.status != "not_attempted":
+            tried = record.created_at_utc
+        held = len(first_version(record).claimed) if self.mode == "backfill" else 0
+        tier = 2 if self.is_recent(record) else int(is_ours)
+        return tier, -held, -tried.timestamp() if tried else 0.0, record.gr_date or date.min
+
+    def _may_capture(self, version: Version) -> bool:
+        if version.owns_row_capture:
+            return self.may_try(version.record, "wayback")
+        capture = version.capture
+        is_open = (capture.refusals or 0) < MAX_ATTEMPTS and not self._must_wait(capture)
+        is_its_turn = self.mode != "daily" or (self.is_recent(version.record) and capture.fault != "record")
+        return bool(version.sha256) and is_open and is_its_turn
+
+    def _must_wait(self, result: StageResult) -> bool:
+        return result.wait_until is not None and self.now < result.wait_until <= self.now + _LONGEST_WAIT
 
     def _waits_for_wayback(self, record: GRInfo) -> bool:
         if record.wayback.status != "not_attempted" or record.archive.ok:
             return False
-        return self.now - (record.download.tried_at or record.created_at_utc) < WAIT_FOR_WAYBACK
-
-    def _may_try(self, record: GRInfo, stage: Stage) -> bool:
-        result = record.result(stage)
-        if result.wait_until and self.now < result.wait_until:
-            return False
-        if self.mode == "daily":
-            return record.first_seen_run_type == "daily" and result.status == "not_attempted"
-        if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
-            weeks = RECHECK_WEEKS[min(refusals(record, stage), len(RECHECK_WEEKS) - 1)]
-            return self.now >= result.tried_at + timedelta(weeks=weeks) - _SCHEDULE_DRIFT
-        return has_attempts_left(record, stage)
+        return abs(self.now - (record.download.tried_at or record.created_at_utc)) < WAIT_FOR_WAYBACK
 
 
-def urgency(record: GRInfo, stage: Stage) -> tuple[float, date]:
-    """Highest for never-tried rows, by date; then the least recently tried, so none can block a queue."""
-    result = record.result(stage)
-    tried = result.tried_at or result.wait_until
-    if tried is None and result.status != "not_attempted":
-        tried = record.created_at_utc
-    return -tried.timestamp() if tried else 0.0, record.gr_date or date.min
+def unverified(record: GRInfo, holder: Holder) -> list[Version]:
+    """The versions whose copy could be verified, and never was. A sync records no claim."""
+    hashed = (it for it in versions_of(record) if it.sha256 and holder not in it.verified)
+    return [version for version in hashed if holder == "hub" or holder in version.claimed]
+
+
+def sent_at(version: Version, holder: Holder) -> datetime | None:
+    """When this program last sent a copy, or fetched the file for a sync. None if it never did."""
+    results = {"hub": version.pdf, "archive.org": version.record.archive, "wayback": version.capture}
+    return results[holder].tried_at
 
 
 def _is_unfinished(record: GRInfo) -> bool:
@@ -115,23 +166,25 @@ def _is_unfinished(record: GRInfo) -> bool:
     )
 
 
-def _is_new_to_a_stage(record: GRInfo) -> bool:
-    return record.first_seen_run_type == "daily" and "not_attempted" in (
-        record.download.status,
-        record.wayback.status,
-        record.archive.status,
+def _is_unfinished_daily_find(record: GRInfo) -> bool:
+    return record.first_seen_run_type == "daily" and _is_unfinished(record)
+
+
+def _may_be_unverified(record: GRInfo) -> bool:
+    pdf = record.download
+    if record.revisions or not pdf.sha256:
+        return bool(record.revisions)
+    return not (
+        pdf.hub_verified_on
+        and (pdf.archive_verified_on or not record.archive.tried_at)
+        and (pdf.wayback_verified_on or not record.wayback.ok)
     )
-
-
-def _is_unconfirmed_on_hub(record: GRInfo) -> bool:
-    if record.download.sha256 is None and not record.revisions:
-        return False
-    return any(version.sha256 and not version.on_hub for version in record.versions)
 
 
 # Cheap supersets of what is due. The ledger notes them as it opens, so no stage reads it whole again.
 SHORTLISTS: dict[str, Callable[[GRInfo], bool]] = {
-    "daily": _is_new_to_a_stage,
+    "daily": _is_unfinished_daily_find,
     "weekly": _is_unfinished,
-    "hub": _is_unconfirmed_on_hub,
+    "backfill": _is_unfinished,
+    "unverified": _may_be_unverified,
 }

@@ -108,6 +108,8 @@ class Download(StageResult):
     hub_verified_on: date | None = None
     archive_verified_on: date | None = None
     wayback_verified_on: date | None = None
+    audited_on: date | None = None  # when an audit last checked a copy that no checksum could verify
+    hub_path: str | None = None  # where the dataset has these bytes, if that is not `path`
     capture: Wayback | None = None  # of these bytes, where the row's `wayback` shows another version
     listed_kb: float | None = None  # the listing's size for these bytes, where it is not their true size
     inherited_failure: bool | None = None

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from gr_pipeline.domain.due import has_attempts_left
 from gr_pipeline.domain.record import STAGES, GRInfo, Stage, State
+from gr_pipeline.domain.versions import verified_copies, wanted_versions
 
 Standing = Literal["done", "pending", "retryable", "given_up", "needs_pdf"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
@@ -26,8 +27,8 @@ def standing(record: GRInfo, stage: Stage) -> Standing:
 
 
 def copies(record: GRInfo) -> int:
-    """On the Hub, on archive.org and in Wayback, as far as the ledger has seen them."""
-    return bool(record.download.on_hub) + record.item_has_document + record.wayback.ok
+    """The copies that the ledger records, verified or not, of the version that has the fewest."""
+    return min(len(version.claimed) for version in wanted_versions(record))
 
 
 class Tally:
@@ -35,6 +36,7 @@ class Tally:
         self.states = Counter(dict.fromkeys(State, 0))
         self.stages = {stage: Counter(dict.fromkeys(STANDINGS, 0)) for stage in STAGES}
         self.copies = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
+        self.verified = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
         self.records = self.with_lfs_path = 0
         self.last_new: date | None = None
         for group in _grouped(records):
@@ -43,6 +45,7 @@ class Tally:
             self.with_lfs_path += alike if example.lfs_path else 0
             self.states[example.state] += alike
             self.copies[copies(example)] += alike
+            self.verified[verified_copies(example)] += alike
             for stage in STAGES:
                 self.stages[stage][standing(example, stage)] += alike
             self.last_new = max(self.last_new or date.min, example.first_seen_crawl_date)
@@ -64,7 +67,8 @@ def _grouped(records: Iterable[GRInfo]) -> Iterable[_Group]:
             pdf.status, pdf.refusals, counts.download, pdf.on_hub,
             capture.status, capture.refusals, counts.wayback,
             item.status, item.refusals, counts.archive, item.has_document,
-            record.revisions and (len(record.revisions), pdf.revisions_tried, capture.revisions_tried),
+            not pdf.hub_verified_on, not pdf.archive_verified_on, not pdf.wayback_verified_on,
+            record.revisions and record.unique_code,  # such rows are few, and each is a group
         )  # fmt: skip
         try:
             groups[likeness].size += 1

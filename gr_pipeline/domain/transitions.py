@@ -20,8 +20,14 @@ from gr_pipeline.domain.record import (
     State,
     Wayback,
 )
+from gr_pipeline.domain.versions import Version
 
 AnyResult = TypeVar("AnyResult", bound=StageResult)
+
+# What a row knows of a version's copies, and must forget with its hash.
+NO_COPIES: dict[str, Any] = dict.fromkeys(
+    ("on_hub", "hub_path", "capture", "hub_verified_on", "archive_verified_on", "wayback_verified_on")
+)
 
 
 def state_of(record: GRInfo) -> State:
@@ -97,7 +103,7 @@ def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
     download = _succeeded(record.download, at).with_changes(**pdf.model_dump(exclude_unset=True))
     if record.download.sha256 and record.download.sha256 != pdf.sha256:
         lost = (*record.download.lost_sha256, record.download.sha256)
-        download = download.with_changes(lost_sha256=lost, on_hub=None)
+        download = download.with_changes(lost_sha256=lost, **NO_COPIES)
     if record.download.ok:  # the row only gains a hash, or other bytes for ones that are lost
         return changed(record, at, download=download, lfs_path=pdf.path)
     return changed(
@@ -113,8 +119,16 @@ def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
 def revision_downloaded(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
     if lost := _last_try(record, url).lost_sha256:
         pdf = pdf.with_changes(lost_sha256=lost)
+    if same := next((known for known in record.versions if known.sha256 == pdf.sha256), None):
+        pdf = pdf.with_changes(**{name: value for name in NO_COPIES if (value := getattr(same, name))})
     record = _with_try(record, url, _succeeded(pdf, at))
     return changed(record, at, archive=_given_new_work(record.archive))
+
+
+def replaced(record: GRInfo, pdf: Download, day: date, at: datetime) -> GRInfo:
+    """The GR's address now gives other bytes, which become a revision of their own."""
+    url = record.newest_url
+    return revision_downloaded(reuploaded(record, url, day), url, pdf, at)
 
 
 def revision_failed(record: GRInfo, url: str, failure: Failure, at: datetime) -> GRInfo:
@@ -141,12 +155,26 @@ def version_changed(record: GRInfo, sha256: str, at: datetime, /, **fields: Any)
 def revision_lost(record: GRInfo, sha256: str, failure: Failure, at: datetime) -> GRInfo:
     """A later version's bytes can be found nowhere, so the row stops claiming them."""
     lost: dict[str, Any] = {"status": "failed", "error": str(failure), "lost_sha256": (sha256,)}
-    return version_changed(record, sha256, at, **lost, path="", hash="", sha256=None, on_hub=None)
+    return version_changed(record, sha256, at, **lost, path="", hash="", sha256=None, **NO_COPIES)
 
 
 def captured(record: GRInfo, capture: Wayback, at: datetime) -> GRInfo:
     wayback = _succeeded(record.wayback, at).with_changes(**capture.model_dump(exclude_unset=True))
     return changed(record, at, wayback=wayback, attempt_counts=_counted(record, "wayback"))
+
+
+def version_captured(version: Version, capture: Wayback, at: datetime) -> GRInfo:
+    if version.owns_row_capture:
+        return captured(version.record, capture, at)
+    made = _succeeded(version.capture, at).with_changes(**capture.model_dump(exclude_unset=True))
+    return version_changed(version.record, version.sha256 or "", at, capture=made)
+
+
+def capture_failed(version: Version, failure: Failure, at: datetime) -> GRInfo:
+    if version.owns_row_capture:
+        return failed(version.record, "wayback", failure, at)
+    after = _failed(version.capture, failure, version.capture.refusals or 0, at)
+    return version_changed(version.record, version.sha256 or "", at, capture=after)
 
 
 def archived(
@@ -173,11 +201,9 @@ def linked(record: GRInfo, at: datetime) -> GRInfo:
 def failed(record: GRInfo, stage: Stage, failure: Failure, at: datetime) -> GRInfo:
     """Only the record's own fault spends an attempt, and no failure overwrites a success."""
     before = record.result(stage)
-    if isinstance(failure, Deferred):
-        return changed(
-            record, at, **{stage: before.with_changes(error=str(failure), wait_until=at + failure.wait)}
-        )
     after = _failed(before, failure, refusals(record, stage), at)
+    if isinstance(failure, Deferred):
+        return changed(record, at, **{stage: after})
     if record.revisions:
         after = after.with_changes(revisions_tried=len(record.revisions))
     if stage == "download" and has_inherited_failure(record):
@@ -194,6 +220,11 @@ def requeued(record: GRInfo, stages: list[Stage], at: datetime) -> GRInfo:
     for revision in record.revisions if "download" in stages else ():
         if revision.download and revision.download.refusals:
             record = _with_try(record, revision.url, revision.download.with_changes(refusals=0))
+    for version in record.versions if "wayback" in stages else ():
+        if version.sha256 and version.capture and not version.capture.ok:
+            record = version_changed(record, version.sha256, at, capture=None)
+    if "download" in fields:
+        fields["download"] = record.download.with_changes(refusals=0, wait_until=None)
     counts = record.attempt_counts.with_changes(
         **{stage: 0 for stage in stages if not record.result(stage).ok}
     )
@@ -223,6 +254,8 @@ def _succeeded(result: AnyResult, at: datetime) -> AnyResult:
 
 
 def _failed(result: AnyResult, failure: Failure, refused: int, at: datetime) -> AnyResult:
+    if isinstance(failure, Deferred):
+        return result.with_changes(error=str(failure), wait_until=at + failure.wait)
     own_fault = isinstance(failure, RecordFault)
     return _cleared(result).with_changes(
         status="success" if result.ok else "failed",
@@ -251,11 +284,15 @@ def _counted(record: GRInfo, stage: Stage) -> AttemptCounts:
 
 
 def _last_try(record: GRInfo, url: str) -> Download:
-    return next(revision for revision in record.revisions if revision.url == url).download or Download()
+    return record.revisions[_last_with(record, url)].download or Download()
+
+
+def _last_with(record: GRInfo, url: str) -> int:
+    """An address has several revisions if its file was replaced."""
+    return max(position for position, revision in enumerate(record.revisions) if revision.url == url)
 
 
 def _with_try(record: GRInfo, url: str, download: Download) -> GRInfo:
-    revisions = (
-        each.with_changes(download=download) if each.url == url else each for each in record.revisions
-    )
-    return record.with_changes(revisions=tuple(revisions))
+    revisions, last = list(record.revisions), _last_with(record, url)
+    revisions[last] = revisions[last].with_changes(download=download)
+    return record.with_changes(revisions=revisions)

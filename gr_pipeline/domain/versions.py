@@ -1,7 +1,7 @@
 """The versions of a GR: each distinct PDF that the source has given for it."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Literal
 from urllib.parse import quote
 
@@ -12,6 +12,8 @@ from gr_pipeline.domain.record import Download, GRInfo, Wayback
 Holder = Literal["hub", "archive.org", "wayback"]
 HOLDERS: tuple[Holder, ...] = ("hub", "archive.org", "wayback")
 _NO_CAPTURE = Wayback()
+
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +47,16 @@ class Version:
     def home_path(self) -> str:
         """Where it goes when it is fetched: where its bytes are recorded, else the canonical path."""
         return (self.sha256 and self.recorded_path) or paths.pdf_path(self.record)
+
+    @property
+    def hub_path(self) -> str:
+        return self.pdf.hub_path or self.home_path
+
+    @property
+    def claimed(self) -> list[Holder]:
+        """The holders that the row says have a copy, verified or not."""
+        claims = (self.pdf.on_hub, self.is_in_item, self.capture.ok)
+        return [holder for holder, claim in zip(HOLDERS, claims, strict=True) if claim]
 
     @property
     def is_in_item(self) -> bool:
@@ -97,20 +109,33 @@ def version_with(record: GRInfo, sha256: str | None) -> Version | None:
     return next((version for version in versions_of(record) if sha256 and version.sha256 == sha256), None)
 
 
+def newest_version(record: GRInfo) -> Version | None:
+    """The version that the GR's newest address gives, if that has been fetched."""
+    return _last_from(record, plain_path(record.newest_url), None)
+
+
 def captured_version(record: GRInfo) -> Version:
-    """The version that the row's capture shows: known by its digest, else its address, else the first."""
-    if not record.revisions:
-        return first_version(record)
-    digest, address = record.wayback.archive_sha1, plain_path(record.wayback.url)
-    versions = versions_of(record)
-    by_digest = [version for version in versions if digest and version.pdf.hash == digest]
-    by_address = [version for version in versions if address.endswith(plain_path(version.url))]
-    by_later_address = [
-        version_with(record, revision.download.sha256)
-        for revision in record.revisions
-        if revision.download and address.endswith(plain_path(revision.url))
+    """The version that the row's `wayback` is about: known by its digest, else by its address and time."""
+    capture, found = record.wayback, None
+    if record.revisions and not capture.ok:
+        found = newest_version(record)
+    elif record.revisions:
+        same = (
+            it for it in versions_of(record) if capture.archive_sha1 and it.pdf.hash == capture.archive_sha1
+        )
+        found = next(same, None) or _last_from(record, plain_path(capture.url), capture.tried_at or _LONG_AGO)
+    return found or first_version(record)
+
+
+def _last_from(record: GRInfo, address: str, before: datetime | None) -> Version | None:
+    """Of the PDFs that were fetched from an address, the last one `before` a time, or else the earliest."""
+    fetched = [
+        (first_version(record).url, record.download),
+        *((it.url, it.download) for it in record.revisions),
     ]
-    return next(filter(None, [*by_digest, *by_address, *by_later_address]), first_version(record))
+    pdfs = [pdf for url, pdf in fetched if pdf and pdf.ok and address.endswith(plain_path(url))]
+    earlier = [pdf for pdf in pdfs if not before or (pdf.tried_at or _LONG_AGO) <= before] or pdfs[:1]
+    return (version_with(record, earlier[-1].sha256) or first_version(record)) if earlier else None
 
 
 def verified_copies(record: GRInfo) -> int:

@@ -15,13 +15,13 @@ from gr_pipeline.domain.record import GRInfo, ItemFile
 from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import BYTES_LOST, PdfFetcher
 from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.pipeline.verifier import TIME_TO_APPEAR, Verifier
 from gr_pipeline.runtime.stage_loop import Step
 from gr_pipeline.storage.pdf_files import fingerprint
 
 MOST_PLACEHOLDERS = 25  # items are permanent, and many empty ones look like spam
 MOST_LINKS = 2000
 _REFUSED_LINKS_IN_A_ROW = 3
-_INGEST_TIME = timedelta(days=1)  # an upload may be invisible for this long
 _SHORT_WAIT = timedelta(0)  # the next run looks again
 
 
@@ -39,8 +39,9 @@ class UploadToArchive(StageCommand):
         loop, due, failed = self._loop, self._due, self._failed("archive")
         loop.result.start_counting("uploaded")
         self._refused_links = Breaker(_REFUSED_LINKS_IN_A_ROW)
+        self._verify_earlier_copies("archive.org")
         uploads, placeholders, links = self._queues("archive", due.upload, due.placeholder, due.link)
-        all_tried = loop.work_through(Step(uploads, self._upload, failed))
+        all_tried = loop.work_through(self._step(uploads, self._upload, failed))
         most = MOST_PLACEHOLDERS if all_tried else 0
         loop.work_through(Step(placeholders, self._create_without_document, failed, most=most))
         # A record is tried once a run, so a link follows an upload only if that worked.
@@ -67,6 +68,8 @@ class UploadToArchive(StageCommand):
                     outcome = "uploaded"
                 files.append(ItemFile(name=name, sha256=version.sha256 or ""))
             self._record_item(record, item, files, created=creates)
+        if item:
+            Verifier(self._session, self._loop.result).note_item(key, item)
         return outcome
 
     def _local_copy(self, version: Version) -> Path | None:
@@ -130,13 +133,16 @@ class UploadToArchive(StageCommand):
                 raise
             self._refused_links.reset()
         self._session.change(key, transitions.linked)
+        Verifier(self._session, self._loop.result).note_item(key, item)
         return "linked"
 
     def _item(self, record: GRInfo) -> Item | None:
         item = self._context.items.item(paths.identifier(record))
         result = record.archive
-        just_sent = result.ok and not result.fault and result.tried_at
-        if item is None and just_sent and self._session.now() - just_sent < _INGEST_TIME:
+        just_sent = (
+            result.ok and not record.download.archive_verified_on and not result.fault and result.tried_at
+        )
+        if item is None and just_sent and self._session.now() - just_sent < TIME_TO_APPEAR:
             raise Deferred("item_pending", "the last upload is not visible yet", wait=_SHORT_WAIT)
         return item
 

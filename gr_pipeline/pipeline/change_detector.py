@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 
 from gr_pipeline.domain.changes import Change, Kind, Values, gone_as, has_worked, known_values, was_a_link
 from gr_pipeline.domain.listing import ListedGR, ListingPage
-from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.versions import newest_version
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.session import Session
 
@@ -96,6 +97,27 @@ class ChangeDetector:
                 before: Values = {"status": was or "listed", "url": record.newest_url}
                 self._add(record, "withdrawn", before, {"status": "withdrawn", "http_status": "404"})
             self.checked(record.unique_code)
+
+    def size_listed(self, record: GRInfo, size_kb: float | None) -> None:
+        """A size that has changed by more than 1 KB may mean that the file was replaced at its address."""
+        version = newest_version(record) if size_kb and record.download.sha256 else None
+        if (
+            version
+            and size_kb
+            and abs(size_kb - (version.pdf.listed_kb or (version.pdf.size or 0) / 1024)) > 1
+        ):
+            self._list.resized[record.unique_code] = size_kb
+
+    def replaced(self, record: GRInfo, before: Download, after: Download) -> None:
+        history = self._log.history(record.unique_code)  # after a kill, the log may have it already
+        if not (history and history[-1].after.get("sha256") == after.sha256):
+            url = record.newest_url
+            self._add(
+                record,
+                "reuploaded",
+                {"url": url, "sha256": before.sha256},
+                {"url": url, "sha256": after.sha256},
+            )
 
     def checked(self, key: str) -> None:
         with self._session.ledger.lock:

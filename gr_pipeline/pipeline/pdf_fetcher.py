@@ -39,6 +39,8 @@ class PdfFetcher:
         """With `search`, archive.org and Wayback are also asked for copies that the row does not name."""
         self._session, self._context, self._workspace = session, session.context, session.workspace
         self._search = search
+        # Raises for new bytes from the portal that must not be believed.
+        self.vet: Callable[[Version, Fingerprint], None] = lambda _version, _prints: None
         self._breakers: dict[Place, Breaker] = defaultdict(Breaker)
 
     def ensure_local(self, version: Version, sources: Sequence[Place] = CHEAPEST_FIRST) -> Download:
@@ -64,13 +66,6 @@ class PdfFetcher:
         """Whatever one of the GR's addresses gives now, stored without replacing any other bytes."""
         return self._first_of(("portal",), Version(record, 0, Download(url=url)))
 
-    def probe(self, url: str) -> None:
-        """Raise unless the portal gives a whole PDF for `url`. Nothing is kept."""
-        with tempfile.TemporaryDirectory() as folder:
-            part = PartFile(Path(folder) / "probe.pdf", "portal")
-            self._context.source.fetch(url, part)
-            pdf_files.check_whole_pdf(part.path)
-
     def _compare_with_capture(self, record: GRInfo, found: Download) -> None:
         """Only a warning, since Wayback's digest may be that of a compressed body."""
         if record.wayback.ok and record.wayback.archive_sha1 not in ("", found.hash):
@@ -82,6 +77,8 @@ class PdfFetcher:
     def _first_of(self, sources: Sequence[Place], version: Version) -> Download:
         failures: dict[Place, Failure] = {}
         self._workspace.file(version.home_path)  # a bad path must not pass for lost bytes
+        if sources[0] == "portal":
+            self._breakers["portal"].reset()  # then the stage's own breaker decides when the portal is down
         for source in sources:
             try:
                 found = self._local(version) if source == "local" else self._from(source, version)
@@ -122,7 +119,9 @@ class PdfFetcher:
             for url in dict.fromkeys(_portal_urls(version)):
                 yield _Address(context.source.fetch, url, url)
         elif source == "hub" and context.has("dataset"):
-            for path in dict.fromkeys(filter(None, (version.recorded_path, version.home_path))):
+            for path in dict.fromkeys(
+                filter(None, (version.pdf.hub_path, version.recorded_path, version.home_path))
+            ):
                 yield _Address(context.dataset.fetch, path, record.source_url)
         elif source == "archive.org" and (self._search or record.item_has_document):
             yield _Address(
@@ -133,7 +132,8 @@ class PdfFetcher:
 
     def _captures(self, version: Version) -> Iterator[_Address]:
         record, captures = version.record, self._context.captures
-        if stored := record.wayback.content_url if record.wayback.ok else "":
+        known = version.capture if version.capture.ok else record.wayback
+        if stored := known.content_url if known.ok else "":
             captured = plain_path(stored.partition("id_/")[2])
             stands_for = next((url for url in record.urls if plain_path(url) == captured), record.source_url)
             yield _Address(captures.fetch, stored, stands_for)
@@ -173,6 +173,9 @@ class PdfFetcher:
         started, outcome = session.now(), "interrupted"
         try:
             origin, prints = _receive(address, part, version)
+            if source == "portal" and version.sha256 is None:
+                with _discarding(part):
+                    self.vet(version, prints)
             place = self._store(part.path, prints, version)
             outcome = "ok"
         except Failure as failure:
@@ -227,6 +230,16 @@ def check_room(session: Session) -> None:
         raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
 
 
+def peek(fetch: Callable[[str, Receiver], Origin], url: str, *, whole: bool = True) -> Fingerprint:
+    """The hashes of what an address gives. Nothing is kept. With `whole`, anything but a whole PDF raises."""
+    with tempfile.TemporaryDirectory() as folder:
+        part = PartFile(Path(folder) / "peek.pdf", "remote")
+        fetch(url, part)
+        if whole:
+            pdf_files.check_whole_pdf(part.path)
+        return pdf_files.fingerprint(part.path)
+
+
 def _portal_urls(version: Version) -> list[str]:
     record = version.record
     if version.pdf.ok or version.pdf.url:
@@ -245,6 +258,15 @@ def _receive(address: _Address, part: PartFile, version: Version) -> tuple[Origi
             return _receive(address, part, version)
         raise
     return origin, prints
+
+
+@contextmanager
+def _discarding(part: PartFile) -> Iterator[None]:
+    try:
+        yield
+    except Failure:
+        part.discard()
+        raise
 
 
 def _check(path: Path, prints: Fingerprint, version: Version) -> None:

@@ -3,19 +3,24 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from datetime import date
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from gr_pipeline.domain import transitions
-from gr_pipeline.domain.due import Due, urgency
+from gr_pipeline.domain.due import RECENT, Due, sent_at, unverified
 from gr_pipeline.domain.errors import Failure
 from gr_pipeline.domain.record import GRInfo, Stage
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.versions import Holder, Version
+from gr_pipeline.pipeline.verifier import Verifier
 from gr_pipeline.runtime.session import Session
-from gr_pipeline.runtime.stage_loop import StageLoop
+from gr_pipeline.runtime.stage_loop import MANY, StageLoop, Step
 
 # The share of the remaining time that a stage may use, so that no backlog starves the stages after it.
 _SHARES = {"crawl": 1 / 2, "download": 1 / 3, "wayback": 2 / 3}
+
+_SHARE_TO_VERIFY = 1 / 3  # of a stage's time
+
+RecordFailure = Callable[[str, Failure], object]
 
 
 class StageCommand(ABC):
@@ -28,6 +33,8 @@ class StageCommand(ABC):
         self._session, self._context, self._options = session, session.context, session.options
         self._mode = session.mode or "weekly"
         self._due = Due(self._mode, session.now(), session.options.include_inherited)
+        self._recent: set[str] = set()  # of the keys in its queues
+        self._repeats: set[str] = set()
 
     def run(self) -> Result:
         """Do the stage's work, add its result to the session's, and return it."""
@@ -55,15 +62,44 @@ class StageCommand(ABC):
 
     def _queues(self, stage: Stage, *tests: Callable[[GRInfo], bool]) -> list[list[str]]:
         """For each test, the keys of the chosen rows that pass it, in the order of their turn."""
-        queues: list[list[tuple[float, date, str]]] = [[] for _ in tests]
+        queues: list[list[tuple[Any, ...]]] = [[] for _ in tests]
         for record in filter(self._options.selection.takes, self._ledger.shortlist(self._mode)):
             self._context.stop.check_signal()
             for queue, is_due in zip(queues, tests, strict=True):
                 if is_due(record):
-                    queue.append((*urgency(record, stage), record.unique_code))
+                    queue.append((*self._due.urgency(record, stage), record.unique_code))
+                    if record.result(stage).fault == "service":
+                        self._repeats.add(record.unique_code)
+                    if self._due.is_recent(record):
+                        self._recent.add(record.unique_code)
         return [[key for *_, key in sorted(queue, reverse=True)] for queue in queues]
 
-    def _failed(self, stage: Stage) -> Callable[[str, Failure], GRInfo]:
+    def _step(
+        self, keys: list[str], attempt: Callable[[str], str], failed: RecordFailure, **more: Any
+    ) -> Step[str]:
+        """A step through one of the queues."""
+        return Step(keys, attempt, failed, recent=self._recent, repeats=self._repeats, **more)
+
+    def _verify_earlier_copies(self, holder: Holder) -> list[str]:
+        """Check what earlier runs sent, so that this one can send again what is missing. Returns those rows.
+
+        Backfill has a stage of its own for this.
+        """
+        if self._mode == "backfill" or self._session.dry_run:
+            return []
+
+        def is_wanted(version: Version) -> bool:
+            sent = sent_at(version, holder)
+            return sent is not None and (self._mode != "daily" or self._due.now - sent <= RECENT)
+
+        records = filter(self._options.selection.takes, self._ledger.shortlist("unverified"))
+        wanted = (it for it in records if any(map(is_wanted, unverified(it, holder))))
+        order = sorted(((self._due.is_recent(it), it.unique_code) for it in wanted), reverse=True)
+        verifier = Verifier(self._session, self._loop.result)
+        verifier.verify(holder, [key for _, key in order], share=_SHARE_TO_VERIFY)
+        return verifier.missing
+
+    def _failed(self, stage: Stage) -> RecordFailure:
         return lambda key, failure: self._session.change(
             key, lambda record, at: transitions.failed(record, stage, failure, at)
         )
@@ -72,8 +108,11 @@ class StageCommand(ABC):
         loop, state = self._loop, self._session.state
         state.run.done += loop.progress.done
         state.run.failed += loop.progress.failed
-        nothing_is_unfinished = self._mode == "weekly" and not loop.result.counters["due"]
-        if loop.result.status == "partial" or (loop.service_failures and not loop.progress.done):
+        nothing_is_unfinished = self._mode != "daily" and not loop.result.counters["due"]
+        none_worked = not loop.progress.done and (
+            loop.service_failures or loop.result.counters["failed"] >= MANY
+        )
+        if loop.result.status == "partial" or none_worked:
             state.failing_since.setdefault(self.name, self._session.now())
         elif loop.progress.done or nothing_is_unfinished:
             state.failing_since.pop(self.name, None)

@@ -2,43 +2,125 @@
 
 import logging
 import threading
+from contextlib import suppress
+from datetime import datetime, timedelta
 
-from gr_pipeline.domain import transitions
+from gr_pipeline.domain import corrections, transitions
+from gr_pipeline.domain.breaker import IN_A_ROW
 from gr_pipeline.domain.capture import Capture
-from gr_pipeline.domain.errors import Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
+from gr_pipeline.domain.versions import Version, newest_version, versions_of, wanted_versions
+from gr_pipeline.pipeline.capture_index import CaptureIndex
+from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.pipeline.stage import StageCommand
-from gr_pipeline.runtime.stage_loop import Step
 from gr_pipeline.services.spn_replies import TargetRefused
 
 log = logging.getLogger(__name__)
 
 _SHUT_OUT = "the portal refuses Wayback a PDF that it gives us"
-_RECENT_SECONDS = 12 * 3600  # the jobs of one workflow run on different machines, hours apart
+_JUST_DOWNLOADED = timedelta(hours=12)  # the jobs of one workflow run on different machines, hours apart
+_LOOKING_AHEAD = 3  # threads that look PDFs up while the others wait for their captures
 
 
 class CaptureOnWayback(StageCommand):
-    """Gives each downloaded PDF a capture in the Wayback Machine."""
+    """Gives each version of a GR a capture in the Wayback Machine."""
 
     name = "wayback"
     service = "captures"
 
     def _work(self) -> None:
         self._loop.result.start_counting("captured", "reused")
+        self._verify_earlier_copies("wayback")
         (keys,) = self._queues("wayback", self._due.capture)
         slots = self._free_slots() if keys and not self._session.dry_run else 1
-        self._last_refused = ""
-        self._slots = threading.Semaphore(slots)
-        # One more thread than slots looks the next PDF up while the others wait for their captures.
-        step = Step(keys, self._preserve, self._failed("wayback"), at_once=slots + 1, probe=self._probe)
-        self._loop.work_through(step)
+        self._slots, self._last_refused = threading.Semaphore(slots), ""
+        self._failing: dict[str, int] = {}  # the number of the version that each GR in hand is at
+        urls = (record.newest_url for record in self._ledger.records(keys[: self._options.limit]))
+        self._index = CaptureIndex(self._context, urls)
+        at_once = slots + _LOOKING_AHEAD
+        self._loop.work_through(
+            self._step(
+                keys,
+                self._preserve,
+                self._record_failure,
+                at_once=at_once,
+                probe=self._probe,
+                probe_from=IN_A_ROW,
+            )
+        )
+
+    def _preserve(self, key: str) -> str:
+        """The version that the portal gives now goes first, since only it can still be captured."""
+        outcome = "reused"
+        for version in sorted(
+            self._due.uncaptured(self._ledger.get(key)), key=lambda it: not it.owns_row_capture
+        ):
+            self._failing[key] = version.number
+            outcome = "captured" if self._preserve_version(version) else outcome
+        self._failing.pop(key, None)
+        return outcome
+
+    def _preserve_version(self, version: Version) -> bool:
+        """Return whether a capture had to be made."""
+        record = version.record
+        url = record.newest_url if version.owns_row_capture else version.url
+        newest = newest_version(record)
+        # The bytes behind an address that has not been fetched yet are unknown.
+        is_known = bool(version.sha256) and (newest is not None or not version.owns_row_capture)
+        existing, is_proven, fresh = None, False, bool(version.capture.retracted_at)
+        with suppress(ServiceFailure):  # no capture depends on a lookup
+            found = self._index.find(url, version.pdf.hash)
+            fresh |= found is not None
+            if found and is_known:
+                is_proven = found.digest == version.pdf.hash or self._holds(found, version)
+            existing = found if is_proven or not is_known else None
+        shares_address = [it.number for it in versions_of(record) if it.url == url]
+        if not existing and shares_address and version.number < max(shares_address):
+            raise RecordFault(
+                "replaced", "its address now gives a later version, and Wayback has no capture of it"
+            )
+        capture = existing or self._capture(version, url, fresh=fresh or len(shares_address) > 1)
+        made = capture.for_ledger(self._context.settings.wayback_url)
+
+        def captured(row: GRInfo, at: datetime) -> GRInfo:
+            row = transitions.version_captured(wanted_versions(row)[version.number - 1], made, at)
+            return corrections.verified(row, version.sha256 or "", "wayback", at) if is_proven else row
+
+        self._session.change(record.unique_code, captured)
+        return existing is None
+
+    def _holds(self, capture: Capture, version: Version) -> bool:
+        return (
+            self._index.compare(capture.for_ledger(self._context.settings.wayback_url), version) == "verified"
+        )
+
+    def _capture(self, version: Version, url: str, *, fresh: bool) -> Capture:
+        try:
+            with self._slots:
+                return self._context.captures.capture(url, fresh=fresh)
+        except TargetRefused as refusal:
+            self._last_refused, pdf = url, version.pdf
+            just_worked = (
+                pdf.source == "portal"
+                and pdf.tried_at
+                and abs(self._due.now - pdf.tried_at) < _JUST_DOWNLOADED
+            )
+            if just_worked and url == version.url == version.record.newest_url:
+                raise ServiceFailure(refusal.code, _SHUT_OUT) from None
+            raise
+
+    def _record_failure(self, key: str, failure: Failure) -> None:
+        place = self._failing.pop(key, 1) - 1
+        self._session.change(
+            key, lambda row, at: transitions.capture_failed(wanted_versions(row)[place], failure, at)
+        )
 
     def _probe(self) -> None:
         """If the portal shuts Wayback out, the whole backlog would otherwise spend its attempts."""
         url, self._last_refused = self._last_refused, ""
         try:
-            PdfFetcher(self._session).probe(url)
+            peek(self._context.source.fetch, url)
         except RecordFault:
             return  # it is gone for us too
         raise ServiceFailure("wayback_shut_out", _SHUT_OUT)
@@ -51,22 +133,3 @@ class CaptureOnWayback(StageCommand):
         except (ServiceFailure, Interrupted) as failure:
             log.info("Wayback does not say how many captures may run at once: %s", failure)
         return 1
-
-    def _preserve(self, key: str) -> str:
-        record, wayback = self._ledger.get(key), self._context.captures
-        existing = wayback.find(record.newest_url, record.download.hash)
-        capture = (existing or self._capture(record)).for_ledger(self._context.settings.wayback_url)
-        self._session.change(key, lambda row, at: transitions.captured(row, capture, at))
-        return "reused" if existing else "captured"
-
-    def _capture(self, record: GRInfo) -> Capture:
-        try:
-            with self._slots:
-                return self._context.captures.capture(record.newest_url)
-        except TargetRefused as refusal:
-            self._last_refused = record.newest_url
-            download = record.download
-            age = (self._due.now - download.tried_at).total_seconds() if download.tried_at else None
-            if download.source == "portal" and age is not None and age < _RECENT_SECONDS:
-                raise ServiceFailure(refusal.code, _SHUT_OUT) from None
-            raise

@@ -14,5 +14,5 @@ def links_to_copies(of: GRInfo | Version, settings: Settings) -> dict[str, str]:
     if version.capture.ok and version.capture.url:
         links["wayback"] = version.capture.url
     if version.pdf.on_hub and settings.hf_repo:
-        links["hub"] = paths.hub_url(settings.dataset_url, version.home_path)
+        links["hub"] = paths.hub_url(settings.dataset_url, version.hub_path)
     return links

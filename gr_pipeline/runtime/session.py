@@ -49,7 +49,7 @@ class Session:
 
     @cached_property
     def ledger(self) -> LedgerWriter:
-        shortlists = (self.mode, "hub") if self.mode in SHORTLISTS else ()
+        shortlists = (self.mode, "unverified") if self.mode in SHORTLISTS else ()
         stored = Ledger(self.workspace.ledger)
         return LedgerWriter(stored, self.context.stop.check_signal, shortlists, self._scratch)
 
@@ -100,7 +100,7 @@ class Session:
             if "changes" in opened:
                 self.write(self.changes.save)
             self.ledger.save()
-            if "watchlist" in opened and (self.watchlist.round or self.watchlist.differing):
+            if "watchlist" in opened and (self.watchlist != Watchlist() or self.workspace.watchlist.exists()):
                 self.write(write_document, self.workspace.watchlist, self.watchlist)
             if "state" in opened:
                 self.write(write_document, self.workspace.crawl_state, self.state)

@@ -4,11 +4,11 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from gr_pipeline.domain.breaker import IN_A_ROW, Breaker
 from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
@@ -19,6 +19,8 @@ from gr_pipeline.services.stop_signal import HEARTBEAT, Work
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+
+MANY = 5  # tries, from which on their failing together is evidence
 
 # How long work that cannot be interrupted, such as an upload, may take to finish.
 _GRACE_AFTER_SIGNAL, _GRACE_AFTER_BUDGET = 0.5, 60.0
@@ -34,9 +36,19 @@ class Step(Generic[T]):
     name: Callable[[T], str] = str
     at_once: int = 1
     most: int | None = None  # in one run
-    # Asked after ten own faults in a row. If it fails, they were the service's, for the reason that it gives.
+    # Asked after own faults that no success has followed. If it fails, they were the service's.
     probe: Callable[[], None] | None = None
+    probe_from: int = 1  # such faults
+    repeats: Container[T] = ()  # those of the queue whose last try met a service failure
+    recent: Container[T] = ()  # those of the queue that are judged together
     neutral_outcome: str = ""  # an outcome that proves nothing of the service, and so does not end such a row
+
+
+@dataclass
+class _RecentOutcomes:
+    tried: int = 0
+    failed: int = 0
+    own_faults: list[tuple[Any, RecordFault]] = field(default_factory=list)  # not yet recorded
 
 
 class StageLoop:
@@ -49,22 +61,27 @@ class StageLoop:
         *,
         limit: int | None = None,
         is_held: Callable[[], bool] = lambda: False,
+        quiet: bool = False,
     ) -> None:
-        self.result = Result(command=name, dry_run=session.dry_run)
+        """With `quiet`, the log gets no line for a piece of work that succeeds."""
+        self.result, self._quiet = Result(command=name, dry_run=session.dry_run), quiet
         self.result.start_counting("due", "failed", "left")
         self.progress = Progress(status=Lifecycle.RUNNING, total=0, started_at=session.now())
         self.stopped = False
+        self.until = math.inf  # on the monotonic clock; no work is started after it
         self.service_failures = 0
         self._session, self._stop, self._is_held = session, session.context.stop, is_held
         self._allowed = limit
         self._give_up_at: float | None = None
+        self._recent = _RecentOutcomes()
+        self._waiting: deque[Any] = deque()
         self._breaker = Breaker()
         self._blame = ""  # why a probe failed; it holds for the work that was still under way too
         session.context.tracker.show(name, self.progress)
 
     @property
     def is_open(self) -> bool:
-        return not (self.stopped or self._stop.is_set)
+        return not (self.stopped or self._stop.is_set) and time.monotonic() < self.until
 
     def work_through(self, step: Step[T], *, reads_only: bool = False) -> bool:
         """Return whether every entry was tried. A dry run only counts them, unless `reads_only`."""
@@ -95,7 +112,7 @@ class StageLoop:
         if self._stop.cancelled:
             result.worsen("cancelled")
         elif left and not (self.stopped or self._session.dry_run):
-            cause = "The time budget has ended" if self._stop.out_of_time else "A limit was reached"
+            cause = "The time budget has ended" if not self.is_open else "A limit was reached"
             result.note(f"{cause}: {result.command} leaves {left:,} for a later run.")
         cut = self._stop.is_set and left
         status = Lifecycle.ERROR if self.stopped else Lifecycle.CANCELLED if cut else Lifecycle.COMPLETED
@@ -108,7 +125,7 @@ class StageLoop:
     def _drive(self, step: Step[T], waiting: deque[T]) -> None:
         running: dict[Work[str], T] = {}
         suspects: list[tuple[T, RecordFault]] = []  # own faults in a row, not yet believed
-        self._give_up_at = None
+        self._give_up_at, self._recent, self._waiting = None, _RecentOutcomes(), waiting
         try:
             while (running or (waiting and self.is_open)) and not self._has_given_up():
                 # Never start more than could fail before the breaker trips.
@@ -126,10 +143,11 @@ class StageLoop:
                         if len(suspects) == IN_A_ROW:
                             self._settle(step, suspects)
                     else:
-                        if outcome != step.neutral_outcome:
-                            self._settle(step, suspects)
+                        if isinstance(outcome, str) and outcome != step.neutral_outcome:
+                            self._settle(step, suspects, service_works=True)
                         self._count(step, entry, outcome)
             self._settle(step, suspects)
+            self._judge_recent(step)
         finally:
             for work in running:
                 work.is_abandoned = True
@@ -144,9 +162,11 @@ class StageLoop:
         self._give_up_at = min(self._give_up_at or math.inf, time.monotonic() + grace)
         return time.monotonic() > self._give_up_at
 
-    def _settle(self, step: Step[T], suspects: list[tuple[T, RecordFault]]) -> None:
+    def _settle(
+        self, step: Step[T], suspects: list[tuple[T, RecordFault]], *, service_works: bool = False
+    ) -> None:
         settled, suspects[:] = suspects[:], []
-        if step.probe and len(settled) == IN_A_ROW:
+        if step.probe and len(settled) >= step.probe_from and not service_works:
             try:
                 self.call(step.probe)
             except Interrupted:
@@ -156,13 +176,30 @@ class StageLoop:
         for entry, fault in settled:
             self._count(step, entry, ServiceFailure(fault.code, self._blame) if self._blame else fault)
 
+    def _judge_recent(self, step: Step[T]) -> None:
+        """Recent GRs are on the portal, so when most of them fail, the cause is not theirs."""
+        recent, step = self._recent, replace(step, recent=())
+        most_failed = recent.tried >= MANY and 2 * recent.failed > recent.tried
+        if most_failed and not self.stopped:
+            message = f"{recent.failed} of {recent.tried} recent GRs failed. No attempt was spent."
+            self.result.problem("", "recent_failed", message, makes="partial")
+        for entry, fault in recent.own_faults:
+            self._count(step, entry, ServiceFailure(fault.code, fault.detail) if most_failed else fault)
+
     def _tick(self) -> None:
         self._session.context.tracker.set_rate_limited(self._is_held())
         self._session.save_when_due()
 
     def _count(self, step: Step[T], entry: T, outcome: str | BaseException) -> None:
+        if entry in step.recent and isinstance(outcome, str | RecordFault | ServiceFailure):
+            self._recent.tried += 1
+            self._recent.failed += not isinstance(outcome, str)
+            if isinstance(outcome, RecordFault):
+                self._recent.own_faults.append((entry, outcome))
+                return
         if isinstance(outcome, str):
-            log.info("%s: %s: %s", self.result.command, step.name(entry), outcome.replace("_", " "))
+            level = logging.DEBUG if self._quiet else logging.INFO
+            log.log(level, "%s: %s: %s", self.result.command, step.name(entry), outcome.replace("_", " "))
             self.result.count(outcome)
             self.progress.done += 1
             self._breaker.reset()
@@ -170,11 +207,12 @@ class StageLoop:
             self.stop(outcome)  # it is not the record's failure, which stays untried
         elif isinstance(outcome, Failure):
             step.record_failure(entry, outcome)
-            self._count_failure(step.name(entry), outcome)
+            self._count_failure(step, entry, outcome)
         else:
             raise outcome
 
-    def _count_failure(self, subject: str, failure: Failure) -> None:
+    def _count_failure(self, step: Step[T], entry: T, failure: Failure) -> None:
+        subject = step.name(entry)
         self.progress.count_failure()
         if isinstance(failure, Deferred):
             self.result.count("deferred")
@@ -186,6 +224,14 @@ class StageLoop:
             self._breaker.reset()
         elif not isinstance(failure, Deferred) or failure.overloaded:
             self.service_failures += 1
-            if self._breaker.failed():
+            if self._breaker.failed() and not (entry in step.repeats and self._pass_over_repeats(step)):
                 detail = f"{IN_A_ROW} failures in a row, the last with {failure.code}. No attempt was spent."
                 self.stop(StopStage("service_down", detail))
+
+    def _pass_over_repeats(self, step: Step[T]) -> bool:
+        """Rows that always fail must not block the rest, so one that has not failed before decides."""
+        others = [entry for entry in self._waiting if entry not in step.repeats]
+        self._waiting.clear()
+        self._waiting += others
+        self._breaker.room = 1
+        return bool(others)

@@ -7,7 +7,7 @@ import pytest
 
 from gr_pipeline.domain.record import State
 from gr_pipeline.sandbox import Reply, credentials, made_up_pdf, replies
-from tests.support.rows import inherited_failure, item_of, kinds
+from tests.support.rows import inherited_failure, item_of, kinds, row_of
 
 OTHER = made_up_pdf("other bytes")
 
@@ -38,13 +38,14 @@ def test_metadata_only_items_are_really_created_last_and_25_at_most(me):
     *missing, present = me.publish(28, per_day=9)
     for gr in missing:
         me.box.portal.set_file(gr, None)
-    me.daily()
+    me.put(*map(row_of, [*missing, present]))
+    me.weekly()
     uploads = me.box.archive.uploads
     assert (uploads[0], len(uploads)) == ((identifier(present), f"{present.code}.pdf"), 26)
     row = me.record(missing[0])
     assert row.state is State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
     assert json.loads(item_of(me, missing[0]).files[f"{row.unique_code}.json"])["title"] == row.title
-    me.daily()
+    me.weekly()
     assert len(uploads) == 28
 
 

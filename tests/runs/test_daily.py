@@ -90,9 +90,10 @@ def test_on_the_recorded_pages_exactly_the_25_missing_grs_are_archived(me, how):
     assert {key: after[key] for key in after.keys() - lacking} == before
 
 
-def test_a_second_run_changes_nothing(me):
+def test_once_the_copies_are_verified_a_run_changes_nothing(me):
     documents = me.publish(14, departments=("05", "07"))
     me.box.portal.set_file(documents[0], None)
+    me.daily()
     me.daily()
     before, sent = (
         me.ledger_bytes,

@@ -31,20 +31,21 @@ def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me, failure):
 
 
 def test_a_success_resets_the_count_of_failures(me):
-    me.publish(20)
+    me.put(*map(row_of, me.publish(20)))
     me.box.portal.fail("pdf", 503, times=9)
     me.box.portal.fail("pdf", 503, times=9, skip=1)
-    result = download(me)
+    result = me.run("weekly", "gr-site")
     assert (result.status, result.counters["download_downloaded"]) == ("ok", 2)
 
 
 @pytest.mark.parametrize("earlier", [0, 1])
 def test_twelve_404s_in_a_row_do_not_stop_the_stage(me, earlier):
     documents = me.publish(14, per_day=2)
+    me.put(*map(row_of, documents))
     documents = sorted(documents, key=lambda gr: gr.code, reverse=True)[earlier:]
     for gr in documents[:12]:
         me.box.portal.set_file(gr, None)
-    result = download(me)
+    result = me.run("weekly", "gr-site")
     assert (result.status, kinds(result), result.counters["download_downloaded"]) == (
         "ok",
         ["http_404"] * 12,
@@ -77,7 +78,8 @@ def test_when_a_pdf_that_worked_fails_too_the_portal_is_blamed(me):
 def test_what_is_not_a_whole_pdf_is_not_stored(me, body, kind):
     (gr,) = me.publish(1)
     me.box.portal.set_file(gr, body)
-    assert kinds(download(me)) == [kind]
+    me.put(row_of(gr))
+    assert kinds(me.run("weekly", "gr-site")) == [kind]
     row = me.record(gr)
     assert (row.state, row.lfs_path, row.attempts("download")) == (State.DOWNLOAD_FAILED, None, 1)
     assert not [path for path in me.workspace.lfs.glob("pdfs/**/*") if path.is_file()]

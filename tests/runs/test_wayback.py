@@ -155,10 +155,10 @@ def test_submits_that_were_kept_back_do_not_leave_together(me, downloaded, delay
     assert min(later - earlier for earlier, later in pairwise(times)) > 10 * 0.02 / 4  # arrivals jitter
 
 
-def test_an_unreadable_cdx_reply_never_means_not_archived(me, downloaded):
+def test_a_lookup_that_fails_cancels_no_capture(me, downloaded):
     downloaded()
-    me.box.wayback.fail("cdx", Reply.html("<html>Temporarily offline</html>"))
-    assert (kinds(capture(me)), me.box.wayback.count("save")) == (["unreadable_reply"], 0)
+    me.box.wayback.fail("cdx", Reply.html("<html>Temporarily offline</html>"), times=None)
+    assert (kinds(capture(me)), me.box.wayback.count("save")) == ([], 1)
 
 
 def test_a_cdx_scan_yields_every_row_once_and_a_repeated_key_is_an_error(me, monkeypatch):

@@ -46,6 +46,8 @@ class Intake:
                 record = transitions.reuploaded(record, listed.url, today)
                 if self.detector.reuploaded(known, listed.url):
                     self._result.count("reuploaded")
+        if listed.url == known.newest_url:
+            self.detector.size_listed(known, listed.size_kb)
         if self.detector.listed(known):
             self._result.count("reappeared")
         if self._run_type == "monthly":

@@ -1,0 +1,166 @@
+"""Verifying copies: the reply to an upload is a claim, and the checksum in a later request is proof."""
+
+import time
+from datetime import datetime, timedelta
+from functools import partial
+
+from gr_pipeline.domain import corrections, paths, remote_checks, transitions
+from gr_pipeline.domain.due import sent_at, unfetched_urls
+from gr_pipeline.domain.errors import Failure, Interrupted
+from gr_pipeline.domain.item import Item
+from gr_pipeline.domain.record import GRInfo, Wayback
+from gr_pipeline.domain.remote_checks import Verdict
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.transfer import PATHS_PER_REQUEST
+from gr_pipeline.domain.versions import Holder, Version, version_with, versions_of
+from gr_pipeline.pipeline.capture_index import CaptureIndex, captured_url
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.runtime.stage_loop import StageLoop, Step
+from gr_pipeline.storage import pdf_files
+from gr_pipeline.storage.workspace import Workspace
+
+TIME_TO_APPEAR = timedelta(days=2)  # a copy that is absent for longer is sent again
+_AT_ONCE = 3
+
+
+class Verifier:
+    """Records the day for each copy that is proven, and withdraws the claim to each that is not there.
+
+    A check that fails changes no row and fails no run: it is counted, and a later run repeats it.
+    """
+
+    def __init__(self, session: Session, result: Result) -> None:
+        self.missing: list[str] = []  # rows with a copy that has to be sent again
+        self._session, self._context, self._ledger, self._result = (
+            session,
+            session.context,
+            session.ledger,
+            result,
+        )
+
+    def verify(self, holder: Holder, keys: list[str], share: float = 1) -> None:
+        """Check these rows' copies with one holder, within a share of the time that is left."""
+        if not keys:
+            return
+        loop = StageLoop(self._session, f"verify {holder}", quiet=True)
+        if deadline := self._context.stop.deadline:
+            loop.until = time.monotonic() + (deadline - time.monotonic()) * share
+        if holder == "hub":
+            self._on_hub(loop, keys)
+        else:
+            if holder == "wayback":
+                urls = (captured_url(it) for row in self._ledger.records(keys) for it in versions_of(row))
+                self._index = CaptureIndex(self._context, urls)
+            loop.work_through(
+                Step(keys, self._in_wayback if holder == "wayback" else self._in_item, at_once=_AT_ONCE)
+            )
+        checked = loop.finish()
+        if unchecked := checked.counters["failed"] + checked.counters["left"]:
+            self._result.count("unchecked", unchecked)
+        if checked.errors:
+            self._result.warn(
+                f"{unchecked:,} copies could not be checked with {holder} ({checked.errors[0].message})."
+            )
+
+    def note_item(self, key: str, item: Item) -> None:
+        """Record what an item that was read for another purpose proves."""
+        for version in versions_of(self._ledger.get(key)):
+            if version.is_in_item and "archive.org" not in version.verified and item.holding(version.pdf):
+                self._record(version, "archive.org", "verified")
+
+    def _on_hub(self, loop: StageLoop, keys: list[str]) -> None:
+        for start in range(0, len(keys), PATHS_PER_REQUEST):
+            records = self._ledger.records(keys[start : start + PATHS_PER_REQUEST])
+            versions = [it for record in records for it in versions_of(record) if it.sha256]
+            try:
+                held = loop.call(partial(self._context.dataset.look_up, [it.hub_path for it in versions]))
+            except Interrupted:
+                return
+            except Failure as failure:
+                self._result.warn(f"The dataset could not be checked for missing PDFs ({failure}).")
+                return
+            for version in versions:
+                self._session.checkpoint()
+                file = held.get(version.hub_path)
+                self._record(
+                    version, "hub", "verified" if file and file.sha256 == version.sha256 else "missing"
+                )
+
+    def _in_item(self, key: str) -> str:
+        record = self._ledger.get(key)
+        item = self._context.items.item(paths.identifier(record))
+        for version in versions_of(record):
+            if version.sha256 and version.is_in_item:
+                verdict = item_verdict(self._session.workspace, version, item) if item else "missing"
+                # An imported file may be from anywhere, so only an audit settles which of the two is right.
+                if not (verdict == "mismatch" and corrections.is_outranked_by_item(record, version.sha256)):
+                    self._record(version, "archive.org", verdict, item)
+        return "checked"
+
+    def _in_wayback(self, key: str) -> str:
+        for version in checkable_captures(self._ledger.get(key)):
+            if version.sha256:
+                verdict, other = self._index.check(version)
+                self._record(version, "wayback", verdict, other)
+        return "checked"
+
+    def _record(
+        self, version: Version, holder: Holder, verdict: Verdict, found: Item | Wayback | None = None
+    ) -> None:
+        key, is_fault = version.record.unique_code, verdict in ("missing", "mismatch")
+        if is_fault and holder != "hub" and may_yet_appear(version, holder, self._session.now()):
+            verdict, is_fault = "pending", False
+        if verdict == "verified" or is_fault:
+            self._session.change(key, lambda row, at: with_verdict(row, version, holder, verdict, found, at))
+        if is_fault:
+            self.missing.append(key)
+        if is_fault and holder in version.claimed:
+            self._result.count("missing")
+            cause = "has other bytes" if verdict == "mismatch" else "is missing"
+            self._result.warn(
+                f"{key}: its copy on {holder} {cause}, and no longer counts. It is queued again."
+            )
+        elif not is_fault:
+            self._result.count("confirmed_on_hub" if holder == "hub" else verdict)
+
+
+def checkable_captures(record: GRInfo) -> list[Version]:
+    """While a later address is not yet fetched, nobody knows which bytes the row's capture should have."""
+    in_doubt = bool(unfetched_urls(record))
+    return [it for it in versions_of(record) if it.capture.ok and not (in_doubt and it.owns_row_capture)]
+
+
+def may_yet_appear(version: Version, holder: Holder, now: datetime) -> bool:
+    sent = sent_at(version, holder)
+    return holder not in version.verified and sent is not None and timedelta() <= now - sent < TIME_TO_APPEAR
+
+
+def item_verdict(workspace: Workspace, version: Version, item: Item) -> Verdict:
+    verdict = remote_checks.in_item(version, item)
+    if verdict != "verified" and version.sha256 and pdf_files.is_here(workspace, version.home_path):
+        local = pdf_files.fingerprint(workspace.file(version.home_path))  # some files list only an MD5
+        if local.sha256 == version.sha256:
+            return remote_checks.in_item(version, item, local)
+    return verdict
+
+
+def with_verdict(
+    row: GRInfo,
+    checked: Version,
+    holder: Holder,
+    verdict: Verdict,
+    found: Item | Wayback | None,
+    at: datetime,
+) -> GRInfo:
+    """The row after a check. A capture that another stage has made meanwhile is left alone."""
+    version, sha256 = version_with(row, checked.sha256), checked.sha256 or ""
+    if version is None or (holder == "wayback" and version.capture.url != checked.capture.url):
+        return row
+    if verdict == "verified":
+        row = transitions.version_captured(version, found, at) if isinstance(found, Wayback) else row
+        return corrections.verified(row, sha256, holder, at)
+    if holder == "hub":
+        return corrections.gone_from_hub(row, sha256, at)
+    if holder == "wayback":
+        return corrections.gone_from_wayback(version, at, has_other_bytes=verdict == "mismatch")
+    return corrections.gone_from_item(row, found if isinstance(found, Item) else None, {sha256}, at)

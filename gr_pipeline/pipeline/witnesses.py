@@ -1,0 +1,117 @@
+"""Telling a GR's own fault from the portal's, by asking for PDFs that worked before."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+
+from gr_pipeline.domain import transitions
+from gr_pipeline.domain.changes import has_worked
+from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
+from gr_pipeline.domain.paths import Fingerprint
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.versions import Version
+from gr_pipeline.pipeline.pdf_fetcher import peek
+from gr_pipeline.runtime.session import Session
+
+_MOST_WITNESSES = 3  # the newest PDFs are the likeliest to have just been re-uploaded, so one is too few
+_SIZE_TOLERANCE = 2048  # the listing rounds sizes to kilobytes
+
+
+class Witnesses:
+    """Asks the portal for other GRs' PDFs when a download is in doubt."""
+
+    def __init__(self, session: Session, queue: Sequence[str] = ()) -> None:
+        """`queue` has the keys of the GRs that are about to be downloaded."""
+        self._session, self._ledger, self._queue = session, session.ledger, queue
+        self._fetch = session.context.source.fetch
+        self._accepted: dict[str, list[GRInfo]] = {}  # by SHA-256, each as it was before its download
+        self._everywhere: set[str] = set()
+
+    def blame_portal(self) -> None:
+        """Raise if PDFs that worked before fail too."""
+        if failure := self._failure_of_all():
+            detail = f"PDFs that worked before fail too ({failure.code}); has the portal moved?"
+            raise ServiceFailure(failure.code, detail)
+
+    def prove_that_the_portal_serves(self) -> None:
+        if next(self._working(), None) is None:
+            raise ServiceFailure("no_proof", "no listed PDF is known to work, so a 404 proves nothing")
+        if failure := self._failure_of_all():
+            raise ServiceFailure("no_proof", f"listed PDFs fail too ({failure}), so a 404 proves nothing")
+
+    def vet(self, version: Version, prints: Fingerprint) -> None:
+        """Raise for a file that the portal gives at every address, such as a notice of maintenance.
+
+        A file is in doubt if it came for another GR too, or is the run's first and lacks its listed size.
+        """
+        record, sha256 = version.record, prints.sha256
+        is_first, listed = not self._accepted, None if version.pdf.ok else version.pdf.size
+        earlier = self._accepted.setdefault(sha256, [])
+        in_doubt = earlier or (
+            is_first and listed is not None and abs(listed - prints.size) > _SIZE_TOLERANCE
+        )
+        if sha256 in self._everywhere or (in_doubt and self._is_everywhere(record, sha256)):
+            self._everywhere.add(sha256)
+            failure = ServiceFailure(
+                "same_file_everywhere", "the portal gives one and the same PDF at every address"
+            )
+            while earlier:
+                self._take_back(earlier.pop(), sha256, failure)
+            raise failure
+        earlier.append(record)
+
+    def _is_everywhere(self, record: GRInfo, sha256: str) -> bool:
+        """Two codes may share a file, so it takes a GR that had other bytes, or two more that have these."""
+        seen = {record.newest_url, *(earlier.newest_url for earlier in self._accepted[sha256])}
+        working = (it for it in self._working() if it.download.sha256 != sha256)
+        others = chain(
+            islice(working, _MOST_WITNESSES), self._ledger.records(self._queue[-2 * _MOST_WITNESSES :])
+        )
+        for other in others:
+            if other.newest_url not in seen:
+                with suppress(RecordFault):
+                    if peek(self._fetch, other.newest_url).sha256 != sha256:
+                        return False
+                    seen.add(other.newest_url)
+                    if other.download.sha256 or len(seen) > 2:
+                        return True
+        return len(seen) > 2
+
+    def _take_back(self, before: GRInfo, sha256: str, failure: Failure) -> None:
+        """Undo a download of this run. The stages that would publish it have not come yet."""
+        with self._ledger.lock:
+            wrong = [
+                pdf.path for pdf in self._ledger.get(before.unique_code).versions if pdf.sha256 == sha256
+            ]
+            if wrong and all(pdf.sha256 != sha256 for pdf in before.versions):
+                now = self._session.now()
+                self._ledger.put(
+                    before if before.download.ok else transitions.failed(before, "download", failure, now)
+                )
+                self._session.save()
+                self._session.workspace.file(wrong[0]).unlink(missing_ok=True)
+                self._session.result.warn(f"{before.unique_code}: its download was taken back ({failure}).")
+
+    def _failure_of_all(self) -> Failure | None:
+        last = None
+        for record in islice(self._working(), _MOST_WITNESSES):
+            try:
+                peek(self._fetch, record.newest_url)
+            except RecordFault as fault:
+                last = fault
+            except ServiceFailure as failure:
+                return failure
+            else:
+                return None
+        return last
+
+    def _working(self) -> Iterator[GRInfo]:
+        """The GRs whose PDF came from the portal and that it still lists, as far as we know, newest first."""
+        absent = self._session.watchlist.absent
+        for record in self._ledger.newest_first():
+            if (
+                record.download.source in (None, "portal")
+                and has_worked(record)
+                and record.unique_code not in absent
+            ):
+                yield record
