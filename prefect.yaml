@@ -27,3 +27,10 @@ deployments:
     concurrency_limit: *one-at-a-time
     schedules:
       - {slug: monthly, cron: "17 14 1-7 * *", timezone: Asia/Kolkata, active: false}
+
+  - name: backfill
+    entrypoint: flows.backfill.backfill
+    work_pool: *pool
+    concurrency_limit: *one-at-a-time
+    schedules:
+      - {slug: backfill, cron: "17 20 * * *", timezone: Asia/Kolkata, active: false}

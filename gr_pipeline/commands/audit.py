@@ -1,14 +1,18 @@
-"""Proving that the bytes are still there: on this machine, on the Hub and on archive.org."""
+"""Proving that the bytes are still there: on this machine, on the Hub, on archive.org and in Wayback."""
 
 import re
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
-from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.errors import UsageError, WorkspaceError
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST
+from gr_pipeline.domain.versions import wanted_versions
 from gr_pipeline.pdfs.audit_checks import Checks
 from gr_pipeline.pdfs.audit_findings import Findings
 from gr_pipeline.pdfs.audit_repair import Repair
@@ -17,6 +21,8 @@ from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage.ledger import Ledger
 
 _WEEKS = 52
+
+_SHARE_TO_REPAIR = 1 / 10  # of the time budget
 
 
 def parse_slice(text: str, today: date) -> tuple[int, int]:
@@ -49,7 +55,13 @@ class Audit:
         ) as session:
             session.result.dry_run = dry_run
             try:
+                stop = self.context.stop
+                if repair and session.deadline:
+                    stop.deadline = (
+                        session.deadline - (session.deadline - time.monotonic()) * _SHARE_TO_REPAIR
+                    )
                 self._check(session, Checks(session, findings), selection, remote)
+                stop.deadline = session.deadline
                 if repair:
                     Repair(session, findings).run()
             finally:
@@ -63,9 +75,7 @@ class Audit:
             result.note("This is part {} of {}.".format(*selection.part))
         if remote and not has_hub:
             result.note("Hugging Face was not checked, since GR_HF_REPO is not set.")
-        records = filter(
-            selection.takes, Ledger(session.workspace.ledger)
-        )  # streamed: a writer may be at work
+        records = _least_recently_verified(session, selection) if remote else _streamed(session, selection)
         while batch := list(islice(records, PATHS_PER_REQUEST)):
             self.context.stop.check_signal()
             if self.context.stop.out_of_time:
@@ -76,9 +86,49 @@ class Audit:
             if remote:
                 if has_hub:
                     checks.hub(batch)
-                checks.archive(batch)
+                checks.items_and_captures(batch)
         if remote:
-            checks.finish_archive()
-        unchecked = any(result.counters.get(name) for name in ("left", "hub_unchecked", "archive_unchecked"))
+            checks.finish()
+        for code in (
+            selection.codes if not (result.counters["records"] or result.counters.get("left")) else ()
+        ):
+            result.problem(code, "unknown_code", "No chosen record has this code. Check it.", makes="failed")
+        unchecked = any(
+            amount
+            for name, amount in result.counters.items()
+            if name == "left" or name.endswith("_unchecked")
+        )
         if unchecked and self.context.stop.out_of_time:
-            result.warn("The time budget ended before all was checked. Raise it, or check a smaller --slice.")
+            if remote and not session.dry_run:
+                result.note("The time budget has ended. The next audit begins with the GRs that were left.")
+            else:
+                result.warn(
+                    "The time budget ended before all was checked. Raise it, or check a smaller --slice."
+                )
+
+
+def _streamed(session: Session, selection: Selection) -> Iterator[GRInfo]:
+    return filter(selection.takes, Ledger(session.workspace.ledger))
+
+
+def _least_recently_verified(session: Session, selection: Selection) -> Iterator[GRInfo]:
+    for _, key in sorted(
+        (_last_checked(record), record.unique_code) for record in _streamed(session, selection)
+    ):
+        try:
+            yield session.ledger.get(key)
+        except WorkspaceError:
+            if not session.dry_run:
+                raise
+            del session.ledger  # an audit that only reads holds no lock, so a writer may have saved
+            yield session.ledger.get(key)
+
+
+def _last_checked(record: GRInfo) -> date:
+    """The day since which every copy that the row claims has been looked at."""
+    days = [
+        version.verified.get(holder, date.min)
+        for version in wanted_versions(record)
+        for holder in version.claimed
+    ]
+    return max(min(days, default=date.min), record.download.audited_on or date.min)

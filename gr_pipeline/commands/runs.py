@@ -1,10 +1,11 @@
-"""Past runs, read from the files that they left."""
+"""Past runs, read from the files that they left on this machine, and from the history in git."""
 
 from dataclasses import dataclass
 
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.history import PastRun, read_history
 from gr_pipeline.storage.run_files import RunFiles
 
 
@@ -14,17 +15,22 @@ class Runs:
 
     def run(self, run_id: str | None = None, *, limit: int = 20) -> Result:
         """List the newest runs, or show the one that `run_id`, a part of it or `last` names."""
-        runs = RunFiles.all(self.context.workspace)
-        if run_id is not None:
-            return self._show(_chosen(runs, run_id))
         if limit < 0:
             raise UsageError(f"--limit is {limit}. Give a number of runs, 0 or more.")
-        result = Result(command="runs", counters={"runs": len(runs)})
-        result.tables["runs"] = [self._line(run, run.read_result()) for run in runs[:limit]]
-        if not runs:
-            result.note(
-                "No run has been made on this machine. Runs on Actions are in the dataset's LFS/runs/."
-            )
+        workspace = self.context.workspace
+        local = {run.run_id: run for run in RunFiles.all(workspace)}
+        others = {run.run_id: run for run in read_history(workspace.history)[::-1] if run.run_id not in local}
+        ids = sorted([*local, *others], key=lambda it: it.partition("-")[0], reverse=True)
+        if run_id is not None:
+            chosen = _chosen(ids, run_id)
+            return self._show(local[chosen]) if chosen in local else _show_from_history(others[chosen])
+        result = Result(command="runs", counters={"runs": len(ids)})
+        result.tables["runs"] = [
+            self._line(local[it], local[it].read_result()) if it in local else _history_line(others[it])
+            for it in ids[:limit]
+        ]
+        if not ids:
+            result.note("No run has been made on this machine, and the archive's history has none.")
         return result
 
     def _show(self, run: RunFiles) -> Result:
@@ -52,8 +58,22 @@ class Runs:
         }
 
 
-def _chosen(runs: list[RunFiles], typed: str) -> RunFiles:
-    matches = runs[:1] if typed == "last" else [run for run in runs if typed.strip() in run.run_id]
+def _history_line(run: PastRun) -> dict[str, object]:
+    return {name: getattr(run, name) for name in ("run_id", "command", "status", "errors", "warnings")}
+
+
+def _show_from_history(run: PastRun) -> Result:
+    result = Result(command="runs", tables={"run": [_history_line(run)]})
+    if run.error_kinds:
+        result.note(f"Its errors were of these kinds: {', '.join(run.error_kinds)}.")
+    result.note(
+        f"Its log and result are in the dataset, under LFS/runs/{run.mode or run.command}/{run.run_id}/."
+    )
+    return result
+
+
+def _chosen(ids: list[str], typed: str) -> str:
+    matches = ids[:1] if typed == "last" else [it for it in ids if typed.strip() in it]
     if len(matches) != 1:
         raise UsageError(f"{len(matches)} runs match {typed!r}. `gr-pipeline runs` lists their ids.")
     return matches[0]

@@ -22,7 +22,7 @@ class Status:
 
     def run(self, *, check: bool = False, copies: bool = False) -> Result:
         """With `check`, the result is `failed` when the archive has gone quiet."""
-        report = StatusReport(self.context.workspace, self.context.settings)
+        report = StatusReport(self.context.workspace, self.context.settings, self.context.now())
         result = report.as_result()
         if copies:
             report_copies(self.context.workspace, result)
@@ -63,10 +63,10 @@ class StatusReadme:
 
     def run(self, *, dry_run: bool = False) -> Result:
         report, path = (
-            StatusReport(self.context.workspace, self.context.settings),
+            StatusReport(self.context.workspace, self.context.settings, self.context.now()),
             self.context.workspace.readme,
         )
-        text = report.in_readme(self.context.now())
+        text = report.in_readme()
         if not dry_run:
             write_if_changed(path, text)
         note = f"The status in {path} {'would be' if dry_run else 'is'} refreshed."

@@ -1,8 +1,12 @@
-"""Daily, weekly and monthly, whole or as one job, without Prefect."""
+"""Daily, weekly, monthly and backfill, whole or as one job, without Prefect."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
+from gr_pipeline.backfill.fetch import FillDataset
+from gr_pipeline.backfill.link import CompleteItems
+from gr_pipeline.backfill.verify import VerifyCopies
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.errors import GRError, Interrupted, UsageError, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState, Lifecycle, RunProgress
@@ -23,6 +27,7 @@ _STAGES: dict[Mode, tuple[type[StageCommand], ...]] = {
     "daily": (DailyCrawl, DownloadPdfs, CaptureOnWayback, UploadToArchive),
     "weekly": (DownloadPdfs, CaptureOnWayback, UploadToArchive),
     "monthly": (MonthlyCrawl,),
+    "backfill": (FillDataset, CaptureOnWayback, CompleteItems, VerifyCopies),  # side by side
 }
 _SERVICE_OF: dict[Job, str] = {"gr-site": "source", "wayback": "captures", "archive": "items"}
 
@@ -35,6 +40,8 @@ class Workflow:
             raise UsageError(
                 f"The mode is one of {', '.join(_STAGES)}; the job, of {', '.join(_SERVICE_OF)}."
             )
+        if job and mode == "backfill":
+            raise UsageError("Backfill has no jobs, since its stages run side by side. Run it whole.")
         self.name = f"job-{job}" if job else mode
         self.context, self.mode, self.job = context, mode, job
         self._stages = [stage for stage in _STAGES[mode] if not job or stage.service == _SERVICE_OF[job]]
@@ -47,9 +54,14 @@ class Workflow:
     ) -> Result:
         """`run_stage` is called with each stage, and runs it."""
         with self.session(options or RunOptions()) as session:
-            for stage in self._stages:
-                if stage.name in session.stages:
-                    run_stage(stage(session))
+            stages = [
+                partial(_run, run_stage, stage) for stage in self._stages if stage.name in session.stages
+            ]
+            if self.mode == "backfill":
+                session.side_by_side(*stages)
+            else:
+                for stage in stages:
+                    stage(session)
         return session.result
 
     @contextmanager
@@ -63,6 +75,7 @@ class Workflow:
             self.name,
             dry_run=options.dry_run,
             time_budget=options.time_budget,
+            max_bytes=options.max_bytes,
             mode=self.mode,
             run_id=run_id,
         ) as session:
@@ -124,7 +137,9 @@ class Workflow:
             result.ended_by(error)
         else:
             session.stages = [stage.name for stage in self._stages if stage not in self._lacking]
-        if lacking := " and ".join(stage.name for stage in self._lacking):
+        if FillDataset in self._lacking:
+            result.warn("Skipped for lack of a dataset: fetch. Set GR_HF_REPO and HF_TOKEN.")
+        if lacking := " and ".join(stage.name for stage in self._lacking if stage is not FillDataset):
             result.warn(f"Skipped for lack of archive.org keys: {lacking}. {HOW_TO_GET_CREDENTIALS}")
 
     def _end(self, session: Session) -> None:
@@ -141,3 +156,7 @@ class Workflow:
         else:
             status, error = Lifecycle.COMPLETED, ""
         session.state.run.end(status, session.now(), error)
+
+
+def _run(run_stage: Callable[[StageCommand], Result], stage: type[StageCommand], session: Session) -> Result:
+    return run_stage(stage(session))

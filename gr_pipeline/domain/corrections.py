@@ -55,6 +55,12 @@ def verified(record: GRInfo, sha256: str, holder: Holder, at: datetime) -> GRInf
     return version_changed(record, sha256, at, **fields | ({"on_hub": True} if holder == "hub" else {}))
 
 
+def audited(record: GRInfo, at: datetime) -> GRInfo:
+    return changed(
+        record, at, download=record.download.with_changes(audited_on=record.conventions.date_of(at))
+    )
+
+
 def gone_from_hub(record: GRInfo, sha256: str, at: datetime) -> GRInfo:
     claimed = any(
         version.on_hub or version.hub_path for version in record.versions if version.sha256 == sha256

@@ -66,6 +66,11 @@ class Due:
     def revision(self, record: GRInfo) -> bool:
         return self.mode != "daily" and record.download.ok and bool(unfetched_urls(record))
 
+    def fetch(self, record: GRInfo) -> bool:
+        """Whether a PDF that has been downloaded at some time is not known to be in the dataset."""
+        lacking = any("hub" not in version.verified for version in versions_of(record))
+        return lacking and self.may_try(record, "download")
+
     def capture(self, record: GRInfo) -> bool:
         return bool(self.uncaptured(record))
 
@@ -105,6 +110,8 @@ class Due:
             return is_new or (
                 self.is_recent(record) and result.fault != "record" and has_attempts_left(record, stage)
             )
+        if self.mode == "backfill" and result.tried_at is None and not result.retracted_at:
+            return True  # whatever attempts the earlier pipeline spent
         if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
             weeks = RECHECK_WEEKS[min(refusals(record, stage), len(RECHECK_WEEKS) - 1)]
             return (
@@ -185,6 +192,6 @@ def _may_be_unverified(record: GRInfo) -> bool:
 SHORTLISTS: dict[str, Callable[[GRInfo], bool]] = {
     "daily": _is_unfinished_daily_find,
     "weekly": _is_unfinished,
-    "backfill": _is_unfinished,
+    "backfill": lambda record: not record.download.hub_verified_on or _is_unfinished(record),
     "unverified": _may_be_unverified,
 }

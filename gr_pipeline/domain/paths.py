@@ -58,5 +58,10 @@ def hub_url(dataset_url: str, path: str) -> str:
     return f"{dataset_url}/resolve/main/{quote(path)}"
 
 
+def in_earlier_dataset(path: str) -> str:
+    """A file's path in a dataset that the earlier pipeline filled, whose root was `LFS/mahGRs`."""
+    return path.removeprefix("LFS/").removeprefix("mahGRs/")
+
+
 def item_url(archive_url: str, identifier: str) -> str:
     return f"{archive_url}/details/{identifier}"

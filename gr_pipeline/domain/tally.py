@@ -31,6 +31,12 @@ def copies(record: GRInfo) -> int:
     return min(len(version.claimed) for version in wanted_versions(record))
 
 
+def _unsynced_since(record: GRInfo) -> date | None:
+    pdf = record.download
+    is_new = record.first_seen_run_type == "daily" and pdf.source == "portal"
+    return pdf.tried_at.date() if is_new and pdf.tried_at and not pdf.on_hub else None
+
+
 class Tally:
     def __init__(self, records: Iterable[GRInfo]) -> None:
         self.states = Counter(dict.fromkeys(State, 0))
@@ -38,11 +44,16 @@ class Tally:
         self.copies = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
         self.verified = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
         self.records = self.with_lfs_path = 0
+        self.obtainable = 0  # GRs that have a PDF, or have not been tried
+        self.unsynced: Counter[date] = Counter()  # new PDFs not yet seen on the Hub, by the day of download
         self.last_new: date | None = None
         for group in _grouped(records):
             example, alike = group.example, group.size
             self.records += alike
             self.with_lfs_path += alike if example.lfs_path else 0
+            self.obtainable += alike if example.download.ok or example.state is State.FETCHED else 0
+            if day := _unsynced_since(example):
+                self.unsynced[day] += alike
             self.states[example.state] += alike
             self.copies[copies(example)] += alike
             self.verified[verified_copies(example)] += alike
@@ -68,6 +79,7 @@ def _grouped(records: Iterable[GRInfo]) -> Iterable[_Group]:
             capture.status, capture.refusals, counts.wayback,
             item.status, item.refusals, counts.archive, item.has_document,
             not pdf.hub_verified_on, not pdf.archive_verified_on, not pdf.wayback_verified_on,
+            pdf.sha256 and not pdf.on_hub and _unsynced_since(record),
             record.revisions and record.unique_code,  # such rows are few, and each is a group
         )  # fmt: skip
         try:

@@ -116,6 +116,11 @@ def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
     )
 
 
+def fetched_again(record: GRInfo, at: datetime) -> GRInfo:
+    """A PDF that could not be had for a while is here, so the note of that failure goes."""
+    return changed(record, at, download=_succeeded(record.download, at)) if record.download.fault else record
+
+
 def revision_downloaded(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
     if lost := _last_try(record, url).lost_sha256:
         pdf = pdf.with_changes(lost_sha256=lost)

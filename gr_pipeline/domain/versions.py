@@ -53,6 +53,12 @@ class Version:
         return self.pdf.hub_path or self.home_path
 
     @property
+    def hub_candidates(self) -> list[str]:
+        """Every path at which the dataset may have it."""
+        own = [path for path in (self.recorded_path, self.home_path) if path]
+        return list(dict.fromkeys([self.hub_path, *own, *map(paths.in_earlier_dataset, own)]))
+
+    @property
     def claimed(self) -> list[Holder]:
         """The holders that the row says have a copy, verified or not."""
         claims = (self.pdf.on_hub, self.is_in_item, self.capture.ok)

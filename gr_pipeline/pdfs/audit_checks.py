@@ -1,22 +1,33 @@
-"""An audit's three checks, each of a batch of rows: this machine, the Hub and archive.org."""
+"""An audit's checks, each of a batch of rows: this machine, the Hub, archive.org and Wayback."""
 
 import threading
-from functools import cached_property
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 
 from gr_pipeline.domain import corrections, file_matching, paths, remote_checks
 from gr_pipeline.domain.errors import Busy, Failure, Interrupted, RecordFault
 from gr_pipeline.domain.item import Item
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.remote_checks import Verdict
-from gr_pipeline.domain.versions import Version, versions_of, wanted_versions
+from gr_pipeline.domain.versions import Holder, Version, first_version, versions_of, wanted_versions
 from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
+from gr_pipeline.pipeline.capture_index import CaptureIndex, captured_url
+from gr_pipeline.pipeline.verifier import (
+    Found,
+    checkable_captures,
+    item_verdict,
+    may_yet_appear,
+    path_on_hub,
+    with_verdict,
+)
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
 from gr_pipeline.storage import pdf_files
 from gr_pipeline.storage.inventory import hash_files
 from gr_pipeline.storage.workspace import is_lfs_path
 
-_ITEMS_AT_ONCE = 3
+_AT_ONCE = 3
 
 
 class Checks:
@@ -30,6 +41,8 @@ class Checks:
             findings,
         )
         self._hub_answers = True
+        self._loops = {name: StageLoop(session, name, quiet=True) for name in ("archive", "wayback")}
+        self._unprovable: set[str] = set()  # rows of this batch with a copy that was checked and not verified
         self._counting = threading.Lock()
 
     def local(self, records: list[GRInfo]) -> None:
@@ -64,16 +77,13 @@ class Checks:
             self._context.stop.check_signal()
 
     def hub(self, records: list[GRInfo]) -> None:
-        wanted = [
-            (Copy(record.unique_code, version.sha256, path), version)
-            for record in records
-            for version in versions_of(record)
-            if (path := version.home_path if version.sha256 else record.lfs_path)
-        ]
-        places = [copy.place for copy, _ in wanted]
+        wanted = [it for record in records for it in versions_of(record) if it.sha256 or record.lfs_path]
+        places = [path for version in wanted for path in version.hub_candidates]
         try:
             held = (
-                self._items.call(lambda: self._context.dataset.look_up(places)) if self._hub_answers else None
+                self._loops["archive"].call(lambda: self._context.dataset.look_up(places))
+                if self._hub_answers
+                else None
             )
         except Failure as failure:
             message = f"The dataset could not be checked ({failure}). Run the audit again later."
@@ -85,39 +95,58 @@ class Checks:
         if held is None:
             self._result.count("hub_unchecked", len(wanted))
             return
-        for copy, version in wanted:
-            self._note("hub", remote_checks.on_hub(version, held.get(copy.place)), copy)
+        for version in wanted:
+            present = (path for path in version.hub_candidates if path in held)
+            path = path_on_hub(version, held) or (version.hub_path if version.sha256 else next(present, ""))
+            self._note("hub", remote_checks.on_hub(version, held.get(path)), version, path, path)
 
-    def archive(self, records: list[GRInfo]) -> None:
-        claiming = [record for record in records if record.archive.ok]
-        step = Step(
-            claiming, self._check_item, name=lambda record: record.unique_code, at_once=_ITEMS_AT_ONCE
+    def items_and_captures(self, records: list[GRInfo]) -> None:
+        name: Callable[[GRInfo], str] = attrgetter("unique_code")
+        claiming, captured = (
+            [it for it in records if it.archive.ok],
+            list(filter(checkable_captures, records)),
         )
-        if claiming:
-            self._items.work_through(step, reads_only=True)
+        self._loops["archive"].work_through(
+            Step(claiming, self._check_item, name=name, at_once=_AT_ONCE), reads_only=True
+        )
+        if captured:
+            urls = (captured_url(version) for record in captured for version in checkable_captures(record))
+            check = partial(self._check_captures, CaptureIndex(self._context, urls))
+            self._loops["wayback"].work_through(
+                Step(captured, check, name=name, at_once=_AT_ONCE), reads_only=True
+            )
+        # These have had their turn too, or they would be first in every audit.
+        for key in () if self._session.dry_run else self._unprovable:
+            self._session.change(key, corrections.audited)
+        self._unprovable.clear()
 
-    def finish_archive(self) -> None:
-        """An item that gave no answer is neither a fault nor a pass."""
-        items = self._items.finish()
-        counted = items.counters
-        self._result.count("archive_unchecked", counted["failed"] + counted["left"])
-        self._result.errors += items.errors
-        self._result.worsen("partial" if counted["failed"] else items.status)
+    def finish(self) -> None:
+        """A copy whose holder gave no answer is neither a fault nor a pass."""
+        for service, loop in self._loops.items():
+            checked = loop.finish()
+            self._result.count(f"{service}_unchecked", checked.counters["failed"] + checked.counters["left"])
+            self._result.errors += checked.errors
+            self._result.worsen("partial" if checked.counters["failed"] else checked.status)
 
-    @cached_property
-    def _items(self) -> StageLoop:
-        return StageLoop(self._session, "archive.org")
+    def _check_captures(self, index: CaptureIndex, record: GRInfo) -> str:
+        for version in checkable_captures(record):
+            verdict, other = index.check(version)
+            if verdict in ("missing", "mismatch") and may_yet_appear(version, "wayback", self._session.now()):
+                verdict = "pending"
+            self._note("wayback", verdict, version, version.capture.url, other)
+        return "checked"
 
     def _check_item(self, record: GRInfo) -> str:
         whole = Copy(record.unique_code, None, paths.identifier(record))
         try:
             item = self._context.items.item(whole.place)
         except RecordFault as fault:
+            self._unprovable.add(record.unique_code)
             self._findings.faults.append(Fault(fault.code, whole))
         except Busy as busy:
             if busy.code != "item_being_created":
                 raise
-            self._note("archive", "pending", whole)
+            self._note("archive.org", "pending", first_version(record), whole.place)
         else:
             if item is None:
                 self._findings.faults.append(Fault("item_missing", whole))
@@ -128,13 +157,7 @@ class Checks:
         return "checked"
 
     def _check_file(self, version: Version, item: Item) -> None:
-        record = version.record
-        verdict, workspace = remote_checks.in_item(version, item), self._session.workspace
-        path = version.home_path
-        if verdict != "verified" and version.sha256 and pdf_files.is_here(workspace, path):
-            local = pdf_files.fingerprint(workspace.file(path))  # some files list only an MD5
-            if local.sha256 == version.sha256:
-                verdict = remote_checks.in_item(version, item, local)
+        record, verdict = version.record, item_verdict(self._session.workspace, version, item)
         name = f"{item.identifier}/{version.item_file_name}"
         copy = Copy(record.unique_code, version.sha256, name)
         if item.stuck and verdict in ("missing", "mismatch"):
@@ -142,13 +165,21 @@ class Checks:
         elif verdict == "mismatch" and corrections.is_outranked_by_item(record, version.sha256):
             self._findings.faults.append(Fault("imported_mismatch", copy))
         else:
-            self._note("archive", verdict, copy, item)
+            self._note("archive.org", verdict, version, name, item)
 
-    def _note(self, service: str, verdict: Verdict, copy: Copy, item: Item | None = None) -> None:
+    def _note(
+        self, holder: Holder, verdict: Verdict, version: Version, place: str, found: Found = None
+    ) -> None:
+        key, kind = version.record.unique_code, f"{holder.removesuffix('.org')}_{verdict}"
         if verdict in ("missing", "mismatch"):
-            self._findings.faults.append(Fault(f"{service}_{verdict}", copy, item))
+            item = found if isinstance(found, Item) else None
+            self._findings.faults.append(Fault(kind, Copy(key, version.sha256, place), item))
             return
+        if verdict == "verified" and not self._session.dry_run:
+            self._session.change(key, lambda row, at: with_verdict(row, version, holder, verdict, found, at))
         with self._counting:
-            self._result.count(f"{service}_{verdict}")
+            self._result.count(kind)
+            if verdict == "unverified":
+                self._unprovable.add(key)
             if verdict == "pending":
-                self._result.tables.setdefault("pending", []).append({"unique_code": copy.key})
+                self._result.tables.setdefault("pending", []).append({"unique_code": key})

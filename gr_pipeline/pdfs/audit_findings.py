@@ -22,6 +22,8 @@ EXPLANATIONS = {
         "`gr-pipeline audit --remote --repair` makes the item's the GR's PDF, and keeps both.",
     ),
     "archive_mismatch": ("has other bytes on archive.org", _REMOTE_REPAIR),
+    "wayback_missing": ("is not in the Wayback Machine", _REMOTE_REPAIR),
+    "wayback_mismatch": ("holds other bytes than the GR's PDF", _REMOTE_REPAIR),
     "item_missing": ("does not exist on archive.org", _REMOTE_REPAIR),
     "item_stuck": ("waits for a task that is stuck on archive.org", _ASK),
     "item_dark": ("has been withdrawn by archive.org", _ASK),

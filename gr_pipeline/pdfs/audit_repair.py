@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from gr_pipeline.domain import corrections
@@ -64,8 +64,7 @@ class Repair:
         repaired = loop.finish()
         session.result.errors += (error for error in repaired.errors if not error.subject)  # why it stopped
         session.result.worsen(repaired.status)
-        if faults:
-            session.refresh_status()
+        session.refresh_status()
 
     def _missing(self) -> list[Copy]:
         """The absent files that belong here: all, if most are here; else those that once were."""
@@ -86,7 +85,13 @@ class Repair:
             self._session.change(
                 key, lambda row, at: corrections.gone_from_item(row, fault.item, {sha256}, at)
             )
-            fault.mended = "the next weekly run uploads it"
+            fault.mended = "the next weekly run or backfill uploads it"
+        elif fault.kind in ("wayback_missing", "wayback_mismatch"):
+            gone = partial(corrections.gone_from_wayback, has_other_bytes=fault.kind == "wayback_mismatch")
+            self._session.change(
+                key, lambda row, at: gone(version_with(row, sha256) or first_version(row), at)
+            )
+            fault.mended = "the next weekly run or backfill asks for a new capture"
         elif fault.kind == _OUTRANKED:
             self._session.change(key, corrections.without_hashes)
         elif fault.kind.startswith("hub_") and sha256:

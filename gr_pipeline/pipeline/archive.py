@@ -1,6 +1,7 @@
 """The archive stage: PDFs to their archive.org items, then metadata-only items, then Wayback links."""
 
 import tempfile
+from collections import defaultdict
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -36,18 +37,33 @@ class UploadToArchive(StageCommand):
         return PdfFetcher(self._session)
 
     def _work(self) -> None:
-        loop, due, failed = self._loop, self._due, self._failed("archive")
-        loop.result.start_counting("uploaded")
+        self._loop.result.start_counting("uploaded")
         self._refused_links = Breaker(_REFUSED_LINKS_IN_A_ROW)
+        self._queued: dict[str, set[str]] = defaultdict(set)  # a record is tried once a run, by kind of work
         self._verify_earlier_copies("archive.org")
+        self._send_what_is_due()
+
+    def _send_what_is_due(self) -> None:
+        loop, due, failed = self._loop, self._due, self._failed("archive")
         uploads, placeholders, links = self._queues("archive", due.upload, due.placeholder, due.link)
+        uploads = self._not_yet_queued("upload", uploads)
         all_tried = loop.work_through(self._step(uploads, self._upload, failed))
-        most = MOST_PLACEHOLDERS if all_tried else 0
+        most = max(0, MOST_PLACEHOLDERS - len(self._queued["placeholder"])) if all_tried else 0
+        placeholders = self._not_yet_queued("placeholder", placeholders)
         loop.work_through(Step(placeholders, self._create_without_document, failed, most=most))
-        # A record is tried once a run, so a link follows an upload only if that worked.
+        # A link follows an upload only if that worked.
         sent = (row for row in self._ledger.records(uploads) if lacks_link(row) and not unsent_versions(row))
-        links = [*(row.unique_code for row in sent), *_without(links, set(uploads))]
-        loop.work_through(Step(links, self._link, failed, most=MOST_LINKS))
+        links = [
+            *(row.unique_code for row in sent),
+            *(key for key in links if key not in self._queued["upload"]),
+        ]
+        most = max(0, MOST_LINKS - len(self._queued["link"]))
+        loop.work_through(Step(self._not_yet_queued("link", links), self._link, failed, most=most))
+
+    def _not_yet_queued(self, kind: str, keys: list[str]) -> list[str]:
+        new = [key for key in keys if key not in self._queued[kind]]
+        self._queued[kind].update(new)
+        return new
 
     def _upload(self, key: str) -> str:
         item = self._item(self._ledger.get(key))
@@ -192,7 +208,3 @@ def _free_name(version: Version, item: Item | None) -> str:
         if name not in taken:
             return name
     raise RecordFault("name_taken", f"the item has other bytes as {name}; look at it by hand")
-
-
-def _without(keys: list[str], others: set[str]) -> list[str]:
-    return [key for key in keys if key not in others]

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from gr_pipeline.domain import paths, transitions
 from gr_pipeline.domain.breaker import Breaker
-from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.capture import Capture
+from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import Download, GRInfo, Place
@@ -39,6 +41,7 @@ class PdfFetcher:
         """With `search`, archive.org and Wayback are also asked for copies that the row does not name."""
         self._session, self._context, self._workspace = session, session.context, session.workspace
         self._search = search
+        self.find_capture: Callable[[str, str], Capture | None] | None = None  # in place of a plain lookup
         # Raises for new bytes from the portal that must not be believed.
         self.vet: Callable[[Version, Fingerprint], None] = lambda _version, _prints: None
         self._breakers: dict[Place, Breaker] = defaultdict(Breaker)
@@ -91,7 +94,7 @@ class PdfFetcher:
             else:
                 if found:
                     return found
-        raise _verdict(failures, version)
+        raise _verdict(failures, version, patient=self._session.mode == "backfill")
 
     def _local(self, version: Version) -> Download | None:
         place = version.recorded_path
@@ -119,9 +122,7 @@ class PdfFetcher:
             for url in dict.fromkeys(_portal_urls(version)):
                 yield _Address(context.source.fetch, url, url)
         elif source == "hub" and context.has("dataset"):
-            for path in dict.fromkeys(
-                filter(None, (version.pdf.hub_path, version.recorded_path, version.home_path))
-            ):
+            for path in version.hub_candidates:
                 yield _Address(context.dataset.fetch, path, record.source_url)
         elif source == "archive.org" and (self._search or record.item_has_document):
             yield _Address(
@@ -141,7 +142,7 @@ class PdfFetcher:
             filter(None, [version.url] if version.pdf.ok else record.urls[::-1]) if self._search else ()
         ):
             with self._unless_down("wayback"):
-                capture = captures.find(url, version.pdf.hash)
+                capture = (self.find_capture or captures.find)(url, version.pdf.hash)
             if (
                 capture
                 and (raw := capture.for_ledger(self._context.settings.wayback_url).content_url) != stored
@@ -282,11 +283,13 @@ def described(prints: Fingerprint, path: str, source: Place, url: str) -> Downlo
     )
 
 
-def _verdict(failures: dict[Place, Failure], version: Version) -> Failure:
+def _verdict(failures: dict[Place, Failure], version: Version, *, patient: bool) -> Failure:
+    """For a GR that was never downloaded the other places are only a chance, which `patient` waits for."""
     summary = "; ".join(f"{source}: {failure.code}" for source, failure in failures.items())
+    unanswered = [failure for failure in failures.values() if not isinstance(failure, RecordFault)]
     if not version.pdf.ok and (portal := failures.get("portal")):
-        return portal  # the other places were only a chance
-    if unanswered := [failure for failure in failures.values() if not isinstance(failure, RecordFault)]:
+        return Deferred(unanswered[0].code, summary, wait=timedelta()) if patient and unanswered else portal
+    if unanswered:
         return ServiceFailure(unanswered[0].code, summary)
     wanted = f"SHA-256 {version.sha256}" if version.sha256 else "the PDF"
     return RecordFault(BYTES_LOST, f"no place has {wanted} ({summary or 'none could be asked'})")

@@ -27,7 +27,7 @@ class StageCommand(ABC):
     """One stage of a workflow, within an open session."""
 
     name: ClassVar[str]
-    service: ClassVar[Literal["source", "captures", "items"]] = "source"
+    service: ClassVar[Literal["source", "captures", "items", "dataset"]] = "source"
 
     def __init__(self, session: Session) -> None:
         self._session, self._context, self._options = session, session.context, session.options
@@ -42,11 +42,13 @@ class StageCommand(ABC):
         stop.check_signal()
         if self.name not in session.stages:
             return Result(command=self.name, notes=["Skipped; the run's summary says why."])
-        if session.deadline:
+        if session.deadline and self._mode != "backfill":  # whose stages run side by side
             share = 1 if self.name == session.stages[-1] else _SHARES[self.name]
             stop.deadline = time.monotonic() + (session.deadline - time.monotonic()) * share
         self._ledger, client = session.ledger, getattr(self._context, self.service)
-        self._loop = StageLoop(session, self.name, limit=self._limit(), is_held=lambda: client.is_held)
+        self._loop = StageLoop(
+            session, self.name, limit=self._limit(), is_held=lambda: getattr(client, "is_held", False)
+        )
         try:
             self._work()
         finally:

@@ -1,6 +1,7 @@
 """Verifying copies: the reply to an upload is a claim, and the checksum in a later request is proof."""
 
 import time
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -10,8 +11,8 @@ from gr_pipeline.domain.errors import Failure, Interrupted
 from gr_pipeline.domain.item import Item
 from gr_pipeline.domain.record import GRInfo, Wayback
 from gr_pipeline.domain.remote_checks import Verdict
-from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.transfer import PATHS_PER_REQUEST
+from gr_pipeline.domain.result import Problem, Result
+from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.domain.versions import Holder, Version, version_with, versions_of
 from gr_pipeline.pipeline.capture_index import CaptureIndex, captured_url
 from gr_pipeline.runtime.session import Session
@@ -21,6 +22,7 @@ from gr_pipeline.storage.workspace import Workspace
 
 TIME_TO_APPEAR = timedelta(days=2)  # a copy that is absent for longer is sent again
 _AT_ONCE = 3
+Found = Item | Wayback | str | None  # by a check: the item, another capture, or the path in the dataset
 
 
 class Verifier:
@@ -30,6 +32,8 @@ class Verifier:
     """
 
     def __init__(self, session: Session, result: Result) -> None:
+        self.answered = 0
+        self.stopped_by: Problem | None = None  # a service that was down
         self.missing: list[str] = []  # rows with a copy that has to be sent again
         self._session, self._context, self._ledger, self._result = (
             session,
@@ -55,6 +59,7 @@ class Verifier:
                 Step(keys, self._in_wayback if holder == "wayback" else self._in_item, at_once=_AT_ONCE)
             )
         checked = loop.finish()
+        self.stopped_by = checked.errors[-1] if loop.stopped else None
         if unchecked := checked.counters["failed"] + checked.counters["left"]:
             self._result.count("unchecked", unchecked)
         if checked.errors:
@@ -73,18 +78,20 @@ class Verifier:
             records = self._ledger.records(keys[start : start + PATHS_PER_REQUEST])
             versions = [it for record in records for it in versions_of(record) if it.sha256]
             try:
-                held = loop.call(partial(self._context.dataset.look_up, [it.hub_path for it in versions]))
+                held = loop.call(
+                    partial(
+                        self._context.dataset.look_up, [path for it in versions for path in it.hub_candidates]
+                    )
+                )
             except Interrupted:
                 return
             except Failure as failure:
                 self._result.warn(f"The dataset could not be checked for missing PDFs ({failure}).")
                 return
             for version in versions:
-                self._session.checkpoint()
-                file = held.get(version.hub_path)
-                self._record(
-                    version, "hub", "verified" if file and file.sha256 == version.sha256 else "missing"
-                )
+                self._session.save_when_due()
+                path = path_on_hub(version, held)
+                self._record(version, "hub", "verified" if path else "missing", path)
 
     def _in_item(self, key: str) -> str:
         record = self._ledger.get(key)
@@ -104,10 +111,9 @@ class Verifier:
                 self._record(version, "wayback", verdict, other)
         return "checked"
 
-    def _record(
-        self, version: Version, holder: Holder, verdict: Verdict, found: Item | Wayback | None = None
-    ) -> None:
+    def _record(self, version: Version, holder: Holder, verdict: Verdict, found: Found = None) -> None:
         key, is_fault = version.record.unique_code, verdict in ("missing", "mismatch")
+        self.answered += 1
         if is_fault and holder != "hub" and may_yet_appear(version, holder, self._session.now()):
             verdict, is_fault = "pending", False
         if verdict == "verified" or is_fault:
@@ -130,6 +136,12 @@ def checkable_captures(record: GRInfo) -> list[Version]:
     return [it for it in versions_of(record) if it.capture.ok and not (in_doubt and it.owns_row_capture)]
 
 
+def path_on_hub(version: Version, held: Mapping[str, HubFile]) -> str | None:
+    return next(
+        (it for it in version.hub_candidates if it in held and held[it].sha256 == version.sha256), None
+    )
+
+
 def may_yet_appear(version: Version, holder: Holder, now: datetime) -> bool:
     sent = sent_at(version, holder)
     return holder not in version.verified and sent is not None and timedelta() <= now - sent < TIME_TO_APPEAR
@@ -149,7 +161,7 @@ def with_verdict(
     checked: Version,
     holder: Holder,
     verdict: Verdict,
-    found: Item | Wayback | None,
+    found: Found,
     at: datetime,
 ) -> GRInfo:
     """The row after a check. A capture that another stage has made meanwhile is left alone."""
@@ -158,6 +170,8 @@ def with_verdict(
         return row
     if verdict == "verified":
         row = transitions.version_captured(version, found, at) if isinstance(found, Wayback) else row
+        if isinstance(found, str) and found != version.hub_path:
+            row = transitions.version_changed(row, sha256, at, hub_path=found)
         return corrections.verified(row, sha256, holder, at)
     if holder == "hub":
         return corrections.gone_from_hub(row, sha256, at)

@@ -7,18 +7,24 @@ from gr_pipeline.domain.quantities import readable_size
 from gr_pipeline.domain.record import Place
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.tally import MOST_COPIES, copies
+from gr_pipeline.domain.versions import verified_copies
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.run_files import RunFiles
 from gr_pipeline.storage.workspace import Workspace
 
 
 def report_copies(workspace: Workspace, result: Result) -> None:
-    columns = [*(f"copies_{number}" for number in range(MOST_COPIES + 1)), "bytes_held"]
+    columns = [
+        *(f"copies_{number}" for number in range(MOST_COPIES + 1)),
+        *(f"verified_{number}" for number in range(MOST_COPIES + 1)),
+        "bytes_held",
+    ]
     groups: dict[tuple[str, str], dict[str, int]] = defaultdict(lambda: dict.fromkeys(columns, 0))
     came_from: Counter[str | None] = Counter()
     for record in Ledger(workspace.ledger):
         group = groups[record.department, record.partition]
         group[f"copies_{copies(record)}"] += 1
+        group[f"verified_{verified_copies(record)}"] += 1
         for version in record.versions:
             if version.sha256:  # any other size is the listing's estimate, or Wayback's compressed one
                 group["bytes_held"] += version.size or 0

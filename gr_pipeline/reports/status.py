@@ -6,10 +6,12 @@ from gr_pipeline.domain import markdown
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.tally import Tally
+from gr_pipeline.reports.trend import trend
 from gr_pipeline.settings import Settings
 from gr_pipeline.storage import readme
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.documents import read_document
+from gr_pipeline.storage.history import read_history
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.workspace import Workspace
 
@@ -17,7 +19,8 @@ from gr_pipeline.storage.workspace import Workspace
 class StatusReport:
     """The ledger's counts and the crawl state, read in one pass."""
 
-    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings, now: datetime) -> None:
+        self._now = now
         self.tally, self._workspace = Tally(Ledger(workspace.ledger)), workspace
         self.state = read_document(workspace.crawl_state, CrawlState)
         self.front_list_only = settings.front_list_only or self.state.front_list_only
@@ -29,6 +32,7 @@ class StatusReport:
         for stage, standings in tally.stages.items():
             result.counters |= {f"{stage}_{name}": count for name, count in standings.items()}
         result.counters |= {f"copies_{number}": count for number, count in tally.copies.items()}
+        result.counters |= {f"verified_{number}": count for number, count in tally.verified.items()}
         result.tables["states"] = [{"state": name.value, "records": n} for name, n in tally.states.items()]
         result.tables["stages"] = [
             {"stage": name} | {str(key): n for key, n in standings.items()}
@@ -36,25 +40,30 @@ class StatusReport:
         ]
         return result
 
-    def in_readme(self, now: datetime) -> bytes:
+    def in_readme(self) -> bytes:
         """The README, with this report as its status section."""
         status = self.as_result()
         parts = [
             "\n".join(f"- {line}" for line in status.notes),
             *map(markdown.table, status.tables.values()),
-            f"Generated at {now:%Y-%m-%dT%H:%M:%SZ} (UTC) by `make status-readme`.",
+            f"Generated at {self._now:%Y-%m-%dT%H:%M:%SZ} (UTC) by `make status-readme`.",
         ]
         return readme.with_status(self._workspace.readme, "\n\n".join(parts))
 
     def _headlines(self) -> list[str]:
         tally, state = self.tally, self.state
-        held = ", ".join(f"{tally.copies[number]:,} have {number}" for number in sorted(tally.copies)[::-1])
+        held, verified = (
+            ", ".join(f"{counts[number]:,} have {number}" for number in sorted(counts, reverse=True))
+            for counts in (tally.copies, tally.verified)
+        )
         monthly = f"Last complete monthly crawl: {state.monthly_completed_on or 'none'}."
         if self.front_list_only:
             monthly = "Only the front list is read (GR_FRONT_LIST_ONLY), so monthly is skipped."
         lines = [
             f"Total records: {tally.records:,}, of which {tally.with_lfs_path:,} name a stored PDF.",
             f"Independent copies (Hugging Face, archive.org, Wayback): {held}.",
+            f"Copies verified by checksum: {verified}.",
+            trend(read_history(self._workspace.history), tally, self._now),
             f"Last new GR recorded: {tally.last_new or 'none'}. {monthly}",
         ]
         if (run := state.run).started_at:
@@ -66,5 +75,8 @@ class StatusReport:
         return lines + [f"The {name} stage has been failing since {at:%Y-%m-%d}." for name, at in failing]
 
 
-def refresh_readme(workspace: Workspace, settings: Settings, now: datetime) -> None:
-    write_if_changed(workspace.readme, StatusReport(workspace, settings).in_readme(now))
+def refresh_readme(workspace: Workspace, settings: Settings, now: datetime) -> list[int]:
+    """Returns how many GRs have 0, 1, 2 and 3 verified copies."""
+    report = StatusReport(workspace, settings, now)
+    write_if_changed(workspace.readme, report.in_readme())
+    return list(report.tally.verified.values())

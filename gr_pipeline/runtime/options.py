@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.quantities import parse_duration
+from gr_pipeline.domain.quantities import parse_duration, parse_size
 from gr_pipeline.domain.selection import Selection
 
 
@@ -20,11 +20,14 @@ class RunOptions:
     include_inherited: bool = False
     restart: bool = False
     if_due: bool = False
+    max_bytes: str | None = None  # to download in one run
+    keep: bool = False  # the PDFs that backfill fetches
 
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 0:
             raise UsageError(f"--limit is {self.limit}. Give a number of records, 0 or more.")
         parse_duration(self.time_budget)
+        parse_size(self.max_bytes or "0")
         Selection(self.departments)
 
     @cached_property

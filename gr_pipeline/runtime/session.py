@@ -1,14 +1,17 @@
 """Opening the workspace for a command: the lock, the ledger, saving, and the run's log and result."""
 
 import logging
+import math
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from gr_pipeline.domain.changes import Watchlist
 from gr_pipeline.domain.due import SHORTLISTS, Mode
@@ -20,8 +23,10 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.reports.status import refresh_readme
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.services.stop_signal import HEARTBEAT, Work
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document, write_document
+from gr_pipeline.storage.history import PastRun, add_to_history
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.ledger_writer import LedgerWriter
 from gr_pipeline.storage.run_files import RunFiles, new_run_id
@@ -30,6 +35,8 @@ log = logging.getLogger(__name__)
 
 SAVE_EVERY = 30.0
 _MOST_UNSAVED_ROWS = 30_000  # about 40 MB
+
+T = TypeVar("T")
 
 
 class Session:
@@ -42,6 +49,9 @@ class Session:
         self.options = RunOptions()
         self.stages: list[str] = []  # those of its workflow
         self.tasks_started = 0  # under Prefect, which must have recorded as many before it is stopped
+        self.at_work = 0  # stages that are running side by side
+        self._shared: dict[object, object] = {}
+        self._verified: list[int] = []
         self.deadline = context.stop.deadline
         self.save_every, self._saved_at = SAVE_EVERY, time.monotonic()
         self.bytes_downloaded, cap = 0, context.settings.max_download_mb
@@ -81,6 +91,25 @@ class Session:
         self.context.stop.check_signal()
         self.save_when_due()
 
+    def shared(self, kind: Callable[["Session"], T]) -> T:
+        """The one object of this kind that the session's stages share."""
+        with self.ledger.lock:
+            if kind not in self._shared:
+                self._shared[kind] = kind(self)
+            return cast(T, self._shared[kind])
+
+    def side_by_side(self, *stages: Callable[["Session"], object]) -> None:
+        """Run stages at the same time, each in a thread. An exception in one ends the others early."""
+        self.at_work = len(stages)
+        works = [Work(partial(copy_context().run, stage, self)) for stage in stages]
+        while self.at_work:
+            done, pending = wait(works, HEARTBEAT)
+            self.at_work = len(pending)
+            if any(work.exception() for work in done):
+                self.context.stop.deadline = min(self.context.stop.deadline or math.inf, time.monotonic())
+        for work in works:
+            work.result()
+
     def save_when_due(self) -> None:
         if time.monotonic() - self._saved_at >= self.save_every or self.ledger.unsaved > _MOST_UNSAVED_ROWS:
             self.save()
@@ -88,8 +117,17 @@ class Session:
     def refresh_status(self) -> None:
         """Save, then rewrite the README's status. After a signal there is no time for that."""
         self.save()
-        if not self.context.stop.cancelled:
-            self.write(refresh_readme, self.workspace, self.context.settings, self.now())
+        if not (self.context.stop.cancelled or self.dry_run):
+            self._verified = refresh_readme(self.workspace, self.context.settings, self.now())
+
+    def write_outcome(self) -> None:
+        """The result goes beside the log. A run that works on the archive also gets a line in the history."""
+        result = self.result
+        if self.files:
+            self.files.write_result(result)
+        if result.run_id and (self.mode or self._verified):
+            past = PastRun.of(result, self.mode, self.now(), self._verified)
+            add_to_history(self.workspace.history, past)
 
     def save(self, *, closing: bool = False) -> None:
         """Each file may rely on those before it, so the crawl state is never ahead of the ledger."""
@@ -142,7 +180,7 @@ def open_session(
             result.run_id = run_id
             files = session.files = RunFiles(workspace.runs / (mode or command) / run_id)
             stack.enter_context(files.logging())
-            stack.callback(_reporting, result, lambda: files.write_result(result))
+            stack.callback(_reporting, result, session.write_outcome)
             log.info("Run %s of %s starts%s", run_id, command, "" if context.stop.cancelled else records)
         try:
             yield session

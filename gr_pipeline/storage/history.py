@@ -1,11 +1,16 @@
 """The run history: `import/documents/history.jsonl`, with one line for each run. It is kept in git."""
 
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
+from gr_pipeline.domain.result import Result
 from gr_pipeline.storage.atomic import write_if_changed
+
+_MOST_KINDS = 5
 
 
 class PastRun(BaseModel):
@@ -21,6 +26,21 @@ class PastRun(BaseModel):
     warnings: int = 0
     error_kinds: list[str] = []
     verified: list[int] = []  # how many GRs had 0, 1, 2 and 3 verified copies; empty if it did not count
+    mode: str | None = None
+
+    @classmethod
+    def of(cls, result: Result, mode: str | None, ended_at: datetime, verified: list[int]) -> Self:
+        return cls(
+            run_id=result.run_id or "",
+            command=result.command,
+            mode=mode,
+            status=result.status,
+            ended_at=ended_at,
+            errors=len(result.errors),
+            warnings=len(result.warnings),
+            error_kinds=sorted({error.kind for error in result.errors})[:_MOST_KINDS],
+            verified=verified,
+        )
 
 
 def read_history(path: Path) -> list[PastRun]:

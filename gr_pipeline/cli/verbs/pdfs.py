@@ -110,11 +110,12 @@ def download(
 @app.command(group=KEEP, sort_key=4)
 def audit(
     *,
-    remote: Annotated[bool, Parameter(help="Also compare archive.org's and the Hub's checksums.")] = False,
-    repair: Annotated[bool, Parameter(help="Restore local files, and queue missing remote copies.")] = False,
+    remote: Annotated[bool, Parameter(help="Also check archive.org, Wayback and the Hub.")] = False,
+    repair: Annotated[bool, Parameter(help="Record what is verified, and mend the rest.")] = False,
     part: Annotated[
         str | None, Parameter(name="--slice", help="Only one part, as in 3/52; auto takes this week's.")
     ] = None,
+    codes: Annotated[tuple[str, ...], Parameter(name="--code", help="Only this GR. Repeatable.")] = (),
     departments: Departments = (),
     since: Since = None,
     until: Until = None,
@@ -129,7 +130,7 @@ def audit(
     with _watched(common) as context:
         chosen = None if part is None else parse_slice(part, context.today())
         return Audit(context).run(
-            Selection(departments, since, until, part=chosen),
+            Selection(departments, since, until, codes=codes, part=chosen),
             remote=remote,
             repair=repair,
             time_budget=time_budget,

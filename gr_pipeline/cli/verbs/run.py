@@ -1,11 +1,12 @@
 """The workflows and their jobs."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, RUN, Common, Departments, DryRun, NoPrefect, States, TimeBudget, app
+from gr_pipeline.cli.verbs.pdfs import MaxBytes
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.record import STAGES, Stage
 from gr_pipeline.domain.result import Result
@@ -17,7 +18,9 @@ IncludeInherited = Annotated[
 ]
 Restart = Annotated[bool, Parameter(help="Begin the monthly crawl again instead of resuming it.")]
 IfDue = Annotated[bool, Parameter(help="Do nothing if this month's crawl is complete.")]
-OfMode = Annotated[Mode, Parameter(help="The workflow that this job is a part of.")]
+OfMode = Annotated[
+    Literal["daily", "weekly", "monthly"], Parameter(help="The workflow that this job is a part of.")
+]
 
 
 @Parameter(name="*")
@@ -29,7 +32,7 @@ class Running(Common):
     no_prefect: NoPrefect = False
     dry_run: DryRun = False
 
-    def start(self, mode: Mode, job: Job | None = None, **switches: bool) -> Result:
+    def start(self, mode: Mode, job: Job | None = None, **switches: Any) -> Result:
         from gr_pipeline.cli.launch import launch
         from gr_pipeline.commands.workflow import Workflow
         from gr_pipeline.runtime.options import RunOptions
@@ -57,6 +60,18 @@ def weekly(*, include_inherited: IncludeInherited = False, running: Running = RU
 def monthly(*, restart: Restart = False, if_due: IfDue = False, running: Running = RUNNING) -> Result:
     """Crawl every page of every department, resuming an unfinished crawl."""
     return running.start("monthly", restart=restart, if_due=if_due)
+
+
+@app.command(group=RUN, sort_key=2.5)
+def backfill(
+    *,
+    max_bytes: MaxBytes = None,
+    keep: Annotated[bool, Parameter(help="Keep the fetched PDFs once the dataset holds them.")] = False,
+    include_inherited: IncludeInherited = False,
+    running: Running = RUNNING,
+) -> Result:
+    """Bring every GR to three verified copies. Run it again to go on."""
+    return running.start("backfill", max_bytes=max_bytes, keep=keep, include_inherited=include_inherited)
 
 
 @app.command(group=RUN, sort_key=3)

@@ -1,0 +1,105 @@
+"""The fetch stage: every PDF that the dataset lacks is fetched, hashed, sent, verified and removed again."""
+
+import time
+
+from gr_pipeline.backfill.borrowed_pdfs import BorrowedPdfs
+from gr_pipeline.domain import transitions
+from gr_pipeline.domain.errors import Failure, Interrupted, StopStage, UsageError
+from gr_pipeline.domain.record import Place
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.versions import Version, versions_of
+from gr_pipeline.pipeline.capture_index import CaptureIndex
+from gr_pipeline.pipeline.download import DownloadPdfs
+from gr_pipeline.pipeline.verifier import Verifier
+from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.publishing.lfs_sync import LfsSync
+from gr_pipeline.publishing.local import LedgerFacts
+from gr_pipeline.storage import pdf_files
+
+BATCH = 500  # files in one commit; about 400 MB
+_SHARE_TO_SEND = 1 / 20  # of the time budget, kept for the last batch
+# archive.org is built for the load, and the portal is not.
+_ARCHIVE_FIRST: tuple[Place, ...] = ("archive.org", "portal", "wayback", "hub")
+
+
+class FillDataset(DownloadPdfs):
+    """Brings PDFs to the dataset a batch at a time, so that a small disk is no limit."""
+
+    name = "fetch"
+    service = "dataset"
+
+    def _work(self) -> None:
+        loop, due, stop = self._loop, self._due, self._context.stop
+        loop.result.start_counting("fetched", "sent", "removed")
+        (keys,) = self._queues("download", lambda record: due.download(record) or due.fetch(record))
+        self._prepare(keys)
+        self._borrowed = self._session.shared(BorrowedPdfs)
+        if stop.deadline:
+            loop.until = stop.deadline - (stop.deadline - time.monotonic()) * _SHARE_TO_SEND
+        while keys and self._may_go_on(keys[:BATCH]):
+            keys = keys[BATCH:]
+        loop.result.count("due", len(keys[BATCH:]))
+        loop.result.count("left", len(keys[BATCH:]))
+
+    def _may_go_on(self, batch: list[str]) -> bool:
+        """Work through one batch. Returns whether all of it was tried."""
+        loop, step = self._loop, self._download_step(batch)
+        if self._session.dry_run:
+            return loop.work_through(step)
+        try:
+            self._context.dataset.choose("auto")
+            loop.call(self._context.dataset.check_write_access)
+        except Failure as failure:
+            loop.stop(failure)
+        except UsageError as error:  # the other stages can do without the dataset
+            loop.stop(StopStage("no_token", str(error)))
+        except Interrupted:
+            pass
+        self._verify(batch if loop.is_open else [])
+        missing = (record for record in self._ledger.records(batch) if not record.download.ok)
+        self._fetcher.find_capture = CaptureIndex(self._context, (it.newest_url for it in missing)).find
+        all_tried = loop.work_through(step)
+        if not self._context.stop.is_set:
+            self._send(batch)
+        return all_tried and loop.is_open
+
+    def _download(self, key: str) -> str:
+        with self._borrowed.fetching(key):
+            if not self._ledger.get(key).download.ok:
+                return super()._download(key)
+            lacking = self._lacking(key)
+            for version in lacking:
+                # A local file without a hash may be anything, so it is believed last.
+                self._fetcher.ensure_local(
+                    version, ("local", *_ARCHIVE_FIRST) if version.sha256 else (*_ARCHIVE_FIRST, "local")
+                )
+            self._session.change(key, transitions.fetched_again)
+            return "fetched" if lacking else "already_held"
+
+    def _send(self, batch: list[str]) -> None:
+        self._verify(batch)  # the dataset may have them at the earlier pipeline's paths
+        workspace, result = self._session.workspace, self._loop.result
+        versions = (version for key in batch for version in self._lacking(key) if version.sha256)
+        hashes = {it.home_path: it.sha256 for it in versions if pdf_files.is_here(workspace, it.home_path)}
+        sync = Result(command="sync")
+        try:
+            if hashes:
+                self._session.save()  # a file in the dataset is of no use without its hash in the ledger
+                editor, facts = DatasetEditor(self._context, sync), LedgerFacts(sha256_of=hashes)
+                LfsSync(self._context, editor, facts, sync).run(list(hashes), BATCH)
+                self._verify(batch)
+        except Failure as failure:
+            self._loop.stop(failure)
+        except Interrupted:
+            result.note("The run ended before its last batch was sent. The next one sends it.")
+        for error in sync.errors:
+            result.problem(error.subject, error.kind, error.message, makes="partial")
+        result.count("sent", sync.counters.get("lfs_files", 0))
+        result.count("removed", sum(map(self._borrowed.give_back, batch)))
+
+    def _verify(self, batch: list[str]) -> None:
+        keys = [key for key in batch if any(version.sha256 for version in self._lacking(key))]
+        Verifier(self._session, self._loop.result).verify("hub", keys)
+
+    def _lacking(self, key: str) -> list[Version]:
+        return [version for version in versions_of(self._ledger.get(key)) if "hub" not in version.verified]
