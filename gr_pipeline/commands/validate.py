@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gr_pipeline.domain import checks
 from gr_pipeline.domain.changes import Watchlist
+from gr_pipeline.domain.claims import Claims
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
@@ -49,6 +50,7 @@ class Validate:
         readers: dict[Path, Callable[[Path], object]] = {
             workspace.crawl_state: lambda path: read_document(path, CrawlState),
             workspace.watchlist: lambda path: read_document(path, Watchlist),
+            workspace.claims: lambda path: read_document(path, Claims),
             workspace.changes: ChangeLog,
         }
         for path, read in readers.items():

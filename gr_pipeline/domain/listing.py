@@ -1,9 +1,13 @@
 """What a source's listings show, and how to tell whether two sightings are the same."""
 
+import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from urllib.parse import unquote
+
+_QUERY = re.compile(r"[?#].*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,28 @@ class ListingPage:
         return self.number >= self.total_pages
 
 
+def out_of_order(rows: Sequence[ListedGR]) -> list[ListedGR]:
+    """The fewest dated rows without which the rest are newest first."""
+    dated = [(row.gr_date, row) for row in rows if row.gr_date]
+    runs: list[list[int]] = []  # for each row, the longest ordered run that ends with it
+    for position, (day, _) in enumerate(dated):
+        before = max((run for run in runs if dated[run[-1]][0] >= day), key=len, default=[])
+        runs.append([*before, position])
+    ordered = max(reversed(runs), key=len, default=[])
+    return [row for position, (_, row) in enumerate(dated) if position not in ordered]
+
+
+def doubtful_dates(rows: Sequence[ListedGR], today: date) -> dict[ListedGR, str]:
+    """The rows of a page whose dates say nothing about their neighbours, each with the reason."""
+    doubts = {row: f"is dated {row.gr_date}, out of the listing's order" for row in out_of_order(rows)}
+    for row in rows:
+        if row.gr_date is None:
+            doubts[row] = "has no date that can be read with certainty"
+        elif row.gr_date > today:
+            doubts[row] = f"is dated {row.gr_date}, in the future"
+    return doubts
+
+
 def plain_title(title: str) -> str:
     """A title without case, spacing and punctuation. Vowel signs stay: they change a Marathi word."""
     folded = unicodedata.normalize("NFKC", title).casefold()
@@ -55,6 +81,7 @@ def same_title(one: str, other: str) -> bool:
 
 
 def plain_path(url: str) -> str:
-    """The part of a URL that names a file on the portal, whose server ignores case."""
+    """The part of a URL that names a file on the portal, whose server ignores case and the query."""
+    url = _QUERY.sub("", url)
     _, separator, rest = url.partition("://")
     return unquote("/" + rest.partition("/")[2] if separator else url).lower()

@@ -90,6 +90,20 @@ def seen_again(record: GRInfo, day: date) -> GRInfo:
     return record.with_changes(last_seen_crawl_date=day) if day > record.last_seen_crawl_date else record
 
 
+def dated(record: GRInfo, day: date, at: datetime) -> GRInfo:
+    """An undated row gains its date. A PDF that has been stored keeps its path."""
+    record = record.with_changes(gr_date=day, updated_at_utc=at)
+    if record.download.ok:
+        return record
+    return record.with_changes(download=record.download.with_changes(path=pdf_path(record)))
+
+
+def address_retracted(record: GRInfo, url: str) -> GRInfo:
+    """Forget a later address that the portal showed by mistake, unless it gave a PDF."""
+    kept = [it for it in record.revisions if it.url != url or (it.download and it.download.ok)]
+    return record.with_changes(revisions=tuple(kept))
+
+
 def reuploaded(record: GRInfo, url: str, day: date) -> GRInfo:
     return record.with_changes(revisions=(*record.revisions, Revision(url=url, seen_on=day)))
 

@@ -3,41 +3,51 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from gr_pipeline.domain import transitions
 from gr_pipeline.domain.changes import Change, Kind, Values, gone_as, has_worked, known_values, was_a_link
-from gr_pipeline.domain.listing import ListedGR, ListingPage
+from gr_pipeline.domain.claims import Claim, is_flood
+from gr_pipeline.domain.listing import ListedGR, ListingPage, plain_path
 from gr_pipeline.domain.record import Download, GRInfo
+from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.versions import newest_version
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.session import Session
 
 _ABSENCES_TO_BE_UNLISTED = 2  # paging hides a few rows from every crawl
+_OF_ABSENCE = ("withdrawn", "unlisted")
 
 
 class ChangeDetector:
-    """Keeps the watchlist of suspicions, and logs an event once one is proven."""
+    """Keeps the watchlist of suspicions, and logs an event once one is proven.
+
+    What a crawl shows is first a claim. `settle` logs the claims, and holds those that come in a flood.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session, self._log, self._list = session, session.changes, session.watchlist
+        self._claims = session.claims
+        self._is_monthly = False
         self._page_of: dict[str, dict[tuple[ListedGR, int], int]] = defaultdict(dict)  # by department
 
-    def reuploaded(self, record: GRInfo, url: str) -> bool:
-        """Return whether this is news. The log is saved before the ledger, so after a kill it may not be."""
-        is_news = was_a_link(record.newest_url) and url not in self._logged_urls(record)
-        if is_news:
-            self._add(record, "reuploaded", {"url": record.newest_url}, {"url": url})
-        return is_news
+    def reuploaded(self, record: GRInfo, url: str) -> None:
+        if was_a_link(record.newest_url):
+            self._claim(record, "reuploaded", {"url": record.newest_url}, {"url": url})
 
-    def listed(self, record: GRInfo) -> bool:
-        """Drop every suspicion of a GR that has been seen. Return whether it had been reported gone."""
+    def listed(self, record: GRInfo, url: str) -> None:
+        """Drop every suspicion of a GR that has been seen, at this address."""
         key = record.unique_code
         if self._list.absent.pop(key, None) is not None:
             self.checked(key)
+        for claim in self._claims.of(key):
+            if claim.kind in _OF_ABSENCE:
+                self._claims.drop(key, claim)
+            elif claim.kind == "reuploaded" and plain_path(claim.after["url"] or "") == plain_path(url):
+                self._seen(claim)
         if was := gone_as(self._log.history(key)):
-            self._add(record, "reappeared", {"status": was}, {"status": "listed"})
-        return bool(was)
+            self._claim(record, "reappeared", {"status": was}, {"status": "listed"})
 
     def crawl_started(self, round_: int, *, anew: bool) -> None:
-        self._list.round = round_
+        self._list.round, self._is_monthly = round_, True
         if anew:
             self._list.differing, self._list.hidden_dates = {}, []
 
@@ -53,10 +63,9 @@ class ChangeDetector:
             del page_of[earlier]
 
     def crawl_completed(
-        self, round_: int, unseen: Iterable[GRInfo], crawled: Collection[str]
-    ) -> Counter[str]:
+        self, round_: int, unseen: Iterable[GRInfo], crawled: Collection[str], result: Result
+    ) -> None:
         """Judge a complete crawl of the departments in `crawled`, once, and count the events."""
-        events: Counter[str] = Counter()
         watchlist, ledger = self._list, self._session.ledger
 
         def was_in_view(record: GRInfo) -> bool:
@@ -65,7 +74,7 @@ class ChangeDetector:
         for record in ledger.records(key for key in watchlist.differing if key in ledger):
             # Its own row may have been hidden, while another one with the same address was not.
             if not self._may_be_hidden(record):
-                events["edited"] += self._edited(record, watchlist.differing[record.unique_code])
+                self._edited(record, watchlist.differing[record.unique_code])
         is_repeat = watchlist.counted == round_  # after a kill
         before, watchlist.absent = watchlist.absent, {}
         suspected, watchlist.unchecked = set(watchlist.unchecked), []
@@ -73,16 +82,49 @@ class ChangeDetector:
             key, gone = record.unique_code, gone_as(self._log.history(record.unique_code))
             counts = not (is_repeat or self._may_be_hidden(record))
             watchlist.absent[key] = before.get(key, 0) + counts
-            events["absent"] += 1
+            result.count("absent")
             # A hidden row may have a new address, and then a 404 at the old one is no withdrawal.
-            is_suspect = key in suspected if is_repeat else counts or key in before
+            was_suspect = key in suspected or any(it.kind == "withdrawn" for it in self._claims.of(key))
+            is_suspect = was_suspect if is_repeat else counts or key in before
             if is_suspect and gone != "withdrawn" and has_worked(record):
-                watchlist.unchecked.append(key)
+                self._claim(record, "withdrawn", {}, {})
             if not gone and watchlist.absent[key] >= _ABSENCES_TO_BE_UNLISTED:
-                self._add(record, "unlisted", {"status": "listed"}, {"status": "unlisted"})
-                events["unlisted"] += 1
+                self._claim(record, "unlisted", {"status": "listed"}, {"status": "unlisted"})
+        self._judge_earlier_claims(round_)
         watchlist.counted, watchlist.differing, watchlist.hidden_dates = round_, {}, []
-        return events
+        self.settle(result)
+        # A withdrawal needs more proof, for which the next weekly run asks.
+        watchlist.unchecked = [
+            key
+            for key, claim in self._claims.each()
+            if (claim.kind, claim.status) == ("withdrawn", "accepted")
+        ]
+
+    def settle(self, result: Result, half_read: Collection[str] = ()) -> None:
+        """Log the claims or hold them. What the open monthly crawl found in `half_read` departments waits."""
+        ledger, held = self._session.ledger, Counter[tuple[Kind, str]]()
+        claims = [(key, claim) for key, claim in self._claims.each() if key in ledger]
+        alike = Counter((it.kind, it.department) for _, it in claims if it.status != "accepted")
+        for key, claim in claims:
+            group = claim.kind, claim.department
+            waits = claim.department in half_read and claim.seen_in == self._list.round
+            if claim.status == "new" and not waits:
+                is_held = is_flood(alike[group], ledger.size_of[claim.department])
+                claim.status = "held" if is_held else "accepted"
+            if claim.status == "held":
+                held[group] += 1
+            elif claim.status == "accepted" and claim.kind != "withdrawn":
+                if self._is_news(record := ledger.get(key), claim):
+                    self._add(record, claim.kind, claim.before, claim.after)
+                    result.count(claim.kind)
+                self._claims.drop(key, claim)
+        for (kind, department), amount in sorted(held.items()):
+            result.count("events_held", amount)
+            result.warn(
+                f"{department}: {amount:,} of {ledger.size_of[department]:,} GRs seem {kind}. "
+                "So many may be a fault of the portal: they are held, and logged only if the next "
+                "complete monthly crawl agrees."
+            )
 
     def suspects(self) -> list[GRInfo]:
         """Absent GRs whose PDF the portal has not been asked for yet."""
@@ -130,23 +172,59 @@ class ChangeDetector:
     def _logged_urls(self, record: GRInfo) -> list[str]:
         return [url for change in self._log.history(record.unique_code) if (url := change.after.get("url"))]
 
+    def _claimed_urls(self, record: GRInfo) -> list[str]:
+        return [url for claim in self._claims.of(record.unique_code) if (url := claim.after.get("url"))]
+
     def _may_be_hidden(self, record: GRInfo) -> bool:
         known = self._known(record)
         return f"{known['department']} {known['gr_date']}" in self._list.hidden_dates
 
     def _may_be_replaced(self, record: GRInfo) -> bool:
         """A new address may be in the log alone, after a kill, or in a second record, after an edit."""
-        return not all(record.has_url(url) for url in self._logged_urls(record)) or any(
+        return not all(map(record.has_url, self._logged_urls(record) + self._claimed_urls(record))) or any(
             other.created_at_utc >= record.created_at_utc and other.unique_code not in self._list.absent
             for other in self._session.ledger.relatives(record.base_key)
         )
 
-    def _edited(self, record: GRInfo, listed: Values) -> bool:
+    def _edited(self, record: GRInfo, listed: Values) -> None:
         known = self._known(record)
-        after = {name: value for name, value in listed.items() if known.get(name) != value}
-        if after:
-            self._add(record, "edited", {name: known.get(name) for name in after}, after)
-        return bool(after)
+        if after := {name: value for name, value in listed.items() if known.get(name) != value}:
+            self._claim(record, "edited", {name: known.get(name) for name in after}, after)
+
+    def _claim(self, record: GRInfo, kind: Kind, before: Values, after: Values) -> None:
+        department = self._known(record)["department"] or record.department
+        claim = Claim(
+            kind=kind, department=department, before=before, after=after, raised_in=self._list.round
+        )
+        self._seen(self._claims.add(record.unique_code, claim))
+
+    def _seen(self, claim: Claim) -> None:
+        if self._is_monthly:
+            claim.seen_in = self._list.round
+
+    def _judge_earlier_claims(self, round_: int) -> None:
+        """Accept what this complete crawl has shown again, and drop what it contradicts."""
+        ledger = self._session.ledger
+        for key, claim in self._claims.each():
+            if key not in ledger:
+                self._claims.drop(key, claim)
+            elif claim.raised_in >= round_:
+                continue
+            elif claim.seen_in == round_:
+                claim.status = "accepted"
+            elif claim.kind != "reuploaded":
+                self._claims.drop(key, claim)
+            elif key not in self._list.absent:  # it is listed, and not at that address
+                ledger.put(transitions.address_retracted(ledger.get(key), claim.after["url"] or ""))
+                self._claims.drop(key, claim)
+
+    def _is_news(self, record: GRInfo, claim: Claim) -> bool:
+        """The log is saved first, so after a kill it may have the event already."""
+        if claim.kind == "reuploaded":
+            return plain_path(claim.after["url"] or "") not in map(plain_path, self._logged_urls(record))
+        if claim.kind == "edited":
+            return not claim.after.items() <= self._known(record).items()
+        return bool(gone_as(self._log.history(record.unique_code))) == (claim.kind == "reappeared")
 
     def _add(self, record: GRInfo, kind: Kind, before: Values, after: Values) -> None:
         context = self._session.context

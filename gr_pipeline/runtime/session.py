@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gr_pipeline.domain.changes import Watchlist
+from gr_pipeline.domain.claims import Claims
 from gr_pipeline.domain.due import SHORTLISTS, Mode
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted
 from gr_pipeline.domain.lifecycle import CrawlState
@@ -65,6 +66,10 @@ class Session:
     def watchlist(self) -> Watchlist:
         return read_document(self.workspace.watchlist, Watchlist)
 
+    @cached_property
+    def claims(self) -> Claims:
+        return read_document(self.workspace.claims, Claims)
+
     def now(self) -> datetime:
         return self.context.now()
 
@@ -99,6 +104,8 @@ class Session:
             self.ledger.is_closed |= closing
             if "changes" in opened:
                 self.write(self.changes.save)
+            if "claims" in opened and (self.claims.by_code or self.workspace.claims.exists()):
+                self.write(write_document, self.workspace.claims, self.claims)
             self.ledger.save()
             if "watchlist" in opened and (self.watchlist != Watchlist() or self.workspace.watchlist.exists()):
                 self.write(write_document, self.workspace.watchlist, self.watchlist)

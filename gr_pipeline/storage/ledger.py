@@ -4,7 +4,8 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from datetime import datetime
+from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
@@ -54,6 +55,7 @@ class Ledger:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.has_half_moved_rows = False  # as far as it has been read
 
     def __iter__(self) -> Iterator[GRInfo]:
         return map(attrgetter("record"), self.rows())
@@ -81,7 +83,25 @@ class Ledger:
 
     def _read(self, damaged: Callable[[Damage], T]) -> Iterator[LedgerLine | T]:
         first_seen_in: dict[str, Path] = {}
-        return chain.from_iterable(_read_file(path, first_seen_in, damaged) for path in self.files())
+        origins_in = cache(_origins_in)
+
+        def is_half_moved(record: GRInfo) -> bool:
+            """A row that gains a date is saved in its year first, and a kill may leave the undated one."""
+            origin = origins_in(first_seen_in[record.unique_code]).get(record.unique_code)
+            self.has_half_moved_rows |= (found := origin == _origin(record))
+            return found
+
+        files = self.files()
+        return chain.from_iterable(_read_file(path, first_seen_in, damaged, is_half_moved) for path in files)
+
+
+def _origin(record: GRInfo) -> tuple[datetime, str]:
+    return record.created_at_utc, record.source_url
+
+
+def _origins_in(path: Path) -> dict[str, tuple[datetime, str]]:
+    lines = _read_file(path, {}, lambda _: None, lambda _: False)
+    return {it.record.unique_code: _origin(it.record) for it in lines if it and it.record.gr_date}
 
 
 def _refuse(damage: Damage) -> LedgerLine:
@@ -89,7 +109,10 @@ def _refuse(damage: Damage) -> LedgerLine:
 
 
 def _read_file(
-    path: Path, first_seen_in: dict[str, Path], damaged: Callable[[Damage], T]
+    path: Path,
+    first_seen_in: dict[str, Path],
+    damaged: Callable[[Damage], T],
+    is_half_moved: Callable[[GRInfo], bool],
 ) -> Iterator[LedgerLine | T]:
     """Every command spends most of its time in this loop."""
     year = None if path.stem == UNKNOWN_PARTITION else int(path.stem)
@@ -112,6 +135,8 @@ def _read_file(
                 continue
             key, day = record.unique_code, record.gr_date
             if key in first_seen_in:
+                if year is None and day is None and is_half_moved(record):
+                    continue
                 cause = f"the key {key} is already in {first_seen_in[key].name}"
                 yield damaged(Damage(path, number, "duplicate_key", cause, record))
                 continue

@@ -1,7 +1,7 @@
 """Changing the ledger: an index of where each row lies, and changes saved in batches."""
 
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
@@ -33,6 +33,7 @@ class LedgerWriter:
     ) -> None:
         self.lock = threading.RLock()
         self.oldest_row_of: dict[str, datetime] = {}  # by department
+        self.size_of: Counter[str] = Counter()  # by department
         self._target = Ledger(scratch) if scratch else ledger
         self._paths = {path.stem: path for path in ledger.files()}
         self._partition_of: dict[str, str] = {}
@@ -49,6 +50,8 @@ class LedgerWriter:
             for row in rows:
                 offsets[row.record.unique_code] = row.offset
                 self._index(row.record, partition)
+        if ledger.has_half_moved_rows:  # the next save writes the file without them
+            self._unsaved[UNKNOWN_PARTITION] = {}
 
     def __len__(self) -> int:
         return len(self._partition_of)
@@ -105,7 +108,7 @@ class LedgerWriter:
             return list(self.records(keys + self._other_keys_of.get(base, [])))
 
     def put(self, record: GRInfo) -> None:
-        """Add a row, or replace the one with its key."""
+        """Add a row, or replace the one with its key. A row that gains a date moves to its year."""
         line, partition = record.to_line(), record.partition
         if len(line) >= LONGEST_LINE:
             raise RecordFault("row_too_long", f"the row of {record.unique_code} would be over 1 MB")
@@ -114,7 +117,7 @@ class LedgerWriter:
             if self.is_closed:  # a thread that outlived its run
                 raise Interrupted
             if self._partition_of.get(record.unique_code, partition) != partition:
-                raise ValueError(f"{record.unique_code} may not move to another year's file")
+                self._move(record.unique_code, partition)
             self._unsaved[partition][record.unique_code] = line
             self._index(record, partition)
 
@@ -142,11 +145,21 @@ class LedgerWriter:
                 others.remove(old_key)
 
     def save(self) -> None:
-        """Rewrite each file that has changes. Rows that did not change are copied byte for byte."""
+        """Rewrite each file that has changes. Rows that did not change are copied byte for byte.
+
+        `unknown.jsonl` is the last, so a kill leaves a moving row in both files and never in neither.
+        """
         with self.lock:
             for partition in sorted(self._unsaved):
                 self._save(partition)
                 del self._unsaved[partition]
+
+    def _move(self, key: str, year: str) -> None:
+        if self._partition_of[key] != UNKNOWN_PARTITION:
+            raise ValueError(f"{key} may not move to another year's file")
+        self._partition_of[key] = year
+        self._offsets[UNKNOWN_PARTITION].pop(key, None)
+        self._unsaved[UNKNOWN_PARTITION].pop(key, None)  # which also marks the file as changed
 
     def _save(self, partition: str) -> None:
         path, unsaved, old = self._target.path(partition), self._unsaved[partition], self._offsets[partition]
@@ -172,6 +185,7 @@ class LedgerWriter:
             if (base := record.base_key) != key:
                 self._other_keys_of[base].append(key)
             department, created = record.department, record.created_at_utc
+            self.size_of[department] += 1
             if created <= self.oldest_row_of.get(department, created):
                 self.oldest_row_of[department] = created
         for name, keys in self._shortlists.items():

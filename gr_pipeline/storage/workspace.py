@@ -31,6 +31,7 @@ class Workspace:
         self.crawl_state = self.documents / "crawl-state.json"
         self.changes = self.documents / "changes"
         self.watchlist = self.documents / "watchlist.json"
+        self.claims = self.documents / "held-events.json"
         self.history = self.documents / "history.jsonl"
         self.facts = self.documents / "facts"
         self.pages = root / "import/websites/gr.maharashtra.gov.in"

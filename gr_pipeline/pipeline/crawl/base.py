@@ -50,9 +50,21 @@ class Crawl(StageCommand):
             self._result.note("The run ended before the portal was read.")
         else:
             self._crawl(self._chosen())
+            with self._ledger.lock:
+                self._conclude()
         if not self._context.stop.cancelled:  # after a signal, the next run packs them
             session.save()
             session.write(pack_snapshots, session.workspace, self._context.stop.check_signal)
+
+    def _conclude(self) -> None:
+        """Log the events that the crawl has shown."""
+        half_read = {
+            code
+            for code, state in self._state.departments.items()
+            if state.monthly.round == self._state.monthly_round
+            and state.monthly.status is not Lifecycle.COMPLETED
+        }
+        self._intake.detector.settle(self._result, half_read)
 
     def _mark_the_start(self) -> None:
         """Make sure that this run's rows can be told from those that a finished crawl left."""

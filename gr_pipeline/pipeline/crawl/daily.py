@@ -5,7 +5,7 @@ from itertools import count, groupby
 
 from gr_pipeline.domain.errors import Failure, Interrupted
 from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
-from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
+from gr_pipeline.domain.listing import Department, ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.pipeline.crawl.base import Crawl
 from gr_pipeline.ports import Listing
 
@@ -55,17 +55,20 @@ class DailyCrawl(Crawl):
         met_known, extra_pages = False, 0
         while True:
             is_first_visit = reach and page.number > 1 and len(found) >= growth
-            rows = [row for row in page.rows if not (is_first_visit and _is_before(row, reach))]
             with self._ledger.lock:
-                for record in self._intake.take(rows, department.code):
-                    if record.unique_code in self._intake.new or record.created_at_utc >= settled:
-                        found.add(record.unique_code)
-                    else:
-                        met_known = True
+                doubtful = self._intake.report_odd_rows(page)
+                too_old = [row for row in page.rows if row not in doubtful and _is_before(row, reach)]
+                rows = [row for row in page.rows if not (is_first_visit and row in too_old)]
+                for row in rows:
+                    for record in self._intake.take([row], department.code):
+                        if record.unique_code in self._intake.new or record.created_at_utc >= settled:
+                            found.add(record.unique_code)
+                        elif row not in doubtful:  # a date in the future keeps a known row on top
+                            met_known = True
                 self._result.count("pages")
                 state.daily.done += len(rows)
                 state.daily.last_page, state.daily.total = page.number, page.total_records
-            may_stop = met_known or any(_is_before(row, reach) for row in page.rows[-1:])
+            may_stop = met_known or len(too_old) > 1  # one old date at the foot of a page may be a slip
             if page.is_last or (may_stop and len(found) >= growth):
                 return total
             extra_pages += may_stop
@@ -81,7 +84,11 @@ class DailyCrawl(Crawl):
         """How far back to read a department that has no known code to stop at."""
         if self._ledger.oldest_row_of.get(department.code, settled) < settled:
             return None
-        newest = max((row.gr_date for row in first.rows if row.gr_date), default=self._context.today())
+        today = self._context.today()
+        doubtful = doubtful_dates(first.rows, today)
+        newest = max(
+            (row.gr_date for row in first.rows if row.gr_date and row not in doubtful), default=today
+        )
         return max(newest, date.min + FIRST_VISIT_REACH) - FIRST_VISIT_REACH
 
     def _read_front_list(self) -> None:
@@ -89,6 +96,7 @@ class DailyCrawl(Crawl):
         for number in count(1):
             page = self._front.page(number)
             with self._ledger.lock:
+                self._intake.report_odd_rows(page)
                 for code, rows in groupby(page.rows, key=self._department_of):
                     if self._options.selection.takes_department(code):
                         self._intake.take(list(rows), code)
@@ -106,4 +114,4 @@ class DailyCrawl(Crawl):
 
 
 def _is_before(row: ListedGR, day: date | None) -> bool:
-    return day is not None and (row.gr_date or date.min) < day
+    return day is not None and row.gr_date is not None and row.gr_date < day

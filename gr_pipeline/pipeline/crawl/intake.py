@@ -1,8 +1,8 @@
-"""What a listed row does to the ledger: a new record, a new address of a known one, or nothing."""
+"""What a listed row does to the ledger: a new record, a new address or date for a known one, or nothing."""
 
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.errors import RecordFault
-from gr_pipeline.domain.listing import ListedGR
+from gr_pipeline.domain.listing import ListedGR, ListingPage, doubtful_dates, plain_path
 from gr_pipeline.domain.record import GRInfo, RunType
 from gr_pipeline.domain.result import Result
 from gr_pipeline.pipeline.change_detector import ChangeDetector
@@ -15,8 +15,21 @@ class Intake:
     def __init__(self, session: Session, run_type: RunType, result: Result) -> None:
         self.detector = ChangeDetector(session)
         self.new: set[str] = set()
+        self._doubtful: set[ListedGR] = set()
         self._session, self._run_type, self._result = session, run_type, result
         result.start_counting("pages", "new")
+
+    def report_odd_rows(self, page: ListingPage) -> set[ListedGR]:
+        """Call it before taking a page's rows. Return those whose dates must decide nothing."""
+        doubts = doubtful_dates(page.rows, self._session.context.today())
+        self._doubtful.update(doubts)
+        for row in page.rows:
+            cells = {"title": row.title, "code": row.code, "link": row.url}
+            faults = [f"has no {name}" for name, text in cells.items() if not text.strip()]
+            if faults := [doubts[row], *faults] if row in doubts else faults:
+                name = row.code.strip() or row.url.rpartition("/")[2]
+                self._result.warn(f"The portal's row for {name[:60]!r} {' and '.join(faults)}.")
+        return set(doubts)
 
     def take(self, rows: list[ListedGR], department_code: str) -> list[GRInfo]:
         """Each row's record as it stood before, or the new one."""
@@ -31,8 +44,11 @@ class Intake:
     def _take(self, listed: ListedGR, department_code: str) -> GRInfo:
         ledger, now = self._session.ledger, self._session.now()
         today, rules = self._session.context.today(), self._session.context.conventions
-        known = rules.identify(listed, ledger.relatives(rules.base_key(listed.code, listed.url)))
+        relatives = ledger.relatives(rules.base_key(listed.code, listed.url))
+        known = rules.identify(listed, relatives)
         if isinstance(known, str):
+            if not listed.url and (relatives or not listed.code.strip()):
+                raise RecordFault("no_link", "without its link, the row cannot be told from other GRs")
             record = transitions.discovered(known, listed, department_code, self._run_type, today, now)
             ledger.put(record)
             self.new.add(known)
@@ -44,12 +60,13 @@ class Intake:
                 record = transitions.listed_twice(record, listed.url, today)
             else:
                 record = transitions.reuploaded(record, listed.url, today)
-                if self.detector.reuploaded(known, listed.url):
-                    self._result.count("reuploaded")
-        if listed.url == known.newest_url:
+                self.detector.reuploaded(known, listed.url)
+        if plain_path(listed.url) == plain_path(known.newest_url):
             self.detector.size_listed(known, listed.size_kb)
-        if self.detector.listed(known):
-            self._result.count("reappeared")
+        self.detector.listed(known, listed.url)
+        if record.gr_date is None and listed.gr_date and listed not in self._doubtful:
+            record = transitions.dated(record, listed.gr_date, now)
+            self._result.count("dated")
         if self._run_type == "monthly":
             record = transitions.seen_again(record, today)
         if record is not known:

@@ -34,13 +34,20 @@ class MonthlyCrawl(Crawl):
         self._read_before = self._earliest_start()
         self._intake.detector.crawl_started(self._state.monthly_round, anew=self._read_before is None)
         self._side_by_side(unfinished)
-        if self._dropdown and all(map(self._is_complete, self._dropdown)):
-            self._close_round()
-        elif not self._options.departments:
+        if not (self._is_round_complete() or self._options.departments):
             left = sum(not self._is_complete(department) for department in chosen)
             self._result.note(
                 f"{left} of {len(chosen)} departments are unfinished. Run monthly again to resume."
             )
+
+    def _conclude(self) -> None:
+        if self._is_round_complete():
+            self._close_round()
+        else:
+            super()._conclude()
+
+    def _is_round_complete(self) -> bool:
+        return bool(self._dropdown) and all(map(self._is_complete, self._dropdown))
 
     def _is_current(self, progress: CrawlProgress) -> bool:
         started = progress.started_at
@@ -105,6 +112,7 @@ class MonthlyCrawl(Crawl):
         """Return how many records are new."""
         before, limit = len(self._intake.new), self._options.limit
         self._intake.detector.page_read(department.code, page)
+        self._intake.report_odd_rows(page)
         for listed in page.rows:
             if limit is not None and len(self._intake.new) >= limit:
                 raise Interrupted
@@ -132,12 +140,9 @@ class MonthlyCrawl(Crawl):
             self._context.conventions.unknown_department,
             *(department.code for department in self._dropdown),
         }
-        with self._ledger.lock:
-            events = self._intake.detector.crawl_completed(state.monthly_round, self._unseen(), crawled)
-            for name, amount in events.items():
-                self._result.count(name, amount)
-            state.monthly_round += 1
-            state.monthly_completed_on = self._context.today()
+        self._intake.detector.crawl_completed(state.monthly_round, self._unseen(), crawled, self._result)
+        state.monthly_round += 1
+        state.monthly_completed_on = self._context.today()
 
     def _unseen(self) -> Iterator[GRInfo]:
         unseen = (key for key in self._ledger.keys() if key not in self._matched)  # noqa: SIM118 (no dict)

@@ -50,7 +50,8 @@ def identify(listed: ListedGR, relatives: Sequence[GRInfo]) -> GRInfo | str:
         if record.has_url(listed.url):
             return record
     for record in relatives:
-        if record.gr_date == listed.gr_date and same_title(record.title, listed.title):
+        dates = {record.gr_date, listed.gr_date} - {None}  # an unknown date differs from none
+        if len(dates) <= 1 and same_title(record.title, listed.title):
             return record
     key = f"{base}-{_sha1(plain_path(listed.url).rpartition('/')[2])[:8]}"
     return next((record for record in relatives if normal_key(record.unique_code) == key), key)

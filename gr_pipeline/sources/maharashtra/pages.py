@@ -12,6 +12,7 @@ from parsel import Selector
 
 from gr_pipeline.domain.errors import ServiceFailure
 from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
+from gr_pipeline.sources.maharashtra.cells import are_marathi, file_address, lost_meaning, read_dates
 from gr_pipeline.sources.maharashtra.departments import answers_to, from_dropdown
 
 ROWS_PER_PAGE = 10
@@ -21,6 +22,9 @@ PAGER = "ctl00$SitePH$ucPaging$"
 _COLUMNS = ["SN", "Department Name", "Title", "Unique Code", "G.R. Date", "File Size (KB)", "Download"]
 _END_OF_FORM = re.compile("</form>|</FORM>")  # the parser would close a cut page's tags by itself
 _POSTBACK_TARGET = re.compile(r"__doPostBack\('([^']+)'")
+# Traces of a pager and of GRs, by which they are noticed under other ids.
+_PAGER_TRACE = re.compile(r"ucPaging|Total\s+Records|Page\$(Next|Last|\d)|__doPostBack[^<>]*>\s*Next\b")
+_GR_LINK = re.compile(r"/Upload/Government(%20| )Resolutions/", re.IGNORECASE)
 
 
 class BadPage(ServiceFailure):
@@ -45,6 +49,7 @@ class Page(ListingPage):
     english: bool
     serials: list[int | None]
     has_pager: bool
+    unread: str = ""  # a part that the page seems to have, and that the parser cannot find
 
     @property
     def selected(self) -> str:
@@ -60,30 +65,38 @@ def parse_page(text: str, url: str) -> Page:
     form: HtmlElement = forms[0].root
     grids = form.xpath(".//table[@id='SitePH_dgvDocuments']")
     dropdowns = form.xpath(".//select[@name=$name]", name=DROPDOWN)
-    if not (grids and dropdowns and _END_OF_FORM.search(text)):
-        raise BadPage("cut_page", "the page lacks its dropdown, its grid or its end")
-    headings = [_text(cell).strip() for cell in grids[0].iter("th")]
+    if not (dropdowns and _END_OF_FORM.search(text)):
+        raise BadPage("cut_page", "the page lacks its dropdown or its end")
+    headings = [_text(cell).strip() for grid in grids[:1] for cell in grid.iter("th")]
     language = selector.xpath("/html/@lang").get("").lower()
     english = language.startswith("en") if language else headings == _COLUMNS
     if english and headings and headings != _COLUMNS:
         raise BadPage("columns_changed", f"the grid's columns are now {headings}; the parser needs updating")
-    lines = [cells for row in grids[0].iter("tr") if len(cells := row.findall("td")) == len(_COLUMNS)]
+    lines = [row.findall("td") for grid in grids[:1] for row in grid.iter("tr")]
+    lines = [cells for cells in lines if len(cells) == len(_COLUMNS)]
     labels = {
         label.get("id").removeprefix("SitePH_ucPaging_"): _number(_text(label))
         for label in form.xpath(".//span[starts-with(@id, 'SitePH_ucPaging_lbl')]")
     }
     total = labels.get("lblTotalRecords")
-    if total is None and labels.get("lblTotalPages"):
-        raise BadPage("pager_disagrees", "the pager does not give Total Records")
+    unread = ""
+    if total is None and _PAGER_TRACE.search(text):
+        unread = "the pager's Total Records"
+    elif not lines and (_GR_LINK.search(text) or form.xpath(".//tr[count(td) >= $n]", n=len(_COLUMNS))):
+        unread = "the grid's rows"
+    elif not (grids or dropdowns[0].xpath("option[@selected and @value != '']")):
+        unread = "the front list's grid"  # only an empty department may do without one
+    days = read_dates([_text(cells[4]) for cells in lines], [_text(cells[3]) for cells in lines])
     # A value has been seen under three names at once; the first counts.
     names = {it.get("value", ""): _text(it).strip() for it in [*dropdowns[0].iter("option")][::-1]}
     return Page(
         form=_form(form, url),
         english=english,
         departments=[from_dropdown(value, names[value]) for value in sorted(names) if value],
-        rows=[_row(cells, url) for cells in lines],
+        rows=[_row(cells, day, url) for cells, day in zip(lines, days, strict=True)],
         serials=[_number(_text(cells[0])) for cells in lines],
         has_pager=total is not None,
+        unread=unread,
         total_records=len(lines) if total is None else total,
         total_pages=labels.get("lblTotalPages") or 1,
         number=labels.get("lblCurrentPageNo") or 1,
@@ -92,11 +105,16 @@ def parse_page(text: str, url: str) -> Page:
 
 def check_page(page: Page, number: int, department: Department | None) -> None:
     """Raise `BadPage` unless this is page `number` of the department's listing, or of the front list."""
-    if not page.english:
-        raise BadPage("not_english", "the page is not in English")
+    if not page.english or are_marathi(page.rows):
+        raise BadPage("not_english", "the page or its rows are not in English")
+    if page.unread:
+        raise BadPage("markup_changed", f"{page.unread} cannot be found; the parser needs updating")
+    if fault := lost_meaning(page.rows):
+        raise BadPage("cells_changed", f"{fault}; if that lasts, the parser needs updating")
     if page.selected != (department.value if department else ""):
         raise BadPage("wrong_department", f"the dropdown shows {page.selected!r}")
-    if department and not all(answers_to(department, row.department_name) for row in page.rows):
+    names = {row.department_name for row in page.rows} - {""}
+    if department and not all(answers_to(department, name) for name in names):
         raise BadPage("listing_withheld", "the portal shows other departments' GRs in place of this listing")
     if page.number != number:
         raise BadPage("wrong_page", f"page {page.number} came in place of page {number}")
@@ -147,15 +165,15 @@ def _form(form: HtmlElement, url: str) -> Form:
     return Form(_resolve(url, form.get("action", "")), fields, buttons, links)
 
 
-def _row(cells: list[HtmlElement], url: str) -> ListedGR:
-    _, department, title, code, day, size = (_text(cell) for cell in cells[:6])
+def _row(cells: list[HtmlElement], day: date | None, url: str) -> ListedGR:
+    _, department, title, code, _, size = (_text(cell) for cell in cells[:6])
     href = next((link.get("href", "").strip() for link in cells[6].iter("a")), "")
     return ListedGR(
         department_name=department.strip(),
         title=title,
         code=code,
-        gr_date=_date(day),
-        url=_resolve(url, href) if href else "",
+        gr_date=day,
+        url=file_address(url, href),
         size_kb=float(size) if re.fullmatch(r"\s*[0-9]{1,9}(\.[0-9]+)?\s*", size) else None,
     )
 
@@ -175,11 +193,3 @@ def _text(element: HtmlElement) -> str:
 
 def _number(text: str) -> int | None:
     return int(text) if re.fullmatch(r"\s*\d{1,9}\s*", text) else None
-
-
-def _date(text: str) -> date | None:
-    parts = re.fullmatch(r"\s*(\d{1,2})[-/](\d{1,2})[-/](\d{4})\s*", text)
-    try:
-        return date(int(parts[3]), int(parts[2]), int(parts[1])) if parts else None
-    except ValueError:
-        return None

@@ -16,6 +16,7 @@ from gr_pipeline.services.http import MOST_REDIRECTS, network_failures, new_clie
 from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
+from gr_pipeline.sources.maharashtra.cells import are_marathi
 from gr_pipeline.sources.maharashtra.pages import (
     DROPDOWN,
     LANGUAGE_BUTTON,
@@ -141,6 +142,8 @@ class PortalListing:
         front = self._load("landing", self._portal.settings.portal_url, None)
         if not front.english:
             front = self._press(front, LANGUAGE_BUTTON)
+        if are_marathi(front.rows):  # the portal may fill the grid before it changes the language
+            front = self._load("landing-again", self._portal.settings.portal_url, None)
         if self._department is None:
             return self._checked(front, 1)
         chosen = self._post(front, "chosen", {"__EVENTTARGET": DROPDOWN, DROPDOWN: self._department.value})
@@ -171,6 +174,8 @@ class PortalListing:
         check_page(page, number, self._department)
         if not page.rows and self._known_total:
             raise BadPage("listing_empty", "the listing is empty, although it had GRs before")
+        if not page.has_pager and len(page.rows) == ROWS_PER_PAGE < self._known_total:
+            raise BadPage("markup_changed", "the page is full and has no pager, although it had more GRs")
         return page
 
     def _press(self, page: Page, button: str, fields: dict[str, str] | None = None) -> Page:

@@ -1,0 +1,144 @@
+"""Many events of one kind in one department are held until the next complete crawl agrees."""
+
+from collections import Counter
+
+import pytest
+
+from tests.reading.events import ask_for_pdfs, events, next_month, relist
+from tests.reading.test_killed import at_every_moment, killed_before_saving
+from tests.support.rows import row_of
+
+
+def logged(me):
+    return Counter(kind for kind, _ in events(me))
+
+
+def held(result):
+    return result.counters.get("crawl_events_held", 0)
+
+
+@pytest.fixture
+def thirty(me):
+    documents = me.publish(30)
+    me.run("daily", "gr-site")
+    me.monthly()
+    return documents
+
+
+def test_195_of_200_that_vanish_are_reported_and_held_until_the_next_crawl_agrees(me):
+    documents = me.publish(200, per_day=40)
+    me.run("daily", "gr-site")
+    for gr in documents[5:]:
+        me.box.portal.withdraw(gr)
+    assert any("195 of 200 GRs seem withdrawn" in warning for warning in next_month(me).warnings)
+    ask_for_pdfs(me)
+    assert logged(me) == {}
+    next_month(me)
+    ask_for_pdfs(me)
+    assert held(next_month(me)) == 0
+    assert logged(me) == {"withdrawn": 195}
+
+
+@pytest.mark.parametrize("seen_by", ["daily", "monthly"])
+def test_grs_that_come_back_in_between_must_vanish_twice_again(me, thirty, seen_by):
+    for _ in range(2):
+        for gr in thirty[:25]:
+            me.box.portal.withdraw(gr)
+        assert held(next_month(me)) == 25
+        ask_for_pdfs(me)
+        me.box.portal.publish(*thirty[:25])
+        me.run(seen_by, "gr-site")
+    assert logged(me) == {}
+
+
+def test_a_flood_of_unlisted_and_then_of_reappeared_each_waits_one_crawl(me, thirty):
+    for gr in thirty[:25]:
+        me.box.portal.unlist(gr)
+    assert [(held(next_month(me)), len(events(me))) for _ in range(3)] == [(25, 0), (25, 0), (0, 25)]
+    me.box.portal.publish(*thirty[:25])
+    assert [(held(next_month(me)), len(events(me))) for _ in range(2)] == [(25, 25), (0, 50)]
+    assert logged(me) == {"unlisted": 25, "reappeared": 25}
+
+
+CHANGES = {
+    "edited": lambda page: page.replace("Made-up res", "NEW! Made-up res"),
+    "reuploaded": lambda page: page.replace("/English/", "/Moved/"),
+}
+
+
+@pytest.mark.parametrize("kind", CHANGES)
+@pytest.mark.parametrize("lasts", [True, False])
+def test_a_flood_of_changes_is_logged_only_if_it_lasts(me, thirty, kind, lasts):
+    me.box.portal.rewrite = CHANGES[kind]
+    amount = held(next_month(me))
+    assert amount > 20 and held(me.run("daily", "gr-site")) == amount
+    ask_for_pdfs(me)
+    assert logged(me) == {}
+    if not lasts:
+        me.box.portal.rewrite = None
+    assert held(next_month(me)) == held(next_month(me)) == 0
+    assert logged(me) == ({kind: amount} if lasts else {})
+    moved = sum("/Moved/" in record.newest_url for record in me.records.values())
+    assert moved == (30 if lasts and kind == "reuploaded" else 0)
+
+
+def test_other_edits_are_no_agreement(me, thirty):
+    for word in ("NEW", "OLD"):
+        me.box.portal.rewrite = lambda page, word=word: page.replace("Made-up res", word)
+        assert held(next_month(me)) > 20
+    assert logged(me) == {}
+
+
+@pytest.mark.parametrize(("size", "edits", "is_held"), [(30, 20, False), (210, 21, False), (209, 21, True)])
+def test_a_flood_is_more_than_20_and_more_than_a_tenth(me, size, edits, is_held):
+    documents = me.publish(size)
+    me.put(*map(row_of, documents))
+    for gr in documents[:edits]:
+        relist(me, gr, title="Another title")
+    assert (held(me.monthly()), len(events(me))) == ((edits, 0) if is_held else (0, edits))
+
+
+def test_a_flood_holds_no_other_kind_and_no_other_department(me, thirty):
+    (other,) = me.publish(1, departments=("07",))
+    me.put(row_of(other))
+    for gr in (*thirty[:25], other):
+        me.box.portal.reupload(gr)
+    relist(me, thirty[29], title="Another title")
+    next_month(me)
+    assert events(me) == [("reuploaded", other.code), ("edited", thirty[29].code)]
+
+
+def test_a_crawl_in_several_runs_lets_no_part_of_a_flood_through(me, thirty):
+    def fails_after_page_1(page):
+        return "" if '_lblSN_0">11<' in page else CHANGES["reuploaded"](page)
+
+    me.env["GR_PAGE_TRIES"], me.box.portal.rewrite = "1", fails_after_page_1
+    assert next_month(me).status == "partial"
+    me.box.portal.rewrite = CHANGES["reuploaded"]
+    me.run("daily", "gr-site")
+    assert (held(me.monthly()), logged(me)) == (30, {})
+
+
+@at_every_moment
+def test_a_crawl_that_is_run_again_after_a_kill_does_not_agree_with_itself(me, thirty, unsaved):
+    for gr in thirty[5:]:
+        me.box.portal.withdraw(gr)
+    with killed_before_saving(me, unsaved):
+        next_month(me)
+    assert held(me.monthly()) == 25
+    ask_for_pdfs(me)
+    assert logged(me) == {}
+    with killed_before_saving(me, unsaved):
+        next_month(me)
+    me.monthly()
+    ask_for_pdfs(me)
+    assert logged(me) == {"withdrawn": 25}
+
+
+@pytest.mark.parametrize("ending", ["?v=17", "#page=1"])
+def test_an_address_that_differs_only_in_its_query_is_the_same(me, ending):
+    documents = me.publish(3)
+    me.monthly()
+    me.box.portal.rewrite = lambda page: page.replace('.pdf"', f'.pdf{ending}"')
+    assert next_month(me).status == "ok"
+    assert (events(me), [me.record(gr).revisions for gr in documents]) == ([], [()] * 3)
