@@ -15,6 +15,7 @@ from gr_pipeline.runtime.session import Session
 
 _ABSENCES_TO_BE_UNLISTED = 2  # paging hides a few rows from every crawl
 _OF_ABSENCE = ("withdrawn", "unlisted")
+_LOGGED_IN_TURN = ("reuploaded", "reappeared", "edited", "unlisted", "withdrawn")
 
 
 class ChangeDetector:
@@ -105,7 +106,7 @@ class ChangeDetector:
         ledger, held = self._session.ledger, Counter[tuple[Kind, str]]()
         claims = [(key, claim) for key, claim in self._claims.each() if key in ledger]
         alike = Counter((it.kind, it.department) for _, it in claims if it.status != "accepted")
-        for key, claim in claims:
+        for key, claim in sorted(claims, key=lambda pair: _LOGGED_IN_TURN.index(pair[1].kind)):
             group = claim.kind, claim.department
             waits = claim.department in half_read and claim.seen_in == self._list.round
             if claim.status == "new" and not waits:

@@ -1,6 +1,7 @@
 """Many events of one kind in one department are held until the next complete crawl agrees."""
 
 from collections import Counter
+from datetime import date
 
 import pytest
 
@@ -25,6 +26,7 @@ def thirty(me):
     return documents
 
 
+@pytest.mark.slow
 def test_195_of_200_that_vanish_are_reported_and_held_until_the_next_crawl_agrees(me):
     documents = me.publish(200, per_day=40)
     me.run("daily", "gr-site")
@@ -112,6 +114,7 @@ def test_a_crawl_in_several_runs_lets_no_part_of_a_flood_through(me, thirty):
     def fails_after_page_1(page):
         return "" if '_lblSN_0">11<' in page else CHANGES["reuploaded"](page)
 
+    me.publish(1, departments=("07",), newest=date(2026, 8, 9))  # so that Go alone opens the listing
     me.env["GR_PAGE_TRIES"], me.box.portal.rewrite = "1", fails_after_page_1
     assert next_month(me).status == "partial"
     me.box.portal.rewrite = CHANGES["reuploaded"]
@@ -119,6 +122,7 @@ def test_a_crawl_in_several_runs_lets_no_part_of_a_flood_through(me, thirty):
     assert (held(me.monthly()), logged(me)) == (30, {})
 
 
+@pytest.mark.slow
 @at_every_moment
 def test_a_crawl_that_is_run_again_after_a_kill_does_not_agree_with_itself(me, thirty, unsaved):
     for gr in thirty[5:]:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date
 from urllib.parse import urljoin, urlsplit
 
 from gr_pipeline.domain.dates import order_of, read_date
@@ -16,8 +16,7 @@ from gr_pipeline.domain.listing import ListedGR, out_of_order, plain_path
 _FILE = re.compile(r"\.pdf$|/upload/.*\.\w+$", re.IGNORECASE)
 _DEVANAGARI = re.compile("[\u0900-\u097f]")
 _BARE_CODE = re.compile(r"\s*[0-9]{16,}\.*\s*")
-_YEAR_LAST = re.compile(r"(\d{1,2})\D(\d{1,2})\D(\d{4})")
-_NEAR = timedelta(days=10)  # the two readings of a date are at least 27 days apart
+_MOST_SWAPPED_DATES = 2  # in ten recorded rows: clerks too mistake the month for the day
 _MOST_CODES_OF_A_FILE = 2  # on one recorded page
 _IS_LOST: dict[str, Callable[[ListedGR], bool]] = {
     "date": lambda row: row.gr_date is None,
@@ -40,11 +39,10 @@ def file_address(page_url: str, href: str) -> str:
 
 def read_dates(texts: Sequence[str], codes: Sequence[str]) -> list[date | None]:
     """A page's dates, day first. Where the month seems to come first, those in doubt are None."""
-    texts = [text.strip() for text in texts]
-    signs = list(map(_day_comes_first, texts, codes))
+    signs = [order_of(text.strip(), code.strip()) for text, code in zip(texts, codes, strict=True)]
     if sum(signs) >= 0:
         return list(map(read_date, texts))
-    if signs.count(-1) > 1:
+    if signs.count(-1) > _MOST_SWAPPED_DATES:
         return [None] * len(texts)
     return [None if sign < 0 else read_date(text) for text, sign in zip(texts, signs, strict=True)]
 
@@ -68,13 +66,3 @@ def lost_meaning(rows: Sequence[ListedGR]) -> str:
     if len(out_of_order(rows)) > 1:
         return "the rows are not in order of date, newest first"
     return ""
-
-
-def _day_comes_first(text: str, code: str) -> int:
-    """1, -1 or 0, like `order_of`. A code begins with the day of its upload, often soon after its date."""
-    parts, uploaded = _YEAR_LAST.match(text), read_date(code.strip()[:8])
-    if (sign := order_of(text, code.strip())) or not (parts and uploaded):
-        return sign
-    readings = read_date(text), read_date(f"{parts[2]}-{parts[1]}-{parts[3]}")
-    day_first, month_first = (day is not None and abs(uploaded - day) <= _NEAR for day in readings)
-    return day_first - month_first
