@@ -13,6 +13,8 @@ from gr_pipeline.runtime.stage_loop import StageLoop
 
 @dataclass(frozen=True)
 class Adopt:
+    """Records the items and captures that archive.org and Wayback already hold."""
+
     context: Context
 
     def run(self, *, time_budget: str = "5h", restart: bool = False, dry_run: bool = False) -> Result:

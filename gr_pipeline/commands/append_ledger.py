@@ -13,6 +13,8 @@ from gr_pipeline.runtime.session import open_session
 
 @dataclass(frozen=True)
 class AppendLedger:
+    """Adds the GRs of a mahgetGR crawl that the ledger lacks."""
+
     context: Context
 
     def run(self, source: Path | str, *, dry_run: bool = False) -> Result:

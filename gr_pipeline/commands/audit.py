@@ -30,6 +30,8 @@ def parse_slice(text: str, today: date) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Audit:
+    """Checks the ledger's claims against the PDFs, here and on the services, and can repair them."""
+
     context: Context
 
     def run(

@@ -17,6 +17,8 @@ from gr_pipeline.storage import pdf_files
 
 @dataclass(frozen=True)
 class BackfillLfsPath:
+    """Makes each row's `lfs_path` agree with the PDFs on this machine."""
+
     context: Context
 
     def run(self, *, force: bool = False, dry_run: bool = False) -> Result:

@@ -20,6 +20,8 @@ from gr_pipeline.runtime.session import Session, open_session
 
 @dataclass(frozen=True)
 class BaselineLedger:
+    """Builds the ledger from the files of the earlier archives."""
+
     context: Context
 
     def run(self, sources: Sequence[Path | str], *, dry_run: bool = False) -> Result:

@@ -18,6 +18,8 @@ _MADE_UP = "This is a demo: its GRs are made up, and its services are stand-ins 
 
 
 class Demo:
+    """Shows a daily run on made-up GRs, against the sandbox."""
+
     def run(self, daily: Callable[[Context], Result]) -> Result:
         """`daily` runs the daily workflow in the context that it is given."""
         root = Path(tempfile.mkdtemp(prefix="gr-pipeline-demo-"))

@@ -33,6 +33,8 @@ class _Check:
 
 @dataclass(frozen=True)
 class Doctor:
+    """Checks the settings, the workspace and each service."""
+
     context: Context
 
     def run(self) -> Result:

@@ -30,6 +30,8 @@ _WRITERS = {"json": write_json, "csv": write_csv, "xlsx": write_xlsx}
 
 @dataclass(frozen=True)
 class Export:
+    """Writes the ledger in the formats that other programs read."""
+
     context: Context
 
     def run(

@@ -26,6 +26,8 @@ _COUNTERS = ("imported", "unchanged", "conflicts", "skipped_not_in_ledger", "ski
 
 @dataclass(frozen=True)
 class ImportPdfs:
+    """Takes a folder's PDFs into the workspace, each under the row that it belongs to."""
+
     context: Context
 
     def run(self, source: Path, *, sync: bool = True, dry_run: bool = False) -> Result:

@@ -12,6 +12,8 @@ from gr_pipeline.storage.workspace import NOT_FOR_GIT, Workspace
 
 @dataclass(frozen=True)
 class Init:
+    """Makes a folder a workspace."""
+
     context: Context
 
     def run(self, *, dry_run: bool = False) -> Result:

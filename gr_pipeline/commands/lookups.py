@@ -20,6 +20,8 @@ from gr_pipeline.storage.workspace import is_lfs_path
 
 @dataclass(frozen=True)
 class Search:
+    """Finds records by words and filters."""
+
     context: Context
 
     def run(self, words: str, selection: Selection = EVERYTHING, *, limit: int | None = None) -> Result:
@@ -43,6 +45,8 @@ class Search:
 
 @dataclass(frozen=True)
 class Show:
+    """Gives the records that have one code, with their events."""
+
     context: Context
 
     def run(self, code: str) -> Result:
@@ -84,6 +88,8 @@ class Show:
 
 @dataclass(frozen=True)
 class Changes:
+    """Lists the events of the change log."""
+
     context: Context
 
     def run(

@@ -12,6 +12,8 @@ from gr_pipeline.runtime.session import Session, open_session
 
 @dataclass(frozen=True)
 class Migrate:
+    """Brings inherited rows into today's form."""
+
     context: Context
 
     def run(self, *, dry_run: bool = False) -> Result:

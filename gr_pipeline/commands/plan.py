@@ -23,6 +23,8 @@ _Wanted = tuple[Planned, str]  # with its path on the Hub
 
 @dataclass(frozen=True)
 class Plan:
+    """Lists the PDFs that this machine lacks, for `download` to fetch."""
+
     context: Context
 
     def run(

@@ -14,6 +14,8 @@ from gr_pipeline.runtime.session import open_session
 
 @dataclass(frozen=True)
 class Requeue:
+    """Makes the failed stages of chosen records due again."""
+
     context: Context
 
     def run(self, selection: Selection, stages: Sequence[Stage] = STAGES, *, dry_run: bool = False) -> Result:

@@ -10,6 +10,8 @@ from gr_pipeline.storage.run_files import RunFiles
 
 @dataclass(frozen=True)
 class Runs:
+    """Lists the runs on this machine, or shows one."""
+
     context: Context
 
     def run(self, run_id: str | None = None, *, limit: int = 20) -> Result:

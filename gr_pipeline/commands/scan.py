@@ -21,6 +21,8 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class Scan:
+    """Takes stock of the PDFs on this machine, and reports those that are out of order."""
+
     context: Context
 
     def run(self, *, dry_run: bool = False) -> Result:

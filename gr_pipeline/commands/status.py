@@ -59,6 +59,8 @@ class Status:
 
 @dataclass(frozen=True)
 class StatusReadme:
+    """Rewrites the status section of the README."""
+
     context: Context
 
     def run(self, *, dry_run: bool = False) -> Result:

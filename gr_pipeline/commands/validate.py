@@ -25,6 +25,8 @@ _MOST_LISTED = 100  # of each kind; the counters still count them all
 
 @dataclass(frozen=True)
 class Validate:
+    """Checks every row of the ledger, and can repair its files."""
+
     context: Context
 
     def run(self, repair: bool = False, dry_run: bool = False, *, inherited_quirks: bool = True) -> Result:

@@ -10,6 +10,8 @@ TIMESTAMP = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})([0-9
 
 @dataclass(frozen=True, slots=True)
 class Capture:
+    """One capture of an address, as Wayback's index lists it."""
+
     timestamp: str
     original: str
     mimetype: str = ""

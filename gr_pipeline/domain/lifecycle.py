@@ -8,6 +8,8 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 
 class Lifecycle(StrEnum):
+    """The status of a run, a stage or a department's crawl."""
+
     IDLE = "IDLE"
     STARTING = "STARTING"
     RUNNING = "RUNNING"
@@ -27,6 +29,8 @@ class _Stored(BaseModel):
 
 
 class Progress(_Stored):
+    """How far a piece of work has come, and how it ended."""
+
     status: Lifecycle = Lifecycle.IDLE
     done: int = 0
     failed: int = 0
@@ -52,6 +56,8 @@ class Progress(_Stored):
 
 
 class RunProgress(Progress):
+    """The progress of a whole run."""
+
     command: str = ""
     run_id: str = ""
 
@@ -69,6 +75,8 @@ class CrawlProgress(Progress):
 
 
 class DepartmentState(_Stored):
+    """What the crawls remember of one department."""
+
     name: str = ""
     total_records: int | None = None  # when a crawl last finished
     # Rows recorded from this time on came from a cut run or the front list: they stop no crawl.
@@ -78,6 +86,8 @@ class DepartmentState(_Stored):
 
 
 class CrawlState(_Stored):
+    """What one run leaves for the next, in `crawl-state.json`."""
+
     format: Literal[1] = 1
     run: RunProgress = Field(default_factory=RunProgress)
     first_run_at: AwareDatetime | None = None

@@ -117,6 +117,8 @@ class Download(StageResult):
 
 
 class ItemFile(LedgerModel):
+    """A file in the row's archive.org item, and the SHA-256 of its bytes."""
+
     name: str
     sha256: str
 
@@ -132,6 +134,8 @@ class Archive(StageResult):
 
 
 class AttemptCounts(LedgerModel):
+    """The attempts that each stage has spent on a row."""
+
     download: int
     wayback: int
     archive: int

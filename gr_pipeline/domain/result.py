@@ -17,6 +17,8 @@ Table = list[dict[str, Any]]
 
 
 class Problem(BaseModel):
+    """One error in a command's result."""
+
     subject: str  # a GR's key, a department, a file or a stage
     kind: str  # a short name for programs, such as http_404
     message: str
@@ -27,6 +29,8 @@ class Problem(BaseModel):
 
 
 class Result(BaseModel):
+    """A command's outcome: its status, counters, errors and tables."""
+
     command: str
     status: Outcome = "ok"
     counters: dict[str, int] = Field(default_factory=dict)

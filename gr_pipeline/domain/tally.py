@@ -32,6 +32,8 @@ def copies(record: GRInfo) -> int:
 
 
 class Tally:
+    """The ledger's records, counted by state, stage and number of copies."""
+
     def __init__(self, records: Iterable[GRInfo]) -> None:
         self.states = Counter(dict.fromkeys(State, 0))
         self.stages = {stage: Counter(dict.fromkeys(STANDINGS, 0)) for stage in STAGES}

@@ -36,6 +36,8 @@ class Unusable(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Upload:
+    """An upload to archive.org, as an earlier archive recorded it."""
+
     ok: bool
     identifier: str = ""
     url: str = ""

@@ -30,6 +30,8 @@ EXPLANATIONS = {
 
 
 class Copy(NamedTuple):
+    """One place where a GR's PDF should be."""
+
     key: str
     sha256: str | None
     place: str  # a path, an item, or a file in an item
@@ -37,6 +39,8 @@ class Copy(NamedTuple):
 
 @dataclass(slots=True)
 class Fault:
+    """What an audit found wrong with a copy, and whether it was mended."""
+
     kind: str
     copy: Copy
     item: Item | None = None
@@ -46,6 +50,8 @@ class Fault:
 
 @dataclass
 class Findings:
+    """All that one audit has found."""
+
     faults: list[Fault] = field(default_factory=list)
     absent: list[Copy] = field(default_factory=list)  # named by a row, and not on this machine
     present: int = 0

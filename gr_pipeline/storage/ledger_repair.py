@@ -14,6 +14,8 @@ from gr_pipeline.storage.ledger_writer import LedgerWriter
 
 @dataclass(frozen=True, slots=True)
 class Removal:
+    """A line that a repair takes out of a ledger file."""
+
     path: Path
     number: int
     kind: str

@@ -13,6 +13,8 @@ from gr_pipeline.storage.atomic import writing_to
 
 
 class WriterLock:
+    """The lock that allows one writer at a time. It dies with its process."""
+
     def __init__(self, folder: Path, after_a_kill: Callable[[], None] = lambda: None) -> None:
         self._after_a_kill = after_a_kill
         self._path, self._note = folder / "writer.lock", folder / "writer.txt"

@@ -14,6 +14,8 @@ from gr_pipeline.storage.workspace import Workspace
 
 
 class Planned(BaseModel):
+    """One PDF that a plan says to fetch."""
+
     unique_code: str
     destination: str
     reason: Reason
@@ -23,6 +25,8 @@ class Planned(BaseModel):
 
 
 class Plans:
+    """The stored download plans."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.folder = workspace.documents / "plans"
 

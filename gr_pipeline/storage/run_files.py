@@ -23,6 +23,8 @@ RUN_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}")
 
 
 class RedactingFormatter(logging.Formatter):
+    """Formats log lines with UTC times, and with credentials hidden."""
+
     converter = staticmethod(time.gmtime)
 
     def format(self, record: logging.LogRecord) -> str:

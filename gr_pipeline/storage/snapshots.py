@@ -11,6 +11,8 @@ from gr_pipeline.storage.workspace import Workspace
 
 
 class Snapshots:
+    """Keeps each page that one crawl receives."""
+
     def __init__(self, workspace: Workspace, job: str) -> None:
         """`job` is `<workflow>/<date>/<run id>`."""
         self._folder = workspace.pages / job

@@ -24,6 +24,8 @@ NOT_FOR_GIT = (
 
 
 class Workspace:
+    """An archive's folder, and where each thing lies in it."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.ledger = root / LEDGER_FOLDER
