@@ -1,6 +1,6 @@
 """Finds, records and preserves every Government Resolution of Maharashtra.
 
-The names here are the public API, and later releases keep them working. All else is internal.
+The names here and in `ports` are the public API, and later releases keep them working. All else is internal.
 """
 
 from importlib import import_module
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gr_pipeline.commands.status import Status as Status
+    from gr_pipeline.commands.sync_hf import SyncHub as SyncHub
     from gr_pipeline.commands.workflow import Workflow as Workflow
     from gr_pipeline.domain.changes import Change as Change
     from gr_pipeline.domain.errors import GRError as GRError
@@ -39,6 +40,7 @@ _MODULE_OF = {
     "Settings": "settings",
     "State": "domain.record",
     "Status": "commands.status",
+    "SyncHub": "commands.sync_hf",
     "Workflow": "commands.workflow",
 }
 __all__ = list(_MODULE_OF)

@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from gr_pipeline.domain.capture import Capture
-from gr_pipeline.domain.item import Item
-from gr_pipeline.domain.listing import Department, ListingPage
+from gr_pipeline.domain.errors import RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.item import Item, RemoteFile
+from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
 from gr_pipeline.domain.transfer import HubFile, Origin, Receiver
 
-__all__ = [
-    *("Clock", "Source", "Listing", "Captures", "Items", "Dataset", "Receiver", "KeepPage"),
-    *("Capture", "Department", "HubFile", "Item", "ListedGR", "ListingPage", "Origin", "RemoteFile"),
-    *("RecordFault", "ServiceFailure", "StopStage"),
-]
+__all__ = ["Captures", "Clock", "Dataset", "Items", "KeepPage", "Listing", "Receiver", "Source"]
+__all__ += ["Capture", "Department", "HubFile", "Item", "ListedGR", "ListingPage", "Origin", "RemoteFile"]
+__all__ += ["RecordFault", "ServiceFailure", "StopStage"]
 KeepPage = Callable[[str, bytes], None]  # takes a label, and a page as it was received
 
 
