@@ -45,6 +45,8 @@ class _Project(BaseModel):
 
 @dataclass(frozen=True)
 class Deploy:
+    """Registers the deployments of `prefect.yaml` with a Prefect server."""
+
     context: Context
 
     def run(self, *, dry_run: bool = False) -> Result:

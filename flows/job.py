@@ -26,12 +26,13 @@ def job(
         mode, departments, job=name, limit=limit, time_budget=time_budget, catch_up=catch_up,
         include_inherited=include_inherited, restart=restart, if_due=if_due,
     ) as session:  # fmt: skip
-        if name == "wayback":
+        if mode == "monthly":
+            if name == "gr-site":
+                crawl_everything(session)
+        elif name == "wayback":
             wayback(session)
         elif name == "archive":
             archive(session)
-        elif mode == "monthly":
-            crawl_everything(session)
         else:
             if mode == "daily":
                 crawl(session)

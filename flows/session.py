@@ -1,7 +1,7 @@
 """What every flow begins and ends with: the workspace is opened, and the result is shown in Prefect."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
@@ -12,6 +12,7 @@ from prefect.runtime import flow_run
 from flows.headless.request import CURRENT_REQUEST, RunRequest, cause_of
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.due import Job, Mode
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import split_departments
 from gr_pipeline.runtime.context import Context
@@ -41,26 +42,32 @@ def flow_session(
 
     An exception leaves as a `FailedRun` with its message alone, since Prefect stores what it is given.
     """
+    if not flow_run.id:
+        raise UsageError("flow_session works only within a @flow. Without Prefect, use gr_pipeline.Workflow.")
     request = CURRENT_REQUEST.get() or RunRequest()
     if not request.take():
         raise FailedRun("Prefect was too slow to start, so the run went on without it.")
     result, request.flow_run = Result(command=f"job-{job}" if job else mode), UUID(flow_run.id)
     outcome: Result | BaseException
-    with forwarding_logs():
+    with ExitStack() as until_published:
+        with forwarding_logs():
+            try:
+                context = context or request.context or Context.from_env()
+                # Under a worker, Prefect's own handler would take a signal for a crash of the finished run.
+                until_published.enter_context(context.stop.during_run())
+                named = flow_run.name if RUN_ID.fullmatch(flow_run.name or "") else None
+                chosen = RunOptions(split_departments(departments), **options)
+                with Workflow(context, mode, job).session(chosen, named) as session:
+                    request.session = session
+                    yield session
+                outcome = result = session.result
+            except BaseException as error:
+                outcome = error
+                result.ended_by(error)
+        request.outcome = outcome
         try:
-            workflow = Workflow(context or request.context or Context.from_env(), mode, job)
-            named = flow_run.name if RUN_ID.fullmatch(flow_run.name or "") else None
-            with workflow.session(RunOptions(split_departments(departments), **options), named) as session:
-                request.session = session
-                yield session
-            outcome = result = session.result
-        except BaseException as error:
-            outcome = error
-            result.ended_by(error)
-    request.outcome = outcome
-    try:
-        publish(result.model_copy(update={"warnings": [*request.warnings, *result.warnings]}))
-    except Exception as error:
-        request.warnings.append(f"Prefect did not take this run's summary ({cause_of(error)}).")
+            publish(result.model_copy(update={"warnings": [*request.warnings, *result.warnings]}))
+        except Exception as error:
+            request.warnings.append(f"Prefect did not take this run's summary ({cause_of(error)}).")
     if outcome is not result:
         raise FailedRun(str(result.errors[-1]) if result.errors else "Stopped by a signal.") from None

@@ -22,6 +22,8 @@ _HIGHEST_PORT = 65535
 
 @dataclass(frozen=True)
 class ServeUi:
+    """Serves Prefect's UI on a history of runs."""
+
     context: Context
 
     def run(self, announce: Callable[[str], None], *, db: Path | None, port: int) -> Result:

@@ -9,6 +9,8 @@ from weakref import WeakKeyDictionary
 from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
 
+from gr_pipeline.domain.due import Mode
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.session import Session
 from tasks.reporting import forwarding_logs, showing_progress, state_of, state_of_error
@@ -17,8 +19,8 @@ from tasks.reporting import forwarding_logs, showing_progress, state_of, state_o
 class StageTask(Task[[Session], Any]):
     """Shows its stage's log, progress and status, and returns its result even if that is partial."""
 
-    def __init__(self, name: str, work: Callable[[Session], Result]) -> None:
-        self._work = work
+    def __init__(self, name: str, modes: tuple[Mode, ...], work: Callable[[Session], Result]) -> None:
+        self._work, self._modes = work, modes
         self._outcomes: WeakKeyDictionary[Session, Result | BaseException] = WeakKeyDictionary()
 
         @wraps(work)
@@ -34,6 +36,11 @@ class StageTask(Task[[Session], Any]):
         super().__init__(reported, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
 
     def __call__(self, session: Session, *, return_state: bool = False) -> Any:  # type: ignore[override]
+        if session.mode not in self._modes:
+            raise UsageError(
+                f"The task {self._work.__name__} has no place in a {session.mode} run. "
+                f"Give flow_session the mode {' or '.join(self._modes)}."
+            )
         session.tasks_started += 1
         state = None
         with suppress(Exception):  # only Prefect's own; the task run that is then missing gets a warning
@@ -44,5 +51,5 @@ class StageTask(Task[[Session], Any]):
         return (state or state_of(outcome)) if return_state else outcome
 
 
-def stage_task(name: str) -> Callable[[Callable[[Session], Result]], StageTask]:
-    return partial(StageTask, name)
+def stage_task(name: str, *modes: Mode) -> Callable[[Callable[[Session], Result]], StageTask]:
+    return partial(StageTask, name, modes)

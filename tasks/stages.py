@@ -1,4 +1,4 @@
-"""One task for each stage."""
+"""One task for each stage, with the modes that it belongs to. These names are public."""
 
 from gr_pipeline.domain.result import Result
 from gr_pipeline.pipeline.archive import UploadToArchive
@@ -10,31 +10,31 @@ from gr_pipeline.runtime.session import Session
 from tasks.stage_task import stage_task
 
 
-@stage_task("crawl")
+@stage_task("crawl", "daily")
 def crawl(session: Session) -> Result:
     """Find the new GRs on the portal."""
     return DailyCrawl(session).run()
 
 
-@stage_task("crawl")
+@stage_task("crawl", "monthly")
 def crawl_everything(session: Session) -> Result:
     """Read every page of every department."""
     return MonthlyCrawl(session).run()
 
 
-@stage_task("download")
+@stage_task("download", "daily", "weekly")
 def download(session: Session) -> Result:
     """Download the PDFs that are due."""
     return DownloadPdfs(session).run()
 
 
-@stage_task("wayback")
+@stage_task("wayback", "daily", "weekly")
 def wayback(session: Session) -> Result:
     """Have the Wayback Machine capture them."""
     return CaptureOnWayback(session).run()
 
 
-@stage_task("archive")
+@stage_task("archive", "daily", "weekly")
 def archive(session: Session) -> Result:
     """Upload them to archive.org."""
     return UploadToArchive(session).run()

@@ -9,6 +9,7 @@ import logging
 import os
 import secrets
 import socket
+import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -49,7 +50,10 @@ def configured(home: Path, settings: Mapping[str, str] | None = None) -> Iterato
         "PREFECT_CLIENT_MAX_RETRIES": os.environ.get("PREFECT_CLIENT_MAX_RETRIES", "2"),
         **(settings or {}),
     }
-    with temporary_environment(wanted), ExitStack() as stack:
+    with ExitStack() as stack:
+        # Prefect pickles a flow's exception whatever `persist_result` says, and nothing reads it again.
+        pickles = stack.enter_context(tempfile.TemporaryDirectory(prefix="gr-pipeline-prefect-"))
+        stack.enter_context(temporary_environment(wanted | {"PREFECT_LOCAL_STORAGE_PATH": pickles}))
         # Otherwise each batch of log lines that a dead server misses is announced on the console.
         stack.callback(setattr, logging, "raiseExceptions", logging.raiseExceptions)
         logging.raiseExceptions = False
