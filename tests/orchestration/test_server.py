@@ -125,6 +125,28 @@ def test_a_deployment_runs_through_a_server_and_a_process_worker(warm, box, serv
     assert not files_with_keys(tmp_path / "server")
 
 
+def test_cancel_in_the_ui_stops_a_workers_run_with_its_work_saved(warm, box, server):
+    warm.publish(2)
+    warm.env |= server.address
+    warm.shell("deploy")
+    (daily,) = (deployment for deployment in server.read("deployments") if deployment["name"] == "daily")
+    with held_at(box.wayback, "save") as arrival:
+        run = server.request(daily)
+        server.prefect(
+            box.environment() | {"PREFECT_WORKER_QUERY_SECONDS": "1"}, "worker", "start", "--pool=gr-pipeline"
+        )
+        arrival()
+        server.post(f"/flow_runs/{run}/set_state", state={"type": "CANCELLING"})
+        assert server.end_of(run) == "Cancelled"
+        eventually(lambda: "daily-summary" in {found["key"] for found in server.read("artifacts", run)}, 30)
+
+    assert (warm.state.run.status, warm.state.run.run_id) == (
+        "CANCELLED",
+        server.read("flow_runs", run)[0]["name"],
+    )
+    assert [record.state for record in warm.records.values()] == ["DOWNLOAD_SUCCESS"] * 2
+
+
 def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, server):
     warm.env |= server.address
     flow = server.post("/flows/", name="daily")
