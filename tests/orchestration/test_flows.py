@@ -43,9 +43,11 @@ def reports(me, program):
 def test_each_flow_runs_the_stages_of_its_workflow_in_order_as_tasks_under_the_runs_id(warm):
     warm.publish(1)
     program = """
+from pkgutil import resolve_name
 from typing import get_args
 from prefect.runtime import flow_run, task_run
-from gr_pipeline.domain.due import Job, Mode
+from gr_pipeline.commands.workflow import _STAGES
+from gr_pipeline.domain.due import Job
 
 calls, run = [], StageCommand.run
 def noting(stage):
@@ -53,11 +55,11 @@ def noting(stage):
     return run(stage)
 StageCommand.run = noting
 
-for mode in get_args(Mode):
+for mode in _STAGES:
     for name in (None, *get_args(Job)):
         Workflow(Context.from_env(), mode, name).run()
         direct, calls = calls, []
-        result = job(name, mode) if name else globals()[mode]()
+        result = job(name, mode) if name else resolve_name(f"flows.{mode}:{mode}")()
         report(mode, name, [stage for stage, *_ in direct], calls, result.run_id)
         calls = []
 """
