@@ -38,6 +38,8 @@ def _unsynced_since(record: GRInfo) -> date | None:
 
 
 class Tally:
+    """The ledger's records, counted by state, stage and number of copies."""
+
     def __init__(self, records: Iterable[GRInfo]) -> None:
         self.states = Counter(dict.fromkeys(State, 0))
         self.stages = {stage: Counter(dict.fromkeys(STANDINGS, 0)) for stage in STAGES}

@@ -32,6 +32,8 @@ EXPLANATIONS = {
 
 
 class Copy(NamedTuple):
+    """One place where a GR's PDF should be."""
+
     key: str
     sha256: str | None
     place: str  # a path, an item, or a file in an item
@@ -39,6 +41,8 @@ class Copy(NamedTuple):
 
 @dataclass(slots=True)
 class Fault:
+    """What an audit found wrong with a copy, and whether it was mended."""
+
     kind: str
     copy: Copy
     item: Item | None = None
@@ -48,6 +52,8 @@ class Fault:
 
 @dataclass
 class Findings:
+    """All that one audit has found."""
+
     faults: list[Fault] = field(default_factory=list)
     absent: list[Copy] = field(default_factory=list)  # named by a row, and not on this machine
     present: int = 0
