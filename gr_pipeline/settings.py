@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -143,9 +144,28 @@ def load_env_file(start: Path | None = None) -> Path | None:
     folder = (start or Path.cwd()).resolve()
     path = next((place / ".env" for place in (folder, *folder.parents) if (place / ".env").is_file()), None)
     if path:
-        for name, value in _read_env_file(path).items():
-            os.environ.setdefault(name, value)
+        load_variables(path)
     return path
+
+
+def load_variables(path: Path) -> None:
+    """Set each variable of a `.env` file, if there is one, that is so far unset or empty."""
+    for name, value in _read_env_file(path).items() if path.is_file() else ():
+        if not os.environ.get(name, "").strip():
+            os.environ[name] = value
+
+
+def misspelt_settings(environment: Mapping[str, str]) -> Iterator[str]:
+    """A warning for each unknown `GR_` name, and for any other that is very like a setting that is unset."""
+    known = [*(field.alias or "" for field in Settings.model_fields.values()), "PREFECT_API_URL"]
+    given = {name for name, value in environment.items() if value.strip()}
+    unset = [name for name in known if name not in given]
+    for name in sorted(given.difference(known)):
+        is_ours = name.upper().startswith("GR_")
+        alike = get_close_matches(name.upper(), known if is_ours else unset, 1, 0.7 if is_ours else 0.92)
+        if alike or is_ours:
+            remedy = f"Did you mean {alike[0]}?" if alike else "docs/settings.md lists the settings."
+            yield f"{name} is not a setting, and is ignored. {remedy}"
 
 
 def _read_env_file(path: Path) -> dict[str, str]:

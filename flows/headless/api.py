@@ -11,13 +11,14 @@ import secrets
 import socket
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from gr_pipeline.domain.redaction import register_secret
 from gr_pipeline.services.stop_signal import StopSignal
-from gr_pipeline.settings import temporary_environment
+from gr_pipeline.settings import is_loopback, temporary_environment
 
 if TYPE_CHECKING:
     import uvicorn
@@ -28,11 +29,17 @@ _RARELY = 100_000  # new objects between two collections
 
 
 def server_url() -> str:
-    """The user's server, or nothing."""
+    """The user's server, or nothing. From here on its address is hidden, since results are published."""
     url = os.environ.get("PREFECT_API_URL", "").strip()
     login = os.environ.get("PREFECT_API_AUTH_STRING", "")
-    for secret in (login, url.partition("//")[2].rpartition("@")[0]):
+    for secret in (login, url.partition("//")[2].rpartition("@")[0], url.rstrip("/")):
         register_secret(secret)
+    with suppress(ValueError):  # libraries quote an address respelt, or only a part of it
+        parts = urlsplit(url)
+        host, path = parts.hostname or "", parts.path.rstrip("/")
+        register_secret(parts.netloc.rpartition("@")[2].lower() + path)
+        register_secret(host if "." in host and not is_loopback(url) else "")
+        register_secret(path if path != "/api" else "")
     return url
 
 

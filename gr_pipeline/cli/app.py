@@ -10,7 +10,6 @@ from cyclopts import App, Group, Parameter
 
 from gr_pipeline.domain.record import State
 from gr_pipeline.runtime.context import Context
-from gr_pipeline.settings import Settings
 
 app = App(
     name="gr-pipeline",
@@ -51,7 +50,7 @@ class Common:
     json: Annotated[bool, Parameter(help="Print the result as one JSON object.")] = False
 
     def context(self) -> Context:
-        return Context(Settings.from_env(root=self.root))
+        return Context.from_env(self.root)
 
 
 COMMON = Common()

@@ -15,7 +15,10 @@ from gr_pipeline.domain.result import Result, Table
 from gr_pipeline.storage.run_files import RedactingFormatter
 
 _MOST_LISTED = 50
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # a title must not steer the terminal
+_CONTROLS = re.compile(
+    r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
+)  # a title must not steer the terminal
+_WORKFLOW_COMMAND = re.compile(r"^\s*:(?=:)|##(?=\[)", re.MULTILINE)  # nor GitHub Actions
 _UNLIMITED = 100_000
 
 
@@ -51,6 +54,7 @@ def logging_to_console() -> Iterator[None]:
 
 def printable(value: object) -> str:
     text = _CONTROLS.sub(" ", redact(markdown.shown(value)))
+    text = _WORKFLOW_COMMAND.sub(r"\g<0> ", text)
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "replace").decode(encoding)
 

@@ -6,15 +6,16 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, convert
 
 from gr_pipeline.cli import verbs  # noqa: F401 (registers the commands)
 from gr_pipeline.cli.app import app
 from gr_pipeline.cli.display import logging_to_console, show
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
-from gr_pipeline.settings import load_env_file
+from gr_pipeline.settings import load_env_file, misspelt_settings
 
 gc.freeze()  # what has been imported stays, and searching it for garbage is a sixth of a short command
 
@@ -25,16 +26,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with logging_to_console():
             result = _run(tokens)
+            if result is not None:
+                for warning in misspelt_settings(os.environ):
+                    result.warn(warning)
     finally:
         signal.signal(signal.SIGTERM, before)
     if result is None:  # --help or --version
         return 0
     with suppress(BrokenPipeError):  # as under `| head`
-        show(result, as_json="--json" in tokens)
+        show(result, as_json=_asks_for_json(tokens))
         sys.stdout.flush()
         return result.exit_code
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again on exit
     return result.exit_code
+
+
+def _asks_for_json(tokens: list[str]) -> bool:
+    """Read from the words themselves, since a command line that is refused also gets its answer as JSON."""
+    for token in takewhile(lambda token: token != "--", tokens):
+        name, has_value, value = token.partition("=")
+        if name == "--json":
+            with suppress(CycloptsError):
+                return not has_value or bool(convert(bool, [value]))
+    return False
 
 
 def _run(tokens: list[str]) -> Result | None:

@@ -7,17 +7,32 @@ from gr_pipeline.commands.status import StatusReadme
 from gr_pipeline.commands.validate import Validate
 from gr_pipeline.domain.errors import Failure, WorkspaceError
 from gr_pipeline.domain.result import Result
+from gr_pipeline.publishing.losses import find_losses, may_publish
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import open_session
-from gr_pipeline.services.git import BRANCH, Git, GitFailure
+from gr_pipeline.services.git import BRANCH, REMOTE, Git, GitFailure
 from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.storage import readme
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.run_files import RunFiles, new_run_id
-from gr_pipeline.storage.workspace import LEDGER_FOLDER
+from gr_pipeline.storage.workspace import LEDGER_FOLDER, NOT_FOR_GIT
 
 _README = "README.md"
 DATA_PATHS = (LEDGER_FOLDER, "import/documents", "export", _README, ":(exclude,glob)**/.*.tmp")
+_YEARS_AND_EVENTS = (f":(glob){LEDGER_FOLDER}/*.jsonl", ":(glob)import/documents/changes/*.jsonl")
+# No ignore rule keeps these out of a commit.
+_ESSENTIAL = (
+    *_YEARS_AND_EVENTS,
+    *(f"import/documents/{name}" for name in ("crawl-state.json", "watchlist.json", "history.jsonl")),
+    ":(glob)import/documents/facts/**/*.jsonl",
+    ":(glob)import/documents/quarantine/*.txt",
+)
+_HIDDEN = ":(exclude,glob)**/.*"
+_LOCAL = tuple(f":(exclude){rule[1:]}" for rule in NOT_FOR_GIT if rule.startswith("/import/documents/"))
+_REFUSAL = (
+    f"nothing was pushed to {BRANCH}. Restore the file with `git restore --source={REMOTE}/{BRANCH} FILE`, "
+    "or pass --force if that is meant."
+)
 _PUSHING = RetryPolicy(lambda error: isinstance(error, GitFailure), seconds=2)
 
 
@@ -28,7 +43,8 @@ class CommitPush:
     context: Context
     git: Git | None = None
 
-    def run(self, message: str = "", *, dry_run: bool = False) -> Result:
+    def run(self, message: str = "", *, dry_run: bool = False, force: bool = False) -> Result:
+        """`force` allows a commit that loses a record, a success or an event. No push is ever forced."""
         git = self.git or Git(self.context.workspace.root)
         git.open()
         with open_session(
@@ -36,7 +52,7 @@ class CommitPush:
         ) as session:
             session.result.start_counting("files", "rebases")
             try:
-                _Delivery(self.context, git, session.result).run(message.strip())
+                _Delivery(self.context, git, session.result).run(message.strip(), force)
             except GitFailure as failure:
                 text = f"{failure.detail}. Nothing was pushed. Mend what git names, and run again."
                 session.result.problem("", failure.code, text, makes="failed")
@@ -49,22 +65,52 @@ class _Delivery:
         runs = RunFiles.all(context.workspace)
         self._last_run = runs[0] if runs else None
 
-    def run(self, message: str) -> None:
+    def run(self, message: str, force: bool) -> None:
         git, result = self._git, self._result
-        files, is_valid = git.changed(DATA_PATHS), self._is_valid()
+        files, is_valid = self._files(), self._is_valid()
+        is_whole = is_valid and self._loses_nothing(force)
         result.count("files", len(files))
         if result.dry_run:
             result.tables["would_commit"] = [{"file": file} for file in files]
             return
         if files:
             git.commit(files, message or self._message())
-        if is_valid:
+        if is_whole:
             self._push_or_rescue(bool(files))
         elif files:
             try:
-                self._rescue("invalid", "The ledger is not valid")
+                if is_valid:
+                    self._rescue("would_lose", f"The commit would take something from {BRANCH}")
+                else:
+                    self._rescue("invalid", "The ledger is not valid")
             finally:
                 git.undo_commit()  # the files stay as they are, and no later push carries the damage along
+
+    def _files(self) -> list[str]:
+        git = self._git
+        if unwatched := git.unwatched(_ESSENTIAL):
+            raise GitFailure(
+                "unwatched_file",
+                f"git is told to overlook changes to {unwatched[0]}. Undo that with `git update-index "
+                "--no-assume-unchanged`, `--no-skip-worktree` or `git sparse-checkout disable`",
+            )
+        files = {*git.changed(DATA_PATHS), *git.untracked([*_ESSENTIAL, _HIDDEN])}
+        others = git.untracked([*DATA_PATHS, _HIDDEN, *_LOCAL], unless_in_gitignore=True)
+        if ignored := sorted(set(others) - files):
+            self._result.warn(
+                f"Your own git ignore rules keep {len(ignored):,} files out of the commit, such as "
+                f"{ignored[0]}. `git check-ignore -v` names the rule. Remove it, or move it to .gitignore."
+            )
+        return sorted(files)
+
+    def _loses_nothing(self, force: bool) -> bool:
+        """Compares with what was last pushed, since a commit made by hand goes along with ours."""
+        git = self._git
+        if not (base := git.last_published()):
+            return True
+        paths = git.changed_since(base, _YEARS_AND_EVENTS) + git.untracked([*_YEARS_AND_EVENTS, _HIDDEN])
+        losses = find_losses(self._context, ((path, git.lines_at(base, path)) for path in sorted(set(paths))))
+        return may_publish(losses, self._result, force=force, refusal=_REFUSAL)
 
     def _is_valid(self) -> bool:
         validation = Validate(self._context).run(inherited_quirks=False)  # those are the same every day

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import date
 
+from gr_pipeline.domain.lifecycle import CLOCK_SKEW
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.tally import Tally
 from gr_pipeline.reports.copies import report_copies
 from gr_pipeline.reports.status import StatusReport
 from gr_pipeline.runtime.context import Context
@@ -23,12 +25,29 @@ class Status:
     def run(self, *, check: bool = False, copies: bool = False) -> Result:
         """With `check`, the result is `failed` when the archive has gone quiet."""
         report = StatusReport(self.context.workspace, self.context.settings)
+        future = report.state.discard_future_dates(self.context.now())
+        misdated = self._discard_future_finds(report.tally)
         result = report.as_result()
+        for warning in filter(None, (misdated, "" if check else future)):
+            result.warn(warning)
         if copies:
             report_copies(self.context.workspace, result)
         if check:
+            if future:
+                result.problem("", "future_date", future, makes="failed")
             self._check(report, result)
         return result
+
+    def _discard_future_finds(self, tally: Tally) -> str:
+        """Rows keep their dates, so this is a warning: as an alarm it would ring until that day."""
+        latest = self.context.conventions.date_of(self.context.now() + CLOCK_SKEW)
+        tally.last_new = max((day for day in tally.first_seen if day <= latest), default=None)
+        if not (rows := sum(count for day, count in tally.first_seen.items() if day > latest)):
+            return ""
+        return (
+            f"{rows:,} records have a first_seen_crawl_date in the future, up to {max(tally.first_seen)}, "
+            "so a clock was wrong. They do not count as new GRs."
+        )
 
     def _check(self, report: StatusReport, result: Result) -> None:
         tally, state, date_of = report.tally, report.state, self.context.conventions.date_of

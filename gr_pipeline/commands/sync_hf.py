@@ -31,7 +31,7 @@ class SyncHub:
         ledger: bool = True,
         time_budget: str | None = None,
     ) -> Result:
-        """Without `ledger`, only `LFS/` is sent. `force` allows a ledger that lacks the dataset's records."""
+        """Without `ledger`, only `LFS/` is sent. `force` allows a ledger that is behind the dataset's."""
         context = self.context
         context.dataset.choose(backend)
         budget = time_budget or None
@@ -61,14 +61,15 @@ class SyncHub:
             dataset = DatasetEditor(context, result)
             for warning in nearing_limits(dataset, facts, paths):
                 result.warn(warning)
-            LfsSync(context, dataset, facts, result).run(paths, self.batch_size)
+            ledger_sync = LedgerSync(context, dataset, facts, result, force)
+            LfsSync(context, dataset, facts, result, ledger_sync.is_behind).run(paths, self.batch_size)
             if not ledger:
                 result.note("The ledger was left out, as asked.")
             elif facts.damage:
                 message = f"The ledger was not sent. {facts.damage}"
                 result.problem("", "damaged_ledger", message, makes="failed")
             else:
-                dataset.edit(LedgerSync(context, dataset, facts, result, force).run)
+                dataset.edit(ledger_sync.run)
         except (Failure, Interrupted) as error:
             self._stopped(result, error, len(paths))
         return dataset.head if dataset else None

@@ -47,7 +47,7 @@ class Validate:
         except WorkspaceError as error:
             report.error("", "bad_file", str(error))
         readers: dict[Path, Callable[[Path], object]] = {
-            workspace.crawl_state: lambda path: read_document(path, CrawlState),
+            workspace.crawl_state: lambda path: self._check_crawl_state(path, result),
             workspace.watchlist: lambda path: read_document(path, Watchlist),
             workspace.changes: ChangeLog,
         }
@@ -58,6 +58,10 @@ class Validate:
                 report.error(path.name, "damaged_document", str(error))
         report.close(inherited_quirks)
         return result
+
+    def _check_crawl_state(self, path: Path, result: Result) -> None:
+        if warning := read_document(path, CrawlState).discard_future_dates(self.context.now()):
+            result.warn(warning)
 
     def _repair(self, ledger: Ledger, session: Session) -> None:
         workspace, result, removals = session.workspace, session.result, plan_repair(ledger)

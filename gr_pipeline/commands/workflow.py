@@ -84,7 +84,9 @@ class Workflow:
     def skipped(self, options: RunOptions) -> Result | None:
         """The result, if there is no reason to start. Raises for what would stop the run at once."""
         context, is_monthly = self.context, self.mode == "monthly"
-        done = read_document(context.workspace.crawl_state, CrawlState).monthly_completed_on
+        state = read_document(context.workspace.crawl_state, CrawlState)
+        state.discard_future_dates(context.now())  # the run reports them
+        done = state.monthly_completed_on
         if self.job and self._lacking:
             raise UsageError(f"{self.name} needs archive.org keys. {HOW_TO_GET_CREDENTIALS}")
         if not self._stages:

@@ -1,10 +1,14 @@
 """How far a run, a stage or a department's crawl has come, and what one run leaves for the next."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from gr_pipeline.domain.conventions import conventions_of
+
+CLOCK_SKEW = timedelta(hours=1)  # between two machines whose clocks are both in order
 
 
 class Lifecycle(StrEnum):
@@ -89,3 +93,37 @@ class CrawlState(_Stored):
 
     def department(self, code: str) -> DepartmentState:
         return self.departments.setdefault(code, DepartmentState())
+
+    def discard_future_dates(self, now: datetime) -> str:
+        """Take back what a clock that was ahead has written. Returns a warning, if there was any such date.
+
+        A moment becomes `now`, the latest that it can have been. A monthly crawl counts as not done.
+        """
+        latest, date_of = now + CLOCK_SKEW, conventions_of().date_of
+        found: list[date] = []
+
+        def corrected(moment: datetime | None, instead: datetime | None = now) -> datetime | None:
+            if moment is None or moment <= latest:
+                return moment
+            found.append(moment.date())
+            return instead
+
+        if self.monthly_completed_on and self.monthly_completed_on > date_of(latest):
+            found.append(self.monthly_completed_on)
+            self.monthly_completed_on = None
+        self.first_run_at = corrected(self.first_run_at)
+        self.failing_since = {stage: corrected(since) or now for stage, since in self.failing_since.items()}
+        self.run.started_at, self.run.ended_at = corrected(self.run.started_at), corrected(self.run.ended_at)
+        for department in self.departments.values():
+            department.settled_at = corrected(department.settled_at)
+            for crawl in (department.daily, department.monthly):
+                crawl.started_at, crawl.ended_at = (
+                    corrected(crawl.started_at, None),
+                    corrected(crawl.ended_at),
+                )
+        if not found:
+            return ""
+        return (
+            f"The crawl state has dates in the future, up to {max(found)}, and they are disregarded. "
+            f"Check this machine's clock, which says {date_of(now)}. If it is right, a run corrects them."
+        )

@@ -1,6 +1,5 @@
 """One row of the ledger. The published dataset declares its columns from this model."""
 
-import json
 from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, TypeAdapter, field_validator
 
 from gr_pipeline.domain.conventions import Conventions, conventions_of
+from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.domain.listing import plain_path
 
 MAX_ATTEMPTS = 2
@@ -247,4 +247,4 @@ class GRInfo(LedgerModel):
     def to_line(self) -> bytes:
         """The row as the ledger stores it, without the line end."""
         fields = self.model_dump(mode="json", exclude_unset=True)
-        return json.dumps(fields, sort_keys=True, ensure_ascii=False).encode()
+        return json_line(fields).encode()

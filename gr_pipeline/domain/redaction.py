@@ -1,4 +1,4 @@
-"""Keeps credentials and account names out of every text that is logged or stored."""
+"""Keeps credentials and account names out of every text that is logged or stored, and line breaks too."""
 
 import re
 from urllib.parse import quote
@@ -7,6 +7,7 @@ _HIDDEN = "[hidden]"
 # archive.org names the account, an e-mail address, when it refuses an upload as spam.
 _ACCOUNT = re.compile(r"(?<=from username )\S+")
 _SHORTEST_SECRET = 4  # hiding anything shorter would garble ordinary words
+_LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _secrets: set[str] = set()
 
 
@@ -20,3 +21,8 @@ def redact(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, _HIDDEN)
     return _ACCOUNT.sub(_HIDDEN, text)
+
+
+def one_line(text: str) -> str:
+    """Redacted, and without the line breaks by which outside text could pass for a log line of ours."""
+    return _LINE_BREAKS.sub(" ", redact(text))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted, UsageError
-from gr_pipeline.domain.redaction import redact
+from gr_pipeline.domain.redaction import one_line, redact
 
 log = logging.getLogger(__name__)
 
@@ -54,13 +54,13 @@ class Result(BaseModel):
         self.notes.append(redact(text))
 
     def warn(self, text: str) -> None:
-        if (text := redact(text)) not in self.warnings:
+        if (text := one_line(text)) not in self.warnings:
             self.warnings.append(text)
             log.warning("%s", text, extra={"in_result": True})
 
     def problem(self, subject: str, kind: str, message: str, *, makes: Outcome = "ok") -> None:
         """Report an error. A single record's fault leaves the status alone."""
-        self.errors.append(Problem(subject=subject, kind=kind, message=redact(message)))
+        self.errors.append(Problem(subject=one_line(subject), kind=one_line(kind), message=one_line(message)))
         log.error("%s", self.errors[-1], extra={"in_result": True})
         self.worsen(makes)
 

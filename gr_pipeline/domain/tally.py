@@ -39,9 +39,11 @@ class Tally:
         self.verified = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
         self.records = self.with_lfs_path = 0
         self.last_new: date | None = None
+        self.first_seen: Counter[date] = Counter()  # records, by the day on which they were found
         for group in _grouped(records):
             example, alike = group.example, group.size
             self.records += alike
+            self.first_seen[example.first_seen_crawl_date] += alike
             self.with_lfs_path += alike if example.lfs_path else 0
             self.states[example.state] += alike
             self.copies[copies(example)] += alike

@@ -87,7 +87,9 @@ def discovered(
 
 
 def seen_again(record: GRInfo, day: date) -> GRInfo:
-    return record.with_changes(last_seen_crawl_date=day) if day > record.last_seen_crawl_date else record
+    """Also takes back a day in the future, which a wrong clock has written."""
+    is_news = record.first_seen_crawl_date <= day != record.last_seen_crawl_date
+    return record.with_changes(last_seen_crawl_date=day) if is_news else record
 
 
 def reuploaded(record: GRInfo, url: str, day: date) -> GRInfo:

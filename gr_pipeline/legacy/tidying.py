@@ -10,8 +10,11 @@ from gr_pipeline.domain.transitions import changed
 
 
 def tidied(record: GRInfo, quirks: list[Quirk], at: datetime) -> GRInfo:
+    was_captured = record.wayback.ok
     for quirk in quirks:
         record = REMEDIES[quirk](record)
+    if was_captured and not record.wayback.ok:
+        record = record.with_changes(wayback=record.wayback.with_changes(retracted_at=at))
     if record.download.sha256 is None:  # such a path names no file, only where one would go
         record = record.with_changes(download=record.download.with_changes(path=pdf_path(record)))
     return changed(record, at)

@@ -1,9 +1,7 @@
 """The last part of a sync: the card, then the ledger and the change log in one commit."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.result import Result
@@ -11,16 +9,19 @@ from gr_pipeline.domain.transfer import HubFile
 from gr_pipeline.publishing.card import updated_card
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
+from gr_pipeline.publishing.losses import Loss, find_losses, may_publish
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.workspace import LEDGER_FOLDER
 
 _CARD = "README.md"
-_REMEDY = "Bring this clone up to date with `git pull`, or pass --force if that is meant."
+_REFUSAL = (
+    "the ledger was not sent. Bring this clone up to date with `git pull`, or pass --force if that is meant."
+)
 
 
 @dataclass(frozen=True)
 class LedgerSync:
-    """Sends the ledger, unless the dataset would lose records or events by it."""
+    """Sends the ledger, unless the dataset would lose a record, a success or an event by it."""
 
     context: Context
     dataset: DatasetEditor
@@ -29,34 +30,44 @@ class LedgerSync:
     force: bool
 
     def run(self) -> None:
-        workspace = self.context.workspace
-        ours = {(path := workspace.relative(file)): OutgoingFile(path, file) for file in self.facts.files}
-        years, logs = self._held_in(LEDGER_FOLDER), self._held_in(workspace.relative(workspace.changes))
-        held = years | logs
-        same = {path for path, file in ours.items() if file.is_same_as(held.get(path))}
-        changed = {path: file for path, file in ours.items() if path not in same}
-        losses = [
-            *self._lost_records(years, same, changed),
-            *(
-                loss
-                for path in sorted(logs.keys() & changed)
-                for loss in self._lost_events(ours[path], logs[path])
-            ),
-        ]
-        for kind, loss in losses:
-            if self.force:
-                self.result.warn(f"{loss}; --force replaced it, and the dataset's history still has it.")
-            else:
-                self.result.problem(
-                    "", kind, f"{loss}, so the ledger was not sent. {_REMEDY}", makes="failed"
-                )
-        if losses and not self.force:
+        ours, held = self._ours(), self._held()
+        losses = self._losses(ours, held)
+        if not may_publish(losses, self.result, force=self.force, refusal=_REFUSAL):
             return
+        changed = {path: file for path, file in ours.items() if not file.is_same_as(held.get(path))}
+        unchanged = len(ours) - len(changed)
+        for path in sorted(it for it in held.keys() - ours.keys() if it.startswith(LEDGER_FOLDER)):
+            if losses and self._losses({}, {path: held[path]}):
+                self.result.warn(
+                    f"{path} is only in the dataset, and stays. Delete it there if it is obsolete."
+                )
+            else:  # its rows have all moved to other years, and the dataset would list them twice
+                changed[path] = OutgoingFile(path, b"")
         self._update_card()
         message = f"Update the ledger ({self.facts.rows_in.total():,} records)"
         for file in self.dataset.send(list(changed.values()), message, on_head=True):
             self.result.count("ledger_files" if file.path.startswith(LEDGER_FOLDER) else "change_log_files")
-        self.result.count("unchanged", len(same))
+        self.result.count("unchanged", unchanged)
+
+    def is_behind(self) -> bool:
+        """Whether the dataset's ledger has something that this one lacks."""
+        return bool(self._losses(self._ours(), self._held()))
+
+    def _ours(self) -> dict[str, OutgoingFile]:
+        relative = self.context.workspace.relative
+        return {relative(file): OutgoingFile(relative(file), file) for file in self.facts.files}
+
+    def _held(self) -> dict[str, HubFile]:
+        workspace = self.context.workspace
+        return self._held_in(LEDGER_FOLDER) | self._held_in(workspace.relative(workspace.changes))
+
+    def _losses(self, ours: dict[str, OutgoingFile], held: dict[str, HubFile]) -> list[Loss]:
+        """A change log that only the dataset has is no loss, since a sync deletes no file."""
+        changing = {path for path, file in ours.items() if not file.is_same_as(held.get(path))}
+        changing |= {path for path in held.keys() - ours.keys() if path.startswith(LEDGER_FOLDER)}
+        return find_losses(
+            self.context, ((path, self._lines(path, held.get(path))) for path in sorted(changing))
+        )
 
     def _held_in(self, folder: str) -> dict[str, HubFile]:
         entries = self.dataset.hub.folder(folder, self.dataset.head)
@@ -64,49 +75,10 @@ class LedgerSync:
             path: held for path, held in entries.items() if held and held.size and path.endswith(".jsonl")
         }
 
-    def _lines(self, path: str, held: HubFile) -> Iterator[bytes]:
-        with self.dataset.copy_of(path, held) as copy, copy.open("rb") as file:
-            yield from filter(None, map(bytes.strip, file))
-
-    def _lost_records(
-        self, years: dict[str, HubFile], same: set[str], changed: dict[str, OutgoingFile]
-    ) -> Iterator[tuple[str, str]]:
-        """Also adds to `changed` an empty file for each year whose rows have all moved to other years."""
-        ours, theirs, lacking, example = self.facts.rows_in, 0, 0, ""
-        for path, held in years.items():
-            if path in same:
-                theirs += ours[PurePosixPath(path).name]
-                continue
-            keys = [_key_in(line) for line in self._lines(path, held)]
-            unknown = [
-                key for key in keys if key and self.context.conventions.normal_key(key) not in self.facts.keys
-            ]
-            theirs, lacking = theirs + len(keys), lacking + len(unknown)
-            example = example or next(iter(unknown), "")
-            if path not in changed and all(keys) and not unknown:
-                changed[path] = OutgoingFile(path, b"")  # or the dataset would list them twice
-            elif path not in changed and self.force:
-                self.result.warn(
-                    f"{path} is only in the dataset, and stays. Delete it there if it is obsolete."
-                )
-        if theirs > ours.total():
-            yield (
-                "fewer_records",
-                f"The dataset's ledger has {theirs:,} records and this one {ours.total():,}",
-            )
-        elif lacking:
-            yield (
-                "other_records",
-                f"This ledger lacks {lacking:,} of the dataset's records, such as {example}",
-            )
-
-    def _lost_events(self, ours: OutgoingFile, held: HubFile) -> Iterator[tuple[str, str]]:
-        lines = (self.context.workspace.root / ours.path).read_bytes().splitlines()
-        if lacking := set(self._lines(ours.path, held)) - set(map(bytes.strip, lines)):
-            yield (
-                "fewer_changes",
-                f"{ours.path} lacks {len(lacking):,} of the lines that it has in the dataset",
-            )
+    def _lines(self, path: str, held: HubFile | None) -> Iterator[bytes]:
+        if held:
+            with self.dataset.copy_of(path, held) as copy, copy.open("rb") as file:
+                yield from file
 
     def _update_card(self) -> None:
         card = self.dataset.read(_CARD)
@@ -117,10 +89,3 @@ class LedgerSync:
         except RecordFault as fault:
             message = f"The dataset's card was not updated: {fault.detail}. Correct it on Hugging Face."
             self.result.problem(_CARD, "bad_card", message, makes="failed")
-
-
-def _key_in(line: bytes) -> str:
-    try:
-        return str(json.loads(line)["unique_code"]).strip()
-    except (ValueError, KeyError, TypeError):
-        return ""

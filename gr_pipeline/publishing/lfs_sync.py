@@ -1,7 +1,8 @@
 """The first part of a sync: the rule for large files, then what differs under `LFS/`, in batches."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.errors import Busy, RecordFault
@@ -23,10 +24,21 @@ _MOST_REFUSALS_IN_A_ROW = 3
 
 
 class LfsSync:
-    """Sends the files under `LFS/` that the dataset lacks."""
+    """Sends the files under `LFS/` that the dataset lacks.
 
-    def __init__(self, context: Context, dataset: DatasetEditor, facts: LedgerFacts, result: Result) -> None:
+    A file that it has is replaced only by a PDF with the hash that an up-to-date ledger records.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        dataset: DatasetEditor,
+        facts: LedgerFacts,
+        result: Result,
+        ledger_is_behind: Callable[[], bool],
+    ) -> None:
         self._context, self._dataset, self._facts, self._result = context, dataset, facts, result
+        self._ledger_is_behind = cache(ledger_is_behind)
         self._batch_size = _ROUTINE_BATCH
         self._refusals = Breaker(_MOST_REFUSALS_IN_A_ROW)
 
@@ -78,18 +90,22 @@ class LfsSync:
             raise RecordFault(
                 "hash_mismatch", f"its SHA-256 is {found}, and its row has {recorded}. {remedy}"
             )
-        if not recorded and held and not file.is_same_as(held) and (doubt := self._doubt(file.path)):
+        if held and not file.is_same_as(held) and (doubt := self._doubt(file.path, held)):
             raise RecordFault("unverified", f"the dataset has other bytes, and {doubt}")
 
-    def _doubt(self, path: str) -> str:
-        """Why a file that no hash vouches for may not replace the dataset's."""
+    def _doubt(self, path: str, held: HubFile) -> str:
+        """Why this file may not replace the dataset's."""
         if self._facts.damage:
             return "a damaged ledger cannot say which are right"
+        if self._facts.sha256_of.get(path):
+            if held.sha256 in self._facts.lost_sha256:
+                return "they are a version that the row counts as lost. Rename that file on Hugging Face"
+            return "its ledger is ahead of this one. Run `git pull`" if self._ledger_is_behind() else ""
         if path in self._facts.sha256_of:
             return "its row has no hash to say which are right. `gr-pipeline plan` and `download` settle it"
         if path.lower().endswith(".pdf") and pdf_files.is_broken(self._context.workspace, path):
             return "this is not a whole PDF. Move it out of LFS/"
-        return ""
+        return "no row says which are right. Rename this file to keep both, or move it out of LFS/"
 
     def _send(self, batch: list[OutgoingFile]) -> None:
         if not batch:

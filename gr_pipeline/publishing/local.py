@@ -84,9 +84,9 @@ class LedgerFacts:
 
     files: list[Path] = field(default_factory=list)  # the year files, then the change log's
     damage: str = ""
-    keys: set[str] = field(default_factory=set)
     rows_in: Counter[str] = field(default_factory=Counter)  # by file name
     sha256_of: dict[str, str | None] = field(default_factory=dict)  # by the path of each PDF that a row names
+    lost_sha256: set[str] = field(default_factory=set)  # bytes that rows have given up
     pdf_bytes: int = 0
     columns: Columns = field(default_factory=Columns)
 
@@ -111,9 +111,9 @@ class LedgerFacts:
                 self.damage = f"{path.name} is a link that leaves the workspace. Put the file itself there."
 
     def _add(self, record: GRInfo) -> None:
-        self.keys.add(record.key)
         self.columns.add(record)
         for version in versions_of(record):
+            self.lost_sha256.update(version.pdf.lost_sha256)
             if (path := version.recorded_path) and not self.sha256_of.get(path):
                 self.sha256_of[path] = version.sha256
                 self.pdf_bytes += version.pdf.size or 0

@@ -55,7 +55,10 @@ class Session:
 
     @cached_property
     def state(self) -> CrawlState:
-        return read_document(self.workspace.crawl_state, CrawlState)
+        state = read_document(self.workspace.crawl_state, CrawlState)
+        if warning := state.discard_future_dates(self.now()):
+            self.result.warn(warning)
+        return state
 
     @cached_property
     def changes(self) -> ChangeLog:

@@ -3,8 +3,10 @@
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 from gr_pipeline.domain.errors import Failure, UsageError
 
@@ -52,6 +54,36 @@ class Git:
             "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *paths
         )
         return [entry[3:] for entry in status]
+
+    def untracked(self, paths: Sequence[str], *, unless_in_gitignore: bool = False) -> list[str]:
+        """The files that git does not track, whatever the user's own ignore rules say."""
+        rules = ["--exclude-per-directory=.gitignore"] if unless_in_gitignore else []
+        return self._names("ls-files", "-z", "--others", *rules, "--", *paths)
+
+    def unwatched(self, paths: Sequence[str]) -> list[str]:
+        """Tracked files whose changes git does not see: assumed unchanged, or outside a sparse checkout."""
+        entries = self._names("ls-files", "-z", "-v", "--", *paths)
+        return [entry[2:] for entry in entries if entry[0] == "S" or entry[0].islower()]
+
+    def last_published(self) -> str | None:
+        """The newest of our commits that the remote's main branch is known to have."""
+        theirs = f"refs/remotes/{REMOTE}/{BRANCH}"
+        if not self._succeeds("rev-parse", "--verify", theirs):
+            self._succeeds("fetch", "--quiet", REMOTE, f"{BRANCH}:{theirs}")  # an empty remote has none
+        return (
+            self._text("merge-base", "HEAD", theirs) if self._succeeds("merge-base", "HEAD", theirs) else None
+        )
+
+    def changed_since(self, commit: str, paths: Sequence[str]) -> list[str]:
+        return self._names("diff", "--name-only", "-z", "--no-renames", commit, "--", *paths)
+
+    def lines_at(self, commit: str, path: str) -> Iterator[bytes]:
+        """A file as a checkout of `commit` would have it, through Git LFS if it is kept there."""
+        if self._names("ls-tree", "-z", commit, "--", path):
+            with tempfile.TemporaryFile() as copy:
+                self._run("cat-file", "--filters", f"{commit}:{path}", output=copy)
+                copy.seek(0)
+                yield from copy
 
     def commit(self, files: Sequence[str], message: str) -> None:
         """Commit these files alone, whatever else is staged."""
@@ -110,7 +142,7 @@ class Git:
             return False
         return True
 
-    def _run(self, *arguments: str) -> bytes:
+    def _run(self, *arguments: str, output: IO[bytes] | None = None) -> bytes:
         inherited = {name: value for name, value in os.environ.items() if name not in _ANOTHER_REPOSITORY}
         try:
             done = subprocess.run(
@@ -118,7 +150,8 @@ class Git:
                 cwd=self._root,
                 env=inherited | _NOBODY_TO_ASK,
                 stdin=subprocess.DEVNULL,
-                capture_output=True,
+                stdout=output or subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 timeout=_LONGEST_WAIT,
             )
         except FileNotFoundError:
@@ -126,7 +159,7 @@ class Git:
         except subprocess.TimeoutExpired:
             raise GitFailure("git_failed", f"git {arguments[0]} took over {_LONGEST_WAIT} seconds") from None
         if done.returncode:
-            lines = (done.stderr or done.stdout).decode(errors="replace").splitlines()
+            lines = (done.stderr or done.stdout or b"").decode(errors="replace").splitlines()
             said = " ".join(line for line in lines if not line.startswith("hint:"))
             raise GitFailure("git_failed", _LOGIN_IN_ADDRESS.sub("", said))
-        return done.stdout
+        return done.stdout or b""

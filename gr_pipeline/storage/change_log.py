@@ -1,6 +1,5 @@
 """The change log: `import/documents/changes/YYYY.jsonl`, to which lines are only ever added."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,10 +9,9 @@ from pydantic import ValidationError
 from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.storage.atomic import atomic_file
-
-# JSON allows these unescaped, but some readers end a line at them.
-_LINE_BREAKS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
+from gr_pipeline.storage.lfs_pointer import refuse_lfs_pointer
 
 
 class ChangeLog:
@@ -51,12 +49,12 @@ class ChangeLog:
 
 
 def _line(change: Change) -> bytes:
-    text = json.dumps(change.model_dump(mode="json"), sort_keys=True, ensure_ascii=False)
-    return text.translate(_LINE_BREAKS).encode() + b"\n"
+    return json_line(change.model_dump(mode="json")).encode() + b"\n"
 
 
 def _read(path: Path) -> Iterator[Change]:
-    for number, line in enumerate(path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(), start=1):
+    refuse_lfs_pointer(path, text := path.read_bytes())
+    for number, line in enumerate(text.removeprefix(b"\xef\xbb\xbf").splitlines(), start=1):
         try:
             if line.strip():
                 yield Change.model_validate_json(line)

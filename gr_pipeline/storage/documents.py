@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.lfs_pointer import refuse_lfs_pointer
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -15,8 +16,9 @@ def read_document(path: Path, model: type[Model]) -> Model:
     """The stored value, or the model's defaults where there is no file yet."""
     if not path.exists():
         return model()
+    refuse_lfs_pointer(path, text := path.read_bytes())
     try:
-        return model.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        return model.model_validate_json(text.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"])) or "the file"

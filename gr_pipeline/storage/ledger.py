@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
+from gr_pipeline.storage.lfs_pointer import refuse_lfs_pointer
 
 T = TypeVar("T")
 
@@ -94,7 +95,7 @@ def _read_file(
     """Every command spends most of its time in this loop."""
     year = None if path.stem == UNKNOWN_PARTITION else int(path.stem)
     with path.open("rb", buffering=1 << 18) as file:
-        end = file.seek(_start_of_text(path, file.read(4)))
+        end = file.seek(_start_of_text(path, file.read(64)))
         for number, text in enumerate(iter(partial(file.readline, LONGEST_LINE + 1), b""), start=1):
             offset = end
             end += len(text)
@@ -124,6 +125,7 @@ def _read_file(
 
 
 def _start_of_text(path: Path, head: bytes) -> int:
+    refuse_lfs_pointer(path, head)
     if head.startswith(b"\x1f\x8b"):
         raise WorkspaceError(f"{path} is compressed. Unpack it with gunzip; ledger files are plain text.")
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"\0{")):

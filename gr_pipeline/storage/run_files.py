@@ -13,7 +13,8 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from gr_pipeline.domain.redaction import redact
+from gr_pipeline.domain.json_lines import json_line
+from gr_pipeline.domain.redaction import one_line, redact
 from gr_pipeline.domain.result import Result
 from gr_pipeline.storage.atomic import writing_to
 from gr_pipeline.storage.documents import write_document
@@ -23,10 +24,15 @@ RUN_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}")
 
 
 class RedactingFormatter(logging.Formatter):
+    """A message takes one line, and each line of a traceback after it begins with a bar."""
+
     converter = staticmethod(time.gmtime)
 
     def format(self, record: logging.LogRecord) -> str:
-        return redact(super().format(record))
+        return "\n| ".join(redact(super().format(record)).splitlines())
+
+    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802 (logging's name)
+        return one_line(super().formatMessage(record))
 
 
 class _LogFile(logging.FileHandler):
@@ -52,7 +58,14 @@ class RunFiles:
     def all(cls, workspace: Workspace) -> list[Self]:
         """The runs on this machine, newest first."""
         runs = [cls(log.parent) for log in workspace.runs.glob("*/*/run.log")]
-        return sorted(runs, key=lambda run: (run.run_id.partition("-")[0], run.log.stat().st_mtime))[::-1]
+        return sorted(runs, key=cls._when)[::-1]
+
+    def _when(self) -> tuple[str, float]:
+        """A run cannot have begun after its log was written, so a clock that was ahead does not count."""
+        written = self.log.stat().st_mtime
+        return min(
+            self.run_id.partition("-")[0], time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(written))
+        ), written
 
     @contextmanager
     def logging(self) -> Iterator[None]:
@@ -76,7 +89,7 @@ class RunFiles:
 
     def add_download(self, **entry: object) -> None:
         with writing_to(self._downloads), self._downloads.open("a", encoding="utf-8") as history:
-            history.write(redact(json.dumps(entry, ensure_ascii=False)) + "\n")
+            history.write(redact(json_line(entry)) + "\n")
 
     def downloads(self) -> Iterator[dict[str, Any]]:
         for line in self._downloads.read_bytes().splitlines() if self._downloads.exists() else ():

@@ -142,6 +142,8 @@ def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, se
     (warning,) = warm.shell("job-archive", "--json").json["warnings"]
     assert "ran headless" in warning
     assert "401" in warning
+    address = warm.env["PREFECT_API_URL"].partition("//")[2].encode()
+    assert [path for path, text in warm.files().items() if path.startswith("LFS/") and address in text] == []
     assert History(warm).flow_states == ["Completed", "Completed"]
 
 

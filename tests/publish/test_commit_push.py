@@ -40,7 +40,7 @@ def test_a_run_becomes_one_commit_of_its_data_and_of_nothing_else(remote):
     run_id = clone.run("daily", "gr-site").run_id
     (clone.root / ".gitignore").unlink()
     for path in (".env", "staged.py", "import/grinfo/.2026.jsonl.0a.tmp", "export/with [odd] name.json"):
-        write(clone, path, b"x")
+        write(clone, path, b"x=1")
     git(clone.root, "add", "staged.py")
     typed = clone.type("commit-push")
     assert (typed.code, remote.subjects) == (0, ["Record daily gr-site (ok)"])

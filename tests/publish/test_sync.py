@@ -41,12 +41,12 @@ def test_a_sync_changes_nothing_here_and_a_second_changes_nothing_there(me, hub)
 
 
 def test_only_what_differs_is_sent_and_nothing_is_deleted(me, hub):
-    gone, changed, _ = pdfs = add_pdfs(me, 3)
+    gone, *_ = pdfs = add_pdfs(me, 3)
     sync(me)
     (me.root / gone).unlink()
-    write(me, changed, pdfs[changed].replace(b"(1)", b"(7)"))
+    write(me, added := "LFS/pdfs/new.pdf", made_up_pdf("new"))
     assert sync(me).counters["lfs_files"] == 1
-    assert (hub.commits[-1].added, hub.files[gone]) == ([changed], pdfs[gone])
+    assert (hub.commits[-1].added, hub.files[gone]) == ([added], pdfs[gone])
 
 
 def test_a_dry_run_counts_and_writes_nothing(me, hub):

@@ -14,7 +14,7 @@ def sync_hf(
     backend: Annotated[
         Literal["auto", "xet", "lfs"], Parameter(help="auto prefers Xet, and falls back to Git LFS.")
     ] = "auto",
-    force: Annotated[bool, Parameter(help="Send the ledger even if it lacks the dataset's records.")] = False,
+    force: Annotated[bool, Parameter(help="Send the ledger even if it is behind the dataset's.")] = False,
     no_ledger: Annotated[bool, Parameter(help="Send only LFS/, even if the ledger is damaged.")] = False,
     time_budget: TimeBudget = "",
     dry_run: DryRun = False,
@@ -33,13 +33,14 @@ def sync_hf(
 def commit_push(
     *,
     message: Annotated[str, Parameter(help="The commit message. Default: the last run's outcome.")] = "",
+    force: Annotated[bool, Parameter(help="Push even if a record, a success or an event is lost.")] = False,
     dry_run: DryRun = False,
     common: Common = COMMON,
 ) -> Result:
     """Validate, commit the data and push it to main, or else to a rescue branch."""
     from gr_pipeline.commands.commit_push import CommitPush
 
-    return CommitPush(common.context()).run(message, dry_run=dry_run)
+    return CommitPush(common.context()).run(message, dry_run=dry_run, force=force)
 
 
 @app.command(group=PUBLISH, sort_key=2)

@@ -144,7 +144,10 @@ class MonthlyCrawl(Crawl):
         return (record for record in self._ledger.records(unseen) if not self._was_seen_earlier(record))
 
     def _was_seen_earlier(self, record: GRInfo) -> bool:
-        return self._read_before is not None and record.last_seen_crawl_date >= self._read_before
+        if self._read_before is None or record.last_seen_crawl_date < self._read_before:
+            return False
+        # A day in the future is from a wrong clock, and this crawl would have corrected it.
+        return not record.first_seen_crawl_date <= self._context.today() < record.last_seen_crawl_date
 
     def _pages(self, rows: int) -> int:
         return max(0, math.ceil(rows / self._context.source.rows_per_page))
