@@ -41,9 +41,8 @@ def is_outranked_by_item(record: GRInfo, sha256: str | None) -> bool:
 
 def without_hashes(record: GRInfo, at: datetime) -> GRInfo:
     """The row forgets its hashes, and learns them again from the next copy that is fetched."""
-    return changed(
-        record, at, download=record.download.with_changes(sha256=None, hash="", source=None, **NO_COPIES)
-    )
+    pdf = record.download.with_changes(sha256=None, hash="", source=None, retracted_at=at, **NO_COPIES)
+    return changed(record, at, download=pdf)
 
 
 def verified(record: GRInfo, sha256: str, holder: Holder, at: datetime) -> GRInfo:

@@ -38,7 +38,7 @@ def setbacks(published: GRInfo, ours: GRInfo, now: datetime) -> Iterator[str]:
                 yield f"its version {pdf.sha256[:8]}"
         elif pdf.capture and pdf.capture.ok:
             version = version_with(ours, pdf.sha256)
-            captures = [version and version.capture, *(it.capture for it in kept)]
+            captures = [version.capture if version else None, *(it.capture for it in kept)]
             if not (any(it and it.ok for it in captures) or is_retracted(pdf.capture, *captures)):
                 yield f"the capture of its version {pdf.sha256[:8]}"
 

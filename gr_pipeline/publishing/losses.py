@@ -33,7 +33,7 @@ def find_losses(context: Context, published: Iterable[tuple[str, Iterable[bytes]
 
     The workspace's ledger must be sound. Only lines that differ are parsed.
     """
-    workspace, losses = context.workspace, []
+    workspace, losses = context.workspace, list[Loss]()
     with tempfile.TemporaryFile() as spool:
         rows = _ChangedRows(context, spool)
         for name, lines in published:

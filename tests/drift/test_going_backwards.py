@@ -7,10 +7,11 @@ from datetime import date, timedelta
 import pytest
 
 from gr_pipeline.commands.commit_push import CommitPush
-from gr_pipeline.domain import transitions
+from gr_pipeline.domain import corrections, transitions
 from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.record import ItemFile
+from gr_pipeline.domain.versions import first_version
 from gr_pipeline.publishing import losses
 from gr_pipeline.sandbox import made_up_pdf
 from tests.support.clones import PLAIN_GIT, Remote, git
@@ -91,6 +92,10 @@ def test_each_kind_of_setback_is_named(me, published, ours, lost):
     ("published", "ours"),
     [
         (FETCHED, SECOND),
+        (ARCHIVED, corrections.without_hashes(ARCHIVED, LATER)),
+        (ARCHIVED, corrections.gone_from_item(ARCHIVED, None, {PDF.sha256}, LATER)),
+        (ARCHIVED, corrections.gone_from_wayback(first_version(ARCHIVED), LATER, has_other_bytes=True)),
+        (ARCHIVED, transitions.replaced(ARCHIVED, PDF.with_changes(sha256="c" * 64), LATER.date(), LATER)),
         (ARCHIVED, RETRACTED),
         (RETRACTED, archived(RETRACTED)),
         (edited(ARCHIVED, "archive", tried_at=None), RETRACTED),

@@ -88,3 +88,9 @@ def test_a_clock_that_is_minutes_ahead_is_no_news(me):
     me.monthly()
     me.wait(minutes=-10)
     assert (check(me).errors, check(me).warnings) == ([], [])
+
+
+def test_rows_that_were_made_in_the_future_stop_a_daily_crawl_like_any_other(me):
+    me.publish(30)
+    monthly_in_the_future(me)
+    assert me.run("daily", "gr-site", limit=1).counters["crawl_pages"] == 1

@@ -94,7 +94,10 @@ def test_the_card_declares_every_field_though_one_year_has_only_nulls(me, hub):
         ("revisions.download", Download),
         ("archive.files", ItemFile),
     ):
-        assert {f"{prefix}.{name}" for name in model.model_fields} <= types.keys()
+        assert {f"{prefix}.{name}" for name in model.model_fields} <= {
+            *types,
+            *(name.rpartition(".")[0] for name in types),
+        }
     wanted = {"unique_code": "string", "lfs_path": "string", "gr_date": "date32", "download.size": "int64"}
     assert (
         wanted.items() | {("download.on_hub", "bool"), ("wayback.tried_at", "timestamp[us, tz=UTC]")}

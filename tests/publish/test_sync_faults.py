@@ -1,12 +1,15 @@
 """Ways in which the Hub and its client have failed others."""
 
+import hashlib
+
 import pytest
 
 from gr_pipeline.commands.sync_hf import SyncHub
+from gr_pipeline.domain.transitions import downloaded
 from gr_pipeline.publishing.lfs_sync import LFS_RULE
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.storage.snapshots import Snapshots
-from tests.support.rows import kinds, new_row
+from tests.support.rows import LONG_AGO, PDF, kinds, new_row
 from tests.support.syncing import add_pdfs, sends_pdfs, sync, under
 
 
@@ -148,8 +151,9 @@ def test_pdfs_that_the_datasets_gitignore_swallows_are_named_with_the_cause(me, 
 
 @pytest.mark.parametrize("backend", ["xet", "lfs"])
 def test_every_path_is_verified_by_its_hash(me, ready, backend):
-    dropped, altered, _ = add_pdfs(me, 3)
-    me.put(new_row())
+    dropped, altered, _ = pdfs = add_pdfs(me, 3)
+    pdf = PDF.with_changes(path=altered, sha256=hashlib.sha256(pdfs[altered]).hexdigest())
+    me.put(downloaded(new_row(), pdf, LONG_AGO))
     year = "import/grinfo/2026.jsonl"
     ready.drop_paths, ready.corrupt_paths = {dropped}, {altered, year}
     result = sync(me, backend)

@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 from itertools import count, groupby
 
 from gr_pipeline.domain.errors import Failure, Interrupted
-from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
+from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
 from gr_pipeline.pipeline.crawl.base import Crawl
 from gr_pipeline.ports import Listing
@@ -58,7 +58,8 @@ class DailyCrawl(Crawl):
             rows = [row for row in page.rows if not (is_first_visit and _is_before(row, reach))]
             with self._ledger.lock:
                 for record in self._intake.take(rows, department.code):
-                    if record.unique_code in self._intake.new or record.created_at_utc >= settled:
+                    is_unsettled = settled <= record.created_at_utc <= self._session.now() + CLOCK_SKEW
+                    if record.unique_code in self._intake.new or is_unsettled:
                         found.add(record.unique_code)
                     else:
                         met_known = True
