@@ -24,39 +24,36 @@ from gr_pipeline.domain.redaction import redact
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.progress import ProgressTracker
 from gr_pipeline.storage.run_files import RedactingFormatter
+from contextlib import ExitStack
 
 SECONDS_BETWEEN_UPDATES = 10.0
 _LAST_UPDATE_SECONDS = 1.0
 
 
+_RUN_LOGGER: contextvars.ContextVar[Any] = contextvars.ContextVar("run_logger", default=None)
+
+
 class _ToPrefect(logging.Handler):
-    """Holds on to the run's logger, which Prefect could not find from a stage's own threads."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setFormatter(RedactingFormatter())
-        self._run_logger = get_run_logger()
-
     def emit(self, record: logging.LogRecord) -> None:
-        self._run_logger.log(record.levelno, "%s", self.format(record).encode(errors="replace").decode())
+        if run_logger := _RUN_LOGGER.get():
+            run_logger.log(record.levelno, "%s", self.format(record).encode(errors="replace").decode())
+
+
+_HANDLER = _ToPrefect()
+_HANDLER.setFormatter(RedactingFormatter())
 
 
 @contextmanager
 def forwarding_logs() -> Iterator[None]:
-    """Send our log lines, redacted, to the flow or task run that is innermost."""
-    logger, handler = logging.getLogger("gr_pipeline"), _ToPrefect()
-    outer = [other for other in logger.handlers if isinstance(other, _ToPrefect)]
-    propagated, logger.propagate = logger.propagate, False  # Prefect's console would show each twice
-    for other in outer:
-        logger.removeHandler(other)
-    logger.addHandler(handler)
-    try:
+    """Send the log lines of this thread and its workers, redacted, to the current flow or task run."""
+    logger = logging.getLogger("gr_pipeline")
+    with ExitStack() as stack:
+        if _RUN_LOGGER.get() is None:
+            stack.callback(setattr, logger, "propagate", logger.propagate)
+            logger.propagate = False  # Prefect's console would show each line twice
+            logger.addHandler(_HANDLER)  # once; it is silent outside a run
+        stack.callback(_RUN_LOGGER.reset, _RUN_LOGGER.set(get_run_logger()))
         yield
-    finally:
-        logger.removeHandler(handler)
-        for other in outer:
-            logger.addHandler(other)
-        logger.propagate = propagated
 
 
 @contextmanager

@@ -8,6 +8,9 @@ from gr_pipeline.pipeline.download import DownloadPdfs
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.runtime.session import Session
 from tasks.stage_task import stage_task
+from gr_pipeline.backfill.fetch import FillDataset
+from gr_pipeline.backfill.link import CompleteItems
+from gr_pipeline.backfill.verify import VerifyCopies
 
 
 @stage_task("crawl", "daily")
@@ -28,7 +31,7 @@ def download(session: Session) -> Result:
     return DownloadPdfs(session).run()
 
 
-@stage_task("wayback", "daily", "weekly")
+@stage_task("wayback", "daily", "weekly", "backfill")
 def wayback(session: Session) -> Result:
     """Have the Wayback Machine capture them."""
     return CaptureOnWayback(session).run()
@@ -38,3 +41,21 @@ def wayback(session: Session) -> Result:
 def archive(session: Session) -> Result:
     """Upload them to archive.org."""
     return UploadToArchive(session).run()
+
+
+@stage_task("fetch", "backfill")
+def fetch(session: Session) -> Result:
+    """Bring the PDFs that the dataset lacks to it."""
+    return FillDataset(session).run()
+
+
+@stage_task("archive", "backfill")
+def complete_items(session: Session) -> Result:
+    """Upload what the other tasks recover, and link what they capture."""
+    return CompleteItems(session).run()
+
+
+@stage_task("verify", "backfill")
+def verify(session: Session) -> Result:
+    """Ask each holder for the checksums of its copies."""
+    return VerifyCopies(session).run()

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import date
 
+from gr_pipeline.domain.lifecycle import CLOCK_SKEW
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.tally import Tally
 from gr_pipeline.reports.copies import report_copies
 from gr_pipeline.reports.status import StatusReport
 from gr_pipeline.runtime.context import Context
@@ -12,6 +14,8 @@ from gr_pipeline.storage.atomic import write_if_changed
 _DAYS_WITHOUT_NEW_GR = 7
 _DAYS_WITHOUT_MONTHLY = 45
 _DAYS_OF_FAILURE = 7
+
+_DAYS_WITHOUT_SYNC = 3
 
 
 @dataclass(frozen=True)
@@ -23,12 +27,17 @@ class Status:
     def run(self, *, check: bool = False, copies: bool = False) -> Result:
         """With `check`, the result is `failed` when the archive has gone quiet."""
         report = StatusReport(self.context.workspace, self.context.settings, self.context.now())
-        result = report.as_result()
+        result, future, misdated = report.as_result(), report.future_dates, report.future_finds
+        for warning in filter(None, (misdated, "" if check else future)):
+            result.warn(warning)
         if copies:
             report_copies(self.context.workspace, result)
         if check:
+            if future:
+                result.problem("", "future_date", future, makes="failed")
             self._check(report, result)
         return result
+
 
     def _check(self, report: StatusReport, result: Result) -> None:
         tally, state, date_of = report.tally, report.state, self.context.conventions.date_of
@@ -52,6 +61,12 @@ class Status:
                 "No complete monthly crawl for {days} days. Run `gr-pipeline monthly` and read its errors."
             )
             alarm("no_monthly", state.monthly_completed_on or began, _DAYS_WITHOUT_MONTHLY, message)
+        if self.context.has("dataset"):
+            message = (
+                f"{tally.unsynced.total():,} new PDFs have not been seen on Hugging Face, the oldest for {{days}} days. "
+                "Run `gr-pipeline sync-hf` and read its errors; the next daily or weekly run then confirms them."
+            )
+            alarm("not_on_hub", min(tally.unsynced, default=None), _DAYS_WITHOUT_SYNC, message)
         for stage, since in state.failing_since.items():
             message = f"The {stage} stage has been failing for {{days}} days. See `gr-pipeline runs last`."
             alarm("stage_failing", date_of(since), _DAYS_OF_FAILURE, message)

@@ -41,9 +41,8 @@ def is_outranked_by_item(record: GRInfo, sha256: str | None) -> bool:
 
 def without_hashes(record: GRInfo, at: datetime) -> GRInfo:
     """The row forgets its hashes, and learns them again from the next copy that is fetched."""
-    return changed(
-        record, at, download=record.download.with_changes(sha256=None, hash="", source=None, **NO_COPIES)
-    )
+    pdf = record.download.with_changes(sha256=None, hash="", source=None, retracted_at=at, **NO_COPIES)
+    return changed(record, at, download=pdf)
 
 
 def verified(record: GRInfo, sha256: str, holder: Holder, at: datetime) -> GRInfo:
@@ -98,6 +97,14 @@ def gone_from_wayback(version: Version, at: datetime, *, has_other_bytes: bool) 
     )
 
 
+def item_unreadable(record: GRInfo, at: datetime, lost: Collection[str | None] | None = None) -> GRInfo:
+    """The copies in the item, or those with these hashes, no longer count as verified."""
+    for version in record.versions:
+        if version.sha256 and version.archive_verified_on and (lost is None or version.sha256 in lost):
+            record = version_changed(record, version.sha256, at, archive_verified_on=None)
+    return record
+
+
 def gone_from_item(record: GRInfo, item: Item | None, lost: Collection[str | None], at: datetime) -> GRInfo:
     """Stop claiming the versions with these hashes, or the whole item, so that they are sent again."""
     archive = record.archive.with_changes(
@@ -111,7 +118,4 @@ def gone_from_item(record: GRInfo, item: Item | None, lost: Collection[str | Non
     )
     if item is None:
         archive = archive.with_changes(status="failed", error="item_missing: archive.org has no such item")
-    for version in record.versions:
-        if version.sha256 and version.archive_verified_on and (item is None or version.sha256 in lost):
-            record = version_changed(record, version.sha256, at, archive_verified_on=None)
-    return changed(record, at, archive=archive)
+    return changed(item_unreadable(record, at, lost if item else None), at, archive=archive)

@@ -49,9 +49,11 @@ class Tally:
         self.obtainable = 0  # GRs that have a PDF, or have not been tried
         self.unsynced: Counter[date] = Counter()  # new PDFs not yet seen on the Hub, by the day of download
         self.last_new: date | None = None
+        self.first_seen: Counter[date] = Counter()  # records, by the day on which they were found
         for group in _grouped(records):
             example, alike = group.example, group.size
             self.records += alike
+            self.first_seen[example.first_seen_crawl_date] += alike
             self.with_lfs_path += alike if example.lfs_path else 0
             self.obtainable += alike if example.download.ok or example.state is State.FETCHED else 0
             if day := _unsynced_since(example):

@@ -87,7 +87,9 @@ def discovered(
 
 
 def seen_again(record: GRInfo, day: date) -> GRInfo:
-    return record.with_changes(last_seen_crawl_date=day) if day > record.last_seen_crawl_date else record
+    """Also takes back a day in the future, which a wrong clock has written."""
+    is_news = record.first_seen_crawl_date <= day != record.last_seen_crawl_date
+    return record.with_changes(last_seen_crawl_date=day) if is_news else record
 
 
 def dated(record: GRInfo, day: date, at: datetime) -> GRInfo:
@@ -241,7 +243,8 @@ def requeued(record: GRInfo, stages: list[Stage], at: datetime) -> GRInfo:
             record = _with_try(record, revision.url, revision.download.with_changes(refusals=0))
     for version in record.versions if "wayback" in stages else ():
         if version.sha256 and version.capture and not version.capture.ok:
-            record = version_changed(record, version.sha256, at, capture=None)
+            capture = version.capture.with_changes(refusals=0, wait_until=None)
+            record = version_changed(record, version.sha256, at, capture=capture)
     if "download" in fields:
         fields["download"] = record.download.with_changes(refusals=0, wait_until=None)
     counts = record.attempt_counts.with_changes(

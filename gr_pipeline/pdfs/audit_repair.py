@@ -86,6 +86,8 @@ class Repair:
                 key, lambda row, at: corrections.gone_from_item(row, fault.item, {sha256}, at)
             )
             fault.mended = "the next weekly run or backfill uploads it"
+        elif fault.kind in ("item_dark", "item_deleted"):
+            self._session.change(key, corrections.item_unreadable)
         elif fault.kind in ("wayback_missing", "wayback_mismatch"):
             gone = partial(corrections.gone_from_wayback, has_other_bytes=fault.kind == "wayback_mismatch")
             self._session.change(

@@ -14,6 +14,8 @@ from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.history import read_history
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.lifecycle import CLOCK_SKEW
 
 
 class StatusReport:
@@ -24,6 +26,19 @@ class StatusReport:
         self.tally, self._workspace = Tally(Ledger(workspace.ledger)), workspace
         self.state = read_document(workspace.crawl_state, CrawlState)
         self.front_list_only = settings.front_list_only or self.state.front_list_only
+        self.future_dates = self.state.discard_future_dates(now)
+        self.future_finds = self._discard_future_finds()
+
+    def _discard_future_finds(self) -> str:
+        """Rows keep their dates, so this is a warning: as an alarm it would ring until that day."""
+        tally, latest = self.tally, conventions_of().date_of(self._now + CLOCK_SKEW)
+        tally.last_new = max((day for day in tally.first_seen if day <= latest), default=None)
+        if not (rows := sum(count for day, count in tally.first_seen.items() if day > latest)):
+            return ""
+        return (
+            f"{rows:,} records have a first_seen_crawl_date in the future, up to {max(tally.first_seen)}, "
+            "so a clock was wrong. They do not count as new GRs."
+        )
 
     def as_result(self) -> Result:
         tally = self.tally

@@ -66,7 +66,10 @@ class Session:
 
     @cached_property
     def state(self) -> CrawlState:
-        return read_document(self.workspace.crawl_state, CrawlState)
+        state = read_document(self.workspace.crawl_state, CrawlState)
+        if warning := state.discard_future_dates(self.now()):
+            self.result.warn(warning)
+        return state
 
     @cached_property
     def changes(self) -> ChangeLog:
@@ -106,7 +109,7 @@ class Session:
     def side_by_side(self, *stages: Callable[["Session"], object]) -> None:
         """Run stages at the same time, each in a thread. An exception in one ends the others early."""
         self.at_work = len(stages)
-        works = [Work(partial(copy_context().run, stage, self)) for stage in stages]
+        works = [Work(partial(stage, self)) for stage in stages]
         while self.at_work:
             done, pending = wait(works, HEARTBEAT)
             self.at_work = len(pending)

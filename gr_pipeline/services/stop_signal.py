@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from gr_pipeline.domain.errors import Interrupted
+from contextvars import copy_context
 
 T = TypeVar("T")
 HEARTBEAT = 0.05
@@ -22,7 +23,7 @@ class Work(Future[T]):
 
     def __init__(self, call: Callable[[], T]) -> None:
         super().__init__()
-        threading.Thread(target=self._run, args=(call,), daemon=True).start()
+        threading.Thread(target=copy_context().run, args=(self._run, call), daemon=True).start()
 
     def _run(self, call: Callable[[], T]) -> None:
         _worker.work = self

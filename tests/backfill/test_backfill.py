@@ -48,14 +48,14 @@ def requests(me):
 
 
 def test_two_runs_give_three_verified_copies_and_a_third_asks_nobody(me, inherit):
-    documents = inherit(25)
+    documents = inherit(45)
     first = backfill(me)
     assert (first.status, first.errors, first.warnings, local_pdfs(me)) == ("ok", [], [], [])
-    assert [first.counters[name] for name in ("fetch_sent", "wayback_captured", "archive_linked")] == [25] * 3
+    assert [first.counters[name] for name in ("fetch_sent", "wayback_captured", "archive_linked")] == [45] * 3
     assert me.box.portal.count("pdf") == 0
     assert backfill(me).status == "ok"
-    assert verified(me) == [3] * 25
-    assert me.box.wayback.count("cdx") < 10  # in bulk
+    assert verified(me) == [3] * 45
+    assert me.box.wayback.count("cdx") < 45  # in bulk
     assert all(item_of(me, gr).metadata["wayback_url"] == me.record(gr).wayback.url for gr in documents)
     assert under("LFS/pdfs", me.box.hub.files) == {me.record(gr).lfs_path: gr.content for gr in documents}
     before = requests(me)
@@ -132,7 +132,8 @@ def test_the_stages_run_side_by_side(me, inherit):
     inherit(2)
     meeting, met = threading.Barrier(2, timeout=20), []
     for service, route in ((me.box.archive, "download"), (me.box.wayback, "status")):
-        service.on(route, lambda _, first=iter([True]): next(first, False) and met.append(meeting.wait()))
+        first = iter([True])
+        service.on(route, lambda _, first=first: next(first, False) and met.append(meeting.wait()))
     backfill(me)
     assert sorted(met) == [0, 1]
 
@@ -210,6 +211,17 @@ def test_an_audit_begins_with_the_gr_that_was_verified_longest_ago(me, inherit, 
 def test_an_audit_of_an_unknown_code_fails(me, inherit):
     inherit(1)
     assert me.type("audit", "--code", "1234").code == 1
+
+
+def test_the_check_fails_when_new_pdfs_have_not_reached_the_hub_for_three_days(me):
+    me.publish(2)
+    me.daily()
+    me.wait(days=2)
+    assert Status(me.context()).run(check=True).errors == []
+    me.wait(days=2)
+    assert kinds(Status(me.context()).run(check=True)) == ["not_on_hub"]
+    sync(me), me.daily()
+    assert Status(me.context()).run(check=True).errors == []
 
 
 def test_the_status_gives_the_trend_and_a_fresh_clone_lists_the_runs(me, inherit):

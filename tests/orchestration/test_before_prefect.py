@@ -83,7 +83,7 @@ def test_deploy_needs_a_server_and_its_dry_run_lists_inactive_schedules(me):
     assert "set PREFECT_API_URL" in me.type("deploy").err
     me.env["PREFECT_API_URL"] = "http://127.0.0.1:1/api"
     rows = me.type("deploy", "--dry-run", "--json").json["tables"]["deployments"]
-    assert [row["name"] for row in rows] == ["daily", "weekly", "monthly"]
+    assert [row["name"] for row in rows] == ["daily", "weekly", "monthly", "backfill"]
     assert all(row["schedule"].endswith("(inactive)") for row in rows)
     assert not me.files()
 

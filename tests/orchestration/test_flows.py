@@ -56,7 +56,7 @@ def noting(stage):
 StageCommand.run = noting
 
 for mode in _STAGES:
-    for name in (None, *get_args(Job)):
+    for name in (None, *get_args(Job))[: 1 if mode == "backfill" else None]:
         Workflow(Context.from_env(), mode, name).run()
         direct, calls = calls, []
         result = job(name, mode) if name else resolve_name(f"flows.{mode}:{mode}")()
@@ -67,6 +67,8 @@ for mode in _STAGES:
 
     assert len(runs) >= 12
     for mode, job, direct, in_flow, run_id in runs:
+        if mode == "backfill":  # side by side
+            in_flow, direct = sorted(in_flow), sorted(direct)
         assert in_flow == [[stage, True, run_id] for stage in direct], (mode, job)
         assert bool(direct) == (mode != "monthly" or job in (None, "gr-site"))
         assert not direct or (warm.workspace.runs / mode / run_id / "result.json").exists()

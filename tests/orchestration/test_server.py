@@ -98,9 +98,9 @@ def test_a_deployment_runs_through_a_server_and_a_process_worker(warm, box, serv
     warm.env |= server.address
     for pools_created in (1, 0):
         typed = warm.shell("deploy", "--json")
-        assert typed.json["counters"] == {"work_pools_created": pools_created, "deployments": 3}, typed.err
+        assert typed.json["counters"] == {"work_pools_created": pools_created, "deployments": 4}, typed.err
     deployments = {deployment["name"]: deployment for deployment in server.read("deployments")}
-    assert sorted(deployments) == ["daily", "monthly", "weekly"]
+    assert sorted(deployments) == ["backfill", "daily", "monthly", "weekly"]
     for deployment in deployments.values():
         assert [schedule["active"] for schedule in deployment["schedules"]] == [False]
         assert deployment["global_concurrency_limit"]["limit"] == 1
@@ -164,6 +164,8 @@ def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, se
     (warning,) = warm.shell("job-archive", "--json").json["warnings"]
     assert "ran headless" in warning
     assert "401" in warning
+    address = warm.env["PREFECT_API_URL"].partition("//")[2].encode()
+    assert [path for path, text in warm.files().items() if path.startswith("LFS/") and address in text] == []
     assert History(warm).flow_states == ["Completed", "Completed"]
 
 

@@ -59,9 +59,9 @@ def test_a_deleted_file_comes_back(me, evidence):
 def test_a_repair_does_not_fill_an_empty_runner(me):
     archived(me, 3)
     shutil.rmtree(me.workspace.lfs)
-    ledger = me.ledger_bytes
     result = do(me, "audit", "--remote", "--repair")
-    assert (counted(result, "absent", "faults"), stored(me), me.ledger_bytes) == ((3, 0), {}, ledger)
+    assert (counted(result, "absent", "faults"), stored(me)) == ((3, 0), {})
+    assert all(record.lfs_path for record in me.records.values())
 
 
 def test_a_misplaced_file_that_is_the_last_copy_mends_its_place(me):

@@ -164,12 +164,12 @@ def test_a_file_that_lists_only_an_md5_is_compared_through_the_local_copy(me):
 )
 def test_what_only_archive_org_can_mend_stays_a_fault(me, reply, kind):
     (gr,) = archived(me, 1)
+    do(me, "audit", "--remote", "--repair")
     me.box.archive.fail("metadata", reply)
-    ledger = me.ledger_bytes
-    assert (faults(do(me, "audit", "--remote", "--repair", code=1)), me.ledger_bytes) == (
-        [(gr.code, kind)],
-        ledger,
-    )
+    before = me.record(gr)
+    assert faults(do(me, "audit", "--remote", "--repair", code=1)) == [(gr.code, kind)]
+    assert me.record(gr).archive == before.archive
+    assert (me.record(gr).download.archive_verified_on is None) == (kind != "item_stuck")
 
 
 @pytest.mark.parametrize("reply", [503, Reply.html("<html>Maintenance</html>"), Reply.dropped()], ids=str)
@@ -177,6 +177,7 @@ def test_what_only_archive_org_can_mend_stays_a_fault(me, reply, kind):
 def test_a_service_that_does_not_answer_is_neither_a_fault_nor_a_pass(me, service, route, reply):
     archived(me, 1)
     confirm_on_hub(me)
+    do(me, "audit", "--remote", "--repair")
     getattr(me.box, service).fail(route, reply, times=None)
     ledger = me.ledger_bytes
     result = do(me, "audit", "--remote", "--repair", code=3)

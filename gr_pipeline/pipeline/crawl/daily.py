@@ -8,6 +8,7 @@ from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecyc
 from gr_pipeline.domain.listing import Department, ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.pipeline.crawl.base import Crawl
 from gr_pipeline.ports import Listing
+from gr_pipeline.domain.lifecycle import CLOCK_SKEW
 
 MOST_CATCH_UP_PAGES = 30
 FIRST_VISIT_REACH = timedelta(days=7)
@@ -61,7 +62,8 @@ class DailyCrawl(Crawl):
                 rows = [row for row in page.rows if not (is_first_visit and row in too_old)]
                 for row in rows:
                     for record in self._intake.take([row], department.code):
-                        if record.unique_code in self._intake.new or record.created_at_utc >= settled:
+                        is_unsettled = settled <= record.created_at_utc <= self._session.now() + CLOCK_SKEW
+                        if record.unique_code in self._intake.new or is_unsettled:
                             found.add(record.unique_code)
                         elif row not in doubtful:  # a date in the future keeps a known row on top
                             met_known = True
