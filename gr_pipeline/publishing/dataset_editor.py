@@ -16,7 +16,7 @@ from gr_pipeline.storage.partial import PartFile
 
 # The head that the Hub reports can lag behind, and a file that it has just listed can still give 404.
 _WHILE_THE_HEAD_MOVES = RetryPolicy(lambda error: getattr(error, "code", "") == "head_moved", seconds=2)
-_UNTIL_IT_ARRIVES = RetryPolicy(lambda error: isinstance(error, RecordFault | ServiceFailure), seconds=5)
+_UNTIL_IT_ARRIVES = RetryPolicy(lambda error: isinstance(error, RecordFault), seconds=5)
 
 
 class DatasetEditor:

@@ -22,9 +22,6 @@ T = TypeVar("T")
 
 MANY = 5  # tries, from which on their failing together is evidence
 
-# How long work that cannot be interrupted, such as an upload, may take to finish.
-_GRACE_AFTER_SIGNAL, _GRACE_AFTER_BUDGET = 0.5, 60.0
-
 
 @dataclass(frozen=True)
 class Step(Generic[T]):
@@ -158,7 +155,7 @@ class StageLoop:
             return False
         if self._give_up_at is None:
             self._session.save()
-        grace = _GRACE_AFTER_SIGNAL if self._stop.cancelled else _GRACE_AFTER_BUDGET
+        grace = self._stop.grace
         self._give_up_at = min(self._give_up_at or math.inf, time.monotonic() + grace)
         return time.monotonic() > self._give_up_at
 

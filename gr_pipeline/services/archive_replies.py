@@ -7,7 +7,7 @@ from html import unescape
 import requests
 
 from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.services.http import retry_after
+from gr_pipeline.services.http import outage_page, retry_after
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 
 DAMAGED_ON_THE_WAY = ("BadDigest", "IncompleteBody", "RequestTimeout")
@@ -15,9 +15,14 @@ _FIRST_WAIT = 30
 _EMAIL = re.compile(r"[^\s@<>]+@(?!archive\.org)[^\s@<>]+")
 
 
-def upload_failure(response: requests.Response) -> Failure:
-    status, text = response.status_code, response.text[:10_000]
-    code = _element("Code", text) or f"http_{status}"
+def upload_failure(response: requests.Response) -> Failure | None:
+    """An upload that was accepted gets a 200 with no body."""
+    status, text = response.status_code, response.content[:10_000].decode(errors="replace")
+    if outage := outage_page(status, response.content):
+        return outage
+    if status == 200 and not text.strip():
+        return None
+    code = _element("Code", text) or ("unreadable_reply" if status == 200 else f"http_{status}")
     reason = _EMAIL.sub("[hidden]", _element("Resource", text) or _element("Message", text))
     lowered = text.lower()
     if "appears to be spam" in lowered:
@@ -38,6 +43,8 @@ def upload_failure(response: requests.Response) -> Failure:
 
 def patch_failure(response: requests.Response) -> Failure | None:
     status = response.status_code
+    if outage := outage_page(status, response.content):
+        return outage
     if status == 429:
         return Busy("http_429", seconds=retry_after(response.headers))
     try:

@@ -1,12 +1,43 @@
-"""Rows of Wayback's CDX index."""
+"""Wayback's CDX index: its rows, and leaving it alone while it is down."""
 
 import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.capture import TIMESTAMP, Capture
 from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
 
 # Without urlkey among the fields, paging skips rows.
 FIELDS = ["urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length"]
+
+
+class CdxHealth:
+    """After ten failed requests in a row, lets one through every `rest` seconds until one works."""
+
+    def __init__(self, rest: float) -> None:
+        self._breaker, self._rest = Breaker(), rest
+        self._next_try = 0.0
+        self._lock = threading.Lock()
+
+    @property
+    def is_down(self) -> bool:
+        return self._breaker.is_tripped
+
+    @contextmanager
+    def request(self) -> Iterator[None]:
+        with self._lock:
+            if self.is_down and time.monotonic() < self._next_try:
+                raise ServiceFailure("cdx_down", f"CDX has failed {self._breaker.limit} times in a row")
+            self._next_try = time.monotonic() + self._rest
+        try:
+            yield
+        except ServiceFailure:
+            self._breaker.failed()
+            raise
+        self._breaker.reset()
 
 
 def read_cdx(status: int, body: bytes, wait: float) -> tuple[list[Capture], str | None]:

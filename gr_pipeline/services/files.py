@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import httpx
 
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.domain.transfer import LARGEST_PDF, Origin, Receiver
-from gr_pipeline.services.http import MOST_REDIRECTS, declared_length, network_failures, retry_after
+from gr_pipeline.services.deadline import LEAST_DOWNLOAD_RATE, Deadline
+from gr_pipeline.services.http import (
+    MOST_REDIRECTS,
+    deadline_for,
+    declared_length,
+    network_failures,
+    retry_after,
+)
 from gr_pipeline.services.pacing import Pacer, RetryPolicy
 
 # These refuse the visitor, not the file, so they say nothing about the record.
@@ -17,7 +25,7 @@ _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 
 class FileHost:
-    """A service that serves PDFs: the portal, archive.org, Wayback's raw captures or the Hub."""
+    """A service that serves PDFs, such as the portal."""
 
     def __init__(
         self,
@@ -53,7 +61,10 @@ class FileHost:
             return origin
 
         def got_further(error: BaseException) -> bool:
-            return isinstance(error, ServiceFailure) and _resumable(receiver, url).held > held
+            if not isinstance(error, ServiceFailure):
+                return False
+            a_drip = LEAST_DOWNLOAD_RATE * (self._client.timeout.read or 0) if error.code == "timeout" else 0
+            return _resumable(receiver, url).held > held + a_drip
 
         return self.pacer.retry(transfer, RetryPolicy(got_further, 1 + _MOST_RESUMES))
 
@@ -62,8 +73,9 @@ class FileHost:
         ranged = (
             {"Range": f"bytes={earlier.held}-", "If-Range": earlier.validator or ""} if earlier.held else {}
         )
-        response = self._open(url, ranged)
+        response, deadline = self._open(url, ranged)
         try:
+            self._examine(url, response)
             if response.status_code == httpx.codes.OK:
                 origin = _describe(url, response)
             elif ranged and _continues(earlier, response):
@@ -73,20 +85,24 @@ class FileHost:
             else:
                 raise self._failure(response)
             if origin:
-                receiver.write(origin, self._blocks(response, origin))
+                receiver.write(origin, self._blocks(deadline.download(response.iter_bytes()), origin))
                 return origin
         finally:
-            response.close()
+            deadline.when_idle(response.close)
         receiver.discard()  # what we hold does not fit the file that is there now
         return self._transfer(url, receiver)
 
-    def _open(self, url: str, headers: dict[str, str]) -> httpx.Response:
+    def _examine(self, url: str, response: httpx.Response) -> None:
+        """A hook for a host whose replies can mean something else than their status says."""
+
+    def _open(self, url: str, headers: dict[str, str]) -> tuple[httpx.Response, Deadline]:
         request = self._client.build_request("GET", url, headers=self._headers | headers)
         for _ in range(MOST_REDIRECTS):
             self.pacer.wait()
-            response = self._client.send(request, stream=True)
+            deadline = deadline_for(self._client, self.pacer.stop)
+            response = deadline.wait_for(partial(self._client.send, request, stream=True))
             if response.next_request is None:
-                return response
+                return response, deadline
             response.close()
             request = response.next_request  # httpx drops our credentials if the host changes
             if not self._may_follow(request.url):
@@ -95,12 +111,12 @@ class FileHost:
                 )
         raise ServiceFailure("too_many_redirects")
 
-    def _blocks(self, response: httpx.Response, origin: Origin) -> Iterator[bytes]:
+    def _blocks(self, blocks: Iterator[bytes], origin: Origin) -> Iterator[bytes]:
         too_large = RecordFault("too_large", "the file is over the limit of 500 MB")
         if (origin.length or 0) > LARGEST_PDF:
             raise too_large
         size = origin.held
-        for block in response.iter_bytes():
+        for block in blocks:
             size += len(block)
             if size > LARGEST_PDF:
                 raise too_large
@@ -117,6 +133,28 @@ class FileHost:
         return (RecordFault if own_fault else ServiceFailure)(f"http_{status}")
 
 
+class CopyHost(FileHost):
+    """A service that stores our copies: archive.org, Wayback or the Hub. A failed download is repeated."""
+
+    def __init__(
+        self, client: httpx.Client, pacer: Pacer, is_absent: Callable[[str], bool] = lambda _url: False
+    ) -> None:
+        """`is_absent` is asked after a 503, which archive.org also gives for an item that does not exist."""
+        super().__init__(client, pacer)
+        self._is_absent = is_absent
+
+    def fetch(self, url: str, receiver: Receiver) -> Origin:
+        return self.pacer.read(partial(super().fetch, url, receiver))
+
+    def _examine(self, url: str, response: httpx.Response) -> None:
+        if response.status_code == httpx.codes.SERVICE_UNAVAILABLE and self._is_absent(url):
+            raise RecordFault("http_404", "there is no such item")
+        is_page = "html" in response.headers.get("Content-Type", "").lower()
+        is_capture = "Memento-Datetime" in response.headers  # then the page is what Wayback has stored
+        if response.is_success and is_page and not is_capture:
+            raise ServiceFailure("outage_page", "a web page came in place of the file")
+
+
 def _resumable(receiver: Receiver, url: str) -> Origin:
     origin = receiver.origin()
     usable = origin.url == url and origin.validator and origin.validator.isascii() and origin.length
@@ -130,7 +168,7 @@ def _describe(url: str, response: httpx.Response) -> Origin:
         url=url,
         etag=response.headers.get("ETag"),
         last_modified=response.headers.get("Last-Modified"),
-        length=None if compressed else declared_length(response),
+        length=None if compressed else declared_length(response.headers),
     )
 
 

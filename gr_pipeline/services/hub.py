@@ -1,6 +1,7 @@
 """The Hugging Face client. It reads over plain HTTP, and commits through huggingface_hub by Xet or LFS."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
@@ -12,15 +13,17 @@ import httpx
 
 from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage, UsageError
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile, Origin, Receiver
-from gr_pipeline.services.files import FileHost
-from gr_pipeline.services.http import network_failures, new_client
-from gr_pipeline.services.hub_replies import FIRST_WAIT, refusal
-from gr_pipeline.services.pacing import Pacer, RetryPolicy
+from gr_pipeline.services.files import CopyHost
+from gr_pipeline.services.http import following_redirects, network_failures, new_client, outage_page, send
+from gr_pipeline.services.hub_replies import FIRST_WAIT, refusal, unexpected
+from gr_pipeline.services.pacing import Pacer, RetryPolicy, may_pass
 from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_REQUESTS = 0.3  # the free plan allows 1,000 calls in five minutes
+COMMITS_AN_HOUR = 120  # it refuses at about 128, and an earlier run may have made a few
+_HOUR = 3600
 
 
 class Hub:
@@ -33,8 +36,10 @@ class Hub:
         self._client = new_client(settings.hf_endpoint, settings.timeout_seconds)
         if settings.hf_token:
             self._client.headers["Authorization"] = f"Bearer {settings.hf_token.get_secret_value()}"
-        self._pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(settings.hf_endpoint), stop)
-        self._files = FileHost(self._client, self._pacer)
+        self._pace = settings.pace_for(settings.hf_endpoint)
+        self._pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, self._pace, stop)
+        self._commit_times = deque[float](maxlen=COMMITS_AN_HOUR)
+        self._files = CopyHost(self._client, self._pacer)
 
     def choose(self, backend: str) -> None:
         if not (self._settings.hf_repo and self._settings.hf_token):
@@ -75,34 +80,49 @@ class Hub:
         return self._files.fetch(f"{self._settings.dataset_url}/resolve/{revision}/{quote(path)}", receiver)
 
     def commit(self, files: Mapping[str, Path | bytes], message: str, parent: str | None = None) -> str:
-        from gr_pipeline.services.hub_commit import create_commit, library_set_up
+        from gr_pipeline.services.hub_commit import create_commit
+
+        def attempt() -> str:
+            self._keep_to_the_quota()
+            try:
+                return create_commit(self._settings, self._stop, self.backend, files, message, parent)
+            finally:
+                self._commit_times.append(time.monotonic())
 
         try:
-            with library_set_up(self._settings, self.backend):
-                return self._retry(
-                    partial(create_commit, self._settings, self.backend, files, message, parent)
-                )
+            return self._retry(attempt)
         except StopStage as failure:
             if failure.code != "xet_failed" or not self._may_fall_back:
                 raise
             self.backend, self.fallback_reason = "lfs", failure.detail
         return self.commit(files, message, parent)
 
+    def _keep_to_the_quota(self) -> None:
+        if len(self._commit_times) == COMMITS_AN_HOUR and self._pace:
+            left = _HOUR - (time.monotonic() - self._commit_times[0]) / self._pace
+            if left > 0:
+                raise Busy("commit_quota", "the hour's commits are used up", seconds=left)
+
     def _read(self, url: str, parse: Callable[[httpx.Response], T], form: Any = None) -> T:
+        """Every failure that may pass is made `Busy`, which is what `_retry` repeats."""
+
         def request() -> T:
             try:
                 with network_failures():
-                    reply = self._client.request(
-                        "POST" if form else "GET", url, data=form, follow_redirects=True
-                    )
+                    first = self._client.build_request("POST" if form else "GET", url, data=form)
+                reply = following_redirects(partial(send, self._client, stop=self._stop), first)
             except ServiceFailure as failure:
+                if not may_pass(failure):
+                    raise
                 raise Busy(failure.code, "Hugging Face did not answer", seconds=FIRST_WAIT) from None
             if not (reply.is_success or _is_absent(reply)):
                 raise refusal(reply.status_code, reply.headers, reply.text, self._settings.hf_repo)
+            if outage := outage_page(reply.status_code, reply.content):
+                raise unexpected(outage.detail)
             try:
                 return parse(reply)
-            except (ValueError, TypeError, KeyError, AttributeError) as error:
-                raise ServiceFailure("unexpected_reply", f"{error!r:.100}. Check HF_ENDPOINT") from None
+            except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+                raise unexpected(f"{error!r:.100}") from None
 
         return self._retry(request)
 
@@ -110,7 +130,7 @@ class Hub:
         def in_time() -> T:
             self._pacer.wait()
             try:
-                return self._stop.wait_for(request)
+                return request()
             except Busy as busy:
                 if self._stop.deadline and time.monotonic() + busy.seconds > self._stop.deadline:
                     raise ServiceFailure(busy.code, f"{busy.detail}, and there is no time to wait") from None

@@ -1,32 +1,105 @@
 """One commit through huggingface_hub: its process-wide switches, and its exceptions as our failures."""
 
 import logging
+import math
 import re
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import httpx2
 from huggingface_hub import CommitOperationAdd, HfApi, constants, set_client_factory
 from huggingface_hub.errors import HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 from huggingface_hub.utils._http import default_client_factory
+from huggingface_hub.utils._xet import abort_xet_session
 
-from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.services.hub_replies import FIRST_WAIT, refusal
+from gr_pipeline.domain.errors import Busy, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.services.certificates import certificate_failure, trusted_certificates
+from gr_pipeline.services.deadline import Deadline
+from gr_pipeline.services.http import declared_length, following_redirects, outage_page, read_whole
+from gr_pipeline.services.hub_replies import FIRST_WAIT, refusal, unexpected
+from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings, is_loopback, temporary_environment
 
 _RETRIED_BY_THE_LIBRARY = re.compile(r"/preupload/|/lfs/")
+_TIMEOUTS_FOR_XET = 10  # its requests are hidden from us, so the commit as a whole has a deadline
+_library = threading.Lock()  # an abandoned commit keeps the library's switches until it has ended
+
+
+class _Client(httpx2.Client):
+    """Gives each of the library's requests a deadline and a size limit, and sends none once `ended`."""
+
+    def __init__(self, settings: Settings, stop: StopSignal, ended: threading.Event) -> None:
+        super().__init__(verify=trusted_certificates(), trust_env=not is_loopback(settings.hf_endpoint))
+        self._seconds, self._stop, self._ended = settings.timeout_seconds, stop, ended
+
+    def send(self, request: httpx2.Request, **_options: Any) -> httpx2.Response:
+        reply = following_redirects(self._send_one, request)
+        if outage := outage_page(reply.status_code, reply.content):
+            raise unexpected(outage.detail)
+        return reply
+
+    def _send_one(self, request: httpx2.Request) -> httpx2.Response:
+        if self._ended.is_set():
+            raise Interrupted
+        request.extensions["timeout"] = httpx2.Timeout(self._seconds).as_dict()
+        start = partial(super().send, request, stream=True)
+        deadline = Deadline(self._stop, self._seconds, declared_length(request.headers) or 0)
+        try:
+            return deadline.wait_for(lambda: read_whole(start(), self._stop))
+        except httpx2.ConnectError as error:
+            raise certificate_failure(error) or error from error.__cause__
+        except ServiceFailure as failure:
+            if failure.code == "timeout":  # in the form that the library repeats
+                raise httpx2.ReadTimeout(failure.detail, request=request) from None
+            raise
+
+
+def create_commit(
+    settings: Settings,
+    stop: StopSignal,
+    backend: str,
+    files: Mapping[str, Path | bytes],
+    message: str,
+    parent: str | None,
+) -> str:
+    ended = threading.Event()
+
+    def commit() -> str:
+        with _library, _library_set_up(settings, backend, partial(_Client, settings, stop, ended)):
+            try:
+                return _commit(settings, backend, files, message, parent)
+            finally:
+                ended.set()
+
+    seconds = settings.timeout_seconds * _TIMEOUTS_FOR_XET if backend == "xet" else math.inf
+    size = sum(map(_size, files.values()))
+    try:
+        return Deadline(stop, seconds, size).wait_for(commit)
+    except ServiceFailure as failure:
+        if ended.is_set():
+            raise
+        raise StopStage("xet_failed", failure.detail) from None
+    finally:
+        if not ended.is_set():
+            ended.set()
+            abort_xet_session()  # type: ignore[no-untyped-call]
+
+
+def _size(content: Path | bytes) -> int:
+    if isinstance(content, bytes):
+        return len(content)
+    return content.stat().st_size if content.is_file() else 0  # the library reports a missing one
 
 
 @contextmanager
-def library_set_up(settings: Settings, backend: str) -> Iterator[None]:
+def _library_set_up(settings: Settings, backend: str, client: Callable[[], _Client]) -> Iterator[None]:
     """The library has no timeout of its own, and its telemetry goes to the environment's endpoint."""
     local = is_loopback(settings.hf_endpoint)
-
-    def limit_time(request: httpx2.Request) -> None:  # a client's timeout misses some of the calls
-        request.extensions["timeout"] = httpx2.Timeout(settings.timeout_seconds).as_dict()
-
     with ExitStack() as stack:
         for name, value in (("HF_HUB_DISABLE_TELEMETRY", True), ("HF_HUB_DISABLE_XET", backend == "lfs")):
             stack.callback(setattr, constants, name, getattr(constants, name))
@@ -39,14 +112,11 @@ def library_set_up(settings: Settings, backend: str) -> Iterator[None]:
         if constants.HF_HUB_DISABLE_PROGRESS_BARS is None:
             stack.enter_context(disable_progress_bars())
         stack.callback(set_client_factory, default_client_factory)
-        hooks = {"request": [limit_time]}
-        set_client_factory(
-            lambda: httpx2.Client(event_hooks=hooks, follow_redirects=True, trust_env=not local)
-        )
+        set_client_factory(client)
         yield
 
 
-def create_commit(
+def _commit(
     settings: Settings, backend: str, files: Mapping[str, Path | bytes], message: str, parent: str | None
 ) -> str:
     api = HfApi(settings.hf_endpoint, settings.hf_token.get_secret_value() if settings.hf_token else False)
@@ -69,6 +139,8 @@ def create_commit(
         failure = Busy(code, f"Hugging Face did not answer ({type(error).__name__})", seconds=FIRST_WAIT)
     except (OSError, RuntimeError) as error:  # a transfer, which the library has already repeated
         cause = error.__cause__ or error
+        if isinstance(cause, Failure | Interrupted):
+            raise cause from None
         said = f"{cause.response.status_code}" if hasattr(cause, "response") else str(cause)
         raise StopStage(f"{backend}_failed", said.partition("?")[0]) from None
     except (ValueError, KeyError, TypeError) as error:

@@ -10,6 +10,11 @@ FIRST_WAIT = 5
 _QUOTA_SECONDS = 3600  # its reply also names a shorter wait, which is another limit's
 
 
+def unexpected(what: str) -> Busy:
+    """A reply that is not the API's: an outage, or else the wrong address."""
+    return Busy("unexpected_reply", f"{what}. If it lasts, check HF_ENDPOINT", seconds=FIRST_WAIT)
+
+
 def refusal(status: int, headers: Mapping[str, str], body: str, repo: str | None) -> Failure:
     """`Busy` is worth repeating, `RecordFault` refuses one commit, and the others end the sync."""
     code, said = f"http_{status}", f"Hugging Face says: {headers.get('X-Error-Message') or body:.150}"

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
-from gr_pipeline.domain.errors import Busy, StopStage
+from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
+from gr_pipeline.services.certificates import BAD_CERTIFICATE
 from gr_pipeline.services.stop_signal import StopSignal
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,18 @@ class RetryPolicy:
     growth: int = 2  # of the wait, from one try to the next
 
 
+def may_pass(error: BaseException) -> bool:
+    """Whether the service failed in a way that the next request may not meet. `Busy` has its own waits."""
+    lasting = ("reply_too_large", BAD_CERTIFICATE)
+    return isinstance(error, ServiceFailure) and not isinstance(error, Busy) and error.code not in lasting
+
+
 WHILE_BUSY = RetryPolicy(growth=1)
+READS = RetryPolicy(may_pass, tries=4, seconds=2)
+# An outage page shows that the request did not reach the service, so even a write may be sent again.
+ONCE_MORE_AFTER_OUTAGE_PAGE = RetryPolicy(
+    lambda error: getattr(error, "code", "") == "outage_page", tries=2, seconds=15
+)
 
 
 class Pacer:
@@ -80,6 +92,10 @@ class Pacer:
 
     def recover(self) -> None:
         self._slowdown = max(self._slowdown / 2, 1)
+
+    def read(self, request: Callable[[], T], policy: RetryPolicy = READS) -> T:
+        """Make a request that changes nothing: wait while the service is busy, and repeat it if it fails."""
+        return self.retry(lambda: self.retry(request), policy)
 
     def retry(self, request: Callable[[], T], policy: RetryPolicy = WHILE_BUSY) -> T:
         """Repeat `request` as the policy allows. A busy service holds back all threads."""

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from gr_pipeline.domain.errors import Busy, Deferred, Failure, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.services.http import outage_page
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 
 UNTIL_TOMORROW = timedelta(hours=20)  # the next daily run may start a little earlier than this one
@@ -45,6 +46,8 @@ class JobFailed(ServiceFailure):
 
 def read_reply(status: int, body: bytes, wait: float) -> dict[str, Any]:
     """The reply's JSON object, if it reports no error. `wait` is what a 429 asks for."""
+    if outage := outage_page(status, body):
+        raise outage
     try:
         reply = json.loads(body)
     except (ValueError, RecursionError):

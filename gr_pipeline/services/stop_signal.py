@@ -12,6 +12,8 @@ from gr_pipeline.domain.errors import Interrupted
 
 T = TypeVar("T")
 HEARTBEAT = 0.05
+_GRACE_AFTER_SIGNAL = 0.5
+_SHORTEST_GRACE, _LONGEST_GRACE = 2.0, 60.0  # after the budget; between them, a tenth of it
 _worker = threading.local()
 
 
@@ -39,7 +41,15 @@ class StopSignal:
         # A plain flag: a signal handler that took a lock could deadlock with the code it interrupts.
         self.cancelled = False
         self.deadline: float | None = None  # on the monotonic clock
+        self._budget = 0.0
         self._depth = 0
+
+    @property
+    def grace(self) -> float:
+        """The seconds that work under way, such as an upload, may still take once the run must stop."""
+        if self.cancelled:
+            return _GRACE_AFTER_SIGNAL
+        return min(max(self._budget / 10, _SHORTEST_GRACE), _LONGEST_GRACE)
 
     @property
     def out_of_time(self) -> bool:
@@ -70,12 +80,17 @@ class StopSignal:
             self.check()
 
     def wait_for(self, call: Callable[[], T], meanwhile: Callable[[], None] = lambda: None) -> T:
-        """Make a blocking call in another thread, so that a signal need not wait for its end."""
+        """Make a blocking call in another thread, so that neither a signal nor the budget waits for it."""
         self.check_signal()
-        work = Work(call)
+        return self.result_of(Work(call), meanwhile)
+
+    def result_of(self, work: Work[T], meanwhile: Callable[[], None]) -> T:
+        """Wait for `work`. Abandon it on a signal, after the budget's grace, or if `meanwhile` raises."""
         try:
             while not wait([work], HEARTBEAT).done:
                 self.check_signal()
+                if (deadline := self.deadline) is not None and time.monotonic() > deadline + self.grace:
+                    raise Interrupted
                 meanwhile()
         finally:
             work.is_abandoned = True
@@ -88,11 +103,13 @@ class StopSignal:
         numbers = (signal.SIGINT, signal.SIGTERM) if listening else ()
         before = {number: signal.signal(number, self.cancel) for number in numbers}
         self.deadline = None if seconds is None else time.monotonic() + seconds
+        self._budget = seconds or 0.0
         self._depth += 1
         try:
             yield
         finally:
             self._depth -= 1
+            self._budget = 0.0
             self.deadline, self.cancelled = None, self.cancelled and self._depth > 0
             for number, handler in before.items():
                 signal.signal(number, handler)

@@ -6,17 +6,18 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from gr_pipeline.domain.capture import TIMESTAMP, Capture
-from gr_pipeline.domain.errors import Busy, Deferred, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.errors import Busy, Deferred, Failure, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.transfer import Origin, Receiver
-from gr_pipeline.services.cdx import FIELDS, read_cdx
-from gr_pipeline.services.files import FileHost
-from gr_pipeline.services.http import network_failures, new_client, read_body, retry_after
-from gr_pipeline.services.pacing import Pacer, RetryPolicy
+from gr_pipeline.services.cdx import FIELDS, CdxHealth, read_cdx
+from gr_pipeline.services.files import CopyHost
+from gr_pipeline.services.http import network_failures, new_client, retry_after, send
+from gr_pipeline.services.pacing import ONCE_MORE_AFTER_OUTAGE_PAGE, READS, Pacer, RetryPolicy, may_pass
 from gr_pipeline.services.spn_replies import (
     UNTIL_TOMORROW,
     AlreadyCaptured,
@@ -36,9 +37,9 @@ SCAN_PAGE_SIZE = 5000
 _SCAN_RETRIES = RetryPolicy(lambda error: type(error) is ServiceFailure, seconds=15)
 SECONDS_BETWEEN_CAPTURES = 10.0
 _SECONDS_BETWEEN_LOOKUPS = 2.5
+_SECONDS_BETWEEN_TRIES_WHEN_DOWN = 300.0
 _SECONDS_BETWEEN_POLLS = 5.0
 _SHORTEST_POLL = 0.01  # so that an unpaced run does not spin
-_LARGEST_REPLY = 50_000_000
 _OPTIONS = {"force_get": "1", "skip_first_archive": "1"}
 _REUSE = {"if_not_archived_within": "30d"}
 _QUEUED_FOR = re.compile(r"capture will start in\D*(\d+)?\s*(second|minute|hour)?", re.IGNORECASE)
@@ -51,7 +52,7 @@ class WaybackMachine:
     def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self.url = settings.wayback_url
         self._capture_seconds = settings.capture_seconds
-        self._client = new_client(self.url, settings.timeout_seconds, MOST_AT_ONCE + 1)
+        self._client = new_client(self.url, settings.timeout_seconds)
         self._headers = {"Accept": "application/json"}
         if settings.ia_credentials:
             self._headers["Authorization"] = "LOW " + ":".join(settings.ia_credentials)
@@ -60,7 +61,8 @@ class WaybackMachine:
         self._captures = Pacer(0, pace, stop, self.pacer)  # "too many sessions" holds back new captures
         self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures)
         self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
-        self._files = FileHost(self._client, self._lookups)
+        self._files = CopyHost(self._client, self._lookups)
+        self._cdx_health = CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)
         self._submitting = threading.Lock()
         self._refused: StopStage | None = None
         self._page_size = SCAN_PAGE_SIZE
@@ -73,7 +75,7 @@ class WaybackMachine:
         """How many captures may run at once. Raises `StopStage` for bad keys or a spent quota."""
         self._refused = None
         params = {"_t": secrets.token_hex(4)}  # defeats caching
-        account = self.pacer.retry(lambda: self._spn(self.pacer, "GET", "/save/status/user", params=params))
+        account = self.pacer.read(lambda: self._spn(self.pacer, "GET", "/save/status/user", params=params))
         made, allowed, free = map(account.get, ("daily_captures", "daily_captures_limit", "available"))
         if isinstance(made, int) and isinstance(allowed, int) and made >= allowed:
             raise StopStage(
@@ -83,7 +85,14 @@ class WaybackMachine:
 
     def find(self, url: str, sha1_base32: str = "") -> Capture | None:
         filters = ["statuscode:200", "mimetype:application/pdf"]
-        captures, _ = self._cdx({"url": url, "filter": filters, "limit": "-10"})
+
+        def look_up() -> list[Capture]:
+            with self._cdx_health.request():
+                return self._cdx({"url": url, "filter": filters, "limit": "-10"})[0]
+
+        # More tries than other reads get, since about half of all lookups fail.
+        policy = RetryPolicy(lambda error: may_pass(error) and not self._cdx_health.is_down, seconds=1)
+        captures = self.pacer.retry(look_up, policy)
         pdfs = (capture for capture in captures if capture.is_pdf)
         return max(pdfs, key=lambda capture: (capture.digest == sha1_base32, capture.timestamp), default=None)
 
@@ -113,15 +122,16 @@ class WaybackMachine:
         try:
             return self._captures.retry(lambda: self._submit_and_follow(url, fresh))
         except AlreadyCaptured:
-            if not fresh and (existing := self.find(url)):
-                return existing
+            with suppress(Failure):  # a failed lookup only leaves the capture for a later run to find
+                if not fresh and (existing := self.find(url)):
+                    return existing
             raise
 
     def fetch(self, url: str, receiver: Receiver) -> Origin:
         return self._files.fetch(f"{self.url}/web/{url.partition('/web/')[2]}", receiver)
 
     def _submit_and_follow(self, url: str, fresh: bool) -> Capture:
-        job = self._submit(url, fresh)
+        job = self.pacer.retry(lambda: self._submit(url, fresh), ONCE_MORE_AFTER_OUTAGE_PAGE)
         message = str(job.get("message") or "")
         if not job.get("job_id"):
             raise ServiceFailure("no_job_id", message)
@@ -132,7 +142,8 @@ class WaybackMachine:
         outcome = self._follow(str(job["job_id"]), deadline)
         if reused := outcome.get("original_job_id"):
             try:
-                outcome = self._poll(str(reused)) or outcome
+                earlier = self.pacer.retry(lambda: self._poll(str(reused)), READS)
+                outcome = earlier or outcome
             except ServiceFailure as failure:  # the link still leads to the nearest capture
                 log.info("The earlier job of %s could not be read: %s", url, failure)
         return _capture_of(url, outcome)
@@ -181,10 +192,11 @@ class WaybackMachine:
         self, pacer: Pacer, read: Callable[[int, bytes, float], T], method: str, path: str, **request: Any
     ) -> T:
         pacer.wait()  # the last wait before sending, or turns that were taken earlier could bunch up
-        with network_failures(), self._client.stream(method, self.url + path, **request) as response:
-            body = read_body(response, _LARGEST_REPLY, self.pacer.stop)
+        with network_failures():
+            built = self._client.build_request(method, self.url + path, **request)
+        response = send(self._client, built, self.pacer.stop)
         try:
-            return read(response.status_code, body, retry_after(response.headers))
+            return read(response.status_code, response.content, retry_after(response.headers))
         except Busy as busy:
             if response.status_code == 429:  # ignoring it for a minute earns an hour's ban
                 self.pacer.hold(busy.seconds)

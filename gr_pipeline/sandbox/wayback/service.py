@@ -238,9 +238,10 @@ class Wayback(Service):
             return Reply.redirect(f"{self.url}/web/{nearest.timestamp}{mode}/{url}")
         if not mode:
             return Reply.html(f'<html><body><iframe src="/web/{timestamp}if_/{url}"></iframe></body></html>')
+        headers = {"Content-Type": nearest.mimetype, "Memento-Datetime": timestamp}
         if nearest.status.isdecimal() and nearest.status != "200":
-            return Reply(int(nearest.status), nearest.body, {"Content-Type": nearest.mimetype})
-        return ranged(request, nearest.body, {"Content-Type": nearest.mimetype})
+            return Reply(int(nearest.status), nearest.body, headers)
+        return ranged(request, nearest.body, headers)
 
 
 def _field(reply: Reply, name: str) -> str:

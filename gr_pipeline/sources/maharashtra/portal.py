@@ -12,7 +12,7 @@ from gr_pipeline.domain.listing import Department
 from gr_pipeline.domain.transfer import Origin, Receiver
 from gr_pipeline.ports import KeepPage
 from gr_pipeline.services.files import FileHost
-from gr_pipeline.services.http import MOST_REDIRECTS, network_failures, new_client, read_body, retry_after
+from gr_pipeline.services.http import MOST_REDIRECTS, network_failures, new_client, retry_after, send
 from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
@@ -45,7 +45,7 @@ class Portal:
         self.settings = settings
         self.url = httpx.URL(settings.portal_url)
         self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(settings.portal_url), stop)
-        self._client = new_client(settings.portal_url, settings.timeout_seconds, self.connections)
+        self._client = new_client(settings.portal_url, settings.timeout_seconds)
         self._files = FileHost(self._client, self.pacer, may_follow=self._is_ours)
 
     @property
@@ -80,16 +80,12 @@ class Portal:
                 request = httpx.Request(method, url, data=form, headers=self._client.headers, cookies=cookies)
                 request.extensions["timeout"] = self._client.timeout.as_dict()
                 self.pacer.wait()
-                response = self._client.send(request, stream=True)
-                try:
-                    cookies.extract_cookies(response)
-                    body = read_body(response, _LARGEST_PAGE, self.pacer.stop)
-                finally:
-                    response.close()
+                response = send(self._client, request, self.pacer.stop, _LARGEST_PAGE)
+                cookies.extract_cookies(response)
                 if response.status_code == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
                     self.pacer.hold(retry_after(response.headers))
                 if response.next_request is None:
-                    return response.status_code, body
+                    return response.status_code, response.content
                 url, form = (
                     str(response.next_request.url),
                     form if response.status_code in (307, 308) else None,
