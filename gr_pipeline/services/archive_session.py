@@ -45,6 +45,7 @@ class _Adapter(HTTPAdapter):
         with closing(response.raw) as raw:
             blocks = iter(partial(raw.read1, _BLOCK, decode_content=True), b"")
             response.raw = BytesIO(read_body(response.headers, blocks, self._stop))
+        response.content  # noqa: B018 - read now, since the library closes an upload's reply unread
         return response
 
 

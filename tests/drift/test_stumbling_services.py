@@ -11,7 +11,10 @@ from gr_pipeline.storage.partial import PartFile
 from tests.pdfs.keeping import archived, confirm_on_hub, do
 from tests.support.requests_of import call
 
-READS = ["metadata", "scrape", "download", "cdx", "replay", "user", "auth_check", "repo_info", "paths_info", "tree", "resolve"]
+READS = [
+    *("metadata", "scrape", "download", "cdx", "replay", "user"),
+    *("auth_check", "repo_info", "paths_info", "tree", "resolve"),
+]
 PAGES = {"page": replies.OUTAGE_PAGE, "redirect": replies.OUTAGE_REDIRECT}
 URL = "https://gr.maharashtra.gov.in/a.pdf"
 

@@ -32,7 +32,7 @@ def call(me, name):
 
     def commit():
         context.dataset.choose(backend or "lfs")
-        return context.dataset.commit({"b.pdf": document.pdf * 2000}, "Add") and "b.pdf" in box.hub.files
+        return context.dataset.commit({"b.bin": PDF + b"\0"}, "Add") and "b.bin" in box.hub.files
 
     def upload():
         context.items.upload("new", "a.pdf", path, {"collection": "maharashtragr", "mediatype": "texts"})
