@@ -101,7 +101,7 @@ def test_a_missing_item_is_reported_but_not_one_that_is_only_unlisted(me):
 def test_a_failed_listing_proves_no_absence_and_does_not_stop_the_scan(me):
     (document,) = captured_backlog(me, 1)
     me.put(inherited_upload(me, document))
-    me.box.archive.fail("scrape", 502)
+    me.box.archive.fail("scrape", 502, times=None)
     result = adopt(me)
     assert (result.exit_code, kinds(result), result.counters["items_missing"]) == (3, ["http_502"], 0)
     assert with_capture(me) == 1

@@ -186,9 +186,9 @@ def test_a_service_that_does_not_answer_is_neither_a_fault_nor_a_pass(me, servic
 
 def test_an_outage_or_the_time_budget_ends_the_asking(me):
     me.put(*(inherited_upload(me, gr) for gr in me.publish(30)))
-    me.box.archive.fail("metadata", 503, times=10)
+    me.box.archive.fail("metadata", 503, times=40)
     assert counted(do(me, "audit", "--remote", code=3), "archive_unchecked") == (30,)
-    assert me.box.archive.count() == 10
+    assert me.box.archive.count() == 40  # ten items, four tries each
     me.box.archive.delay = 0.2
     result = do(me, "audit", "--remote", "--time-budget", "0.5s")
     assert sum(counted(result, "archive_unverified", "archive_unchecked", "left")) == 30

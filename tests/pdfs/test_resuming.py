@@ -120,7 +120,7 @@ def test_a_source_that_breaks_off_leaves_no_part_once_another_has_served(me, gr)
     put_on_hub(me, stored(me))
     (me.root / canonical(gr)).unlink()
     me.box.hub.fail("resolve", Reply.cut(100_000))
-    me.box.hub.fail("resolve", 503)
+    me.box.hub.fail("resolve", 503, times=None)
     do(me, "plan")
     assert (counted(do(me, "download"), "from_archive_org"), stored(me)) == ((1,), {canonical(gr): PDF})
 

@@ -178,7 +178,7 @@ def test_a_token_that_cannot_write_is_tried_once_and_never_shown(me, hub, switch
 
 def test_a_hub_that_is_down_slow_or_something_else_is_an_error_not_a_hang(me, hub):
     me.env["GR_TIMEOUT_SECONDS"] = "0.3"
-    hub.fail("repo_info", Reply.html("<html>Sign in to this network</html>"))
+    hub.fail("repo_info", Reply.html("<html>Sign in to this network</html>"), times=5)
     assert kinds(sync(me)) == ["unexpected_reply"]
     hub.delay = 5
     assert kinds(sync(me, time_budget="4s")) == ["timeout"]

@@ -144,11 +144,13 @@ def test_an_item_that_we_may_not_write_is_that_records_fault(me, item, kind):
     assert me.box.archive.items.keys() == {identifier(refused), identifier(other)}
 
 
-@pytest.mark.parametrize(("route", "reply"), [("put", 500), ("metadata", replies.metadata_error(102))])
-def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me, route, reply):
+@pytest.mark.parametrize(
+    ("route", "reply", "tries"), [("put", 500, 1), ("metadata", replies.metadata_error(102), 4)]
+)
+def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me, route, reply, tries):
     me.publish(12)
     me.box.archive.fail(route, reply, times=None)
-    assert (me.daily().status, me.box.archive.count(route)) == ("partial", 10)
+    assert (me.daily().status, me.box.archive.count(route)) == ("partial", 10 * tries)
     assert {(row.state, row.attempts("archive")) for row in me.records.values()} == {
         (State.WAYBACK_UPLOADED, 0)
     }
@@ -178,7 +180,7 @@ def test_bytes_that_no_place_has_are_reported_lost_and_the_gr_is_downloaded_afre
     shutil.rmtree(me.workspace.lfs / "pdfs")
     me.box.portal.set_file(gr, OTHER)
     me.wait(days=3)
-    me.box.wayback.fail("cdx", 503)
+    me.box.wayback.fail("cdx", 503, times=5)
     assert kinds(me.run("daily", "archive")) == ["http_503"]  # a place that does not answer may have them
     result = me.run("weekly", "archive")
     assert kinds(result) == ["bytes_lost"]

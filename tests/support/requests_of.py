@@ -24,7 +24,9 @@ def call(me, name):
     path.write_bytes(PDF)
     box.archive.add_item("item", {"a.pdf": PDF}, {"collection": "grs"})
     box.wayback.add_capture(url, PDF, timestamp="20240101000000")
-    box.hub.seed({"a.pdf": PDF, "folder/a.txt": b"a"})
+    box.hub.seed(
+        {"a.pdf": PDF, "folder/a.txt": b"a", ".gitattributes": b"*.bin filter=lfs diff=lfs merge=lfs -text\n"}
+    )
     route, _, backend = name.partition(" ")
 
     def fetch(client, address):
