@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
-from gr_pipeline.domain.errors import ServiceFailure
+from gr_pipeline.domain.errors import Interrupted, ServiceFailure
 from gr_pipeline.services.stop_signal import StopSignal, Work
 
 T = TypeVar("T")
@@ -26,12 +26,18 @@ class Deadline:
         self._late = f"the whole reply did not arrive in {self._seconds:,.1f} seconds"
         self._after_last_call: Callable[[Callable[[object], None]], None] = lambda callback: callback(None)
 
-    def wait_for(self, call: Callable[[], T]) -> T:
-        self._stop.check_signal()
-        self._check()
+    def wait_for(self, call: Callable[[], T], give_up: Callable[[], bool] = lambda: False) -> T:
+        def check() -> None:
+            self._stop.check_signal()
+            if give_up():
+                raise Interrupted
+            if time.monotonic() > self._end:
+                raise ServiceFailure("timeout", self._late)
+
+        check()
         work = Work(call)
         self._after_last_call = work.add_done_callback
-        return self._stop.result_of(work, self._check)
+        return self._stop.result_of(work, check)
 
     def download(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         """Each block moves the deadline by its worth at the least rate. A fast start saves up no time."""
@@ -43,7 +49,3 @@ class Deadline:
     def when_idle(self, close: Callable[[], None]) -> None:
         """Close now, or once an abandoned call has returned: it may still be reading the socket."""
         self._after_last_call(lambda _: close())
-
-    def _check(self) -> None:
-        if time.monotonic() > self._end:
-            raise ServiceFailure("timeout", self._late)

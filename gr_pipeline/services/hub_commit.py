@@ -31,7 +31,7 @@ _library = threading.Lock()  # an abandoned commit keeps the library's switches 
 
 
 class _Client(httpx2.Client):
-    """Gives each of the library's requests a deadline and a size limit, and sends none once `ended`."""
+    """Gives each of the library's requests a deadline and a size limit, and gives all up once `ended`."""
 
     def __init__(self, settings: Settings, stop: StopSignal, ended: threading.Event) -> None:
         super().__init__(verify=trusted_certificates(), trust_env=not is_loopback(settings.hf_endpoint))
@@ -44,13 +44,12 @@ class _Client(httpx2.Client):
         return reply
 
     def _send_one(self, request: httpx2.Request) -> httpx2.Response:
-        if self._ended.is_set():
-            raise Interrupted
         request.extensions["timeout"] = httpx2.Timeout(self._seconds).as_dict()
         start = partial(super().send, request, stream=True)
         deadline = Deadline(self._stop, self._seconds, declared_length(request.headers) or 0)
         try:
-            return deadline.wait_for(lambda: read_whole(start(), self._stop))
+            # The library's own threads wait here, and would hold up the program's exit.
+            return deadline.wait_for(lambda: read_whole(start(), self._stop), self._ended.is_set)
         except httpx2.ConnectError as error:
             raise certificate_failure(error) or error from error.__cause__
         except ServiceFailure as failure:

@@ -84,7 +84,7 @@ def test_a_huge_reply_is_refused_once(me, name, huge):
         ("sync-hf --backend lfs", "hub", "lfs_put", "headers"),
         ("sync-hf --backend xet", "hub", "xet_write_token", "body"),
         ("adopt", "archive", "scrape", "body"),
-        ("adopt", "wayback", "cdx", "headers"),
+        ("job-wayback --mode weekly", "wayback", "cdx", "headers"),
         ("audit --remote", "hub", "paths_info", "body"),
         ("audit --remote", "archive", "metadata", "headers"),
         ("job-gr-site --mode daily", "portal", "listing", "headers"),
@@ -92,7 +92,7 @@ def test_a_huge_reply_is_refused_once(me, name, huge):
 )
 def test_the_time_budget_ends_the_program(me, command, service, route, drip):
     me.publish(2)
-    me.daily()
+    me.run("daily", "gr-site" if service == "wayback" else None)
     service = getattr(me.box, service)
     service.requests.clear()
     service.fail(route, DRIPS[drip], times=None)
