@@ -56,14 +56,14 @@ def test_dripping_pdfs_keep_no_other_back(me, drip):
 
 def test_a_download_may_outlast_the_timeout_only_while_it_keeps_the_least_rate():
     def blocks():
-        for size in [10**7, *[LEAST_DOWNLOAD_RATE // 5] * 12, *[1] * 40]:
+        for size in [10**7, *[LEAST_DOWNLOAD_RATE] * 22, *[1] * 60]:
             time.sleep(0.05)
             yield b"x" * size
 
     taken = []
     with pytest.raises(ServiceFailure):
-        taken.extend(map(len, Deadline(StopSignal(), 0.3).download(blocks())))
-    assert 13 <= len(taken) < 25
+        taken.extend(map(len, Deadline(StopSignal(), 1).download(blocks())))
+    assert 23 <= len(taken) < 50
 
 
 @pytest.mark.parametrize("huge", [Reply.huge(1_200_000_000), Reply.huge()], ids=["declared", "endless"])
@@ -84,15 +84,13 @@ def test_a_huge_reply_is_refused_once(me, name, huge):
         ("sync-hf --backend lfs", "hub", "lfs_put", "headers"),
         ("sync-hf --backend xet", "hub", "xet_write_token", "body"),
         ("adopt", "archive", "scrape", "body"),
-        ("job-wayback --mode weekly", "wayback", "cdx", "headers"),
         ("audit --remote", "hub", "paths_info", "body"),
         ("audit --remote", "archive", "metadata", "headers"),
-        ("job-gr-site --mode daily", "portal", "listing", "headers"),
     ],
 )
 def test_the_time_budget_ends_the_program(me, command, service, route, drip):
     me.publish(2)
-    me.run("daily", "gr-site" if service == "wayback" else None)
+    me.daily()
     service = getattr(me.box, service)
     service.requests.clear()
     service.fail(route, DRIPS[drip], times=None)
@@ -105,3 +103,13 @@ def test_the_grace_suits_the_budget(budget, grace):
     stop = StopSignal()
     with stop.during_run(budget):
         assert stop.grace == grace
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("service", "route"), [("portal", "listing"), ("wayback", "cdx")])
+def test_the_time_budget_ends_a_workflow(me, service, route):
+    me.publish(1)
+    service = getattr(me.box, service)
+    service.fail(route, DRIPS["headers"], times=None)
+    me.daily(time_budget="4s")
+    assert time.monotonic() - service.requests_to(route)[0].time < 10
