@@ -16,8 +16,9 @@ from flows.headless.request import CURRENT_REQUEST, Launch
 from flows.job import job
 from flows.monthly import monthly
 from flows.weekly import weekly
+from flows.backfill import backfill
 
-_FLOWS: dict[str, Flow[..., Any]] = {"daily": daily, "weekly": weekly, "monthly": monthly}
+_FLOWS: dict[str, Flow[..., Any]] = {flow.name: flow for flow in (daily, weekly, monthly, backfill)}
 _FIRST_REPLY_SECONDS = 10
 _RECORDING_SECONDS = 15
 

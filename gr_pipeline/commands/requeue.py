@@ -14,6 +14,8 @@ from gr_pipeline.runtime.session import open_session
 
 @dataclass(frozen=True)
 class Requeue:
+    """Makes the failed stages of chosen records due again."""
+
     context: Context
 
     def run(self, selection: Selection, stages: Sequence[Stage] = STAGES, *, dry_run: bool = False) -> Result:
@@ -41,5 +43,7 @@ class Requeue:
 
 def _is_held_back(record: GRInfo, stage: Stage) -> bool:
     if stage == "download" and any(later.download and later.download.refusals for later in record.revisions):
+        return True
+    if stage == "wayback" and any(pdf.capture and pdf.capture.refusals for pdf in record.versions):
         return True
     return bool(transitions.refusals(record, stage) or record.result(stage).wait_until)

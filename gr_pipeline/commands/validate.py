@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gr_pipeline.domain import checks
 from gr_pipeline.domain.changes import Watchlist
+from gr_pipeline.domain.claims import Claims
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
@@ -25,6 +26,8 @@ _MOST_LISTED = 100  # of each kind; the counters still count them all
 
 @dataclass(frozen=True)
 class Validate:
+    """Checks every row of the ledger, and can repair its files."""
+
     context: Context
 
     def run(self, repair: bool = False, dry_run: bool = False, *, inherited_quirks: bool = True) -> Result:
@@ -47,8 +50,9 @@ class Validate:
         except WorkspaceError as error:
             report.error("", "bad_file", str(error))
         readers: dict[Path, Callable[[Path], object]] = {
-            workspace.crawl_state: lambda path: read_document(path, CrawlState),
+            workspace.crawl_state: lambda path: self._check_crawl_state(path, result),
             workspace.watchlist: lambda path: read_document(path, Watchlist),
+            workspace.claims: lambda path: read_document(path, Claims),
             workspace.changes: ChangeLog,
         }
         for path, read in readers.items():
@@ -58,6 +62,10 @@ class Validate:
                 report.error(path.name, "damaged_document", str(error))
         report.close(inherited_quirks)
         return result
+
+    def _check_crawl_state(self, path: Path, result: Result) -> None:
+        if warning := read_document(path, CrawlState).discard_future_dates(self.context.now()):
+            result.warn(warning)
 
     def _repair(self, ledger: Ledger, session: Session) -> None:
         workspace, result, removals = session.workspace, session.result, plan_repair(ledger)

@@ -1,13 +1,19 @@
 """How far a run, a stage or a department's crawl has come, and what one run leaves for the next."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from gr_pipeline.domain.conventions import conventions_of
+
+CLOCK_SKEW = timedelta(hours=1)  # between two machines whose clocks are both in order
+
 
 class Lifecycle(StrEnum):
+    """The status of a run, a stage or a department's crawl."""
+
     IDLE = "IDLE"
     STARTING = "STARTING"
     RUNNING = "RUNNING"
@@ -27,6 +33,8 @@ class _Stored(BaseModel):
 
 
 class Progress(_Stored):
+    """How far a piece of work has come, and how it ended."""
+
     status: Lifecycle = Lifecycle.IDLE
     done: int = 0
     failed: int = 0
@@ -52,6 +60,8 @@ class Progress(_Stored):
 
 
 class RunProgress(Progress):
+    """The progress of a whole run."""
+
     command: str = ""
     run_id: str = ""
 
@@ -69,6 +79,8 @@ class CrawlProgress(Progress):
 
 
 class DepartmentState(_Stored):
+    """What the crawls remember of one department."""
+
     name: str = ""
     total_records: int | None = None  # when a crawl last finished
     # Rows recorded from this time on came from a cut run or the front list: they stop no crawl.
@@ -78,6 +90,8 @@ class DepartmentState(_Stored):
 
 
 class CrawlState(_Stored):
+    """What one run leaves for the next, in `crawl-state.json`."""
+
     format: Literal[1] = 1
     run: RunProgress = Field(default_factory=RunProgress)
     first_run_at: AwareDatetime | None = None
@@ -89,3 +103,37 @@ class CrawlState(_Stored):
 
     def department(self, code: str) -> DepartmentState:
         return self.departments.setdefault(code, DepartmentState())
+
+    def discard_future_dates(self, now: datetime) -> str:
+        """Take back what a clock that was ahead has written. Returns a warning, if there was any such date.
+
+        A moment becomes `now`, the latest that it can have been. A monthly crawl counts as not done.
+        """
+        latest, date_of = now + CLOCK_SKEW, conventions_of().date_of
+        found: list[date] = []
+
+        def corrected(moment: datetime | None, instead: datetime | None = now) -> datetime | None:
+            if moment is None or moment <= latest:
+                return moment
+            found.append(moment.date())
+            return instead
+
+        if self.monthly_completed_on and self.monthly_completed_on > date_of(latest):
+            found.append(self.monthly_completed_on)
+            self.monthly_completed_on = None
+        self.first_run_at = corrected(self.first_run_at)
+        self.failing_since = {stage: corrected(since) or now for stage, since in self.failing_since.items()}
+        self.run.started_at, self.run.ended_at = corrected(self.run.started_at), corrected(self.run.ended_at)
+        for department in self.departments.values():
+            department.settled_at = corrected(department.settled_at)
+            for crawl in (department.daily, department.monthly):
+                crawl.started_at, crawl.ended_at = (
+                    corrected(crawl.started_at, None),
+                    corrected(crawl.ended_at),
+                )
+        if not found:
+            return ""
+        return (
+            f"The crawl state has dates in the future, up to {max(found)}, and they are disregarded. "
+            f"Check this machine's clock, which says {date_of(now)}. If it is right, a run corrects them."
+        )

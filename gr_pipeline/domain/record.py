@@ -1,6 +1,5 @@
 """One row of the ledger. The published dataset declares its columns from this model."""
 
-import json
 from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, TypeAdapter, field_validator
 
 from gr_pipeline.domain.conventions import Conventions, conventions_of
+from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.domain.listing import plain_path
 
 MAX_ATTEMPTS = 2
@@ -108,6 +108,8 @@ class Download(StageResult):
     hub_verified_on: date | None = None
     archive_verified_on: date | None = None
     wayback_verified_on: date | None = None
+    audited_on: date | None = None  # when an audit last checked a copy that no checksum could verify
+    hub_path: str | None = None  # where the dataset has these bytes, if that is not `path`
     capture: Wayback | None = None  # of these bytes, where the row's `wayback` shows another version
     listed_kb: float | None = None  # the listing's size for these bytes, where it is not their true size
     inherited_failure: bool | None = None
@@ -115,6 +117,8 @@ class Download(StageResult):
 
 
 class ItemFile(LedgerModel):
+    """A file in the row's archive.org item, and the SHA-256 of its bytes."""
+
     name: str
     sha256: str
 
@@ -130,6 +134,8 @@ class Archive(StageResult):
 
 
 class AttemptCounts(LedgerModel):
+    """The attempts that each stage has spent on a row."""
+
     download: int
     wayback: int
     archive: int
@@ -245,4 +251,4 @@ class GRInfo(LedgerModel):
     def to_line(self) -> bytes:
         """The row as the ledger stores it, without the line end."""
         fields = self.model_dump(mode="json", exclude_unset=True)
-        return json.dumps(fields, sort_keys=True, ensure_ascii=False).encode()
+        return json_line(fields).encode()

@@ -22,6 +22,8 @@ EXPLANATIONS = {
         "`gr-pipeline audit --remote --repair` makes the item's the GR's PDF, and keeps both.",
     ),
     "archive_mismatch": ("has other bytes on archive.org", _REMOTE_REPAIR),
+    "wayback_missing": ("is not in the Wayback Machine", _REMOTE_REPAIR),
+    "wayback_mismatch": ("holds other bytes than the GR's PDF", _REMOTE_REPAIR),
     "item_missing": ("does not exist on archive.org", _REMOTE_REPAIR),
     "item_stuck": ("waits for a task that is stuck on archive.org", _ASK),
     "item_dark": ("has been withdrawn by archive.org", _ASK),
@@ -30,6 +32,8 @@ EXPLANATIONS = {
 
 
 class Copy(NamedTuple):
+    """One place where a GR's PDF should be."""
+
     key: str
     sha256: str | None
     place: str  # a path, an item, or a file in an item
@@ -37,6 +41,8 @@ class Copy(NamedTuple):
 
 @dataclass(slots=True)
 class Fault:
+    """What an audit found wrong with a copy, and whether it was mended."""
+
     kind: str
     copy: Copy
     item: Item | None = None
@@ -46,6 +52,8 @@ class Fault:
 
 @dataclass
 class Findings:
+    """All that one audit has found."""
+
     faults: list[Fault] = field(default_factory=list)
     absent: list[Copy] = field(default_factory=list)  # named by a row, and not on this machine
     present: int = 0

@@ -1,6 +1,7 @@
 """The archive stage: PDFs to their archive.org items, then metadata-only items, then Wayback links."""
 
 import tempfile
+from collections import defaultdict
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -15,13 +16,13 @@ from gr_pipeline.domain.record import GRInfo, ItemFile
 from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import BYTES_LOST, PdfFetcher
 from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.pipeline.verifier import TIME_TO_APPEAR, Verifier
 from gr_pipeline.runtime.stage_loop import Step
 from gr_pipeline.storage.pdf_files import fingerprint
 
 MOST_PLACEHOLDERS = 25  # items are permanent, and many empty ones look like spam
 MOST_LINKS = 2000
 _REFUSED_LINKS_IN_A_ROW = 3
-_INGEST_TIME = timedelta(days=1)  # an upload may be invisible for this long
 _SHORT_WAIT = timedelta(0)  # the next run looks again
 
 
@@ -36,17 +37,33 @@ class UploadToArchive(StageCommand):
         return PdfFetcher(self._session)
 
     def _work(self) -> None:
-        loop, due, failed = self._loop, self._due, self._failed("archive")
-        loop.result.start_counting("uploaded")
+        self._loop.result.start_counting("uploaded")
         self._refused_links = Breaker(_REFUSED_LINKS_IN_A_ROW)
+        self._queued: dict[str, set[str]] = defaultdict(set)  # a record is tried once a run, by kind of work
+        self._verify_earlier_copies("archive.org")
+        self._send_what_is_due()
+
+    def _send_what_is_due(self) -> None:
+        loop, due, failed = self._loop, self._due, self._failed("archive")
         uploads, placeholders, links = self._queues("archive", due.upload, due.placeholder, due.link)
-        all_tried = loop.work_through(Step(uploads, self._upload, failed))
-        most = MOST_PLACEHOLDERS if all_tried else 0
+        uploads = self._not_yet_queued("upload", uploads)
+        all_tried = loop.work_through(self._step(uploads, self._upload, failed))
+        most = max(0, MOST_PLACEHOLDERS - len(self._queued["placeholder"])) if all_tried else 0
+        placeholders = self._not_yet_queued("placeholder", placeholders)
         loop.work_through(Step(placeholders, self._create_without_document, failed, most=most))
-        # A record is tried once a run, so a link follows an upload only if that worked.
+        # A link follows an upload only if that worked.
         sent = (row for row in self._ledger.records(uploads) if lacks_link(row) and not unsent_versions(row))
-        links = [*(row.unique_code for row in sent), *_without(links, set(uploads))]
-        loop.work_through(Step(links, self._link, failed, most=MOST_LINKS))
+        links = [
+            *(row.unique_code for row in sent),
+            *(key for key in links if key not in self._queued["upload"]),
+        ]
+        most = max(0, MOST_LINKS - len(self._queued["link"]))
+        loop.work_through(Step(self._not_yet_queued("link", links), self._link, failed, most=most))
+
+    def _not_yet_queued(self, kind: str, keys: list[str]) -> list[str]:
+        new = [key for key in keys if key not in self._queued[kind]]
+        self._queued[kind].update(new)
+        return new
 
     def _upload(self, key: str) -> str:
         item = self._item(self._ledger.get(key))
@@ -67,6 +84,8 @@ class UploadToArchive(StageCommand):
                     outcome = "uploaded"
                 files.append(ItemFile(name=name, sha256=version.sha256 or ""))
             self._record_item(record, item, files, created=creates)
+        if item:
+            Verifier(self._session, self._loop.result).note_item(key, item)
         return outcome
 
     def _local_copy(self, version: Version) -> Path | None:
@@ -130,13 +149,16 @@ class UploadToArchive(StageCommand):
                 raise
             self._refused_links.reset()
         self._session.change(key, transitions.linked)
+        Verifier(self._session, self._loop.result).note_item(key, item)
         return "linked"
 
     def _item(self, record: GRInfo) -> Item | None:
         item = self._context.items.item(paths.identifier(record))
         result = record.archive
-        just_sent = result.ok and not result.fault and result.tried_at
-        if item is None and just_sent and self._session.now() - just_sent < _INGEST_TIME:
+        just_sent = (
+            result.ok and not record.download.archive_verified_on and not result.fault and result.tried_at
+        )
+        if item is None and just_sent and self._session.now() - just_sent < TIME_TO_APPEAR:
             raise Deferred("item_pending", "the last upload is not visible yet", wait=_SHORT_WAIT)
         return item
 
@@ -186,7 +208,3 @@ def _free_name(version: Version, item: Item | None) -> str:
         if name not in taken:
             return name
     raise RecordFault("name_taken", f"the item has other bytes as {name}; look at it by hand")
-
-
-def _without(keys: list[str], others: set[str]) -> list[str]:
-    return [key for key in keys if key not in others]

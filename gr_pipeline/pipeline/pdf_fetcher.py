@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from gr_pipeline.domain import paths, transitions
 from gr_pipeline.domain.breaker import Breaker
-from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.capture import Capture
+from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import Download, GRInfo, Place
@@ -39,6 +41,9 @@ class PdfFetcher:
         """With `search`, archive.org and Wayback are also asked for copies that the row does not name."""
         self._session, self._context, self._workspace = session, session.context, session.workspace
         self._search = search
+        self.find_capture: Callable[[str, str], Capture | None] | None = None  # in place of a plain lookup
+        # Raises for new bytes from the portal that must not be believed.
+        self.vet: Callable[[Version, Fingerprint], None] = lambda _version, _prints: None
         self._breakers: dict[Place, Breaker] = defaultdict(Breaker)
 
     def ensure_local(self, version: Version, sources: Sequence[Place] = CHEAPEST_FIRST) -> Download:
@@ -64,13 +69,6 @@ class PdfFetcher:
         """Whatever one of the GR's addresses gives now, stored without replacing any other bytes."""
         return self._first_of(("portal",), Version(record, 0, Download(url=url)))
 
-    def probe(self, url: str) -> None:
-        """Raise unless the portal gives a whole PDF for `url`. Nothing is kept."""
-        with tempfile.TemporaryDirectory() as folder:
-            part = PartFile(Path(folder) / "probe.pdf", "portal")
-            self._context.source.fetch(url, part)
-            pdf_files.check_whole_pdf(part.path)
-
     def _compare_with_capture(self, record: GRInfo, found: Download) -> None:
         """Only a warning, since Wayback's digest may be that of a compressed body."""
         if record.wayback.ok and record.wayback.archive_sha1 not in ("", found.hash):
@@ -82,6 +80,8 @@ class PdfFetcher:
     def _first_of(self, sources: Sequence[Place], version: Version) -> Download:
         failures: dict[Place, Failure] = {}
         self._workspace.file(version.home_path)  # a bad path must not pass for lost bytes
+        if sources[0] == "portal":
+            self._breakers["portal"].reset()  # then the stage's own breaker decides when the portal is down
         for source in sources:
             try:
                 found = self._local(version) if source == "local" else self._from(source, version)
@@ -94,7 +94,7 @@ class PdfFetcher:
             else:
                 if found:
                     return found
-        raise _verdict(failures, version)
+        raise _verdict(failures, version, patient=self._session.mode == "backfill")
 
     def _local(self, version: Version) -> Download | None:
         place = version.recorded_path
@@ -122,7 +122,7 @@ class PdfFetcher:
             for url in dict.fromkeys(_portal_urls(version)):
                 yield _Address(context.source.fetch, url, url)
         elif source == "hub" and context.has("dataset"):
-            for path in dict.fromkeys(filter(None, (version.recorded_path, version.home_path))):
+            for path in version.hub_candidates:
                 yield _Address(context.dataset.fetch, path, record.source_url)
         elif source == "archive.org" and (self._search or record.item_has_document):
             yield _Address(
@@ -133,7 +133,8 @@ class PdfFetcher:
 
     def _captures(self, version: Version) -> Iterator[_Address]:
         record, captures = version.record, self._context.captures
-        if stored := record.wayback.content_url if record.wayback.ok else "":
+        known = version.capture if version.capture.ok else record.wayback
+        if stored := known.content_url if known.ok else "":
             captured = plain_path(stored.partition("id_/")[2])
             stands_for = next((url for url in record.urls if plain_path(url) == captured), record.source_url)
             yield _Address(captures.fetch, stored, stands_for)
@@ -141,7 +142,7 @@ class PdfFetcher:
             filter(None, [version.url] if version.pdf.ok else record.urls[::-1]) if self._search else ()
         ):
             with self._unless_down("wayback"):
-                capture = captures.find(url, version.pdf.hash)
+                capture = (self.find_capture or captures.find)(url, version.pdf.hash)
             if (
                 capture
                 and (raw := capture.for_ledger(self._context.settings.wayback_url).content_url) != stored
@@ -173,6 +174,9 @@ class PdfFetcher:
         started, outcome = session.now(), "interrupted"
         try:
             origin, prints = _receive(address, part, version)
+            if source == "portal" and version.sha256 is None:
+                with _discarding(part):
+                    self.vet(version, prints)
             place = self._store(part.path, prints, version)
             outcome = "ok"
         except Failure as failure:
@@ -227,6 +231,16 @@ def check_room(session: Session) -> None:
         raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
 
 
+def peek(fetch: Callable[[str, Receiver], Origin], url: str, *, whole: bool = True) -> Fingerprint:
+    """The hashes of what an address gives. Nothing is kept. With `whole`, anything but a whole PDF raises."""
+    with tempfile.TemporaryDirectory() as folder:
+        part = PartFile(Path(folder) / "peek.pdf", "remote")
+        fetch(url, part)
+        if whole:
+            pdf_files.check_whole_pdf(part.path)
+        return pdf_files.fingerprint(part.path)
+
+
 def _portal_urls(version: Version) -> list[str]:
     record = version.record
     if version.pdf.ok or version.pdf.url:
@@ -247,6 +261,15 @@ def _receive(address: _Address, part: PartFile, version: Version) -> tuple[Origi
     return origin, prints
 
 
+@contextmanager
+def _discarding(part: PartFile) -> Iterator[None]:
+    try:
+        yield
+    except Failure:
+        part.discard()
+        raise
+
+
 def _check(path: Path, prints: Fingerprint, version: Version) -> None:
     if version.sha256 is None:
         pdf_files.check_whole_pdf(path)
@@ -260,11 +283,13 @@ def described(prints: Fingerprint, path: str, source: Place, url: str) -> Downlo
     )
 
 
-def _verdict(failures: dict[Place, Failure], version: Version) -> Failure:
+def _verdict(failures: dict[Place, Failure], version: Version, *, patient: bool) -> Failure:
+    """For a GR that was never downloaded the other places are only a chance, which `patient` waits for."""
     summary = "; ".join(f"{source}: {failure.code}" for source, failure in failures.items())
+    unanswered = [failure for failure in failures.values() if not isinstance(failure, RecordFault)]
     if not version.pdf.ok and (portal := failures.get("portal")):
-        return portal  # the other places were only a chance
-    if unanswered := [failure for failure in failures.values() if not isinstance(failure, RecordFault)]:
+        return Deferred(unanswered[0].code, summary, wait=timedelta()) if patient and unanswered else portal
+    if unanswered:
         return ServiceFailure(unanswered[0].code, summary)
     wanted = f"SHA-256 {version.sha256}" if version.sha256 else "the PDF"
     return RecordFault(BYTES_LOST, f"no place has {wanted} ({summary or 'none could be asked'})")

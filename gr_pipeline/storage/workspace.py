@@ -24,6 +24,8 @@ NOT_FOR_GIT = (
 
 
 class Workspace:
+    """An archive's folder, and where each thing lies in it."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.ledger = root / LEDGER_FOLDER
@@ -31,6 +33,7 @@ class Workspace:
         self.crawl_state = self.documents / "crawl-state.json"
         self.changes = self.documents / "changes"
         self.watchlist = self.documents / "watchlist.json"
+        self.claims = self.documents / "held-events.json"
         self.history = self.documents / "history.jsonl"
         self.facts = self.documents / "facts"
         self.pages = root / "import/websites/gr.maharashtra.gov.in"

@@ -98,9 +98,9 @@ def test_a_deployment_runs_through_a_server_and_a_process_worker(warm, box, serv
     warm.env |= server.address
     for pools_created in (1, 0):
         typed = warm.shell("deploy", "--json")
-        assert typed.json["counters"] == {"work_pools_created": pools_created, "deployments": 3}, typed.err
+        assert typed.json["counters"] == {"work_pools_created": pools_created, "deployments": 4}, typed.err
     deployments = {deployment["name"]: deployment for deployment in server.read("deployments")}
-    assert sorted(deployments) == ["daily", "monthly", "weekly"]
+    assert sorted(deployments) == ["backfill", "daily", "monthly", "weekly"]
     for deployment in deployments.values():
         assert [schedule["active"] for schedule in deployment["schedules"]] == [False]
         assert deployment["global_concurrency_limit"]["limit"] == 1
@@ -125,6 +125,28 @@ def test_a_deployment_runs_through_a_server_and_a_process_worker(warm, box, serv
     assert not files_with_keys(tmp_path / "server")
 
 
+def test_cancel_in_the_ui_stops_a_workers_run_with_its_work_saved(warm, box, server):
+    warm.publish(2)
+    warm.env |= server.address
+    warm.shell("deploy")
+    (daily,) = (deployment for deployment in server.read("deployments") if deployment["name"] == "daily")
+    with held_at(box.wayback, "save") as arrival:
+        run = server.request(daily)
+        server.prefect(
+            box.environment() | {"PREFECT_WORKER_QUERY_SECONDS": "1"}, "worker", "start", "--pool=gr-pipeline"
+        )
+        arrival()
+        server.post(f"/flow_runs/{run}/set_state", state={"type": "CANCELLING"})
+        assert server.end_of(run) == "Cancelled"
+        eventually(lambda: "daily-summary" in {found["key"] for found in server.read("artifacts", run)}, 30)
+
+    assert (warm.state.run.status, warm.state.run.run_id) == (
+        "CANCELLED",
+        server.read("flow_runs", run)[0]["name"],
+    )
+    assert [record.state for record in warm.records.values()] == ["DOWNLOAD_SUCCESS"] * 2
+
+
 def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, server):
     warm.env |= server.address
     flow = server.post("/flows/", name="daily")
@@ -142,6 +164,8 @@ def test_the_command_line_reports_to_a_server_unless_it_refuses_the_key(warm, se
     (warning,) = warm.shell("job-archive", "--json").json["warnings"]
     assert "ran headless" in warning
     assert "401" in warning
+    address = warm.env["PREFECT_API_URL"].partition("//")[2].encode()
+    assert [path for path, text in warm.files().items() if path.startswith("LFS/") and address in text] == []
     assert History(warm).flow_states == ["Completed", "Completed"]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from gr_pipeline.domain.record import State
 from gr_pipeline.sandbox import Reply, credentials, made_up_pdf, replies
-from tests.support.rows import inherited_failure, item_of, kinds
+from tests.support.rows import inherited_failure, item_of, kinds, row_of
 
 OTHER = made_up_pdf("other bytes")
 
@@ -38,13 +38,14 @@ def test_metadata_only_items_are_really_created_last_and_25_at_most(me):
     *missing, present = me.publish(28, per_day=9)
     for gr in missing:
         me.box.portal.set_file(gr, None)
-    me.daily()
+    me.put(*map(row_of, [*missing, present]))
+    me.weekly()
     uploads = me.box.archive.uploads
     assert (uploads[0], len(uploads)) == ((identifier(present), f"{present.code}.pdf"), 26)
     row = me.record(missing[0])
     assert row.state is State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
     assert json.loads(item_of(me, missing[0]).files[f"{row.unique_code}.json"])["title"] == row.title
-    me.daily()
+    me.weekly()
     assert len(uploads) == 28
 
 
@@ -143,11 +144,13 @@ def test_an_item_that_we_may_not_write_is_that_records_fault(me, item, kind):
     assert me.box.archive.items.keys() == {identifier(refused), identifier(other)}
 
 
-@pytest.mark.parametrize(("route", "reply"), [("put", 500), ("metadata", replies.metadata_error(102))])
-def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me, route, reply):
+@pytest.mark.parametrize(
+    ("route", "reply", "tries"), [("put", 500, 1), ("metadata", replies.metadata_error(102), 4)]
+)
+def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me, route, reply, tries):
     me.publish(12)
     me.box.archive.fail(route, reply, times=None)
-    assert (me.daily().status, me.box.archive.count(route)) == ("partial", 10)
+    assert (me.daily().status, me.box.archive.count(route)) == ("partial", 10 * tries)
     assert {(row.state, row.attempts("archive")) for row in me.records.values()} == {
         (State.WAYBACK_UPLOADED, 0)
     }
@@ -177,7 +180,7 @@ def test_bytes_that_no_place_has_are_reported_lost_and_the_gr_is_downloaded_afre
     shutil.rmtree(me.workspace.lfs / "pdfs")
     me.box.portal.set_file(gr, OTHER)
     me.wait(days=3)
-    me.box.wayback.fail("cdx", 503)
+    me.box.wayback.fail("cdx", 503, times=5)
     assert kinds(me.run("daily", "archive")) == ["http_503"]  # a place that does not answer may have them
     result = me.run("weekly", "archive")
     assert kinds(result) == ["bytes_lost"]

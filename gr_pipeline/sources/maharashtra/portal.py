@@ -12,10 +12,11 @@ from gr_pipeline.domain.listing import Department
 from gr_pipeline.domain.transfer import Origin, Receiver
 from gr_pipeline.ports import KeepPage
 from gr_pipeline.services.files import FileHost
-from gr_pipeline.services.http import MOST_REDIRECTS, network_failures, new_client, read_body, retry_after
+from gr_pipeline.services.http import MOST_REDIRECTS, network_failures, new_client, retry_after, send
 from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
+from gr_pipeline.sources.maharashtra.cells import are_marathi
 from gr_pipeline.sources.maharashtra.pages import (
     DROPDOWN,
     LANGUAGE_BUTTON,
@@ -45,7 +46,7 @@ class Portal:
         self.settings = settings
         self.url = httpx.URL(settings.portal_url)
         self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(settings.portal_url), stop)
-        self._client = new_client(settings.portal_url, settings.timeout_seconds, self.connections)
+        self._client = new_client(settings.portal_url, settings.timeout_seconds)
         self._files = FileHost(self._client, self.pacer, may_follow=self._is_ours)
 
     @property
@@ -80,16 +81,12 @@ class Portal:
                 request = httpx.Request(method, url, data=form, headers=self._client.headers, cookies=cookies)
                 request.extensions["timeout"] = self._client.timeout.as_dict()
                 self.pacer.wait()
-                response = self._client.send(request, stream=True)
-                try:
-                    cookies.extract_cookies(response)
-                    body = read_body(response, _LARGEST_PAGE, self.pacer.stop)
-                finally:
-                    response.close()
+                response = send(self._client, request, self.pacer.stop, _LARGEST_PAGE)
+                cookies.extract_cookies(response)
                 if response.status_code == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
                     self.pacer.hold(retry_after(response.headers))
                 if response.next_request is None:
-                    return response.status_code, body
+                    return response.status_code, response.content
                 url, form = (
                     str(response.next_request.url),
                     form if response.status_code in (307, 308) else None,
@@ -141,6 +138,8 @@ class PortalListing:
         front = self._load("landing", self._portal.settings.portal_url, None)
         if not front.english:
             front = self._press(front, LANGUAGE_BUTTON)
+        if are_marathi(front.rows):  # the portal may fill the grid before it changes the language
+            front = self._load("landing-again", self._portal.settings.portal_url, None)
         if self._department is None:
             return self._checked(front, 1)
         chosen = self._post(front, "chosen", {"__EVENTTARGET": DROPDOWN, DROPDOWN: self._department.value})
@@ -171,6 +170,8 @@ class PortalListing:
         check_page(page, number, self._department)
         if not page.rows and self._known_total:
             raise BadPage("listing_empty", "the listing is empty, although it had GRs before")
+        if not page.has_pager and len(page.rows) == ROWS_PER_PAGE < self._known_total:
+            raise BadPage("markup_changed", "the page is full and has no pager, although it had more GRs")
         return page
 
     def _press(self, page: Page, button: str, fields: dict[str, str] | None = None) -> Page:
