@@ -5,6 +5,7 @@ from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.pipeline.crawl.daily import DailyCrawl
 from gr_pipeline.pipeline.crawl.monthly import MonthlyCrawl
 from gr_pipeline.pipeline.download import DownloadPdfs
+from gr_pipeline.pipeline.extract import ExtractFacts
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.runtime.session import Session
 from tasks.stage_task import stage_task
@@ -38,3 +39,9 @@ def wayback(session: Session) -> Result:
 def archive(session: Session) -> Result:
     """Upload them to archive.org."""
     return UploadToArchive(session).run()
+
+
+@stage_task("extract", "daily", "weekly")
+def extract(session: Session) -> Result:
+    """Read the text and facts of the PDFs at hand."""
+    return ExtractFacts(session).run()
