@@ -38,7 +38,6 @@ class Status:
             self._check(report, result)
         return result
 
-
     def _check(self, report: StatusReport, result: Result) -> None:
         tally, state, date_of = report.tally, report.state, self.context.conventions.date_of
         today = self.context.today()

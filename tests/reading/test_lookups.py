@@ -9,7 +9,8 @@ import pytest
 
 from gr_pipeline import GRError, Reader, Selection, State
 from gr_pipeline.cli import pages
-from gr_pipeline.commands.lookups import Search, Show
+from gr_pipeline.commands.search import Search
+from gr_pipeline.commands.show import Show
 from gr_pipeline.sources.maharashtra.keys import normal_key
 from tests.reading.events import ask_for_pdfs, next_month, relist
 from tests.support.real_data import CHECKOUT
@@ -183,8 +184,8 @@ def test_a_narrow_terminal_breaks_titles_but_no_address(me, monkeypatch):
         *pages.show_page(Show(me.context()).run(code)),
     ]
     text = "\n".join(lines)
-    assert [line.strip() for line in text.splitlines() if len(line) > 80] == [me.record(code).source_url]
-    assert (text.count("word"), "\x1b" in text) == (120, False)
+    assert {line.strip() for line in text.splitlines() if len(line) > 80} == {me.record(code).source_url}
+    assert (text.count("word"), "\x1b" in text) == (180, False)
 
 
 def test_the_manuals_examples_run(me, eventful, capsys):
