@@ -1,19 +1,20 @@
 """Builds the site from the ledger, the facts and the change log. `assets/types.d.ts` describes the files."""
 
-import json
-from collections import Counter, defaultdict
+import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any, get_args
+from typing import get_args
 
-from gr_pipeline.catalogue.downloads import write_downloads
+from gr_pipeline.catalogue.citations import link_citations
+from gr_pipeline.catalogue.downloads import Downloads
 from gr_pipeline.catalogue.entries import Entry, copies_by_version, entry_of, event
 from gr_pipeline.catalogue.files import SiteFiles, present, to_json
 from gr_pipeline.catalogue.health import Health
 from gr_pipeline.catalogue.index import SearchIndex
 from gr_pipeline.catalogue.shell import write_shell
 from gr_pipeline.domain.changes import Kind
-from gr_pipeline.domain.citations import CitationIndex
+from gr_pipeline.domain.citations import CitationLinks
 from gr_pipeline.domain.record import UNKNOWN_PARTITION
 from gr_pipeline.reading.feeds import Feeds
 from gr_pipeline.reading.table import flat_row
@@ -42,10 +43,12 @@ class CatalogueBuilder:
     def build(self) -> int:
         """Write every file, and give the number of GRs."""
         files, entries, conventions = self._files, self._entries, self._context.conventions
-        downloads = write_downloads(files, self._read_ledger())
-        entries.sort(key=lambda entry: (entry.date, entry.code), reverse=True)
+        with tempfile.TemporaryFile() as scratch:
+            self._read_ledger(tables := Downloads(scratch))
+            entries.sort(key=lambda entry: (entry.date, entry.code), reverse=True)
+            downloads = tables.write(files, link_citations(entries))
         files.blocks("rows", map(Entry.row, entries), BLOCK["rows"])
-        files.blocks("details", _details_with_citations(entries), BLOCK["details"])
+        files.blocks("details", (entry.details for entry in entries), BLOCK["details"])
         index = SearchIndex(entries)
         index.write(files)
         runs = read_history(self._context.workspace.history)
@@ -59,9 +62,8 @@ class CatalogueBuilder:
         files.write("site.json", to_json(summary | {"build": files.name_build()}))
         return len(entries)
 
-    def _read_ledger(self) -> Iterator[dict[str, Any]]:
-        """Gives each GR's row for the downloads, and keeps what the other files need of it."""
-        workspace, settings = self._context.workspace, self._context.settings
+    def _read_ledger(self, tables: Downloads) -> None:
+        workspace, settings, unresolved = self._context.workspace, self._context.settings, CitationLinks()
         for record, facts in FactsStore(workspace.facts).beside(Ledger(workspace.ledger)):
             held = copies_by_version(record, settings)
             entry = entry_of(record, facts, self._log.history(record.unique_code), held)
@@ -69,7 +71,7 @@ class CatalogueBuilder:
             self._listed_names[entry.department] = record.department_name
             self._health.count(record, (copy for _, copies in held for copy in copies))
             self._feeds.consider(record)
-            yield flat_row(record, settings, self._log)
+            tables.add(flat_row(record, facts, unresolved, settings, self._log))
 
     def _write_changes(self) -> dict[str, int]:
         newest_first, counts = sorted(self._log, key=lambda change: change.date)[::-1], {}
@@ -122,26 +124,3 @@ def _years(entries: Sequence[Entry]) -> Iterator[tuple[str, int, int]]:
         end = start + sum(1 for _ in of_year)
         yield year, start, end
         start = end
-
-
-def _details_with_citations(entries: Sequence[Entry]) -> Iterator[bytes]:
-    index = CitationIndex((entry.code, entry.number, entry.date) for entry in entries)
-    ranks = {entry.code: rank for rank, entry in enumerate(entries) if entry.number}
-    cited_by: dict[int, list[int]] = defaultdict(list)
-    for rank, entry in enumerate(entries):
-        if not entry.cites:
-            continue
-        cites = [
-            (text, ranks.get(index.resolve(number, day, cited_by=entry.code) or ""))
-            for text, number, day in json.loads(entry.cites)
-        ]
-        for target in {target for _, target in cites if target is not None}:
-            cited_by[target].append(rank)
-        entry.details, entry.cites = _with_field(entry.details, "cites", [*dict.fromkeys(cites)]), b""
-    for rank, entry in enumerate(entries):
-        yield _with_field(entry.details, "cited_by", cited_by[rank]) if rank in cited_by else entry.details
-
-
-def _with_field(details: bytes, name: str, value: object) -> bytes:
-    """A JSON object with one more field, without parsing it again."""
-    return b'%s,"%s":%s}' % (details[:-1], name.encode(), to_json(value))

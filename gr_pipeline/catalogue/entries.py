@@ -36,6 +36,9 @@ class Entry:
             always | present(date=self.date, subject=self.subject, number=self.number, gone=self.gone)
         )
 
+    def add_detail(self, name: str, value: object) -> None:
+        self.details = b'%s,"%s":%s}' % (self.details[:-1], name.encode(), to_json(value))
+
 
 def copies_by_version(record: GRInfo, settings: Settings) -> list[tuple[Version, list[Copy]]]:
     return [(version, _copies(version, settings)) for version in versions_of(record) or _unfetched(record)]

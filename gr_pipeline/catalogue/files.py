@@ -2,26 +2,23 @@
 
 import gzip
 import hashlib
-import json
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 
+import orjson
 from filelock import FileLock, Timeout
 
 from gr_pipeline.domain.errors import UsageError, WorkspaceError
 from gr_pipeline.storage.atomic import write_if_changed, writing_to
 
 _MARK = b"# Built by `gr-pipeline site`, and not for git.\n*\n"
-_encode = json.JSONEncoder(
-    ensure_ascii=False, separators=(",", ":"), default=str, check_circular=False
-).encode
 
 
 def to_json(value: object) -> bytes:
-    return _encode(value).encode(errors="replace")
+    return bytes(memoryview(orjson.dumps(value)))  # a copy, since orjson leaves spare room in its result
 
 
 def present(**fields: object) -> dict[str, object]:
