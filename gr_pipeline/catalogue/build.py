@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import get_args
 
+from pydantic_core import to_json
+
 from gr_pipeline.catalogue.citations import link_citations
 from gr_pipeline.catalogue.downloads import Downloads
 from gr_pipeline.catalogue.entries import Entry, copies_by_version, entry_of, event
-from gr_pipeline.catalogue.files import SiteFiles, present, to_json
+from gr_pipeline.catalogue.files import SiteFiles, present
 from gr_pipeline.catalogue.health import Health
 from gr_pipeline.catalogue.index import SearchIndex
 from gr_pipeline.catalogue.shell import write_shell

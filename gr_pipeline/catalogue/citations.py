@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-import orjson
+from pydantic_core import from_json
 
 from gr_pipeline.catalogue.entries import Entry
 from gr_pipeline.domain.citations import CitationIndex, CitationLinks
@@ -19,7 +19,7 @@ def link_citations(entries: Sequence[Entry]) -> CitationLinks:
     for entry in filter(lambda entry: entry.cites, entries):
         cites = dict.fromkeys(
             (text, index.resolve(number, day, cited_by=entry.code) or "")
-            for text, number, day in orjson.loads(entry.cites)
+            for text, number, day in from_json(entry.cites)
         )
         entry.add_detail("cites", [(text, ranks.get(code)) for text, code in cites])
         entry.cites = b""

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gr_pipeline.catalogue.files import present, to_json
+from pydantic_core import to_json
+
+from gr_pipeline.catalogue.files import present
 from gr_pipeline.domain.changes import Change, gone_as, was_a_link
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.facts import Facts

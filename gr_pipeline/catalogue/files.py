@@ -8,17 +8,12 @@ from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 
-import orjson
 from filelock import FileLock, Timeout
 
 from gr_pipeline.domain.errors import UsageError, WorkspaceError
 from gr_pipeline.storage.atomic import write_if_changed, writing_to
 
 _MARK = b"# Built by `gr-pipeline site`, and not for git.\n*\n"
-
-
-def to_json(value: object) -> bytes:
-    return bytes(memoryview(orjson.dumps(value)))  # a copy, since orjson leaves spare room in its result
 
 
 def present(**fields: object) -> dict[str, object]:

@@ -12,8 +12,10 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from operator import sub
 
+from pydantic_core import to_json
+
 from gr_pipeline.catalogue.entries import Entry
-from gr_pipeline.catalogue.files import SiteFiles, to_json
+from gr_pipeline.catalogue.files import SiteFiles
 from gr_pipeline.domain.text import words
 
 FILE_BYTES = 24_000  # before compression; a term that is larger gets a file to itself
