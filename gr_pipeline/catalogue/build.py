@@ -1,8 +1,10 @@
 """Builds the site from the ledger, the facts and the change log. `assets/types.d.ts` describes the files."""
 
+import gc
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import get_args
 
@@ -32,6 +34,18 @@ MADE_UP_NOTICE = "MADE-UP.txt"  # in a workspace that has this file, every page 
 _NAMES = ("archive", "publisher", "author", "document", "gr", "grs", "department", "departments")
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A build keeps millions of objects and makes no cycles, so looking for garbage only costs time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class CatalogueBuilder:
     """One build. It reads the ledger once."""
 
@@ -42,6 +56,7 @@ class CatalogueBuilder:
         self._entries: list[Entry] = []
         self._listed_names: dict[str, str] = {}
 
+    @_without_collecting()
     def build(self) -> int:
         """Write every file, and give the number of GRs."""
         files, entries, conventions = self._files, self._entries, self._context.conventions
@@ -51,6 +66,8 @@ class CatalogueBuilder:
             downloads = tables.write(files, link_citations(entries))
         files.blocks("rows", map(Entry.row, entries), BLOCK["rows"])
         files.blocks("details", (entry.details for entry in entries), BLOCK["details"])
+        for entry in entries:
+            entry.details = b""  # room for the index
         index = SearchIndex(entries)
         index.write(files)
         runs = read_history(self._context.workspace.history)

@@ -4,11 +4,10 @@ A term is a folded word, `#` and a code, or `@` and a department. Terms are sort
 those with one prefix lie together. A prefix that spans more than two files has a file of its own.
 """
 
-from array import array
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import chain, pairwise
 from operator import sub
 
@@ -20,6 +19,8 @@ from gr_pipeline.domain.text import words
 
 FILE_BYTES = 24_000  # before compression; a term that is larger gets a file to itself
 _LONGEST_TERM = 60  # assets/search.js cuts a word at the same length
+_PLAIN_CODE = re.compile("[0-9]{1,60}")  # needs no folding
+_BEYOND_U_FFFF = re.compile("[\U00010000-\U0010ffff]")
 _LAST = "\U0010ffff"
 
 
@@ -27,13 +28,23 @@ class SearchIndex:
     """The terms of a list of GRs. A GR's rank is its place in that list."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
-        self._ranks: dict[str, array[int]] = defaultdict(lambda: array("I"))
-        terms_of = lru_cache(maxsize=1 << 17)(_terms)  # most of the text is a few thousand words
+        self._ranks: dict[str, list[int]] = defaultdict(list)
+        # Folding is slow and the same pieces recur, so each is folded once, after its GRs are known.
+        by_piece: dict[str, list[int]] = defaultdict(list)
         for rank, entry in enumerate(entries):
-            pieces = f"{entry.title} {entry.subject} {entry.number}".split()
-            code = "".join(_terms(entry.code.replace("-", " ")))
-            for term in {f"#{code}", f"@{entry.department}", *chain.from_iterable(map(terms_of, pieces))}:
-                self._ranks[term].append(rank)
+            for piece in f"{entry.title} {entry.subject} {entry.number}".split():
+                by_piece[piece].append(rank)
+            code = (
+                entry.code
+                if _PLAIN_CODE.fullmatch(entry.code)
+                else "".join(_terms(entry.code.replace("-", " ")))
+            )
+            self._ranks[f"#{code}"].append(rank)
+            self._ranks[f"@{entry.department}"].append(rank)
+        while by_piece:
+            piece, ranks = by_piece.popitem()
+            for term in _terms(piece):
+                self._ranks[term] += ranks
         self._terms = sorted(self._ranks)
 
     def finds(self, query: str) -> bool:
@@ -60,7 +71,7 @@ class SearchIndex:
         first, size = "", 0
         pending: list[bytes] = []
         for term in self._terms:
-            item = to_json((term, _gaps(self._ranks[term])))
+            item = to_json((term, _gaps(sorted(set(self._ranks[term])))))
             if pending and size + len(item) > FILE_BYTES:
                 yield first, b"[%s]" % b",".join(pending)
                 first, size, pending = term, 0, []
@@ -73,13 +84,13 @@ class SearchIndex:
         by_letter = defaultdict(list)
         for term in self._terms:
             if term[0].isalpha() and len(term) > 2:
-                by_letter[term[0]].append((term, len(self._ranks[term])))
+                by_letter[term[0]].append((term, len(set(self._ranks[term]))))
         return by_letter
 
 
 def _terms(text: str) -> list[str]:
     """The words, without characters beyond U+FFFF, which JavaScript would sort in another order."""
-    kept = (word if word.isascii() else "".join(c for c in word if c <= "\uffff") for word in words(text))
+    kept = (_BEYOND_U_FFFF.sub("", word) for word in words(text))
     return [word[:_LONGEST_TERM] for word in kept if word]
 
 

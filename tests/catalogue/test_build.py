@@ -12,6 +12,7 @@ from dataclasses import replace
 import httpx
 import pytest
 from filelock import FileLock
+from pyarrow.parquet import read_table
 
 from benchmarks.browser import served
 from gr_pipeline.commands.site import BuildSite
@@ -62,10 +63,16 @@ def test_the_health_page_counts_only_verified_copies_as_verified(built):
     assert (len(health["chart"]), health["chart"][-1][1]) == (13, health["verified"])
 
 
-def test_the_table_has_every_gr(built):
+def test_the_tables_have_every_gr_and_its_citations(built):
     with zipfile.ZipFile(built.folder / "downloads/catalogue.csv.zip") as archive:
         rows = list(csv.DictReader(io.StringIO(archive.read("catalogue.csv").decode())))
     assert len(rows) == 44 and {record.key for record in built.past} < {row["unique_code"] for row in rows}
+    typed = {
+        row["unique_code"]: row
+        for row in read_table(built.folder / "downloads/catalogue.parquet").to_pylist()
+    }
+    first, second = built.past[0].key, built.past[6].key
+    assert (len(typed), typed[second]["cites"], len(typed[first]["cited_by"])) == (44, [first], 6)
 
 
 def test_a_new_build_replaces_its_own_files_and_a_failed_one_none(me):

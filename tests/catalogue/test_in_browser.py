@@ -189,7 +189,7 @@ def test_the_front_page_passes_over_a_date_in_the_future(visitor, built):
 
 
 def test_every_feed_and_download_is_there(visitor):
-    for view, fewest in (("departments", 6), ("downloads", 3)):
+    for view, fewest in (("departments", 6), ("downloads", 4)):
         visitor.open(f"?view={view}")
         files = visitor.links("#main a:is([href^=feeds], [download])")
         assert len(files) >= fewest

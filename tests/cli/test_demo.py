@@ -31,6 +31,9 @@ def test_the_demo_uses_neither_the_real_workspace_nor_the_real_settings(me, tmp_
     assert (me.files(), [service.count() for service in me.box.services]) == ({}, [0, 0, 0, 0])
     (scratch,) = tmp_path.glob("gr-pipeline-demo-*")
     assert len(list(scratch.glob("LFS/pdfs/*/*/*.pdf"))) == 11
+    site = json.loads((scratch / "export/site/site.json").read_text())
+    assert (site["made_up"], site["total"], all(site["changes"].values())) == (True, 54, True)
+    assert any(f"site --serve --root {scratch}" in note for note in result["notes"])
 
 
 @pytest.mark.slow
@@ -55,4 +58,8 @@ def test_the_wheel_works_outside_the_checkout(me, tmp_path):
     assert run("init")["status"] == "ok"
     assert run("daily")["counters"]["archive_uploaded"] == 2
     assert states(run("demo")) == THREE_WAYS
+    assert run("site")["counters"]["rows"] == 2
+    assert [
+        name for name in ("style.css", "views/gr.js") if not (home / "export/site/assets" / name).exists()
+    ] == []
     assert (home / ".prefect/prefect.db").exists()

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from gr_pipeline.sources.maharashtra.written_dates import DATE_LABEL, find_dates
 
@@ -39,6 +40,7 @@ def find_number(text: str) -> str | None:
     return number if re.search(r"\d", number) and len(number) <= _LONGEST else None
 
 
+@lru_cache(maxsize=1 << 14)  # many GRs cite the same few orders
 def number_key(number: str) -> str:
     """A form that is the same however a number is spaced, dotted or spelt, and whichever digits it uses."""
     text = re.sub("[\u200c\u200d]", "", unicodedata.normalize("NFKC", number)).casefold()
