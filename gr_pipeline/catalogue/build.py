@@ -10,13 +10,14 @@ from typing import get_args
 
 from pydantic_core import to_json
 
-from gr_pipeline.catalogue.citations import link_citations
+from gr_pipeline.catalogue.citations import Citations
 from gr_pipeline.catalogue.downloads import Downloads
 from gr_pipeline.catalogue.entries import Entry, copies_by_version, entry_of, event
 from gr_pipeline.catalogue.files import SiteFiles, present
 from gr_pipeline.catalogue.health import Health
 from gr_pipeline.catalogue.index import SearchIndex
 from gr_pipeline.catalogue.shell import write_shell
+from gr_pipeline.catalogue.spool import Spool
 from gr_pipeline.domain.changes import Kind
 from gr_pipeline.domain.citations import CitationLinks
 from gr_pipeline.domain.record import UNKNOWN_PARTITION
@@ -61,13 +62,7 @@ class CatalogueBuilder:
         """Write every file, and give the number of GRs."""
         files, entries, conventions = self._files, self._entries, self._context.conventions
         with tempfile.TemporaryFile() as scratch:
-            self._read_ledger(tables := Downloads(scratch))
-            entries.sort(key=lambda entry: (entry.date, entry.code), reverse=True)
-            downloads = tables.write(files, link_citations(entries))
-        files.blocks("rows", map(Entry.row, entries), BLOCK["rows"])
-        files.blocks("details", (entry.details for entry in entries), BLOCK["details"])
-        for entry in entries:
-            entry.details = b""  # room for the index
+            downloads = self._write_lists(Spool(scratch))
         index = SearchIndex(entries)
         index.write(files)
         runs = read_history(self._context.workspace.history)
@@ -81,11 +76,24 @@ class CatalogueBuilder:
         files.write("site.json", to_json(summary | {"build": files.name_build()}))
         return len(entries)
 
-    def _read_ledger(self, tables: Downloads) -> None:
+    def _write_lists(self, spool: Spool) -> list[dict[str, object]]:
+        """Read and rank the GRs, and write the files that list them. Gives the downloads."""
+        entries, tables = self._entries, Downloads(spool)
+        self._read_ledger(spool, tables)
+        entries.sort(key=lambda entry: (entry.date, entry.code), reverse=True)
+        citations = Citations(entries)
+        details = (citations.added_to(spool.get(entry.details), entry.code) for entry in entries)
+        self._files.blocks("rows", map(Entry.row, entries), BLOCK["rows"])
+        self._files.blocks("details", details, BLOCK["details"])
+        for entry in entries:
+            entry.cites.clear()  # room for the tables
+        return tables.write(self._files, citations.links)
+
+    def _read_ledger(self, spool: Spool, tables: Downloads) -> None:
         workspace, settings, unresolved = self._context.workspace, self._context.settings, CitationLinks()
         for record, facts in FactsStore(workspace.facts).beside(Ledger(workspace.ledger)):
             held = copies_by_version(record, settings)
-            entry = entry_of(record, facts, self._log.history(record.unique_code), held)
+            entry = entry_of(record, facts, self._log.history(record.unique_code), held, spool)
             self._entries.append(entry)
             self._listed_names[entry.department] = record.department_name
             self._health.count(record, (copy for _, copies in held for copy in copies))

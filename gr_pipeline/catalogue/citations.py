@@ -2,30 +2,37 @@
 
 from collections.abc import Sequence
 
-from pydantic_core import from_json
+from pydantic_core import to_json
 
 from gr_pipeline.catalogue.entries import Entry
 from gr_pipeline.domain.citations import CitationIndex, CitationLinks
 
 
-def link_citations(entries: Sequence[Entry]) -> CitationLinks:
-    """Add `cites` and `cited_by` to the details of entries that are in the order of their ranks.
+class Citations:
+    """The citations among entries that are in the order of their ranks.
 
-    A page shows each citation as written, so this needs more than `resolve_citations` gives.
+    A page links each citation as it is written, so this keeps more than `resolve_citations` gives.
     """
-    index = CitationIndex((entry.code, entry.number, entry.date) for entry in entries)
-    ranks = {entry.code: rank for rank, entry in enumerate(entries)}
-    links = CitationLinks()
-    for entry in filter(lambda entry: entry.cites, entries):
-        cites = dict.fromkeys(
-            (text, index.resolve(number, day, cited_by=entry.code) or "")
-            for text, number, day in from_json(entry.cites)
-        )
-        entry.add_detail("cites", [(text, ranks.get(code)) for text, code in cites])
-        entry.cites = b""
-        for target in dict.fromkeys(code for _, code in cites if code):
-            links.cites.setdefault(entry.code, []).append(target)
-            links.cited_by.setdefault(target, []).append(entry.code)
-    for target, citing in links.cited_by.items():
-        entries[ranks[target]].add_detail("cited_by", [ranks[code] for code in citing])
-    return links
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        index = CitationIndex((entry.code, entry.number, entry.date) for entry in entries)
+        self._ranks = {entry.code: rank for rank, entry in enumerate(entries)}
+        self._targets: dict[str, list[str | None]] = {}
+        self.links = CitationLinks()
+        for entry in entries:
+            targets = [index.resolve(number, day, cited_by=entry.code) for number, day in entry.cites]
+            if found := [*dict.fromkeys(filter(None, targets))]:
+                self._targets[entry.code], self.links.cites[entry.code] = targets, found
+                for target in found:
+                    self.links.cited_by.setdefault(target, []).append(entry.code)
+
+    def added_to(self, details: bytes, code: str) -> bytes:
+        """A GR's details with the ranks of the GRs that it cites, and of those that cite it."""
+        for name, codes in (
+            (b"targets", self._targets.get(code)),
+            (b"cited_by", self.links.cited_by.get(code)),
+        ):
+            if codes:
+                ranks = to_json([self._ranks.get(other or "") for other in codes])
+                details = b'%s,"%s":%s}' % (details[:-1], name, ranks)
+        return details

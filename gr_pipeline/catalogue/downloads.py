@@ -2,25 +2,32 @@
 
 import pickle
 from collections.abc import Iterator
-from typing import IO, Any, BinaryIO, cast
+from itertools import chain
+from typing import Any, BinaryIO, cast
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from gr_pipeline.catalogue.files import SiteFiles
+from gr_pipeline.catalogue.spool import Place, Spool
 from gr_pipeline.domain.citations import CitationLinks
 from gr_pipeline.reading.table import write_csv, write_parquet
 
+_ROWS_A_BATCH = 500
 _PATHS = {"csv": "downloads/catalogue.csv.zip", "parquet": "downloads/catalogue.parquet"}
 
 
 class Downloads:
-    """The rows of the tables. They wait in a scratch file until every citation can be resolved."""
+    """The rows of the tables. They wait in the spool until every citation can be resolved."""
 
-    def __init__(self, scratch: IO[bytes]) -> None:
-        self._scratch, self._count = scratch, 0
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._batches: list[Place] = []
+        self._pending: list[dict[str, Any]] = []
 
     def add(self, row: dict[str, Any]) -> None:
-        pickle.dump(row, self._scratch)
-        self._count += 1
+        self._pending.append(row)
+        if len(self._pending) == _ROWS_A_BATCH:
+            self._batches.append(self._spool.put(pickle.dumps(self._pending)))
+            self._pending = []
 
     def write(self, files: SiteFiles, links: CitationLinks) -> list[dict[str, object]]:
         """Describes each file for the downloads page."""
@@ -37,9 +44,8 @@ class Downloads:
         ]
 
     def _rows(self, links: CitationLinks) -> Iterator[dict[str, Any]]:
-        self._scratch.seek(0)
-        for _ in range(self._count):
-            row = pickle.load(self._scratch)
+        batches = (pickle.loads(self._spool.get(place)) for place in self._batches)
+        for row in chain(chain.from_iterable(batches), self._pending):
             code = row["unique_code"]
             row["cites"], row["cited_by"] = links.cites.get(code, []), links.cited_by.get(code, [])
             yield row

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from gr_pipeline.catalogue.files import present
+from gr_pipeline.catalogue.spool import Place, Spool
 from gr_pipeline.domain.changes import Change, gone_as, was_a_link
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.facts import Facts
@@ -20,7 +21,7 @@ Copy = dict[str, Any]  # holder, url and, if it has been, the day verified
 
 @dataclass(slots=True)
 class Entry:
-    """One GR. Every GR is held until it can be ranked, so the bulky parts are held as JSON."""
+    """One GR. Every GR is held until it can be ranked, so its details wait in the spool."""
 
     code: str
     date: str  # empty if unknown
@@ -29,8 +30,8 @@ class Entry:
     subject: str
     number: str
     gone: str | None
-    details: bytes
-    cites: bytes  # a list of text, number and date; empty if it cites nothing
+    details: Place
+    cites: list[tuple[str | None, str | None]]  # the number and date of each citation
 
     def row(self) -> bytes:
         always = {"code": self.code, "title": self.title, "department": self.department}
@@ -38,20 +39,22 @@ class Entry:
             always | present(date=self.date, subject=self.subject, number=self.number, gone=self.gone)
         )
 
-    def add_detail(self, name: str, value: object) -> None:
-        self.details = b'%s,"%s":%s}' % (self.details[:-1], name.encode(), to_json(value))
-
 
 def copies_by_version(record: GRInfo, settings: Settings) -> list[tuple[Version, list[Copy]]]:
     return [(version, _copies(version, settings)) for version in versions_of(record) or _unfetched(record)]
 
 
 def entry_of(
-    record: GRInfo, facts: Facts | None, history: list[Change], held: list[tuple[Version, list[Copy]]]
+    record: GRInfo,
+    facts: Facts | None,
+    history: list[Change],
+    held: list[tuple[Version, list[Copy]]],
+    spool: Spool,
 ) -> Entry:
     gone, portal = gone_as(history), record.newest_url
     portal = portal if is_web_address(portal) and was_a_link(portal) else ""
     may_answer = not gone and record.download.status in ("success", "not_attempted")
+    cites = facts.cites if facts else ()
     details = present(
         first_seen=record.first_seen_crawl_date,
         last_seen=record.last_seen_crawl_date,
@@ -60,8 +63,8 @@ def entry_of(
         versions=[_described(version, copies) for version, copies in held if version.pdf.ok or copies],
         history=[*map(event, history)],
         pages=facts and facts.pages,
+        cites=[cited.text for cited in cites],
     )
-    cites = [(cited.text, cited.number, cited.date) for cited in facts.cites] if facts else []
     return Entry(
         record.key,
         record.gr_date.isoformat() if record.gr_date else "",
@@ -70,8 +73,8 @@ def entry_of(
         one_line((facts and facts.subject) or ""),
         one_line((facts and facts.number) or ""),
         gone,
-        to_json(details),
-        to_json(cites) if cites else b"",
+        spool.put(to_json(details)),
+        [(cited.number, cited.date) for cited in cites],
     )
 
 

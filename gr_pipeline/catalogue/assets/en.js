@@ -10,7 +10,7 @@ export const en = {
   tagline: "{n} {grs} of {publisher}, free to search, read and cite.",
   search: "Search",
   searchLabel: "Search by words, number or code",
-  searchHint: "Words, {gr} number or code",
+  searchHint: "Words, number or code",
   tryThese: "Try",
   department: "{department}",
   allDepartments: "All {departments}",
@@ -105,7 +105,7 @@ export const en = {
 
   health: "Status",
   healthTitle: "The archive’s health",
-  healthIntro: "The aim is three copies of every PDF, each with a different holder. A copy counts as verified only once its holder has shown the same checksum as ours.",
+  healthIntro: "The aim is three copies of every PDF, each with a different holder. A copy counts as verified only once its holder has shown the same checksum as ours. Until then it is only on record.",
   inCatalogue: "{grs} in the catalogue",
   withCopy: "have a copy on record",
   withThree: "have three verified copies",

@@ -69,8 +69,9 @@ interface Details {
   versions?: Version[];
   history?: Change[];
   pages?: number;
-  /** Each as written, with the rank of the GR that it names. */
-  cites?: [string, number | null][];
+  /** The citations as written, and the rank of the GR that each names. */
+  cites?: string[];
+  targets?: (number | null)[];
   cited_by?: number[];
 }
 

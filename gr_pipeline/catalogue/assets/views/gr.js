@@ -19,7 +19,7 @@ export async function gr(parameters) {
   /** @type {Details} */
   const details = await item("details", site.block.details, ranks[chosen]);
   const [lead, second] = headings(row);
-  const citations = await Promise.all([cites(details.cites ?? []), citedBy(details.cited_by ?? [])]);
+  const citations = await Promise.all([cites(details), citedBy(details.cited_by ?? [])]);
   const content = h("article", { class: "gr" },
     h("div", { class: "head" },
       notice(row, details),
@@ -64,9 +64,11 @@ function facts(row, details) {
     (row.subject || row.number || details.cites) && h("p", { class: "small" }, t("extracted")));
 }
 
-/** @param {NonNullable<Details["cites"]>} cited */
-async function cites(cited) {
-  const items = await Promise.all(cited.map(async ([text, rank]) => {
+/** A citation with several dates is stored once for each. @param {Details} details */
+async function cites({ cites: texts = [], targets = [] }) {
+  const all = texts.map((text, at) => ({ text, rank: targets[at] ?? null }));
+  const cited = all.filter((one, at) => at === all.findIndex(({ text, rank }) => text === one.text && rank === one.rank));
+  const items = await Promise.all(cited.map(async ({ text, rank }) => {
     const written = h("p", { class: "second whole", lang: languageOf(text) }, text);
     if (rank === null) return h("li", {}, written);
     const [target] = await rows([rank]);
@@ -74,7 +76,7 @@ async function cites(cited) {
     entry.append(written);
     return entry;
   }));
-  const note = cited.some(([, rank]) => rank === null) && h("p", { class: "small" }, t("notMatched"));
+  const note = cited.some(({ rank }) => rank === null) && h("p", { class: "small" }, t("notMatched"));
   return items.length && section(t("cites"), note, list(items));
 }
 
