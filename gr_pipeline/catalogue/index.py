@@ -45,6 +45,8 @@ class SearchIndex:
             piece, ranks = by_piece.popitem()
             for term in _terms(piece):
                 self._ranks[term] += ranks
+        for ranks in self._ranks.values():
+            ranks[:] = dict.fromkeys(sorted(ranks))
         self._terms = sorted(self._ranks)
 
     def finds(self, query: str) -> bool:
@@ -71,7 +73,7 @@ class SearchIndex:
         first, size = "", 0
         pending: list[bytes] = []
         for term in self._terms:
-            item = to_json((term, _gaps(sorted(set(self._ranks[term])))))
+            item = to_json((term, _gaps(self._ranks[term])))
             if pending and size + len(item) > FILE_BYTES:
                 yield first, b"[%s]" % b",".join(pending)
                 first, size, pending = term, 0, []
@@ -84,7 +86,7 @@ class SearchIndex:
         by_letter = defaultdict(list)
         for term in self._terms:
             if term[0].isalpha() and len(term) > 2:
-                by_letter[term[0]].append((term, len(set(self._ranks[term]))))
+                by_letter[term[0]].append((term, len(self._ranks[term])))
         return by_letter
 
 
