@@ -18,6 +18,14 @@ def backfill(
     include_inherited: bool = False,
 ) -> State[Any]:
     """Bring every GR to three verified copies. Each task waits on another service, so they run at once."""
-    with flow_session("backfill", departments, limit=limit, time_budget=time_budget, max_bytes=max_bytes, keep=keep, include_inherited=include_inherited) as session:
+    with flow_session(
+        "backfill",
+        departments,
+        limit=limit,
+        time_budget=time_budget,
+        max_bytes=max_bytes,
+        keep=keep,
+        include_inherited=include_inherited,
+    ) as session:
         session.side_by_side(fetch, wayback, complete_items, verify)
     return state_of(session.result)

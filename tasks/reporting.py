@@ -4,7 +4,7 @@ import contextvars
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 from uuid import UUID
 
@@ -24,7 +24,6 @@ from gr_pipeline.domain.redaction import redact
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.progress import ProgressTracker
 from gr_pipeline.storage.run_files import RedactingFormatter
-from contextlib import ExitStack
 
 SECONDS_BETWEEN_UPDATES = 10.0
 _LAST_UPDATE_SECONDS = 1.0

@@ -1,5 +1,8 @@
 """One task for each stage, with the modes that it belongs to. These names are public."""
 
+from gr_pipeline.backfill.fetch import FillDataset
+from gr_pipeline.backfill.link import CompleteItems
+from gr_pipeline.backfill.verify import VerifyCopies
 from gr_pipeline.domain.result import Result
 from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.pipeline.crawl.daily import DailyCrawl
@@ -8,9 +11,6 @@ from gr_pipeline.pipeline.download import DownloadPdfs
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.runtime.session import Session
 from tasks.stage_task import stage_task
-from gr_pipeline.backfill.fetch import FillDataset
-from gr_pipeline.backfill.link import CompleteItems
-from gr_pipeline.backfill.verify import VerifyCopies
 
 
 @stage_task("crawl", "daily")

@@ -10,13 +10,13 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import TaskRun
 from prefect.states import Crashed
 
+from flows.backfill import backfill
 from flows.daily import daily
 from flows.headless.prefect_internals import finish_deliveries
 from flows.headless.request import CURRENT_REQUEST, Launch
 from flows.job import job
 from flows.monthly import monthly
 from flows.weekly import weekly
-from flows.backfill import backfill
 
 _FLOWS: dict[str, Flow[..., Any]] = {flow.name: flow for flow in (daily, weekly, monthly, backfill)}
 _FIRST_REPLY_SECONDS = 10

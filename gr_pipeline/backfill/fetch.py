@@ -87,7 +87,9 @@ class FillDataset(DownloadPdfs):
                 self._session.save()  # a file in the dataset is of no use without its hash in the ledger
                 editor, facts = DatasetEditor(self._context, sync), LedgerFacts(sha256_of=hashes)
                 # A file is replaced only by a sync, which also compares the two ledgers.
-                LfsSync(self._context, editor, facts, sync, ledger_is_behind=lambda: True).run(list(hashes), BATCH)
+                LfsSync(self._context, editor, facts, sync, ledger_is_behind=lambda: True).run(
+                    list(hashes), BATCH
+                )
                 self._verify(batch)
         except Failure as failure:
             self._loop.stop(failure)

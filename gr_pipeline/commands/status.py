@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
-from gr_pipeline.domain.lifecycle import CLOCK_SKEW
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.tally import Tally
 from gr_pipeline.reports.copies import report_copies
 from gr_pipeline.reports.status import StatusReport
 from gr_pipeline.runtime.context import Context
@@ -38,7 +36,6 @@ class Status:
             self._check(report, result)
         return result
 
-
     def _check(self, report: StatusReport, result: Result) -> None:
         tally, state, date_of = report.tally, report.state, self.context.conventions.date_of
         today = self.context.today()
@@ -63,8 +60,8 @@ class Status:
             alarm("no_monthly", state.monthly_completed_on or began, _DAYS_WITHOUT_MONTHLY, message)
         if self.context.has("dataset"):
             message = (
-                f"{tally.unsynced.total():,} new PDFs have not been seen on Hugging Face, the oldest for {{days}} days. "
-                "Run `gr-pipeline sync-hf` and read its errors; the next daily or weekly run then confirms them."
+                f"{tally.unsynced.total():,} new PDFs have not been seen on Hugging Face, the oldest for "
+                "{days} days. Run `gr-pipeline sync-hf` and read its errors; the next run then confirms them."
             )
             alarm("not_on_hub", min(tally.unsynced, default=None), _DAYS_WITHOUT_SYNC, message)
         for stage, since in state.failing_since.items():

@@ -6,13 +6,13 @@ from functools import cache
 
 from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.errors import Busy, RecordFault
+from gr_pipeline.domain.paths import in_earlier_dataset
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage import pdf_files
-from gr_pipeline.domain.paths import in_earlier_dataset
 
 log = logging.getLogger(__name__)
 

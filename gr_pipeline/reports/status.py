@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from gr_pipeline.domain import markdown
-from gr_pipeline.domain.lifecycle import CrawlState
+from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlState
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.tally import Tally
 from gr_pipeline.reports.trend import trend
@@ -14,8 +15,6 @@ from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.history import read_history
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.workspace import Workspace
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.domain.lifecycle import CLOCK_SKEW
 
 
 class StatusReport:

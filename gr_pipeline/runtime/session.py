@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager, suppress
-from contextvars import copy_context
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import TypeVar
 
 from gr_pipeline.domain.errors import Interrupted
-from contextvars import copy_context
 
 T = TypeVar("T")
 HEARTBEAT = 0.05

@@ -4,11 +4,10 @@ from datetime import date, datetime, timedelta
 from itertools import count, groupby
 
 from gr_pipeline.domain.errors import Failure, Interrupted
-from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
+from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import Department, ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.pipeline.crawl.base import Crawl
 from gr_pipeline.ports import Listing
-from gr_pipeline.domain.lifecycle import CLOCK_SKEW
 
 MOST_CATCH_UP_PAGES = 30
 FIRST_VISIT_REACH = timedelta(days=7)
