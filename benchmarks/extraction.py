@@ -18,9 +18,10 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from benchmarks.extraction_samples import PdfSample, TextSample, pdf_samples, text_samples
+from gr_pipeline.domain.citations import CitationIndex
 from gr_pipeline.extraction import Method
 from gr_pipeline.extraction.document import extract
-from gr_pipeline.sources.maharashtra.citations import Citation, CitationIndex
+from gr_pipeline.sources.maharashtra.citations import Citation
 from gr_pipeline.sources.maharashtra.first_page import read_facts
 
 SAME_SUBJECT = 0.9  # the similarity, by characters, at which two subjects count as one

@@ -8,7 +8,7 @@ from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
-from gr_pipeline.domain.text import searchable
+from gr_pipeline.domain.text import fold
 from gr_pipeline.domain.versions import Version, wanted_versions
 from gr_pipeline.reading.reader import Reader, check_limit, newest_first
 from gr_pipeline.reading.table import summary
@@ -25,7 +25,7 @@ class Search:
     context: Context
 
     def run(self, words: str, selection: Selection = EVERYTHING, *, limit: int | None = None) -> Result:
-        if not searchable(words).split() and selection == EVERYTHING:
+        if not fold(words).split() and selection == EVERYTHING:
             raise UsageError("Give a word to look for, as in `gr-pipeline search scholarship`, or a filter.")
         result, log = Result(command="search"), ChangeLog(self.context.workspace.changes)
         result.start_counting("matches")
@@ -50,7 +50,7 @@ class Show:
     context: Context
 
     def run(self, code: str) -> Result:
-        if not searchable(code).strip():
+        if not fold(code).strip():
             raise UsageError("Give a GR's code, as in `gr-pipeline show 202502071931296233`.")
         records, log = Reader(self.context).show(code), ChangeLog(self.context.workspace.changes)
         result = Result(command="show", counters={"records": len(records)})

@@ -5,12 +5,20 @@ from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from gr_pipeline.domain.listing import Department, ListedGR
 
 if TYPE_CHECKING:
     from gr_pipeline.domain.record import GRInfo
+
+
+class StatedFacts(Protocol):
+    """What a document's text says about the document."""
+
+    def row_fields(self) -> dict[str, Any]: ...
+
+    def names_only_other_codes(self, own_code: str) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,8 @@ class Conventions:
     item_prefix: str
     item_collection: str
     item_metadata: Callable[["GRInfo"], dict[str, str | list[str]]]
+    read_facts: Callable[[Sequence[str]], StatedFacts]  # from the text of each page
+    number_key: Callable[[str], str]  # a document's number, in the form that all its spellings share
 
     def date_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()

@@ -1,4 +1,4 @@
-"""Titles as a search compares them, and as formats that cannot hold every character get them."""
+"""Text as a search compares it, and as formats that cannot hold every character get it."""
 
 import re
 import unicodedata
@@ -8,15 +8,39 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 # XML cannot hold most of these, and some reader takes each of the others for the end of a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _STARTS_A_FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]")
+_SAME_AS = {
+    **{chr(0x0966 + digit): str(digit) for digit in range(10)},
+    **dict.fromkeys("\u2010\u2012\u2013\u2014\u2015\u2212", "-"),
+    **dict.fromkeys("\u2018\u2019", "'"),
+    **dict.fromkeys("\u201c\u201d", '"'),
+    # Keyboards give each of these Marathi letters either as one character or as two.
+    **dict.fromkeys("\u0972\u090d", "\u0905\u0945"),  # ॲ and ऍ
+    "\u0911": "\u0905\u0949",  # ऑ
+    "\u0931": "\u0930",  # the eyelash ra, whose other form has a joiner
+}
+_HAS_ANOTHER_FORM = re.compile(f"[{''.join(_SAME_AS)}]")
+WORD_CHARACTER = r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963])"  # in JavaScript, [\p{L}\p{M}\p{N}]
+_HYPHENATED = re.compile(rf"{WORD_CHARACTER}+(?:-{WORD_CHARACTER}+)*")
 
 
-def searchable(text: str) -> str:
-    """One form for every case, Unicode form and use of joiners. Vowel signs stay: they change a word."""
+def fold(text: str) -> str:
+    """One form for every case, Unicode form, joiner, dash and script of digits. Vowel signs stay.
+
+    The steps: drop invisible characters, NFKC, fold the case, NFC, and replace each of `_SAME_AS`.
+    """
     if text.isascii():
         return text.lower()
     folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
-    # Marathi's eyelash ra is typed either with a joiner or with a letter of its own.
-    return unicodedata.normalize("NFC", folded).replace("\u0931\u094d", "\u0930\u094d")
+    return _HAS_ANOTHER_FORM.sub(lambda found: _SAME_AS[found[0]], unicodedata.normalize("NFC", folded))
+
+
+def words(text: str) -> list[str]:
+    """The folded words. One with hyphens gives its parts and then, unless it has a digit, them joined."""
+    found = []
+    for word in _HYPHENATED.findall(fold(text)):
+        parts = word.split("-")
+        found += parts if len(parts) == 1 or re.search("[0-9]", word) else [*parts, "".join(parts)]
+    return found
 
 
 def one_line(text: str) -> str:

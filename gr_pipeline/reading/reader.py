@@ -10,7 +10,7 @@ from gr_pipeline.domain.changes import Change, Kind
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.selection import EVERYTHING, Selection
-from gr_pipeline.domain.text import searchable
+from gr_pipeline.domain.text import fold
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.change_log import ChangeLog
@@ -26,9 +26,9 @@ class Reader:
 
     def records(self, words: str = "", selection: Selection = EVERYTHING) -> Iterator[GRInfo]:
         """The chosen GRs whose title has every word, one at a time and in the ledger's order."""
-        wanted = searchable(words).split()
+        wanted = fold(words).split()
         for record in Ledger(self._workspace.ledger):
-            title = searchable(record.title)
+            title = fold(record.title)
             for word in wanted:
                 if word not in title:
                     break

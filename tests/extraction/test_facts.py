@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gr_pipeline.sources.maharashtra.citations import CitationIndex
+from gr_pipeline.domain.citations import CitationIndex
 from gr_pipeline.sources.maharashtra.first_page import read_facts
 from gr_pipeline.sources.maharashtra.gr_numbers import number_key
 from gr_pipeline.sources.maharashtra.written_dates import find_dates

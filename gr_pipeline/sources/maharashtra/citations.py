@@ -1,12 +1,11 @@
-"""Reads the list of earlier orders that a GR rests on, and finds the GRs that it names."""
+"""Reads the list of earlier orders that a GR rests on."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from gr_pipeline.sources.maharashtra.gr_numbers import find_number, number_key
+from gr_pipeline.sources.maharashtra.gr_numbers import find_number
 from gr_pipeline.sources.maharashtra.written_dates import WrittenDate, find_dates
 
 LIST_HEADING = re.compile(
@@ -38,28 +37,6 @@ class Citation:
     text: str
     number: str | None
     date: str | None
-
-
-class CitationIndex:
-    """Finds the GR that a citation names. It is built from each GR's code, number and ISO date."""
-
-    def __init__(self, grs: Iterable[tuple[str, str | None, str | None]]) -> None:
-        self._codes: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for code, number, date in grs:
-            if key := citation_key(number, date):
-                self._codes[key].add(code)
-
-    def resolve(self, number: str | None, date: str | None, *, cited_by: str | None = None) -> str | None:
-        """The code of the one GR with this number and date, unless that is the citing GR itself."""
-        key = citation_key(number, date)
-        codes = self._codes.get(key, set()) if key else set()
-        return next(iter(codes)) if len(codes) == 1 and cited_by not in codes else None
-
-
-def citation_key(number: str | None, date: str | None) -> tuple[str, str] | None:
-    """What a citation and its target share, or None if either part is missing or partly unread."""
-    key = number_key(number or "")
-    return (key, date) if key and date and "\ufffd" not in key else None
 
 
 def read_citations(pages: Sequence[str], own_number: str | None = None) -> tuple[Citation, ...]:

@@ -1,9 +1,23 @@
 """Maharashtra's naming rules, as the rest of the program gets them."""
 
+from collections.abc import Sequence
 from datetime import timedelta, timezone
 
-from gr_pipeline.domain.conventions import Conventions
+from gr_pipeline.domain.conventions import Conventions, StatedFacts
 from gr_pipeline.sources.maharashtra import departments, items, keys
+
+
+def _read_facts(pages: Sequence[str]) -> StatedFacts:
+    from gr_pipeline.sources.maharashtra.first_page import read_facts  # its patterns are slow to compile
+
+    return read_facts(pages)
+
+
+def _number_key(number: str) -> str:
+    from gr_pipeline.sources.maharashtra.gr_numbers import number_key
+
+    return number_key(number)
+
 
 CONVENTIONS = Conventions(
     timezone=timezone(timedelta(hours=5, minutes=30)),
@@ -19,4 +33,6 @@ CONVENTIONS = Conventions(
     item_prefix="in.gov.maharashtra.gr.",
     item_collection=items.COLLECTION,
     item_metadata=items.item_metadata,
+    read_facts=_read_facts,
+    number_key=_number_key,
 )
