@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 COMMANDS := init demo daily weekly monthly backfill job-gr-site job-wayback job-archive requeue runs \
 	status status-readme validate migrate adopt baseline-ledger append-ledger import-pdfs \
 	backfill-lfs-path sync-hf commit-push doctor scan sort plan download audit \
-	changes export search show ui deploy
+	changes export extract search show ui deploy
 
 .DEFAULT_GOAL := help
 .PHONY: help setup test test-slow check format lock bench soak $(COMMANDS)

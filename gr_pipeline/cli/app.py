@@ -1,13 +1,19 @@
 """The application, and the options that several commands share."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from cyclopts import App, Group, Parameter
+from cyclopts import App, Group, Parameter, Token, convert
 
+from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.dates import typed_date
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import State
 from gr_pipeline.runtime.context import Context
 
@@ -28,16 +34,37 @@ START, RUN, LOOK, MOVE, PUBLISH, KEEP, READ, PREFECT = (
     )
 )
 
+
+def any_case(kind: Any, tokens: Sequence[Token]) -> Any:
+    """Reads a choice, such as `--format CSV`, in either case."""
+    return convert(kind, [token.evolve(value=token.value.lower()) for token in tokens])
+
+
+def _day(_kind: Any, tokens: Sequence[Token]) -> date:
+    return typed_date(tokens[0].value)
+
+
+def department_notes(arguments: Sequence[str]) -> list[str]:
+    """What to tell the user about the departments that a command line names."""
+    pieces, notes = [piece for argument in arguments for piece in argument.split("=", 1)], []
+    for flag, typed in pairwise(pieces):
+        with suppress(UsageError):
+            notes += [conventions_of().department_note(typed)] if flag == "--department" else []
+    return list(filter(None, notes))
+
+
 DryRun = Annotated[bool, Parameter(help="Say what would be done, and write nothing.")]
 NoPrefect = Annotated[bool, Parameter(help="Run the same stages without Prefect.")]
 Departments = Annotated[
-    tuple[str, ...], Parameter(name="--department", help="Only this department, by short code. Repeatable.")
+    tuple[str, ...], Parameter(name="--department", help="Only this department, by code or name. Repeatable.")
 ]
 States = Annotated[
     tuple[State, ...], Parameter(name="--state", help="Only records in this state. Repeatable.")
 ]
-Since = Annotated[date | None, Parameter(help="Only from this day on (YYYY-MM-DD).")]
-Until = Annotated[date | None, Parameter(help="Only up to this day (YYYY-MM-DD).")]
+Since = Annotated[
+    date | None, Parameter(converter=_day, help="Only from this day on: 2026-01-25 or 25-01-2026.")
+]
+Until = Annotated[date | None, Parameter(converter=_day, help="Only up to this day.")]
 TimeBudget = Annotated[str, Parameter(help="Stop cleanly after this long, as in 5h or 90m.")]
 
 

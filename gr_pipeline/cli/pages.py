@@ -21,7 +21,7 @@ def laid_out(result: Result, layout: Layout, *, as_json: bool) -> Result:
     """For a person, the result's tables become lines of text."""
     if as_json:
         return result
-    return result.model_copy(update={"tables": {}, "counters": {}, "notes": list(layout(result))})
+    return result.model_copy(update={"tables": {}, "counters": {}, "notes": [*layout(result), *result.notes]})
 
 
 def search_page(result: Result) -> Iterator[str]:
@@ -29,6 +29,7 @@ def search_page(result: Result) -> Iterator[str]:
         facts = (str(row["gr_date"] or "undated"), row["unique_code"], row["department_code"], row["gone"])
         yield _wrapped("  ".join(filter(None, facts)))
         yield _wrapped(row["title"], "  ")
+        yield from (_wrapped(row[field], "  ") for field in ("subject", "number") if row[field])
         yield ""
     yield _total(result, "GR")
     if result.tables["records"]:
@@ -54,10 +55,44 @@ def show_page(result: Result) -> Iterator[str]:
         yield _wrapped(record.title or "(no title)")
         yield ""
         yield from _facts(record, row)
+        yield from _extracted(row["facts"])
         yield "\nRead it"
         yield from _places(record, row)
         yield "\nHistory"
         yield from _history(record, [*map(Change.model_validate, row["changes"])])
+        yield "\nCite it"
+        yield f"  {one_line(row['citation'])}"  # never broken, so that it can be copied
+
+
+def text_page(result: Result) -> Iterator[str]:
+    for row in result.tables["records"]:
+        if pages := row["text"]:
+            yield f"{row['unique_code']}, as a machine read it. The PDF is the authority."
+            for number, page in enumerate(pages, start=1):
+                yield f"\n--- Page {number} of {len(pages)} ---"
+                yield page or "(This page is empty, or could not be read.)"
+
+
+def _extracted(facts: dict[str, Any] | None) -> Iterator[str]:
+    if not facts:
+        return
+    yield "\nFrom the PDF, as a machine read it"
+    unread = facts["read"].count("unreadable")
+    pages = facts["pages"] and f"{facts['pages']}{f', of which {unread} could not be read' if unread else ''}"
+    lines = [("Not read", facts["error"]), ("Subject", facts["subject"]), ("Number", facts["number"])]
+    lines += [("Pages", pages), *(("Signed by", _signature(each)) for each in facts["signatures"])]
+    lines += [
+        ("Cites", f"{cited['unique_code']}: {cited['text']}" if cited["unique_code"] else cited["text"])
+        for cited in facts["cites"]
+    ]
+    lines += [("Cited by", f"{gr['unique_code']}: {gr['title']}") for gr in facts["cited_by"]]
+    yield from (_labelled(label, text) for label, text in dict.fromkeys(lines) if text)
+
+
+def _signature(signature: dict[str, Any]) -> str:
+    who = ", ".join(filter(None, (signature["signer"] or "an unnamed signer", signature["time"])))
+    extent = "the whole file" if signature["covers_whole_file"] else "only a part of the file"
+    return f"{who} (covers {extent}; validity not checked)"
 
 
 def _facts(record: GRInfo, row: dict[str, Any]) -> Iterator[str]:

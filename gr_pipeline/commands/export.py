@@ -1,7 +1,7 @@
 """Writing `GRs.json` and the feeds, or a table. It only reads the ledger, so it takes no lock."""
 
 import filecmp
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -10,22 +10,25 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from gr_pipeline.domain.citations import resolve_citations
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
 from gr_pipeline.reading.feeds import Feeds
 from gr_pipeline.reading.grs_json import legacy_row, write_json
-from gr_pipeline.reading.table import flat_row, write_csv, write_xlsx
+from gr_pipeline.reading.table import flat_row, write_csv, write_parquet, write_xlsx
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.atomic import atomic_file, write_if_changed
 from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.facts import FactsStore
 from gr_pipeline.storage.ledger import Ledger
 
 WINDOW = timedelta(days=365)
 GITHUB_LIMIT = 100 * 1024 * 1024
 ExportRow = dict[str, Any]
-_WRITERS = {"json": write_json, "csv": write_csv, "xlsx": write_xlsx}
+MadeRow = tuple[GRInfo, ExportRow]
+_WRITERS = {"json": write_json, "csv": write_csv, "xlsx": write_xlsx, "parquet": write_parquet}
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,12 @@ class Export:
         records: Iterable[GRInfo] = Ledger(workspace.ledger)
         if feeds := Feeds(settings, log) if path == self._shared else None:
             records = map(feeds.consider, records)
-        make_row: Callable[[GRInfo], ExportRow] = partial(flat_row, settings=settings, log=log)
-        takes: Callable[[GRInfo], bool] = selection.takes
         if format == "json":
-            make_row, takes = partial(legacy_row, settings=settings), _within_window(selection, start)
-        rows = _oldest_first(filter(takes, records), make_row, result)
+            chosen = filter(_within_window(selection, start), records)
+            made = ((record, legacy_row(record, settings=settings)) for record in chosen)
+        else:
+            made = self._flat_rows(filter(selection.takes, records), log)
+        rows = _oldest_first(made, result)
 
         if dry_run:
             result.note(f"Would write {sum(1 for _ in rows):,} GRs to {path}")
@@ -67,6 +71,13 @@ class Export:
         elif format == "json" and output is None:
             result.note("This selection is narrower than the shared GRs.json, which is left as it is.")
         return result
+
+    def _flat_rows(self, records: Iterable[GRInfo], log: ChangeLog) -> Generator[MadeRow, None, None]:
+        workspace = self.context.workspace
+        store = FactsStore(workspace.facts)
+        citations = resolve_citations(store.beside(Ledger(workspace.ledger)) if store.files() else ())
+        for record, facts in store.beside(records):
+            yield record, flat_row(record, facts, citations, self.context.settings, log)
 
     @property
     def _shared(self) -> Path:
@@ -127,12 +138,10 @@ def _within_window(selection: Selection, start: date) -> Callable[[GRInfo], bool
     return lambda record: (record.gr_date or record.first_seen_crawl_date) >= since and others.takes(record)
 
 
-def _oldest_first(
-    records: Iterable[GRInfo], make_row: Callable[[GRInfo], ExportRow], result: Result
-) -> Iterator[ExportRow]:
+def _oldest_first(made: Iterable[MadeRow], result: Result) -> Iterator[ExportRow]:
     """The ledger comes year by year, so only one year's rows are held at a time."""
-    for _, year in groupby(records, key=lambda record: record.partition):
-        rows = [(record.gr_date or date.min, record.unique_code, make_row(record)) for record in year]
+    for _, year in groupby(made, key=lambda pair: pair[0].partition):
+        rows = [(record.gr_date or date.min, record.unique_code, row) for record, row in year]
         result.count("rows", len(rows))
         rows.sort(reverse=True)
         while rows:

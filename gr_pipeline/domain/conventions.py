@@ -34,6 +34,8 @@ class Conventions:
     department_code: Callable[[str, str], str]  # from a row's stored code and name
     department_name: Callable[[str, str], str]  # likewise
     chosen_department: Callable[[str], str]  # from what a user typed
+    department_note: Callable[[str], str]  # what the user who typed that should know, or ""
+    chosen_key: Callable[[str], str]  # from a code, or an address with one, that a user typed
     department_of: Callable[[str, Sequence[Department]], Department | None]  # from a listed name
     item_prefix: str
     item_collection: str

@@ -5,6 +5,9 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.text import fold
+
 _MONTHS = "january february march april may june july august september october november december"
 _TIME = re.compile(r"(?:T|\s+)\d{1,2}:\d\d.*")
 _PIECE = re.compile(r"(\d+)(?:st|nd|rd|th)?|([^\W\d_]+)")
@@ -27,6 +30,15 @@ def read_date(text: str) -> date | None:
         if len(year) == len("YYYY"):
             return date(int(year), _month(month), int(day))
     return None
+
+
+def typed_date(text: str) -> date:
+    """A date that a user typed. Raises `UsageError` for what is not one."""
+    with suppress(ValueError):
+        return date.fromisoformat(text)
+    if day := read_date(fold(text)):
+        return day
+    raise UsageError(f"{text!r} is not a date. Write it as in 2026-01-25, or day first as in 25-01-2026.")
 
 
 def order_of(text: str, code: str) -> int:

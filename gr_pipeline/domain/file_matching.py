@@ -1,12 +1,15 @@
 """Which GR a local file belongs to, where it should lie, and which PDFs a machine still needs."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 from urllib.parse import unquote
 
 from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.paths import beside, pdf_path
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import Version, first_version, version_with, wanted_versions
@@ -35,9 +38,40 @@ def candidates(file: LocalPdf, relatives: Callable[[str], list[GRInfo]]) -> list
     """The GRs that a file's name may stand for: one, unless several share its code and nothing decides."""
     stem = _COPY_MARKS.sub("", file.name)
     for code in dict.fromkeys((_VERSION_MARK.sub("", stem), stem)):
-        if code and (found := relatives(conventions_of().stored_base(code))):
+        if code and (
+            found := relatives(conventions_of().stored_base(code))
+            or relatives(conventions_of().chosen_key(code))
+        ):
             return _narrowed(found, file, code)
     return []
+
+
+class PortalNames:
+    """Finds GRs by their file's name on the portal, which for some old ones holds no code."""
+
+    def __init__(self, records: Iterable[GRInfo]) -> None:
+        self._records = records
+
+    def candidates(self, file: LocalPdf, get: Callable[[str], GRInfo]) -> list[GRInfo]:
+        """The first call reads every record."""
+        return _narrowed(list(map(get, self._keys.get(_stem(file.name), ()))), file, "")
+
+    @cached_property
+    def _keys(self) -> dict[str, list[str]]:
+        keys = defaultdict(list)
+        for record in self._records:
+            for stem in _portal_stems(record):
+                if stem and stem != record.base_key:
+                    keys[stem].append(record.unique_code)
+        return keys
+
+
+def _portal_stems(record: GRInfo) -> set[str]:
+    return {_stem(plain_path(url).rpartition("/")[2]) for url in record.urls}
+
+
+def _stem(name: str) -> str:
+    return _COPY_MARKS.sub("", name).lower()
 
 
 def name_order(path: str) -> tuple[str, int]:

@@ -3,15 +3,17 @@
 import re
 
 from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.text import fold
 
 _NUMBER = r"[0-9]{1,15}(?:\.[0-9]+)?"
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_UNIT_IN_WORDS = re.compile(r"(?<![a-z])(?:day|hour|hr|minute|min|second|sec)s?(?![a-z])")
 _BYTES_IN = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "t": 1000**4}
 
 
 def parse_duration(text: str) -> float:
-    """The seconds in `5h`, `1h30m` or `45s`. A bare number is seconds."""
-    typed = text.lower().replace(" ", "")
+    """The seconds in `5h`, `1h30m`, `30min` or `2 hours`. A bare number is seconds."""
+    typed = _UNIT_IN_WORDS.sub(lambda unit: unit[0][0], fold(text)).replace(" ", "")
     if re.fullmatch(_NUMBER, typed):
         return float(typed)
     if not re.fullmatch(f"({_NUMBER}[dhms])+", typed):
@@ -21,7 +23,7 @@ def parse_duration(text: str) -> float:
 
 def parse_size(text: str) -> int:
     """The bytes in `500MB`, `2.5GB` or `1GiB`. A bare number is bytes."""
-    parts = re.fullmatch(f"({_NUMBER})(?:([kmgt])(i?))?b?", text.lower().replace(" ", ""))
+    parts = re.fullmatch(f"({_NUMBER})(?:([kmgt])(i?))?b?", fold(text).replace(" ", ""))
     if not parts:
         raise UsageError(f"{text!r} is not a size. Write it as in 500MB or 2GB.")
     unit = parts[2] or ""

@@ -27,9 +27,7 @@ class Selection:
         object.__setattr__(
             self, "departments", tuple(map(conventions_of().chosen_department, self.departments))
         )
-        object.__setattr__(
-            self, "codes", tuple(conventions_of().normal_key(code.strip()) for code in self.codes)
-        )
+        object.__setattr__(self, "codes", tuple(map(conventions_of().chosen_key, self.codes)))
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
         if self.part and not 1 <= self.part[0] <= self.part[1]:

@@ -43,6 +43,11 @@ def words(text: str) -> list[str]:
     return found
 
 
+def plain_words(text: str) -> list[str]:
+    """The folded words of a name, each without its hyphens."""
+    return [word.replace("-", "") for word in _HYPHENATED.findall(fold(text))]
+
+
 def one_line(text: str) -> str:
     """With a space for each control character and line separator."""
     return _UNSAFE.sub(" ", text)

@@ -1,4 +1,4 @@
-"""The dataset's `README.md`. We own its `default` config and its features; all else is the owner's."""
+"""The dataset's `README.md`. We own its `default` and `text` configs and their features; all else is the owner's."""
 
 import re
 from typing import Any
@@ -7,6 +7,7 @@ import yaml
 
 from gr_pipeline.domain.columns import Columns
 from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.storage.texts import TEXT_FEATURES, TEXT_FILES
 from gr_pipeline.storage.workspace import LEDGER_FOLDER
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
@@ -27,6 +28,8 @@ ledger = load_dataset("{repo}", split="train")
 |---|---|
 | `import/grinfo/` | The ledger, a JSONL file for each year. Keep `unique_code` a string |
 | `import/documents/changes/` | GRs that the portal altered or withdrew |
+| `import/documents/facts/` | Each PDF's subject, number, citations and signatures, machine-extracted |
+| `LFS/text/` | Each PDF's text, machine-extracted: the `text` configuration. The PDF is the authority |
 | `LFS/pdfs/` | The PDFs. A row names its own in `lfs_path`, and its hash in `download.sha256` |
 | `LFS/html/`, `LFS/runs/` | The portal's pages as they were received, and each run's log |
 
@@ -34,15 +37,20 @@ ledger = load_dataset("{repo}", split="train")
 """
 
 
-def updated_card(card: bytes, columns: Columns, repo: str) -> bytes:
+def updated_card(card: bytes, columns: Columns, repo: str, *, has_texts: bool = False) -> bytes:
     """`card` itself if it already says what it should, so that its layout and comments stay too."""
     metadata, text = _split(card)
-    wanted = (metadata if text.strip() else _FIRST_METADATA | metadata) | {
-        "configs": _with_default(
-            metadata.get("configs"), data_files=[{"split": "train", "path": f"{LEDGER_FOLDER}/*.jsonl"}]
-        ),
-        "dataset_info": _with_default(metadata.get("dataset_info"), features=columns.features()),
-    }
+    wanted = dict(metadata if text.strip() else _FIRST_METADATA | metadata)
+    ours = {"default": (f"{LEDGER_FOLDER}/*.jsonl", columns.features())}
+    if has_texts:  # a config without files cannot be loaded
+        ours["text"] = (TEXT_FILES, TEXT_FEATURES)
+    wanted["configs"] = _with_ours(
+        metadata.get("configs"),
+        {name: {"data_files": [{"split": "train", "path": path}]} for name, (path, _) in ours.items()},
+    )
+    wanted["dataset_info"] = _with_ours(
+        metadata.get("dataset_info"), {name: {"features": features} for name, (_, features) in ours.items()}
+    )
     if wanted == metadata:
         return card
     header = yaml.safe_dump(wanted, sort_keys=False, allow_unicode=True)
@@ -61,8 +69,10 @@ def _split(card: bytes) -> tuple[dict[str, Any], str]:
     return metadata, text[header.end() :] if header else text
 
 
-def _with_default(configs: object, **ours: object) -> list[Any]:
-    """Give the config named `default` these values, beside any configs that the owner has added."""
+def _with_ours(configs: object, ours: dict[str, dict[str, Any]]) -> list[Any]:
+    """Give the configs named in `ours` these values, beside any configs that the owner has added."""
     entries = configs if isinstance(configs, list) else [configs] if configs else []
-    others = [it for it in entries if isinstance(it, dict) and it.get("config_name", "default") != "default"]
-    return [{"config_name": "default", **ours}, *others]
+    others = [
+        it for it in entries if isinstance(it, dict) and it.get("config_name", "default") not in list(ours)
+    ]
+    return [*({"config_name": name, **values} for name, values in ours.items()), *others]

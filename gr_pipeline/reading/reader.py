@@ -1,20 +1,27 @@
-"""Looking things up in the ledger and the change log: offline, with no index and no lock."""
+"""Looking things up in the ledger, the facts and the change log: offline, with no index and no lock."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 from gr_pipeline.domain.changes import Change, Kind
 from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.facts import Facts
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.selection import EVERYTHING, Selection
-from gr_pipeline.domain.text import fold
+from gr_pipeline.reading.citations import Citations, citations_of
+from gr_pipeline.reading.finder import Finder
+from gr_pipeline.reading.query import Query
+from gr_pipeline.reading.text import text_of
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.facts import FactsStore
 from gr_pipeline.storage.ledger import Ledger
+
+T = TypeVar("T")
 
 
 class Reader:
@@ -25,35 +32,33 @@ class Reader:
         self._workspace = self._context.workspace
 
     def records(self, words: str = "", selection: Selection = EVERYTHING) -> Iterator[GRInfo]:
-        """The chosen GRs whose title has every word, one at a time and in the ledger's order."""
-        wanted = fold(words).split()
-        for record in Ledger(self._workspace.ledger):
-            title = fold(record.title)
-            for word in wanted:
-                if word not in title:
-                    break
-            else:
-                if selection.takes(record):
-                    yield record
+        """The chosen GRs that match the words, one at a time and in the ledger's order."""
+        query = Query(words)
+        if query.is_empty:
+            return filter(selection.takes, Ledger(self._workspace.ledger))
+        return (hit.record for hit in Finder(self._workspace).matching(query) if selection.takes(hit.record))
 
     def search(
         self, words: str, selection: Selection = EVERYTHING, *, limit: int | None = None
     ) -> list[GRInfo]:
         """The same GRs, newest first."""
-        return newest_first(self.records(words, selection), limit)
+        return newest(self.records(words, selection), limit, lambda record: record)
 
     def show(self, code: str) -> list[GRInfo]:
-        """The GR with this code, then any others that the portal listed under it. Empty if none."""
-        key = self._context.conventions.normal_key(code.strip())
-        base = self._context.conventions.stored_base(key)
-        # Nearly every key is a plain number, and the test for that is much cheaper than the key rule.
-        found = [
-            record
-            for record in Ledger(self._workspace.ledger)
-            if (record.unique_code.startswith(base) or not record.unique_code.isdecimal())
-            and record.base_key == base
-        ]
-        return sorted(found, key=lambda record: (record.key != key, record.unique_code))
+        """The GR with this code or address, then any others listed under its code. Empty if none."""
+        return Finder(self._workspace).with_code(code)
+
+    def facts(self, record: GRInfo) -> Facts | None:
+        """What a machine read from the GR's newest PDF, or None if it has not been read."""
+        return FactsStore(self._workspace.facts).of(record)
+
+    def citations(self, record: GRInfo) -> Citations:
+        """The GRs that it cites, and those that cite it."""
+        return citations_of(self._workspace, record, self.facts(record))
+
+    def text(self, record: GRInfo) -> list[str]:
+        """Its pages, from the text file or else the PDF. Raises `GRError` if neither is on this machine."""
+        return text_of(self._context, record, self.facts(record))
 
     def changes(self, selection: Selection = EVERYTHING, *, kinds: Iterable[str] = ()) -> list[Change]:
         """Events, newest first. The selection's dates are those of the events, not of the GRs."""
@@ -76,12 +81,17 @@ class Reader:
         return links_to_copies(record, self._context.settings)
 
 
-def newest_first(records: Iterable[GRInfo], limit: int | None) -> list[GRInfo]:
-    """Reads `records` to its end, and holds no more than `limit` of them."""
+def newest(entries: Iterable[T], limit: int | None, record_of: Callable[[T], GRInfo]) -> list[T]:
+    """Newest first. Reads `entries` to its end, and holds no more than `limit` of them."""
+
+    def recency(entry: T) -> tuple[date, str]:
+        record = record_of(entry)
+        return record.gr_date or date.min, record.unique_code
+
     check_limit(limit)
     if limit is None:
-        return sorted(records, key=_recency, reverse=True)
-    return heapq.nlargest(max(limit, 1), records, key=_recency)[:limit]
+        return sorted(entries, key=recency, reverse=True)
+    return heapq.nlargest(max(limit, 1), entries, key=recency)[:limit]
 
 
 def check_limit(limit: int | None) -> None:
@@ -93,7 +103,3 @@ def _departments(change: Change) -> set[str]:
     """A move concerns the department that the GR left and the one that it joined."""
     moved = (change.before.get("department"), change.after.get("department"))
     return {change.department_code, *filter(None, moved)}
-
-
-def _recency(record: GRInfo) -> tuple[date, str]:
-    return record.gr_date or date.min, record.unique_code

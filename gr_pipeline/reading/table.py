@@ -1,13 +1,16 @@
-"""The ledger as one flat table: CSV for programs, and a workbook for spreadsheets."""
+"""The ledger as one flat table: CSV or Parquet for programs, and a workbook for spreadsheets."""
 
 import csv
 import io
 import tempfile
 from collections.abc import Iterable
 from datetime import date, datetime, time
+from itertools import islice
 from typing import Any, BinaryIO
 
 from gr_pipeline.domain.changes import gone_as
+from gr_pipeline.domain.citations import CitationLinks
+from gr_pipeline.domain.facts import Facts
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.text import not_a_formula, one_line
 from gr_pipeline.reports.links import links_to_copies
@@ -31,7 +34,14 @@ COLUMN_WIDTHS = {
     "versions": 10,
     "first_seen": 12,
     "last_seen": 12,
+    "subject": 90,
+    "number": 40,
+    "pages": 8,
+    "signer": 30,
+    "cites": 22,
+    "cited_by": 22,
 }
+_ROWS_A_GROUP = 20_000
 _FIRST_SPREADSHEET_DAY = date(1900, 3, 1)  # GRs go back to 1874, and Excel's calendar does not
 
 
@@ -49,7 +59,9 @@ def summary(record: GRInfo, log: ChangeLog) -> dict[str, Any]:
     }
 
 
-def flat_row(record: GRInfo, settings: Settings, log: ChangeLog) -> dict[str, Any]:
+def flat_row(
+    record: GRInfo, facts: Facts | None, citations: CitationLinks, settings: Settings, log: ChangeLog
+) -> dict[str, Any]:
     links, first = links_to_copies(record, settings), record.download
     return summary(record, log) | {
         "archive_url": links.get("archive.org"),
@@ -60,7 +72,31 @@ def flat_row(record: GRInfo, settings: Settings, log: ChangeLog) -> dict[str, An
         "versions": len(record.versions),
         "first_seen": record.first_seen_crawl_date,
         "last_seen": record.last_seen_crawl_date,
+        "subject": facts and facts.subject,
+        "number": facts and facts.number,
+        "pages": (facts and facts.pages) or None,
+        "signer": facts and facts.signer,
+        "cites": citations.cites.get(record.key, []),
+        "cited_by": citations.cited_by.get(record.key, []),
     }
+
+
+def write_parquet(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
+    """Every column has a declared type, so no reader takes a code for a number."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = (
+        dict.fromkeys(COLUMN_WIDTHS, pa.string())
+        | dict.fromkeys(("gr_date", "first_seen", "last_seen"), pa.date32())
+        | dict.fromkeys(("size_bytes", "versions", "pages"), pa.int64())
+        | dict.fromkeys(("cites", "cited_by"), pa.list_(pa.string()))
+    )
+    schema = pa.schema(types, {"machine_extracted": "subject, number, pages, signer, cites, cited_by"})
+    remaining = iter(rows)
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        while group := list(islice(remaining, _ROWS_A_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
 
 
 def write_csv(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
@@ -68,7 +104,7 @@ def write_csv(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
     writer = csv.writer(text)
     writer.writerow(COLUMN_WIDTHS)
     for row in rows:
-        cells = (row[column] for column in COLUMN_WIDTHS)
+        cells = (_cell(row[column]) for column in COLUMN_WIDTHS)
         writer.writerow(not_a_formula(one_line(cell)) if isinstance(cell, str) else cell for cell in cells)
     text.detach()  # flushes, and leaves the file to its owner
 
@@ -91,11 +127,11 @@ def write_xlsx(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
         for number, row in enumerate(rows, start=1):
             newest = max(newest, row["last_seen"])
             for position, column in enumerate(COLUMN_WIDTHS):
-                cell = row[column]
+                cell = _cell(row[column])
                 if isinstance(cell, int) or (isinstance(cell, date) and cell >= _FIRST_SPREADSHEET_DAY):
                     sheet.write(number, position, cell)
                 elif cell:
-                    style = as_text if column == "unique_code" else None
+                    style = as_text if column in ("unique_code", "cites", "cited_by") else None
                     sheet.write_string(number, position, _cell_text(str(cell)), style)
         sheet.freeze_panes(1, 1)
         sheet.autofilter(0, 0, number, len(COLUMN_WIDTHS) - 1)
@@ -104,6 +140,10 @@ def write_xlsx(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None  # the OSError, which the caller explains
+
+
+def _cell(value: Any) -> Any:
+    return " ".join(value) if isinstance(value, list) else value
 
 
 def _cell_text(text: str) -> str:

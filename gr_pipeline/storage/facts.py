@@ -1,18 +1,25 @@
 """The facts files: `import/documents/facts/YYYY.jsonl`, by the GR's year, sorted by code and checksum."""
 
 import codecs
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.facts import Facts, current_facts
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.skim import lines_holding
+
+Heading = dict[str, Any]  # a row's code, checksum, subject and number, at least
+_ENDS_WITH_CODE, _LONGEST_END = re.compile(rb'que_code": "([^"\\]*)"\}$'), 100
 
 
 class FactsStore:
@@ -36,8 +43,47 @@ class FactsStore:
 
     def of(self, record: GRInfo) -> Facts | None:
         """The facts of one GR's newest version. For many GRs, use `beside`."""
-        rows = [row for row in self.in_year(record.partition) if row.unique_code == record.unique_code]
-        return current_facts(record, rows)
+        return current_facts(record, list(self.with_codes(record.partition, {record.unique_code})))
+
+    def with_codes(self, partition: str, codes: set[str]) -> Iterator[Facts]:
+        if not (codes and self.path(partition).exists()):
+            return
+        wanted = {code.encode() for code in codes}
+        with self.path(partition).open("rb", buffering=1 << 18) as file:
+            for line in file:
+                last = _ENDS_WITH_CODE.search(line, len(line) - _LONGEST_END)
+                is_other = last and last[1] not in wanted
+                if (
+                    not is_other
+                    and line.strip()
+                    and (row := self._parsed(partition, line)).unique_code in codes
+                ):
+                    yield row
+
+    def holding(self, partition: str, texts: Collection[str]) -> Iterator[Facts]:
+        """The rows of one year that have any of these texts, in whichever field."""
+        return (self._parsed(partition, line) for line in lines_holding(self.path(partition), texts))
+
+    def headings(self, partition: str) -> dict[str, list[Heading]]:
+        """One year's rows by code, unchecked and without their citations, which are most of each line."""
+        by_code: dict[str, list[Heading]] = defaultdict(list)
+        if self.path(partition).exists():
+            with self.path(partition).open("rb", buffering=1 << 18) as file:
+                for line in file:
+                    if heading := _heading(line) or (
+                        line.strip() and self._parsed(partition, line).model_dump()
+                    ):
+                        by_code[heading["unique_code"]].append(heading)
+        return by_code
+
+    def _parsed(self, partition: str, line: bytes) -> Facts:
+        try:
+            return Facts.model_validate_json(line.removeprefix(codecs.BOM_UTF8))
+        except ValidationError:
+            deque(self.in_year(partition), maxlen=0)  # a full reading raises, and names the line
+            raise WorkspaceError(
+                f"{self.path(partition)} changed while it was being read. Try again."
+            ) from None
 
     def beside(self, records: Iterable[GRInfo]) -> Iterator[tuple[GRInfo, Facts | None]]:
         """Each record with its facts. Give them year by year, as the ledger does: one year is held."""
@@ -55,6 +101,16 @@ class FactsStore:
         lines = {key(row): line for row, line in _read(self.path(partition))}
         lines |= {key(row): row.to_line() for row in rows}
         write_if_changed(self.path(partition), b"".join(lines[each] + b"\n" for each in sorted(lines)))
+
+
+def _heading(line: bytes) -> Heading | None:
+    """The fields after the citations, if the line is laid out as we write it."""
+    try:
+        found: Heading = from_json(b"{" + line[line.rindex(b'"machine_extracted": ') :], cache_strings="keys")
+        texts = (found["unique_code"], found["sha256"], found["subject"] or "", found["number"] or "")
+    except (ValueError, KeyError):
+        return None
+    return found if set(map(type, texts)) == {str} else None
 
 
 def _read(path: Path) -> Iterator[tuple[Facts, bytes]]:

@@ -5,7 +5,19 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from gr_pipeline.cli.app import COMMON, READ, Common, Departments, DryRun, Since, States, Until, app
+from gr_pipeline.cli.app import (
+    COMMON,
+    READ,
+    Common,
+    Departments,
+    DryRun,
+    Since,
+    States,
+    TimeBudget,
+    Until,
+    any_case,
+    app,
+)
 from gr_pipeline.domain.changes import Kind
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import Selection
@@ -15,7 +27,9 @@ Limit = Annotated[int, Parameter(help="List at most this many, the newest.")]
 
 @app.command(group=READ, sort_key=0)
 def search(
-    *words: Annotated[str, Parameter(help="A title must have all of them, whole or within a longer word.")],
+    *words: Annotated[
+        str, Parameter(help="""A GR must have all, whole or within a word. '"A phrase"' must be whole.""")
+    ],
     departments: Departments = (),
     since: Since = None,
     until: Until = None,
@@ -23,9 +37,9 @@ def search(
     limit: Limit = 20,
     common: Common = COMMON,
 ) -> Result:
-    """Find GRs by words of their title, in English or Marathi."""
+    """Find GRs by title, subject, number or code, in English or Marathi."""
     from gr_pipeline.cli.pages import laid_out, search_page
-    from gr_pipeline.commands.lookups import Search
+    from gr_pipeline.commands.search import Search
 
     selection = Selection(departments, since, until, states)
     result = Search(common.context()).run(" ".join(words), selection, limit=limit)
@@ -34,20 +48,24 @@ def search(
 
 @app.command(group=READ, sort_key=1)
 def show(
-    *code: Annotated[str, Parameter(help="The code as the portal shows it, dots and spaces included.")],
+    *code: Annotated[str, Parameter(help="The code as the portal shows it, or the PDF's address.")],
+    text: Annotated[bool, Parameter(help="Print the GR's text, as a machine read it.")] = False,
     common: Common = COMMON,
 ) -> Result:
-    """Show a GR, its history and every place where it can be read."""
-    from gr_pipeline.cli.pages import laid_out, show_page
-    from gr_pipeline.commands.lookups import Show
+    """Show a GR, its citations, its history and every place where it can be read."""
+    from gr_pipeline.cli.pages import laid_out, show_page, text_page
+    from gr_pipeline.commands.show import Show
 
-    return laid_out(Show(common.context()).run(" ".join(code)), show_page, as_json=common.json)
+    result = Show(common.context()).run(" ".join(code), text=text)
+    return laid_out(result, text_page if text else show_page, as_json=common.json)
 
 
 @app.command(group=READ, sort_key=2)
 def changes(
     *,
-    kinds: Annotated[tuple[Kind, ...], Parameter(name="--kind", help="Only this kind. Repeatable.")] = (),
+    kinds: Annotated[
+        tuple[Kind, ...], Parameter(name="--kind", converter=any_case, help="Only this kind. Repeatable.")
+    ] = (),
     codes: Annotated[tuple[str, ...], Parameter(name="--code", help="Only this GR. Repeatable.")] = (),
     departments: Departments = (),
     since: Since = None,
@@ -60,7 +78,7 @@ def changes(
     --since and --until go by the day of the event.
     """
     from gr_pipeline.cli.pages import changes_page, laid_out
-    from gr_pipeline.commands.lookups import Changes
+    from gr_pipeline.commands.changes import Changes
 
     selection = Selection(departments, since, until, codes=codes)
     result = Changes(common.context()).run(selection, kinds, limit=limit)
@@ -71,7 +89,8 @@ def changes(
 def export(
     *,
     format: Annotated[
-        Literal["json", "csv", "xlsx"] | None, Parameter(help="Default: the ending of --output, or json.")
+        Literal["json", "csv", "xlsx", "parquet"] | None,
+        Parameter(converter=any_case, help="Default: the ending of --output, or json."),
     ] = None,
     output: Annotated[Path | None, Parameter(help="The file to write, or a folder for it.")] = None,
     departments: Departments = (),
@@ -81,13 +100,37 @@ def export(
     dry_run: DryRun = False,
     common: Common = COMMON,
 ) -> Result:
-    """Refresh GRs.json and the Atom feeds, or write a CSV file or a workbook.
+    """Refresh GRs.json and the Atom feeds, or write a table: CSV, Parquet or a workbook.
 
     GRs.json holds the last 365 days, or more with --since.
-    A CSV file or a workbook holds every GR that passes the filters.
+    A table holds every GR that passes the filters.
     These, and JSON with filters, go to export/local/, which git ignores.
     """
     from gr_pipeline.commands.export import Export
 
     selection = Selection(departments, since, until, states)
     return Export(common.context()).run(selection, format=format, output=output, dry_run=dry_run)
+
+
+@app.command(group=READ, sort_key=4)
+def extract(
+    *,
+    codes: Annotated[tuple[str, ...], Parameter(name="--code", help="Only this GR. Repeatable.")] = (),
+    departments: Departments = (),
+    since: Since = None,
+    until: Until = None,
+    again: Annotated[bool, Parameter(help="Also read the PDFs that have been read before.")] = False,
+    limit: Annotated[int | None, Parameter(help="At most this many PDFs, the newest.")] = None,
+    time_budget: TimeBudget = "5h",
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Read the text, subject, number, citations and signatures of the local PDFs."""
+    from gr_pipeline.cli.dashboard import watching
+    from gr_pipeline.commands.extract import Extract
+
+    context, selection = common.context(), Selection(departments, since, until, codes=codes)
+    with watching(context.tracker):
+        return Extract(context).run(
+            selection, again=again, limit=limit, time_budget=time_budget, dry_run=dry_run
+        )

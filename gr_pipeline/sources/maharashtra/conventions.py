@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta, timezone
 
 from gr_pipeline.domain.conventions import Conventions, StatedFacts
-from gr_pipeline.sources.maharashtra import departments, items, keys
+from gr_pipeline.sources.maharashtra import departments, items, keys, typed_departments
 
 
 def _read_facts(pages: Sequence[str]) -> StatedFacts:
@@ -28,7 +28,9 @@ CONVENTIONS = Conventions(
     unknown_department=departments.UNKNOWN_CODE,
     department_code=departments.short_code,
     department_name=departments.department_name,
-    chosen_department=departments.chosen_code,
+    chosen_department=typed_departments.chosen_code,
+    department_note=typed_departments.note_on,
+    chosen_key=keys.chosen_key,
     department_of=departments.department_of,
     item_prefix="in.gov.maharashtra.gr.",
     item_collection=items.COLLECTION,

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.listing import Department
 
 UNKNOWN_CODE = "mahunknown"
@@ -136,12 +135,3 @@ def short_code(stored_code: str, name: str = "") -> str:
         return stored_code
     known = named(stored_code) or named(name)
     return known.code if known else UNKNOWN_CODE
-
-
-def chosen_code(text: str) -> str:
-    """The short code for what a user typed: a code, a dropdown value or a name."""
-    typed = text.strip().lower()
-    code = _BY_VALUE[typed].code if typed in _BY_VALUE else short_code(typed)
-    if code == UNKNOWN_CODE != typed:
-        raise UsageError(f"No department is called {text!r}. Use one of: {', '.join(sorted(_BY_CODE))}.")
-    return code

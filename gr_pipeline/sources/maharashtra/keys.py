@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from gr_pipeline.domain.listing import ListedGR, plain_path, same_title
 from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.text import fold
 
 _LONG_NUMBER = re.compile(r"[0-9]{16,22}")
 _HASHED = re.compile(r"ucode_[0-9a-f]{20}")
@@ -36,6 +37,12 @@ def stored_base(key: str) -> str:
 def normal_key(key: str) -> str:
     """A stored key in its usable form; a few inherited keys hold spaces or Devanagari."""
     return key if _LONG_NUMBER.fullmatch(key) else "".join(_split(key))
+
+
+def chosen_key(text: str) -> str:
+    """The key for a typed code. A long number may be in Devanagari digits, or within an address."""
+    key, plain = normal_key(text.strip()), normal_key(fold(text).strip())
+    return plain if _LONG_NUMBER.match(plain) else key
 
 
 def identify(listed: ListedGR, relatives: Sequence[GRInfo]) -> GRInfo | str:

@@ -1,0 +1,66 @@
+"""The command `search`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.selection import EVERYTHING, Selection
+from gr_pipeline.reading.finder import Finder, Hit
+from gr_pipeline.reading.query import Query
+from gr_pipeline.reading.reader import newest
+from gr_pipeline.reading.table import summary
+from gr_pipeline.reports.links import links_to_copies
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.change_log import ChangeLog
+
+
+@dataclass(frozen=True)
+class Search:
+    """The newest GRs that match, and how many do. When none does, it says what to try."""
+
+    context: Context
+
+    def run(self, words: str, selection: Selection = EVERYTHING, *, limit: int | None = None) -> Result:
+        query, finder = Query(words), Finder(self.context.workspace)
+        if query.is_empty and selection == EVERYTHING:
+            raise UsageError("Give a word to look for, as in `gr-pipeline search scholarship`, or a filter.")
+        result, log = Result(command="search"), ChangeLog(self.context.workspace.changes)
+        result.start_counting("matches")
+
+        def counted() -> Iterator[Hit]:
+            for hit in finder.matching(query):
+                if selection.takes(hit.record):
+                    result.count("matches")
+                    yield hit
+
+        hits = newest(counted(), limit, lambda hit: hit.record)
+        result.tables["records"] = [self._row(hit, log) for hit in hits]
+        result.count("shown", len(hits))
+        if result.counters["matches"]:
+            return result
+        if selection.departments and (codes := list(filter(self._is_department_code, words.split()))):
+            rest = " ".join(word for word in words.split() if word not in codes)
+            result = self.run(
+                rest, replace(selection, departments=(*selection.departments, *codes)), limit=limit
+            )
+            result.note(f"Taken as a --department, and not as a word: {', '.join(codes)}.")
+        elif suggestion := query.corrected(finder.seen):
+            result.tables["suggestions"] = [{"words": suggestion}]
+            result.note(f"Did you mean: {suggestion}")
+        return result
+
+    def _row(self, hit: Hit, log: ChangeLog) -> dict[str, Any]:
+        facts = hit.facts
+        return summary(hit.record, log) | {
+            "subject": facts and facts.subject,
+            "number": facts and facts.number,
+            "links": links_to_copies(hit.record, self.context.settings),
+        }
+
+    def _is_department_code(self, word: str) -> bool:
+        with suppress(UsageError):
+            return self.context.conventions.chosen_department(word) == word.lower()
+        return False

@@ -1,0 +1,81 @@
+"""The command `show`. Its table holds whole records, with their facts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.facts import Facts
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.text import fold
+from gr_pipeline.domain.versions import Version, wanted_versions
+from gr_pipeline.reading.citations import citation_to_copy, citations_of
+from gr_pipeline.reading.reader import Reader
+from gr_pipeline.reading.table import summary
+from gr_pipeline.reading.text import NoText, text_of
+from gr_pipeline.reports.links import links_to_copies
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.workspace import is_lfs_path
+
+
+@dataclass(frozen=True)
+class Show:
+    """One GR, and any others that were listed under its code."""
+
+    context: Context
+
+    def run(self, code: str, *, text: bool = False) -> Result:
+        if not fold(code).strip():
+            raise UsageError("Give a GR's code, as in `gr-pipeline show 202502071931296233`.")
+        reader, log = Reader(self.context), ChangeLog(self.context.workspace.changes)
+        records = reader.show(code)
+        result = Result(command="show", counters={"records": len(records)}, tables={"records": []})
+        if not records:
+            message = "No GR has this code. Check it, or look for the title with `gr-pipeline search`."
+            result.problem(code, "unknown_code", message, makes="failed")
+        for record in records:
+            facts = reader.facts(record)
+            row = summary(record, log) | {
+                "places": list(self._places(record)),
+                "changes": [change.model_dump(mode="json") for change in log.history(record.unique_code)],
+                "record": record.model_dump(mode="json", exclude_unset=True),
+                "facts": facts and self._with_citations(record, facts),
+                "citation": citation_to_copy(record, facts, self.context.settings),
+            }
+            try:
+                row |= {"text": text_of(self.context, record, facts)} if text else {}
+            except NoText as error:
+                row["text"] = None
+                result.problem(
+                    record.key, error.kind, str(error), makes="failed" if record is records[0] else "ok"
+                )
+            result.tables["records"].append(row)
+        return result
+
+    def _with_citations(self, record: GRInfo, facts: Facts) -> dict[str, Any]:
+        found = citations_of(self.context.workspace, record, facts)
+        return facts.model_dump(mode="json") | {
+            "cites": [cited.model_dump() | {"unique_code": gr and gr.key} for cited, gr in found.entries],
+            "cited_by": [
+                {"unique_code": gr.key, "gr_date": gr.gr_date, "title": gr.title} for gr in found.cited_by
+            ],
+        }
+
+    def _places(self, record: GRInfo) -> Iterator[dict[str, Any]]:
+        """The portal, then each version's copies. What the portal gives today is not known offline."""
+        if record.newest_url:
+            yield {"place": "portal", "version": None, "address": record.newest_url}
+        for version in wanted_versions(record):
+            copies = self._local(version) | links_to_copies(version, self.context.settings)
+            for place, address in copies.items():
+                yield {"place": place, "version": version.number, "address": address}
+
+    def _local(self, version: Version) -> dict[str, str]:
+        recorded = version.recorded_path
+        if not (recorded and is_lfs_path(recorded)):
+            return {}
+        path = self.context.workspace.file(recorded)
+        is_here = path.is_file() and (version.sha256 is None or path.stat().st_size == version.pdf.size)
+        return {"local": str(path)} if is_here else {}

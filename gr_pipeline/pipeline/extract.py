@@ -1,0 +1,84 @@
+"""The extract stage: reads the local PDFs that have no facts yet. It runs last, and cannot fail a run."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from gr_pipeline.domain.errors import Interrupted
+from gr_pipeline.domain.file_matching import name_order, named_paths
+from gr_pipeline.domain.paths import PDF_FOLDER
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.selection import Selection
+from gr_pipeline.pipeline.extractor import Extractor
+from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.runtime.stage_loop import StageLoop, Step
+from gr_pipeline.storage.inventory import pdfs_under
+
+_MOST_SECONDS_IN_A_JOB = 600.0  # the jobs that preserve wait for this one
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class _DuePdf:
+    day: date
+    key: str
+    path: str
+    sha256: str | None
+
+
+class ExtractFacts(StageCommand):
+    """Reads the PDFs at hand, in the time that the preserving stages have left."""
+
+    name = "extract"
+
+    def run(self) -> Result:
+        session, stop = self._session, self._context.stop
+        stop.check_signal()
+        if self.name not in session.stages:
+            return Result(command=self.name, notes=["Skipped; the run's summary says why."])
+        if self._context.settings.no_extract:
+            return Result(command=self.name, notes=["Skipped, since GR_NO_EXTRACT is set."])
+        stop.deadline = session.deadline
+        if session.deadline and session.result.command.startswith("job-"):
+            stop.deadline = min(session.deadline, time.monotonic() + _MOST_SECONDS_IN_A_JOB)
+        self._loop = StageLoop(session, self.name, limit=self._limit())
+        try:
+            self._work()
+        except OSError as error:
+            self._loop.result.warn(f"The local PDFs were not read ({error}). Check the folder's permissions.")
+        session.result.absorb(self._loop.finish())
+        stop.deadline = session.deadline
+        return self._loop.result
+
+    def _work(self) -> None:
+        extract_local_pdfs(self._session, self._loop, self._options.selection)
+
+
+def extract_local_pdfs(
+    session: Session, loop: StageLoop, selection: Selection, *, again: bool = False
+) -> bool:
+    """Read the chosen GRs' PDFs, newest first. False if the facts or texts could not be read or written."""
+    loop.result.start_counting("read", "unreadable", "skipped")
+    with Extractor(session, loop.result, again=again) as extractor:
+
+        def read(pdf: _DuePdf) -> str:
+            if extractor.has_failed:
+                raise Interrupted
+            return extractor.read(session.ledger.get(pdf.key), session.workspace.file(pdf.path), pdf.sha256)
+
+        due = sorted(_due(session, selection, extractor), reverse=True)
+        loop.work_through(Step(due, read, name=lambda pdf: pdf.key))
+    return not extractor.has_failed
+
+
+def _due(session: Session, selection: Selection, extractor: Extractor) -> Iterator[_DuePdf]:
+    """It starts from the files, since a machine usually has few of the ledger's PDFs."""
+    folder = session.workspace.root / PDF_FOLDER
+    for path in (f"{PDF_FOLDER}/{name}" for name in (pdfs_under(folder) if folder.is_dir() else ())):
+        if session.context.stop.is_set:
+            return
+        for record in filter(selection.takes, session.ledger.relatives(name_order(path)[0])):
+            version = named_paths(record).get(path)
+            if version and extractor.is_due(record, version.sha256):
+                yield _DuePdf(record.gr_date or date.min, record.unique_code, path, version.sha256)

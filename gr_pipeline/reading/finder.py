@@ -1,0 +1,99 @@
+"""Finds GRs by words or by code, in one quick pass over the ledger and the facts."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.facts import Facts, current_facts
+from gr_pipeline.domain.listing import plain_path
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.text import fold
+from gr_pipeline.reading.query import BETWEEN_FIELDS, Query
+from gr_pipeline.storage.facts import FactsStore, Heading
+from gr_pipeline.storage.ledger import Ledger
+from gr_pipeline.storage.skim import LedgerSkimmer
+from gr_pipeline.storage.workspace import Workspace
+
+_MOST_TEXTS_KEPT = 100_000
+_SHORTEST_SURE_CODE = 16
+
+
+@dataclass(slots=True)
+class Hit:
+    """A GR that matches, and the subject and number of each of its PDFs."""
+
+    record: GRInfo
+    headings: list[Heading]
+
+    @property
+    def facts(self) -> Facts | None:
+        """Without citations."""
+        names = ("unique_code", "sha256", "subject", "number")
+        return current_facts(
+            self.record, [Facts(**{name: it[name] for name in names}) for it in self.headings]
+        )
+
+
+class Finder:
+    """Looks through one archive."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._ledger, self._facts = Ledger(workspace.ledger), FactsStore(workspace.facts)
+        self.seen: deque[str] = deque(maxlen=_MOST_TEXTS_KEPT)  # the last folded texts, to suggest words from
+
+    def matching(self, query: Query) -> Iterator[Hit]:
+        """The GRs whose title, subject and number have the query between them, or whose code it is."""
+        skimmer, named = LedgerSkimmer(self._ledger), _TypedCode(query.typed)
+        # The key rule drops Marathi letters, so it would take "सन 2013" for the code 2013.
+        may_be_code = query.typed.isascii() or len(named.key) >= _SHORTEST_SURE_CODE
+
+        def wants(headings: dict[str, list[Heading]], code: str, title: str) -> bool:
+            text = fold(title)
+            for heading in headings.get(code, ()):
+                if query.is_number(heading["number"]):
+                    return True
+                text += fold(
+                    f" {BETWEEN_FIELDS} {heading['subject'] or ''} {BETWEEN_FIELDS} {heading['number'] or ''}"
+                )
+            self.seen.append(text)
+            return query.matches(text) or (may_be_code and named.is_of(code))
+
+        for path in self._ledger.files():
+            headings = self._facts.headings(path.stem)
+            for record in skimmer.rows(path, partial(wants, headings)):
+                yield Hit(record, headings.get(record.unique_code, []))
+
+    def with_code(self, typed: str) -> list[GRInfo]:
+        """The GRs under a code, the named one first. Failing that, those at an address or file name."""
+        skimmer, named = LedgerSkimmer(self._ledger), _TypedCode(typed)
+        address = plain_path(typed.strip().partition("?")[0].partition("#")[0])
+        found = [
+            record
+            for path in self._ledger.files()
+            for record in skimmer.rows(path, named.is_of, titles=False)
+        ]
+        if not found and ("/" in address or address.endswith(".pdf")):  # some old addresses hold no code
+            found = [record for record in self._ledger if _is_at(record, address)]
+        return sorted(
+            found,
+            key=lambda gr: ("/" in address and not _is_at(gr, address), gr.key != named.key, gr.unique_code),
+        )
+
+
+class _TypedCode:
+    def __init__(self, typed: str) -> None:
+        rules = conventions_of()
+        self.key, self._base_of = rules.chosen_key(typed), rules.stored_base
+        self._bases = {rules.stored_base(self.key), rules.stored_base(typed.strip())}
+
+    def is_of(self, code: str, _title: str = "") -> bool:
+        # Nearly every key is a plain number, and the test for that is much cheaper than the key rule.
+        return code in self._bases or (
+            not (code.isdecimal() and code.isascii()) and self._base_of(code) in self._bases
+        )
+
+
+def _is_at(record: GRInfo, address: str) -> bool:
+    return any(plain_path(url).endswith(f"/{address.lstrip('/')}") for url in record.urls)

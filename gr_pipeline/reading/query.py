@@ -1,0 +1,101 @@
+"""What a user typed after `search`: words, phrases in quotes, a GR's number or its code."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+
+from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.text import WORD_CHARACTER, fold, words
+
+BETWEEN_FIELDS = "\0"  # no phrase runs over it
+_PIECE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
+_GAP = rf"(?:(?!{WORD_CHARACTER})[^\0])"
+_LEAST_ALIKE, _NEARLY_AS_ALIKE = 0.8, 0.08
+
+
+class Query:
+    """A text matches if it has every word, whole or within a longer one, and every phrase whole."""
+
+    def __init__(self, typed: str) -> None:
+        self.typed, self._folded = typed.strip(), fold(typed).strip()
+        self._exact: list[str] = []  # a hyphen counts beside a digit: 1-2 is not 12
+        self._loose: list[str] = []  # and not elsewhere: cooperative is Co-operative
+        self._phrases: list[re.Pattern[str]] = []
+        for piece in _PIECE.finditer(self._folded):
+            if pattern := _phrase(piece[1] or ""):
+                self._phrases.append(pattern)
+                self._loose += [word for word in words(piece[1]) if not _has_digit(word)]
+                continue
+            for word in piece[0].split():
+                word = word.strip('"') or word
+                closed = "" if _has_digit(word) else word.replace("-", "")
+                (self._loose if closed else self._exact).append(closed or word)
+        is_number = "/" in typed and _has_digit(self._folded)
+        self._number = conventions_of().number_key(typed) if is_number else ""
+        self._figures = [part for part in self._number.split("/") if part.isdecimal()]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._folded
+
+    def matches(self, folded: str) -> bool:
+        """Whether a folded text has it. Every row of the ledger comes here, so it is written for speed."""
+        closed = folded.replace("-", "")
+        for word in self._loose:
+            if word not in closed:
+                return False
+        return all(word in folded for word in self._exact) and all(it.search(folded) for it in self._phrases)
+
+    def is_number(self, number: str | None) -> bool:
+        """Whether it is this GR number, however that is spaced, dotted or spelt."""
+        if not (self._number and number):
+            return False
+        folded = fold(number)
+        return (
+            all(it in folded for it in self._figures) and conventions_of().number_key(number) == self._number
+        )
+
+    def corrected(self, folded_texts: Iterable[str]) -> str | None:
+        """The query with each word that the texts lack put right, if they have one like it."""
+        pieces: Counter[str] = Counter()
+        for text in folded_texts:
+            pieces.update(text.split())
+        known, corrected = " ".join(pieces).replace("-", ""), self._folded
+        for word in words(self._folded):
+            if word not in known and not _has_digit(word) and (better := _most_like(word, pieces)):
+                corrected = re.sub(rf"(?<!{WORD_CHARACTER}){word}(?!{WORD_CHARACTER})", better, corrected)
+        return None if corrected == self._folded else corrected
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdecimal, text))
+
+
+def _phrase(text: str) -> re.Pattern[str] | None:
+    """Its words in order, with anything but a word between them. A hyphen within a word is optional."""
+    spelt = []
+    for word in re.findall(rf"{WORD_CHARACTER}+(?:-{WORD_CHARACTER}+)*", text):
+        parts = word.split("-")
+        if _has_digit(word):
+            spelt += parts
+        else:
+            spelt.append(f"{_GAP}*".join("-?".join(part) for part in parts))
+    body = f"{_GAP}+".join(spelt)
+    return re.compile(f"(?<!{WORD_CHARACTER}){body}(?!{WORD_CHARACTER})") if spelt else None
+
+
+def _most_like(word: str, pieces: Counter[str]) -> str | None:
+    """Titles have misspellings too, so of the words that are nearly the most alike, the commonest wins."""
+    counts: Counter[str] = Counter()
+    for piece, count in pieces.items():
+        if piece[0] == word[0] or word[-3:] in piece:
+            for other in words(piece):
+                counts[other] += count
+    matcher, alike = SequenceMatcher(b=word), {}
+    for other in counts:
+        matcher.set_seq1(other)
+        if matcher.real_quick_ratio() >= _LEAST_ALIKE and matcher.quick_ratio() >= _LEAST_ALIKE:
+            alike[other] = matcher.ratio()
+    enough = max(_LEAST_ALIKE, max(alike.values(), default=0) - _NEARLY_AS_ALIKE)
+    return max((other for other in alike if alike[other] >= enough), key=counts.__getitem__, default=None)
