@@ -12,11 +12,11 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from benchmarks import corpus
+from benchmarks import corpus, lookups
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
-PARTS = ("ledger", "monthly", "prefect", "crawl-rate", "wayback-rate", "ten-times", "inherited")
+PARTS = ("ledger", "lookups", "monthly", "prefect", "crawl-rate", "wayback-rate", "ten-times", "inherited")
 _REPEATS = 3
 _SAMPLE_SECONDS = 150
 
@@ -58,7 +58,7 @@ def ledger_commands(root: Path, settings: dict[str, str], label: str = "", repea
 
     for work, arguments, target in (
         ("`status-readme`", lambda: ["status-readme"], 1.5),
-        ("`search`", lambda: ["search", "water", "supply"], 1.5),
+        ("`search`", lambda: ["search", "water", "supply"], 0.7),
         ("`validate`", lambda: ["validate"], 2.5),
         ("`daily`, nothing new", lambda: ["daily", "--no-prefect"], 4),
         ("`append-ledger`, 200 rows", append, 2),
@@ -101,6 +101,9 @@ def full_size(folder: Path, parts: list[str], rows: int) -> None:
                 "0.8",
                 helps[0].mebibytes,
             )
+        if "lookups" in parts:
+            for line in lookups.measured(root, settings):
+                report(*line)
         if "prefect" in parts:
             _, warm = (cost_of(["daily", "--json"], settings) for _ in range(2))
             report("`daily` under Prefect, warm, at full size", f"{warm.cpu:.1f} s", "", warm.mebibytes)
@@ -173,7 +176,7 @@ def main() -> None:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}\n")
     print("| Work | CPU or rate | Target | Peak memory |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory(prefix="gr-pipeline-bench-") as name:
-        if {"ledger", "monthly", "prefect", "ten-times"} & set(parts):
+        if {"ledger", "lookups", "monthly", "prefect", "ten-times"} & set(parts):
             full_size(Path(name), parts, options.rows)
         for part, measure in (
             ("inherited", inherited),

@@ -72,6 +72,7 @@ class Settings(BaseModel):
     prefect_api_key: Credential | None = Field(default=None, alias="PREFECT_API_KEY")  # only to hide it
     pace: float = Field(default=1, ge=0, alias="GR_PACE")
     front_list_only: bool = Field(default=False, alias="GR_FRONT_LIST_ONLY")
+    no_extract: bool = Field(default=False, alias="GR_NO_EXTRACT")
     page_tries: int = Field(default=3, ge=1, alias="GR_PAGE_TRIES")
     page_retry_seconds: float = Field(default=5, ge=0, alias="GR_PAGE_RETRY_SECONDS")
     timeout_seconds: float = Field(default=90, gt=0, alias="GR_TIMEOUT_SECONDS")

@@ -61,7 +61,7 @@ def show_page(result: Result) -> Iterator[str]:
         yield "\nHistory"
         yield from _history(record, [*map(Change.model_validate, row["changes"])])
         yield "\nCite it"
-        yield f"  {one_line(row['citation'])}"  # never broken, so that it can be copied
+        yield _wrapped(row["citation"], "  ", break_long_words=False)  # it ends with an address
 
 
 def text_page(result: Result) -> Iterator[str]:
@@ -148,10 +148,17 @@ def _labelled(label: str, text: str) -> str:
     return _wrapped(text, f"  {label}".ljust(_LABEL_WIDTH))
 
 
-def _wrapped(text: str, lead: str = "") -> str:
+def _wrapped(text: str, lead: str = "", *, break_long_words: bool = True) -> str:
     """Lines are broken only on a terminal, so that grep finds a whole title."""
     text = one_line(text).strip()
     if not sys.stdout.isatty():
         return lead + text
     width, indent = max(shutil.get_terminal_size().columns, 40) - 1, " " * len(lead)
-    return textwrap.fill(text, width, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False)
+    return textwrap.fill(
+        text,
+        width,
+        initial_indent=lead,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        break_long_words=break_long_words,
+    )

@@ -87,10 +87,11 @@ class _Import:
                 self.session.ledger.put(record)
 
     def _with_owners(self, paths: list[str]) -> Iterator[tuple[str, LocalPdf]]:
+        ledger = self.session.ledger
+        by_name = file_matching.PortalNames(ledger)
         for file in hashing(self.session, self.source, paths):
-            found = [
-                record.unique_code for record in file_matching.candidates(file, self.session.ledger.relatives)
-            ]
+            records = file_matching.candidates(file, ledger.relatives) or by_name.candidates(file, ledger.get)
+            found = [record.unique_code for record in records]
             if len(found) == 1:
                 yield found[0], file
             elif found:

@@ -95,7 +95,8 @@ class Extractor:
             sha256 = fingerprint(path).sha256
             if expected not in (None, sha256):
                 self._result.warn(
-                    f"The PDF of {record.key} was not read, as it is not the recorded one. Run `gr-pipeline audit --repair`."
+                    f"The PDF of {record.key} was not read, as it is not the recorded one. "
+                    "Run `gr-pipeline audit --repair`."
                 )
                 return "skipped"
             if not self.is_due(record, sha256):

@@ -1,4 +1,4 @@
-"""The dataset's `README.md`. We own its `default` and `text` configs and their features; all else is the owner's."""
+"""The dataset's `README.md`. We own its `default` and `text` configs; all else is the owner's."""
 
 import re
 from typing import Any

@@ -49,20 +49,20 @@ class Finder:
         # The key rule drops Marathi letters, so it would take "सन 2013" for the code 2013.
         may_be_code = query.typed.isascii() or len(named.key) >= _SHORTEST_SURE_CODE
 
-        def wants(headings: dict[str, list[Heading]], code: str, title: str) -> bool:
-            text = fold(title)
-            for heading in headings.get(code, ()):
-                if query.is_number(heading["number"]):
-                    return True
-                text += fold(
-                    f" {BETWEEN_FIELDS} {heading['subject'] or ''} {BETWEEN_FIELDS} {heading['number'] or ''}"
-                )
-            self.seen.append(text)
-            return query.matches(text) or (may_be_code and named.is_of(code))
+        def choose(headings: dict[str, list[Heading]], codes: list[str], titles: list[str]) -> list[int]:
+            texts, places = list(map(fold, titles)), named.among(codes) if may_be_code else []
+            for place, code in enumerate(codes if headings else ()):
+                for heading in headings.get(code, ()):
+                    subject, number = heading["subject"] or "", heading["number"] or ""
+                    texts[place] += fold(f" {BETWEEN_FIELDS} {subject} {BETWEEN_FIELDS} {number}")
+                    if query.is_number(number):
+                        places.append(place)
+            self.seen.extend(texts)
+            return sorted({*places, *query.matching(texts)})
 
         for path in self._ledger.files():
             headings = self._facts.headings(path.stem)
-            for record in skimmer.rows(path, partial(wants, headings)):
+            for record in skimmer.rows(path, partial(choose, headings)):
                 yield Hit(record, headings.get(record.unique_code, []))
 
     def with_code(self, typed: str) -> list[GRInfo]:
@@ -72,7 +72,7 @@ class Finder:
         found = [
             record
             for path in self._ledger.files()
-            for record in skimmer.rows(path, named.is_of, titles=False)
+            for record in skimmer.rows(path, named.among, titles=False)
         ]
         if not found and ("/" in address or address.endswith(".pdf")):  # some old addresses hold no code
             found = [record for record in self._ledger if _is_at(record, address)]
@@ -88,11 +88,13 @@ class _TypedCode:
         self.key, self._base_of = rules.chosen_key(typed), rules.stored_base
         self._bases = {rules.stored_base(self.key), rules.stored_base(typed.strip())}
 
-    def is_of(self, code: str, _title: str = "") -> bool:
+    def among(self, codes: list[str], _titles: object = None) -> list[int]:
+        """The places of the codes that have its base."""
+        bases, joined = self._bases, "".join(codes)
         # Nearly every key is a plain number, and the test for that is much cheaper than the key rule.
-        return code in self._bases or (
-            not (code.isdecimal() and code.isascii()) and self._base_of(code) in self._bases
-        )
+        if joined.encode().isdigit() and bases.isdisjoint(codes):
+            return []
+        return [place for place, code in enumerate(codes) if code in bases or self._base_of(code) in bases]
 
 
 def _is_at(record: GRInfo, address: str) -> bool:

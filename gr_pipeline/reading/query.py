@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import chain
 
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.text import WORD_CHARACTER, fold, words
@@ -25,7 +26,7 @@ class Query:
         for piece in _PIECE.finditer(self._folded):
             if pattern := _phrase(piece[1] or ""):
                 self._phrases.append(pattern)
-                self._loose += [word for word in words(piece[1]) if not _has_digit(word)]
+                self._loose += re.findall(f"{WORD_CHARACTER}+", piece[1])
                 continue
             for word in piece[0].split():
                 word = word.strip('"') or word
@@ -39,13 +40,16 @@ class Query:
     def is_empty(self) -> bool:
         return not self._folded
 
-    def matches(self, folded: str) -> bool:
-        """Whether a folded text has it. Every row of the ledger comes here, so it is written for speed."""
-        closed = folded.replace("-", "")
+    def matching(self, folded: Sequence[str]) -> list[int]:
+        """The places of those folded texts that have it."""
+        places = list(range(len(folded)))
+        for word in self._exact:
+            places = [place for place in places if word in folded[place]]
         for word in self._loose:
-            if word not in closed:
-                return False
-        return all(word in folded for word in self._exact) and all(it.search(folded) for it in self._phrases)
+            places = [place for place in places if word in folded[place].replace("-", "")]
+        for phrase in self._phrases:
+            places = [place for place in places if phrase.search(folded[place])]
+        return places
 
     def is_number(self, number: str | None) -> bool:
         """Whether it is this GR number, however that is spaced, dotted or spelt."""
@@ -58,9 +62,7 @@ class Query:
 
     def corrected(self, folded_texts: Iterable[str]) -> str | None:
         """The query with each word that the texts lack put right, if they have one like it."""
-        pieces: Counter[str] = Counter()
-        for text in folded_texts:
-            pieces.update(text.split())
+        pieces = Counter(chain.from_iterable(map(str.split, folded_texts)))
         known, corrected = " ".join(pieces).replace("-", ""), self._folded
         for word in words(self._folded):
             if word not in known and not _has_digit(word) and (better := _most_like(word, pieces)):
@@ -89,7 +91,7 @@ def _most_like(word: str, pieces: Counter[str]) -> str | None:
     """Titles have misspellings too, so of the words that are nearly the most alike, the commonest wins."""
     counts: Counter[str] = Counter()
     for piece, count in pieces.items():
-        if piece[0] == word[0] or word[-3:] in piece:
+        if len(piece) > len(word) * 0.6 and (piece[:2] == word[:2] or word[-3:] in piece):
             for other in words(piece):
                 counts[other] += count
     matcher, alike = SequenceMatcher(b=word), {}

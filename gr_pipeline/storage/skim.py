@@ -7,9 +7,11 @@ import codecs
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
+from itertools import filterfalse, islice
 from pathlib import Path
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -17,10 +19,14 @@ from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
 
-_BLOCK = 1 << 18
-# It starts at a rare letter, which the pattern engine finds far sooner than a quotation mark.
-_CODE = re.compile(rb'que_code": "([!#-\[\]-~]+)", "updated_at_utc": "[^"]*", "wayback": \{')
-_BEFORE_TITLE, _AFTER_TITLE = b'"title": "', b'", "uni'
+_BLOCK, _BATCH = 1 << 18, 64
+# The end of a row, from its code on. Only the first code of a line counts, and it is the row's own if
+# just two braces close after it. The pattern starts at a rare letter, which is found far sooner.
+_CODE = re.compile(
+    rb'que_code"(?:: "([!#-\[\]-~]+)", "updated_at_utc": "[^"]*+", "wayback": \{[^}]*+\}\}\n)?'
+)
+_BEFORE_TITLE, _AFTER_TITLE = b' "title": "', b'", "uni'
+Chooser = Callable[[list[str], list[str]], Iterable[int]]  # from codes and titles to places among them
 
 
 class LedgerSkimmer:
@@ -30,26 +36,32 @@ class LedgerSkimmer:
         self._ledger = ledger
         self._keys: set[str] = set()
 
-    def rows(self, path: Path, wants: Callable[[str, str], bool], *, titles: bool = True) -> Iterator[GRInfo]:
-        """The rows for which `wants(unique_code, title)` holds. Without `titles`, a title may be ""."""
-        keys, find_code = self._keys, _CODE.search
+    def rows(self, path: Path, choose: Chooser, *, titles: bool = True) -> Iterator[GRInfo]:
+        """The rows that `choose` picks. It is given a batch at a time, since a call for each row is slow."""
         with path.open("rb", buffering=_BLOCK) as file:
-            for line in iter(partial(file.readline, LONGEST_LINE), b""):
-                record, found = None, find_code(line)
-                # With two closing braces after it, this code is the row's own and the row is alone.
-                is_ours = found and line.find(b"}", found.end()) == len(line) - 3 and line.endswith(b"}\n")
-                title = (_title(line, found.start()) if titles else "") if found and is_ours else None
-                if found and title is not None:
-                    code = found[1].decode()
-                elif record := self._parsed(line):
-                    code, title = record.unique_code, record.title
-                else:
-                    continue
-                if code in keys:
-                    raise self._damage()
-                keys.add(code)
-                if wants(code, title) and (record := record or self._parsed(line)):
-                    yield record
+            lines = filterfalse(bytes.isspace, iter(partial(file.readline, LONGEST_LINE), b""))
+            while batch := list(islice(lines, _BATCH)):
+                found = list(map(_CODE.search, batch))
+                codes = [code.decode() if it and (code := it[1]) else None for it in found]
+                names = list(map(_title, found)) if titles else [""] * len(batch)
+                if None in codes or None in names:
+                    self._fill_in(batch, codes, names)
+                self._check_keys(known := cast("list[str]", codes))
+                for place in choose(known, cast("list[str]", names)):
+                    if record := self._parsed(batch[place]):
+                        yield record
+
+    def _fill_in(self, batch: list[bytes], codes: list[Any], titles: list[Any]) -> None:
+        for place, line in enumerate(batch):
+            if codes[place] is None or titles[place] is None:
+                record = self._parsed(line)
+                codes[place], titles[place] = (record.unique_code, record.title) if record else ("", "")
+
+    def _check_keys(self, codes: list[str]) -> None:
+        before = len(self._keys)
+        self._keys.update(codes)
+        if len(self._keys) != before + len(codes):
+            raise self._damage()
 
     def holding(self, partition: str, texts: Collection[str]) -> Iterator[GRInfo]:
         """The rows of one year that have any of these texts, in whichever field."""
@@ -67,18 +79,20 @@ class LedgerSkimmer:
         return WorkspaceError("The ledger changed while it was being read. Try again.")
 
 
-def _title(line: bytes, code_at: int) -> str | None:
+def _title(code: re.Match[bytes] | None) -> str | None:
     """The title, if it stands just before the code."""
-    start, end = line.rfind(_BEFORE_TITLE, 0, code_at), code_at - len(_AFTER_TITLE)
-    if start < 0 or not line.startswith(_AFTER_TITLE, end):
+    if not code:
         return None
+    line, end = code.string, code.start()
+    start = line.rfind(_BEFORE_TITLE, 0, end)
+    raw = line[start + len(_BEFORE_TITLE) : end]
     try:
-        title = line[start + len(_BEFORE_TITLE) : end].decode()
-        if line[start - 1] != ord(" "):
-            return None
-        return json.loads(f'"{title}"') if "\\" in title or '"' in title else title
+        if start >= 0 and raw.endswith(_AFTER_TITLE):
+            title = raw[: -len(_AFTER_TITLE)].decode()
+            return json.loads(f'"{title}"') if "\\" in title or '"' in title else title
     except ValueError:
-        return None
+        pass
+    return None
 
 
 def lines_holding(path: Path, texts: Collection[str]) -> Iterator[bytes]:

@@ -184,8 +184,8 @@ def test_a_narrow_terminal_breaks_titles_but_no_address(me, monkeypatch):
         *pages.show_page(Show(me.context()).run(code)),
     ]
     text = "\n".join(lines)
-    assert [line.strip() for line in text.splitlines() if len(line) > 80] == [me.record(code).source_url]
-    assert (text.count("word"), "\x1b" in text) == (120, False)
+    assert {line.strip() for line in text.splitlines() if len(line) > 80} == {me.record(code).source_url}
+    assert (text.count("word"), "\x1b" in text) == (180, False)
 
 
 def test_the_manuals_examples_run(me, eventful, capsys):
