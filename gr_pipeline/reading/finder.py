@@ -9,7 +9,7 @@ from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.facts import Facts, current_facts
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.text import fold
+from gr_pipeline.domain.text import fold_all
 from gr_pipeline.reading.query import BETWEEN_FIELDS, Query
 from gr_pipeline.storage.facts import FactsStore, Heading
 from gr_pipeline.storage.ledger import Ledger
@@ -30,10 +30,12 @@ class Hit:
     @property
     def facts(self) -> Facts | None:
         """Without citations."""
-        names = ("unique_code", "sha256", "subject", "number")
-        return current_facts(
-            self.record, [Facts(**{name: it[name] for name in names}) for it in self.headings]
-        )
+        code = self.record.unique_code
+        rows = [
+            Facts(unique_code=code, sha256=its, subject=subject, number=number)
+            for its, subject, number in self.headings
+        ]
+        return current_facts(self.record, rows)
 
 
 class Finder:
@@ -50,13 +52,13 @@ class Finder:
         may_be_code = query.typed.isascii() or len(named.key) >= _SHORTEST_SURE_CODE
 
         def choose(headings: dict[str, list[Heading]], codes: list[str], titles: list[str]) -> list[int]:
-            texts, places = list(map(fold, titles)), named.among(codes) if may_be_code else []
+            texts, places = list(titles), named.among(codes) if may_be_code else []
             for place, code in enumerate(codes if headings else ()):
-                for heading in headings.get(code, ()):
-                    subject, number = heading["subject"] or "", heading["number"] or ""
-                    texts[place] += fold(f" {BETWEEN_FIELDS} {subject} {BETWEEN_FIELDS} {number}")
+                for _, subject, number in headings.get(code, ()):
+                    texts[place] += f" {BETWEEN_FIELDS} {subject or ''} {BETWEEN_FIELDS} {number or ''}"
                     if query.is_number(number):
                         places.append(place)
+            texts = fold_all(texts)
             self.seen.extend(texts)
             return sorted({*places, *query.matching(texts)})
 

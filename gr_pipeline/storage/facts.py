@@ -18,7 +18,7 @@ from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.skim import lines_holding
 
-Heading = dict[str, Any]  # a row's code, checksum, subject and number, at least
+Heading = tuple[str, str | None, str | None]  # a row's checksum, subject and number
 _ENDS_WITH_CODE, _LONGEST_END = re.compile(rb'que_code": "([^"\\]*)"\}$'), 100
 
 
@@ -70,10 +70,10 @@ class FactsStore:
         if self.path(partition).exists():
             with self.path(partition).open("rb", buffering=1 << 18) as file:
                 for line in file:
-                    if heading := _heading(line) or (
-                        line.strip() and self._parsed(partition, line).model_dump()
-                    ):
-                        by_code[heading["unique_code"]].append(heading)
+                    if fields := _last_fields(line) or (line.strip() and dict(self._parsed(partition, line))):
+                        by_code[fields["unique_code"]].append(
+                            (fields["sha256"], fields["subject"], fields["number"])
+                        )
         return by_code
 
     def _parsed(self, partition: str, line: bytes) -> Facts:
@@ -103,14 +103,14 @@ class FactsStore:
         write_if_changed(self.path(partition), b"".join(lines[each] + b"\n" for each in sorted(lines)))
 
 
-def _heading(line: bytes) -> Heading | None:
+def _last_fields(line: bytes) -> dict[str, Any] | None:
     """The fields after the citations, if the line is laid out as we write it."""
     try:
-        found: Heading = from_json(b"{" + line[line.rindex(b'"machine_extracted": ') :], cache_strings="keys")
-        texts = (found["unique_code"], found["sha256"], found["subject"] or "", found["number"] or "")
-    except (ValueError, KeyError):
+        found: dict[str, Any] = from_json(b"{" + line[line.rindex(b'"number": ') :], cache_strings="keys")
+        "".join((found["unique_code"], found["sha256"], found["subject"] or "", found["number"] or ""))
+    except (ValueError, KeyError, TypeError):  # the last, if one of those is not text
         return None
-    return found if set(map(type, texts)) == {str} else None
+    return found
 
 
 def _read(path: Path) -> Iterator[tuple[Facts, bytes]]:

@@ -8,12 +8,14 @@ import json
 import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import filterfalse, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.record import GRInfo
@@ -23,9 +25,10 @@ _BLOCK, _BATCH = 1 << 18, 64
 # The end of a row, from its code on. Only the first code of a line counts, and it is the row's own if
 # just two braces close after it. The pattern starts at a rare letter, which is found far sooner.
 _CODE = re.compile(
-    rb'que_code"(?:: "([!#-\[\]-~]+)", "updated_at_utc": "[^"]*+", "wayback": \{[^}]*+\}\}\n)?'
+    rb'que_code"(?:(?<=", "unique_code"): "([!#-\[\]-~]+)", "updated_at_utc": "[^"]*+", '
+    rb'"wayback": \{[^}]*+\}\}\n)?'
 )
-_BEFORE_TITLE, _AFTER_TITLE = b' "title": "', b'", "uni'
+_TITLE, _TITLE_TO_CODE = b' "title": "', len('", "uni')
 Chooser = Callable[[list[str], list[str]], Iterable[int]]  # from codes and titles to places among them
 
 
@@ -42,12 +45,12 @@ class LedgerSkimmer:
             lines = filterfalse(bytes.isspace, iter(partial(file.readline, LONGEST_LINE), b""))
             while batch := list(islice(lines, _BATCH)):
                 found = list(map(_CODE.search, batch))
-                codes = [code.decode() if it and (code := it[1]) else None for it in found]
-                names = list(map(_title, found)) if titles else [""] * len(batch)
+                codes: list[Any] = [code.decode() if it and (code := it[1]) else None for it in found]
+                names: list[Any] = _titles(found) if titles else [""] * len(batch)
                 if None in codes or None in names:
                     self._fill_in(batch, codes, names)
-                self._check_keys(known := cast("list[str]", codes))
-                for place in choose(known, cast("list[str]", names)):
+                self._check_keys(codes)
+                for place in choose(codes, names):
                     if record := self._parsed(batch[place]):
                         yield record
 
@@ -79,20 +82,20 @@ class LedgerSkimmer:
         return WorkspaceError("The ledger changed while it was being read. Try again.")
 
 
-def _title(code: re.Match[bytes] | None) -> str | None:
-    """The title, if it stands just before the code."""
-    if not code:
-        return None
-    line, end = code.string, code.start()
-    start = line.rfind(_BEFORE_TITLE, 0, end)
-    raw = line[start + len(_BEFORE_TITLE) : end]
-    try:
-        if start >= 0 and raw.endswith(_AFTER_TITLE):
-            title = raw[: -len(_AFTER_TITLE)].decode()
-            return json.loads(f'"{title}"') if "\\" in title or '"' in title else title
-    except ValueError:
-        pass
-    return None
+def _titles(codes: list[re.Match[bytes] | None]) -> list[str] | list[None]:
+    """The title before each code, all decoded at once. That fails if another field lies between any two."""
+    skip = len(_TITLE)
+    raw = [
+        it.string[it.string.rfind(_TITLE, 0, at := it.start()) + skip : at - _TITLE_TO_CODE]
+        if it and it[1]
+        else b""
+        for it in codes
+    ]
+    with suppress(ValueError):
+        titles: list[str] = from_json(b'["%b"]' % b'","'.join(raw), cache_strings=False)
+        if len(titles) == len(codes):
+            return titles
+    return [None] * len(codes)
 
 
 def lines_holding(path: Path, texts: Collection[str]) -> Iterator[bytes]:
