@@ -41,12 +41,6 @@ def fold(text: str) -> str:
     return text
 
 
-def fold_all(texts: list[str]) -> list[str]:
-    """`fold` for each, in one call where that is possible, which is quicker."""
-    folded = fold("\x01".join(texts)).split("\x01")
-    return folded if len(folded) == len(texts) else list(map(fold, texts))
-
-
 def words(text: str) -> list[str]:
     """The folded words. One with hyphens gives its parts and then, unless it has a digit, them joined."""
     found = []

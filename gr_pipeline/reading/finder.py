@@ -9,7 +9,7 @@ from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.facts import Facts, current_facts
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.text import fold_all
+from gr_pipeline.domain.text import fold
 from gr_pipeline.reading.query import BETWEEN_FIELDS, Query
 from gr_pipeline.storage.facts import FactsStore, Heading
 from gr_pipeline.storage.ledger import Ledger
@@ -52,13 +52,12 @@ class Finder:
         may_be_code = query.typed.isascii() or len(named.key) >= _SHORTEST_SURE_CODE
 
         def choose(headings: dict[str, list[Heading]], codes: list[str], titles: list[str]) -> list[int]:
-            texts, places = list(titles), named.among(codes) if may_be_code else []
+            texts, places = list(map(fold, titles)), named.among(codes) if may_be_code else []
             for place, code in enumerate(codes if headings else ()):
                 for _, subject, number in headings.get(code, ()):
-                    texts[place] += f" {BETWEEN_FIELDS} {subject or ''} {BETWEEN_FIELDS} {number or ''}"
+                    texts[place] += fold(f" {BETWEEN_FIELDS} {subject or ''} {BETWEEN_FIELDS} {number or ''}")
                     if query.is_number(number):
                         places.append(place)
-            texts = fold_all(texts)
             self.seen.extend(texts)
             return sorted({*places, *query.matching(texts)})
 
