@@ -10,7 +10,7 @@ COMMANDS := init demo daily weekly monthly backfill job-gr-site job-wayback job-
 	changes export extract search show ui deploy
 
 .DEFAULT_GOAL := help
-.PHONY: help setup test test-slow check format lock bench soak $(COMMANDS)
+.PHONY: help setup test test-slow check format lock tesseract bench soak $(COMMANDS)
 
 help: ## List the targets
 	@echo 'Commands (options go in ARGS, as in: make daily ARGS="--limit 5", or ARGS=--help):'
@@ -51,6 +51,10 @@ check: $(READY) ## Run ruff, mypy and import-linter
 format: $(READY) ## Format the code and apply ruff's fixes
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+tesseract: ## Install Tesseract, for scanned first pages (Debian or Ubuntu)
+	sudo apt-get update -qq
+	sudo apt-get install -qq --no-install-recommends tesseract-ocr tesseract-ocr-mar
 
 lock: ## Pin the dependencies again (needs uv)
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -5,7 +5,7 @@ from typing import Any
 from prefect import State, flow
 
 from flows.session import flow_session, run_id, state_of
-from tasks.stages import archive, crawl, download, wayback
+from tasks.stages import archive, crawl, download, extract, wayback
 
 
 @flow(name="daily", flow_run_name=run_id, persist_result=False)
@@ -20,4 +20,5 @@ def daily(
         download(session)
         wayback(session)
         archive(session)
+        extract(session)
     return state_of(session.result)

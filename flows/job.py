@@ -6,7 +6,7 @@ from prefect import State, flow
 
 from flows.session import flow_session, run_id, state_of
 from gr_pipeline.domain.due import Job, Mode
-from tasks.stages import archive, crawl, crawl_everything, download, wayback
+from tasks.stages import archive, crawl, crawl_everything, download, extract, wayback
 
 
 @flow(name="job", flow_run_name=run_id, persist_result=False)
@@ -37,4 +37,5 @@ def job(
             if mode == "daily":
                 crawl(session)
             download(session)
+            extract(session)
     return state_of(session.result)

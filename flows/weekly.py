@@ -5,7 +5,7 @@ from typing import Any
 from prefect import State, flow
 
 from flows.session import flow_session, run_id, state_of
-from tasks.stages import archive, download, wayback
+from tasks.stages import archive, download, extract, wayback
 
 
 @flow(name="weekly", flow_run_name=run_id, persist_result=False)
@@ -19,4 +19,5 @@ def weekly(
         download(session)
         wayback(session)
         archive(session)
+        extract(session)
     return state_of(session.result)

@@ -8,6 +8,7 @@ from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.pipeline.crawl.daily import DailyCrawl
 from gr_pipeline.pipeline.crawl.monthly import MonthlyCrawl
 from gr_pipeline.pipeline.download import DownloadPdfs
+from gr_pipeline.pipeline.extract import ExtractFacts
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.runtime.session import Session
 from tasks.stage_task import stage_task
@@ -59,3 +60,9 @@ def complete_items(session: Session) -> Result:
 def verify(session: Session) -> Result:
     """Ask each holder for the checksums of its copies."""
     return VerifyCopies(session).run()
+
+
+@stage_task("extract", "daily", "weekly")
+def extract(session: Session) -> Result:
+    """Read the text and facts of the PDFs at hand."""
+    return ExtractFacts(session).run()

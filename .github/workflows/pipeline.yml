@@ -57,6 +57,11 @@ jobs:
       - &install
         name: Install
         run: exec make setup # without exec, the signal of a cancel would not reach the program
+      - name: Install Tesseract
+        if: inputs.mode != 'monthly'
+        continue-on-error: true # without it, only scanned first pages stay unread
+        timeout-minutes: 3
+        run: exec make tesseract
       - name: Crawl and download
         timeout-minutes: 320
         env: &keys

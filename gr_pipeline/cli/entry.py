@@ -11,7 +11,7 @@ from itertools import takewhile
 from cyclopts import CycloptsError, convert
 
 from gr_pipeline.cli import verbs  # noqa: F401 (registers the commands)
-from gr_pipeline.cli.app import app
+from gr_pipeline.cli.app import app, department_notes
 from gr_pipeline.cli.display import logging_to_console, show
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
@@ -63,4 +63,7 @@ def _run(tokens: list[str]) -> Result | None:
             ) from None
     except (Exception, KeyboardInterrupt) as error:
         return Result(command=command or "gr-pipeline").ended_by(error)
-    return outcome if isinstance(outcome, Result) else None
+    if not isinstance(outcome, Result):
+        return None
+    outcome.notes += department_notes(tokens)
+    return outcome

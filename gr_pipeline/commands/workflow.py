@@ -15,6 +15,7 @@ from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.pipeline.crawl.daily import DailyCrawl
 from gr_pipeline.pipeline.crawl.monthly import MonthlyCrawl
 from gr_pipeline.pipeline.download import DownloadPdfs
+from gr_pipeline.pipeline.extract import ExtractFacts
 from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.runtime.context import Context
@@ -24,8 +25,8 @@ from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.storage.documents import read_document
 
 _STAGES: dict[Mode, tuple[type[StageCommand], ...]] = {
-    "daily": (DailyCrawl, DownloadPdfs, CaptureOnWayback, UploadToArchive),
-    "weekly": (DownloadPdfs, CaptureOnWayback, UploadToArchive),
+    "daily": (DailyCrawl, DownloadPdfs, CaptureOnWayback, UploadToArchive, ExtractFacts),
+    "weekly": (DownloadPdfs, CaptureOnWayback, UploadToArchive, ExtractFacts),
     "monthly": (MonthlyCrawl,),
     "backfill": (FillDataset, CaptureOnWayback, CompleteItems, VerifyCopies),  # side by side
 }
@@ -146,7 +147,7 @@ class Workflow:
 
     def _end(self, session: Session) -> None:
         outcome = session.result
-        left = any(outcome.counters.get(f"{stage}_left") for stage in session.stages)
+        left = any(outcome.counters.get(f"{stage}_left") for stage in session.stages if stage != "extract")
         if outcome.status in ("failed", "partial"):
             # The file is public, and a message about the workspace names this machine's folders.
             last = str(outcome.errors[-1]).replace(f"{session.workspace.root}/", "") if outcome.errors else ""

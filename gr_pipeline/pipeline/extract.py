@@ -1,6 +1,5 @@
 """The extract stage: reads the local PDFs that have no facts yet. It runs last, and cannot fail a run."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -33,26 +32,21 @@ class ExtractFacts(StageCommand):
     name = "extract"
 
     def run(self) -> Result:
-        session, stop = self._session, self._context.stop
-        stop.check_signal()
-        if self.name not in session.stages:
-            return Result(command=self.name, notes=["Skipped; the run's summary says why."])
         if self._context.settings.no_extract:
             return Result(command=self.name, notes=["Skipped, since GR_NO_EXTRACT is set."])
-        stop.deadline = session.deadline
-        if session.deadline and session.result.command.startswith("job-"):
-            stop.deadline = min(session.deadline, time.monotonic() + _MOST_SECONDS_IN_A_JOB)
-        self._loop = StageLoop(session, self.name, limit=self._limit())
-        try:
-            self._work()
-        except OSError as error:
-            self._loop.result.warn(f"The local PDFs were not read ({error}). Check the folder's permissions.")
-        session.result.absorb(self._loop.finish())
-        stop.deadline = session.deadline
-        return self._loop.result
+        return super().run()
 
     def _work(self) -> None:
-        extract_local_pdfs(self._session, self._loop, self._options.selection)
+        try:
+            extract_local_pdfs(self._session, self._loop, self._options.selection)
+        except OSError as error:
+            self._loop.result.warn(f"The local PDFs were not read ({error}). Check the folder's permissions.")
+
+    def _own_seconds(self, left: float) -> float:
+        return min(left, _MOST_SECONDS_IN_A_JOB) if self._session.result.command.startswith("job-") else left
+
+    def _note_health(self) -> None:
+        """The archive's health is that of its preservation."""
 
 
 def extract_local_pdfs(

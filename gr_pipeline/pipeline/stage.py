@@ -43,8 +43,7 @@ class StageCommand(ABC):
         if self.name not in session.stages:
             return Result(command=self.name, notes=["Skipped; the run's summary says why."])
         if session.deadline and self._mode != "backfill":  # whose stages run side by side
-            share = 1 if self.name == session.stages[-1] else _SHARES[self.name]
-            stop.deadline = time.monotonic() + (session.deadline - time.monotonic()) * share
+            stop.deadline = time.monotonic() + self._own_seconds(session.deadline - time.monotonic())
         self._ledger, client = session.ledger, getattr(self._context, self.service)
         self._loop = StageLoop(
             session, self.name, limit=self._limit(), is_held=lambda: getattr(client, "is_held", False)
@@ -58,6 +57,11 @@ class StageCommand(ABC):
 
     @abstractmethod
     def _work(self) -> None: ...
+
+    def _own_seconds(self, left: float) -> float:
+        """Extraction gets only what is left over, so the last stage before it may use all the time."""
+        last = [name for name in self._session.stages if name != "extract"][-1]
+        return left if self.name == last else left * _SHARES[self.name]
 
     def _limit(self) -> int | None:
         return self._options.limit

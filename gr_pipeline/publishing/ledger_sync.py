@@ -8,9 +8,11 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import HubFile
 from gr_pipeline.publishing.card import updated_card
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.publishing.facts_sync import sync_facts
 from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
 from gr_pipeline.publishing.losses import Loss, find_losses, may_publish
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.texts import TEXT_FILES
 from gr_pipeline.storage.workspace import LEDGER_FOLDER
 
 _CARD = "README.md"
@@ -48,6 +50,7 @@ class LedgerSync:
         for file in self.dataset.send(list(changed.values()), message, on_head=True):
             self.result.count("ledger_files" if file.path.startswith(LEDGER_FOLDER) else "change_log_files")
         self.result.count("unchanged", unchanged)
+        sync_facts(self.context.workspace, self.dataset, self.result, force=self.force)
 
     def is_behind(self) -> bool:
         """Whether the dataset's ledger has something that this one lacks."""
@@ -83,7 +86,11 @@ class LedgerSync:
     def _update_card(self) -> None:
         card = self.dataset.read(_CARD)
         try:
-            wanted = updated_card(card, self.facts.columns, self.context.settings.hf_repo or "")
+            repo, has_texts = (
+                self.context.settings.hf_repo or "",
+                any(self.context.workspace.root.glob(TEXT_FILES)),
+            )
+            wanted = updated_card(card, self.facts.columns, repo, has_texts=has_texts)
             if wanted != card:
                 self.dataset.send([OutgoingFile(_CARD, wanted)], "Declare the ledger's columns", on_head=True)
         except RecordFault as fault:

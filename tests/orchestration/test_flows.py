@@ -42,6 +42,7 @@ def reports(me, program):
 
 def test_each_flow_runs_the_stages_of_its_workflow_in_order_as_tasks_under_the_runs_id(warm):
     warm.publish(1)
+    warm.unset("GR_NO_EXTRACT")
     program = """
 from pkgutil import resolve_name
 from typing import get_args

@@ -49,6 +49,7 @@ class Archivist:
         self.workspace = Workspace(root)
         self.workspace.ledger.mkdir(parents=True, exist_ok=True)
         self.env = box.environment() | {"GR_ROOT": str(root), "GR_MIN_FREE_MB": "0"}
+        self.env["GR_NO_EXTRACT"] = "1"  # reading starts a process, which would slow every run of the suite
         self.clock = SystemClock()
 
     def publish(self, count, **options):

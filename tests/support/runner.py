@@ -100,6 +100,8 @@ class Actions:
                     self.machine["VENV"] = _ready_environment(clone.root)
                 elif action == "actions/upload-artifact":
                     done.artifacts |= _artifact(step["with"], values, clone.root)
+                elif step.get("run") == "exec make tesseract":
+                    pass  # a test installs nothing on this machine
                 elif "run" in step and (output := self._fails(step, env, values, clone.root)):
                     outcome, done.failed_steps[step["name"]] = "failure", output
             values = values | {f"steps.{step.get('id')}.outcome": outcome}

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from gr_pipeline.cli.app import COMMON, PUBLISH, Common, DryRun, TimeBudget, app
+from gr_pipeline.cli.app import COMMON, PUBLISH, Common, DryRun, TimeBudget, any_case, app
 from gr_pipeline.domain.result import Result
 
 
@@ -12,7 +12,8 @@ from gr_pipeline.domain.result import Result
 def sync_hf(
     *,
     backend: Annotated[
-        Literal["auto", "xet", "lfs"], Parameter(help="auto prefers Xet, and falls back to Git LFS.")
+        Literal["auto", "xet", "lfs"],
+        Parameter(converter=any_case, help="auto prefers Xet, and falls back to Git LFS."),
     ] = "auto",
     force: Annotated[bool, Parameter(help="Send the ledger even if it is behind the dataset's.")] = False,
     no_ledger: Annotated[bool, Parameter(help="Send only LFS/, even if the ledger is damaged.")] = False,

@@ -5,7 +5,18 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from gr_pipeline.cli.app import COMMON, RUN, Common, Departments, DryRun, NoPrefect, States, TimeBudget, app
+from gr_pipeline.cli.app import (
+    COMMON,
+    RUN,
+    Common,
+    Departments,
+    DryRun,
+    NoPrefect,
+    States,
+    TimeBudget,
+    any_case,
+    app,
+)
 from gr_pipeline.cli.verbs.pdfs import MaxBytes
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.record import STAGES, Stage
@@ -19,7 +30,8 @@ IncludeInherited = Annotated[
 Restart = Annotated[bool, Parameter(help="Begin the monthly crawl again instead of resuming it.")]
 IfDue = Annotated[bool, Parameter(help="Do nothing if this month's crawl is complete.")]
 OfMode = Annotated[
-    Literal["daily", "weekly", "monthly"], Parameter(help="The workflow that this job is a part of.")
+    Literal["daily", "weekly", "monthly"],
+    Parameter(converter=any_case, help="The workflow that this job is a part of."),
 ]
 
 
@@ -109,7 +121,7 @@ def requeue(
     error: Annotated[str, Parameter(help="Records with this text in a stage's error.")] = "",
     departments: Departments = (),
     stages: Annotated[
-        tuple[Stage, ...], Parameter(name="--stage", help="Only this stage. Repeatable.")
+        tuple[Stage, ...], Parameter(name="--stage", converter=any_case, help="Only this stage. Repeatable.")
     ] = STAGES,
     dry_run: DryRun = False,
     common: Common = COMMON,
