@@ -43,7 +43,7 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The folded words. One with hyphens gives its parts and then, unless it has a digit, them joined."""
-    found = []
+    found: list[str] = []
     for word in _HYPHENATED.findall(fold(text)):
         parts = word.split("-")
         found += parts if len(parts) == 1 or re.search("[0-9]", word) else [*parts, "".join(parts)]
