@@ -31,13 +31,14 @@ class Search:
         result.start_counting("matches")
 
         def counted() -> Iterator[Hit]:
-            for hit in finder.matching(query):
+            for hit in finder.matching(query, limit if selection == EVERYTHING else None):
                 if selection.takes(hit.record):
                     result.count("matches")
                     yield hit
 
         hits = newest(counted(), limit, lambda hit: hit.record)
         result.tables["records"] = [self._row(hit, log) for hit in hits]
+        result.count("matches", finder.passed_over)
         result.count("shown", len(hits))
         if result.counters["matches"]:
             return result

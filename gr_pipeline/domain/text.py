@@ -4,9 +4,7 @@ import re
 import unicodedata
 
 # Soft hyphen, zero-width spaces and joiners, direction marks and the byte order mark.
-_INVISIBLE = [
-    *map(chr, (0xAD, *range(0x200B, 0x2010), *range(0x202A, 0x202F), *range(0x2060, 0x206A), 0xFEFF))
-]
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 # XML cannot hold most of these, and some reader takes each of the others for the end of a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _STARTS_A_FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]")
@@ -20,6 +18,7 @@ _SAME_AS = {
     "\u0911": "\u0905\u0949",  # ऑ
     "\u0931": "\u0930",  # the eyelash ra, whose other form has a joiner
 }
+_HAS_ANOTHER_FORM = re.compile(f"[{''.join(_SAME_AS)}]")
 WORD_CHARACTER = r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963])"  # in JavaScript, [\p{L}\p{M}\p{N}]
 _HYPHENATED = re.compile(rf"{WORD_CHARACTER}+(?:-{WORD_CHARACTER}+)*")
 
@@ -31,13 +30,11 @@ def fold(text: str) -> str:
     """
     if text.isascii():
         return text.lower()
-    for invisible in _INVISIBLE:  # many plain replacements are quicker than one pattern
-        text = text.replace(invisible, "") if invisible in text else text
-    text = unicodedata.normalize("NFKC", text)
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     if (folded := text.casefold()) != text:
         text = unicodedata.normalize("NFC", folded)
-    for character, form in _SAME_AS.items():
-        text = text.replace(character, form) if character in text else text
+    for character in set(_HAS_ANOTHER_FORM.findall(text)):
+        text = text.replace(character, _SAME_AS[character])
     return text
 
 

@@ -1,6 +1,5 @@
 """Finds GRs by words or by code, in one quick pass over the ledger and the facts."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +7,7 @@ from functools import partial
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.facts import Facts, current_facts
 from gr_pipeline.domain.listing import plain_path
-from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.domain.text import fold
 from gr_pipeline.reading.query import BETWEEN_FIELDS, Query
 from gr_pipeline.storage.facts import FactsStore, Heading
@@ -43,27 +42,40 @@ class Finder:
 
     def __init__(self, workspace: Workspace) -> None:
         self._ledger, self._facts = Ledger(workspace.ledger), FactsStore(workspace.facts)
-        self.seen: deque[str] = deque(maxlen=_MOST_TEXTS_KEPT)  # the last folded texts, to suggest words from
+        self.seen: list[str] = []  # the first folded texts, to suggest words from
+        self.passed_over = 0  # matches that were only counted
 
-    def matching(self, query: Query) -> Iterator[Hit]:
-        """The GRs whose title, subject and number have the query between them, or whose code it is."""
+    def matching(self, query: Query, newest: int | None = None) -> Iterator[Hit]:
+        """The GRs whose title, subject and number have the query between them, or whose code it is.
+
+        They come in the ledger's order. With `newest`, the years are read backwards, and once they
+        have given that many, the older matches are not parsed.
+        """
         skimmer, named = LedgerSkimmer(self._ledger), _TypedCode(query.typed)
         # The key rule drops Marathi letters, so it would take "सन 2013" for the code 2013.
         may_be_code = query.typed.isascii() or len(named.key) >= _SHORTEST_SURE_CODE
 
-        def choose(headings: dict[str, list[Heading]], codes: list[str], titles: list[str]) -> list[int]:
+        def choose(
+            headings: dict[str, list[Heading]], has_enough: bool, codes: list[str], titles: list[str]
+        ) -> list[int]:
             texts, places = list(map(fold, titles)), named.among(codes) if may_be_code else []
             for place, code in enumerate(codes if headings else ()):
                 for _, subject, number in headings.get(code, ()):
                     texts[place] += fold(f" {BETWEEN_FIELDS} {subject or ''} {BETWEEN_FIELDS} {number or ''}")
                     if query.is_number(number):
                         places.append(place)
-            self.seen.extend(texts)
-            return sorted({*places, *query.matching(texts)})
+            self.seen += texts if len(self.seen) < _MOST_TEXTS_KEPT else ()
+            places = sorted({*places, *query.matching(texts)})
+            self.passed_over += len(places) if has_enough else 0
+            return [] if has_enough else places
 
-        for path in self._ledger.files():
-            headings = self._facts.headings(path.stem)
-            for record in skimmer.rows(path, partial(choose, headings)):
+        files, given = self._ledger.files(), 0
+        if newest is not None:
+            files.sort(key=lambda path: (path.stem != UNKNOWN_PARTITION, path.stem), reverse=True)
+        for path in files:
+            headings, has_enough = self._facts.headings(path.stem), newest is not None and given >= newest
+            for record in skimmer.rows(path, partial(choose, headings, has_enough)):
+                given += 1
                 yield Hit(record, headings.get(record.unique_code, []))
 
     def with_code(self, typed: str) -> list[GRInfo]:

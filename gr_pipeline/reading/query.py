@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import SequenceMatcher
-from itertools import chain
+from itertools import chain, filterfalse
 
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.text import WORD_CHARACTER, fold, words
@@ -60,12 +60,11 @@ class Query:
             all(it in folded for it in self._figures) and conventions_of().number_key(number) == self._number
         )
 
-    def corrected(self, folded_texts: Iterable[str]) -> str | None:
+    def corrected(self, folded_texts: Collection[str]) -> str | None:
         """The query with each word that the texts lack put right, if they have one like it."""
-        pieces = Counter(chain.from_iterable(map(str.split, folded_texts)))
-        known, corrected = " ".join(pieces).replace("-", ""), self._folded
-        for word in words(self._folded):
-            if word not in known and not _has_digit(word) and (better := _most_like(word, pieces)):
+        corrected = self._folded
+        for word in filterfalse(_has_digit, words(self._folded)):
+            if better := _most_like(word, folded_texts):
                 corrected = re.sub(rf"(?<!{WORD_CHARACTER}){word}(?!{WORD_CHARACTER})", better, corrected)
         return None if corrected == self._folded else corrected
 
@@ -87,13 +86,19 @@ def _phrase(text: str) -> re.Pattern[str] | None:
     return re.compile(f"(?<!{WORD_CHARACTER}){body}(?!{WORD_CHARACTER})") if spelt else None
 
 
-def _most_like(word: str, pieces: Counter[str]) -> str | None:
-    """Titles have misspellings too, so of the words that are nearly the most alike, the commonest wins."""
+def _most_like(word: str, folded_texts: Iterable[str]) -> str | None:
+    """A word that begins or ends as this one does, unless this one is known.
+
+    Titles have misspellings too, so of the words that are nearly the most alike, the commonest wins.
+    """
+    start, end = word[:3], word[-3:]
+    near = (text.split() for text in folded_texts if start in text or end in text)
     counts: Counter[str] = Counter()
-    for piece, count in pieces.items():
-        if len(piece) > len(word) * 0.6 and (piece[:2] == word[:2] or word[-3:] in piece):
-            for other in words(piece):
-                counts[other] += count
+    for piece, count in Counter(chain.from_iterable(near)).items():
+        for other in words(piece) if start in piece or end in piece else ():
+            counts[other] += count
+    if any(word in other for other in counts):
+        return None
     matcher, alike = SequenceMatcher(b=word), {}
     for other in counts:
         matcher.set_seq1(other)
