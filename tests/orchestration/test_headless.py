@@ -83,7 +83,7 @@ def test_a_dead_server_means_a_headless_run_and_a_partial_run_is_no_success(warm
     assert warning in warm.type("runs", typed.json["run_id"], "--json").out
     history = History(warm)
     assert history.flow_states[-1] == "Partial"
-    assert history.task_states() == {"crawl": "Partial", "download": "Completed"}
+    assert history.task_states() == {"crawl": "Partial", "download": "Completed", "extract": "Completed"}
     assert "so it ran headless" in history.artifact("job-gr-site-summary")
     assert "hunter22" not in typed.out + typed.err
     assert not files_with_keys(warm.root, ["hunter22"])

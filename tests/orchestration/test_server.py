@@ -120,7 +120,7 @@ def test_a_deployment_runs_through_a_server_and_a_process_worker(warm, box, serv
 
     assert server.end_of(run) == "Completed"
     assert len(box.archive.items) == len(warm.records) == 3
-    eventually(lambda: [task["state_name"] for task in server.read("task_runs", run)] == ["Completed"] * 4)
+    eventually(lambda: [task["state_name"] for task in server.read("task_runs", run)] == ["Completed"] * 5)
     assert {"daily-summary", "daily-departments"} < {found["key"] for found in server.read("artifacts", run)}
     assert not files_with_keys(tmp_path / "server")
 

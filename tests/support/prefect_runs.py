@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 from gr_pipeline.sandbox import credentials
 
-STAGES = ["crawl", "download", "wayback", "archive"]
+STAGES = ["crawl", "download", "wayback", "archive", "extract"]
 KEYS = (credentials.ACCESS_KEY, credentials.SECRET_KEY, credentials.HF_TOKEN)
 
 
