@@ -1,5 +1,8 @@
 """One task for each stage, with the modes that it belongs to. These names are public."""
 
+from gr_pipeline.backfill.fetch import FillDataset
+from gr_pipeline.backfill.link import CompleteItems
+from gr_pipeline.backfill.verify import VerifyCopies
 from gr_pipeline.domain.result import Result
 from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.pipeline.crawl.daily import DailyCrawl
@@ -9,9 +12,6 @@ from gr_pipeline.pipeline.extract import ExtractFacts
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.runtime.session import Session
 from tasks.stage_task import stage_task
-from gr_pipeline.backfill.fetch import FillDataset
-from gr_pipeline.backfill.link import CompleteItems
-from gr_pipeline.backfill.verify import VerifyCopies
 
 
 @stage_task("crawl", "daily")
@@ -44,12 +44,6 @@ def archive(session: Session) -> Result:
     return UploadToArchive(session).run()
 
 
-@stage_task("extract", "daily", "weekly")
-def extract(session: Session) -> Result:
-    """Read the text and facts of the PDFs at hand."""
-    return ExtractFacts(session).run()
-
-
 @stage_task("fetch", "backfill")
 def fetch(session: Session) -> Result:
     """Bring the PDFs that the dataset lacks to it."""
@@ -66,3 +60,9 @@ def complete_items(session: Session) -> Result:
 def verify(session: Session) -> Result:
     """Ask each holder for the checksums of its copies."""
     return VerifyCopies(session).run()
+
+
+@stage_task("extract", "daily", "weekly")
+def extract(session: Session) -> Result:
+    """Read the text and facts of the PDFs at hand."""
+    return ExtractFacts(session).run()
