@@ -1,42 +1,13 @@
 """What readers call Maharashtra's archive, in English and Marathi."""
 
 from gr_pipeline.domain.names import ArchiveNames
+from gr_pipeline.sources.maharashtra.typed_departments import MARATHI_NAMES
 
-# Most names up to mahdis follow the portal's. The rest are model-written translations.
-_DEPARTMENTS_IN_MARATHI = {
-    "mahagri": "कृषी, पशुसंवर्धन, दुग्धव्यवसाय विकास व मत्स्यव्यवसाय विभाग",
-    "mahcoop": "सहकार, पणन व वस्त्रोद्योग विभाग",
+# The known names, with model-written corrections of their spelling and translations of the rest.
+_DEPARTMENTS_IN_MARATHI = MARATHI_NAMES | {
     "mahskill": "कौशल्य विकास व उद्योजकता विभाग",
-    "mahenv": "पर्यावरण विभाग",
-    "mahfin": "वित्त विभाग",
-    "mahfood": "अन्न, नागरी पुरवठा व ग्राहक संरक्षण विभाग",
-    "mahadmin": "सामान्य प्रशासन विभाग",
-    "mahtech": "उच्च व तंत्र शिक्षण विभाग",
-    "mahhouse": "गृहनिर्माण विभाग",
     "mahind": "उद्योग, ऊर्जा व कामगार विभाग",
     "mahit": "इलेक्ट्रॉनिक्स, माहिती तंत्रज्ञान व कृत्रिम बुद्धिमत्ता विभाग",
-    "mahlaw": "विधी व न्याय विभाग",
-    "mahmed": "वैद्यकीय शिक्षण व औषधी द्रव्ये विभाग",
-    "mahmin": "अल्पसंख्याक विकास विभाग",
-    "mahpar": "संसदीय कार्य विभाग",
-    "mahplan": "नियोजन विभाग",
-    "mahhea": "सार्वजनिक आरोग्य विभाग",
-    "mahpwd": "सार्वजनिक बांधकाम विभाग",
-    "mahrev": "महसूल व वन विभाग",
-    "mahrural": "ग्राम विकास विभाग",
-    "mahedu": "शालेय शिक्षण व क्रीडा विभाग",
-    "mahsoc": "सामाजिक न्याय व विशेष सहाय्य विभाग",
-    "mahtour": "पर्यटन व सांस्कृतिक कार्य विभाग",
-    "mahtrib": "आदिवासी विकास विभाग",
-    "mahurb": "नगर विकास विभाग",
-    "mahsoil": "मृद व जलसंधारण विभाग",
-    "mahwater": "जलसंपदा विभाग",
-    "mahsanit": "पाणीपुरवठा व स्वच्छता विभाग",
-    "mahhome": "गृह विभाग",
-    "mahwom": "महिला व बाल विकास विभाग",
-    "mahmar": "मराठी भाषा विभाग",
-    "mahbah": "इतर मागास बहुजन कल्याण विभाग",
-    "mahdis": "दिव्यांग कल्याण विभाग",
     "mahmarket": "पणन विभाग",
     "mahprotocol": "राजशिष्टाचार विभाग",
     "mahinfo": "माहिती व जनसंपर्क विभाग",
@@ -48,12 +19,10 @@ _DEPARTMENTS_IN_MARATHI = {
     "mahanimal": "पशुसंवर्धन, दुग्धव्यवसाय विकास व मत्स्यव्यवसाय विभाग",
     "mahagriculture": "कृषी विभाग",
     "mahcooperation": "सहकार विभाग",
-    "mahrevenue": "महसूल विभाग",
     "mahschool": "शालेय शिक्षण विभाग",
     "mahtourism": "पर्यटन विभाग",
     "mahmededu": "वैद्यकीय शिक्षण विभाग",
     "mahindustry": "उद्योग व खनिकर्म विभाग",
-    "mahenergy": "ऊर्जा विभाग",
     "mahlabour": "कामगार विभाग",
     "mahfda": "अन्न व औषध प्रशासन विभाग",
     "mahtextile": "वस्त्रोद्योग विभाग",

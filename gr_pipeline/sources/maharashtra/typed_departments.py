@@ -7,7 +7,7 @@ from gr_pipeline.domain.text import plain_words
 from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS, UNKNOWN_CODE, department_name, short_code
 
 # As other public crawlers give them. Those of most departments made in 2026 are not known.
-_MARATHI_NAMES = {
+MARATHI_NAMES = {
     "mahagri": "कृषी, पशुसंवर्धन, दुग्धव्यवसाय विकास व मत्स्यव्यवसाय विभाग",
     "mahcoop": "सहकार, पणन व वस्त्रोद्योग विभाग",
     "mahskill": "कौशल्य विकास व उदयोजकता विभाग",
@@ -93,7 +93,7 @@ def note_on(text: str) -> str:
 @cache
 def _names() -> list[tuple[str, str]]:
     names = [(name, known.code) for known in DEPARTMENTS for name in (known.name, known.former_name) if name]
-    names += [(name, code) for code, name in _MARATHI_NAMES.items()]
+    names += [(name, code) for code, name in MARATHI_NAMES.items()]
     return [(" ".join(plain_words(name.replace("&", " and "))), code) for name, code in names]
 
 
