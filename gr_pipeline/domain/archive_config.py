@@ -1,0 +1,117 @@
+"""What `archive.toml` says: the archive's source, and where its copies may be published."""
+
+import json
+import re
+from datetime import date
+from functools import cached_property
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions, conventions_of
+from gr_pipeline.domain.versions import HOLDERS, Holder
+
+
+def _matching(pattern: str, otherwise: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(otherwise)
+        return text
+
+    return AfterValidator(check)
+
+
+def _address(text: str) -> str:
+    """The file is public, so an address in it may hold no password and no key."""
+    if not re.fullmatch(r"https?://[^\s/@?#:][^\s@?#]*", text) or urlsplit(text).port == 0:
+        raise ValueError("must start with https:// or http://, and hold no user name and no query")
+    return text.rstrip("/")
+
+
+Address = Annotated[str, AfterValidator(_address)]
+Host = Annotated[str, _matching(r"[\w.-]+(:\d+)?", "must be a host's name alone, as in files.example.org")]
+Identifier = Annotated[
+    str, _matching(r"([A-Za-z0-9][\w.-]{0,39})?", "must be at most 40 letters, digits, dots and dashes")
+]
+Repository = Annotated[str, _matching(r"(\w[\w.-]*/\w[\w.-]*)?", "must have the form owner/name")]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+class Limit(_Table):
+    """At most so many requests in any span of so many seconds."""
+
+    requests: int = Field(gt=0)
+    seconds: int = Field(gt=0)
+
+
+class Publishing(_Table):
+    """The destinations that are turned on, and what each must be told."""
+
+    to: tuple[Literal["hub", "archive.org", "wayback"], ...] = ()
+    licence: str = ""
+    credit: str = ""
+    hub_repo: Repository = ""
+    item_prefix: Identifier = ""
+    item_collection: Identifier = ""
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        own = {"hub": ["hub_repo"], "archive.org": ["item_prefix", "item_collection"], "wayback": []}
+        for holder in self.to:
+            if lacking := [name for name in ("licence", "credit", *own[holder]) if not getattr(self, name)]:
+                raise ValueError(f"publishing to {holder} needs {' and '.join(lacking)}")
+        return self
+
+
+class ArchiveConfig(_Table):
+    """An archive without the file has `DEFAULT_CONFIG`."""
+
+    source: str
+    url: Address | None = None
+    files_url: Address | None = None
+    collections: tuple[str, ...] = ()
+    since: date | None = None
+    hosts: tuple[Host, ...] = ()
+    limits: tuple[Limit, ...] = ()  # in place of the source's, for a key that has been granted more
+    publish: Publishing = Publishing()
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        """The source's, with this archive's collections and item names. Raises if the two do not fit."""
+        return conventions_of(self.source).for_archive(self)
+
+    @property
+    def wanted(self) -> tuple[Holder, ...]:
+        """The holders that should have a copy of every file."""
+        return tuple(holder for holder in HOLDERS if holder in self.publish.to)
+
+    def as_toml(self) -> str:
+        """The file that `init` writes, with publishing off."""
+        chosen = self.model_dump(include={"source", "url", "collections", "since"}, exclude_defaults=True)
+        lines = (
+            f"{name} = {value if isinstance(value, date) else json.dumps(value, ensure_ascii=False)}\n"
+            for name, value in chosen.items()
+        )
+        return "".join(lines) + _REST_OF_FILE
+
+
+DEFAULT_CONFIG = ArchiveConfig.model_construct(
+    source=DEFAULT_SOURCE, publish=Publishing.model_construct(to=HOLDERS)
+)
+
+_REST_OF_FILE = """\
+hosts = []  # further hosts that files may be fetched from
+
+# Published copies are permanent, and some files hold personal data. Read docs/sources.md first.
+[publish]
+to = []  # any of "hub", "archive.org" and "wayback"
+licence = ""  # under which the files may be republished; every destination needs it
+credit = ""  # who published them; likewise
+hub_repo = ""  # for the Hub: the dataset, as owner/name
+item_prefix = ""  # for archive.org: what each identifier starts with, as in "org.example.rules."
+item_collection = ""  # for archive.org: a collection that your account may write to
+"""

@@ -1,0 +1,118 @@
+"""The naming rules that follow from what an `ApiSource` declares."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from html import escape
+
+from gr_pipeline.domain.archive_config import ArchiveConfig, Publishing
+from gr_pipeline.domain.conventions import Conventions
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.listing import Department, ListedGR
+from gr_pipeline.domain.names import ArchiveNames
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.sources.api.registry import source_named
+from gr_pipeline.sources.api.source import ApiSource
+
+_NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
+
+
+def conventions_for(name: str) -> Conventions:
+    source = source_named(name)
+    declared = {_code(value): title for value, title in source.collections.items()}
+
+    def identify(listed: ListedGR, relatives: Sequence[GRInfo]) -> GRInfo | str:
+        return relatives[0] if relatives else source.code(listed.code)
+
+    def for_archive(config: ArchiveConfig) -> Conventions:
+        if not (config.url or source.default_url):
+            raise UsageError(f"{name} needs the address of a site: give --url, or `url` in archive.toml.")
+        return replace(
+            rules,
+            names=_names(source, config.publish.credit),
+            chosen_department=partial(_chosen, collections_of(source, config)),
+            item_prefix=config.publish.item_prefix,
+            item_collection=config.publish.item_collection,
+            item_metadata=partial(_item_metadata, source, config.publish),
+        )
+
+    rules = Conventions(
+        names=_names(source, ""),
+        timezone=source.timezone,
+        base_key=lambda code, _url: source.code(code),
+        normal_key=source.code,
+        stored_base=source.code,
+        identify=identify,
+        unknown_department="unknown",
+        department_code=lambda code, _name: _code(code),
+        department_name=lambda code, stored: declared.get(code) or stored or code,
+        chosen_department=_code,
+        department_note=lambda _typed: "",
+        chosen_key=lambda typed: source.code(typed.strip()),
+        department_of=lambda _name, _offered: None,
+        item_prefix="",
+        item_collection="",
+        item_metadata=partial(_item_metadata, source, Publishing()),
+        read_facts=None,
+        number_key=str.casefold,
+        client="gr_pipeline.sources.api.client:ApiClient",
+        for_archive=for_archive,
+        file_types=source.file_types,
+        largest_file=source.largest_file,
+        every_row_has_a_file=False,
+    )
+    return rules
+
+
+def collections_of(source: type[ApiSource], config: ArchiveConfig) -> list[Department]:
+    """The archive's collections, each of which takes a department's place."""
+    declared = {value.casefold(): value for value in source.collections}
+    remedy = f"Give {source.collection_help or 'any of ' + ', '.join(source.collections)}"
+    remedy += ", as --collection or under `collections` in archive.toml."
+    chosen: dict[str, Department] = {}
+    for typed in config.collections or source.collections:
+        value = declared.get(typed.casefold(), typed)
+        if not (value in source.collections or (value and re.fullmatch(source.collection_pattern, value))):
+            raise UsageError(f"{typed!r} is no collection of {config.source}. {remedy}")
+        chosen[_code(value)] = Department(value, _code(value), source.collections.get(value, value))
+    if not chosen:
+        raise UsageError(f"{config.source} needs at least one collection. {remedy}")
+    return list(chosen.values())
+
+
+def _code(collection: str) -> str:
+    return ApiSource.code(collection.strip().lower())
+
+
+def _chosen(collections: list[Department], typed: str) -> str:
+    for collection in collections:
+        if _code(typed) in (collection.code, _code(collection.name)):
+            return collection.code
+    codes = ", ".join(collection.code for collection in collections)
+    raise UsageError(f"{typed!r} is no collection of this archive. Choose among {codes}.")
+
+
+def _names(source: type[ApiSource], credit: str) -> ArchiveNames:
+    words = {"archive": source.title, "publisher": credit or source.title, "author": credit or source.title}
+    words |= {"document": "document", "gr": "document", "grs": "documents"}
+    words |= {"department": "collection", "departments": "collections"}
+    return ArchiveNames(**{name: {"en": word} for name, word in words.items()})  # type: ignore[arg-type]
+
+
+def _item_metadata(source: type[ApiSource], publish: Publishing, row: GRInfo) -> dict[str, str | list[str]]:
+    metadata = {
+        "collection": publish.item_collection,
+        "mediatype": "texts" if row.file_type == "pdf" else "data",
+        "title": row.title or row.key,
+        "creator": publish.credit,
+        "rights": publish.licence,
+        "licenseurl": publish.licence if re.fullmatch(r"https?://\S+", publish.licence) else "",
+        "subject": source.title,
+        "unique_code": row.key,
+        "url": row.download.url or row.newest_url,
+        "wayback_url": row.wayback.url if row.wayback.ok else "",
+        "date": row.gr_date.isoformat() if row.gr_date else "",
+        "description": escape(f"From {source.title}: {row.department_name}. Credit: {publish.credit}."),
+    }
+    return {name: _NOT_IN_XML.sub(" ", value) for name, value in metadata.items() if value}

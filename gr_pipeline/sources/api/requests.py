@@ -1,0 +1,103 @@
+"""Asking a source's API for JSON. Its key goes in a header, to the API's own host, and nowhere else."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.redaction import redact
+from gr_pipeline.services.http import following_redirects, network_failures, retry_after, send
+from gr_pipeline.services.pacing import Pacer
+from gr_pipeline.sources.api.blocks import BlockWatch
+from gr_pipeline.sources.api.files import origin_of
+from gr_pipeline.sources.api.quota import Quota
+from gr_pipeline.sources.api.source import Key
+
+
+class JsonRequests:
+    """The `get` of one listing. `keep` is given each reply."""
+
+    def __init__(
+        self,
+        client: httpx.Client,
+        url: str,
+        credential: tuple[Key, str] | None,
+        pacer: Pacer,
+        quota: Quota,
+        watch: BlockWatch,
+        keep: Callable[[bytes], None],
+    ) -> None:
+        self.failed_tries = 0
+        self._client, self._url, self._credential = client, httpx.URL(f"{url}/"), credential
+        self._pacer, self._quota, self._watch, self._keep = pacer, quota, watch, keep
+
+    def __call__(self, address: str, query: Mapping[str, Any] | None = None, /) -> Any:
+        """A value of None is left out of the query."""
+        with network_failures():
+            url = self._url.join(address.lstrip("/"))
+            if given := {name: value for name, value in (query or {}).items() if value is not None}:
+                url = url.copy_merge_params(given)
+        try:
+            return self._pacer.read(lambda: self._try(url))
+        except Busy as busy:
+            if busy.code != "http_429":
+                raise
+            detail = f"{url.host} still refuses more requests ({busy.detail}). A later run goes on from here."
+            raise StopStage("quota_spent", detail) from None
+
+    def _try(self, url: httpx.URL) -> Any:
+        try:
+            reply = self._parsed(following_redirects(self._send, self._client.build_request("GET", url)))
+        except ServiceFailure:
+            self.failed_tries += 1
+            self._pacer.slow_down()
+            raise
+        self._pacer.recover()
+        return reply
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
+        self._watch.check()
+        if origin_of(request.url) != origin_of(self._url):
+            raise StopStage(
+                "foreign_host",
+                f"the API sends us to {request.url.scheme}://{request.url.netloc.decode()}, which is not "
+                "asked. That may be a block page. If the API has moved, set `url` in archive.toml.",
+            )
+        if self._credential:
+            key, secret = self._credential
+            request.headers[key.header] = key.prefix + secret
+        self._quota.spend()
+        return send(self._client, request, self._pacer.stop)
+
+    def _parsed(self, response: httpx.Response) -> Any:
+        text = self._without_key(response.content.decode("utf-8-sig", errors="replace"))
+        self._keep(text.encode())
+        self._watch.examine(response, response.content)
+        if response.status_code != httpx.codes.OK:
+            raise self._failure(response, text[:150])
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise ServiceFailure("not_json", f"the reply begins {text[:60]!r}") from None
+
+    def _without_key(self, text: str) -> str:
+        """An API may repeat the key in its links. Taken out here, it reaches no row, cursor or snapshot."""
+        if self._credential:
+            forms = "|".join(re.escape(it) for it in {self._credential[1], quote(self._credential[1], safe="")})
+            text = re.sub(rf"(&|\\u0026)[\w-]+=({forms})|(?<=\?)[\w-]+=({forms})(&|\\u0026)?", "", text)
+        return redact(text, accounts=False)
+
+    def _failure(self, response: httpx.Response, said: str) -> Failure:
+        status, code = response.status_code, f"http_{response.status_code}"
+        if status == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
+            return Busy(code, said, seconds=retry_after(response.headers))
+        if status not in (401, 403):
+            return (RecordFault if response.is_client_error and status != 408 else ServiceFailure)(code, said)
+        if self._credential:
+            key = self._credential[0]
+            return StopStage("key_refused", f"HTTP {status}. Check {key.variable}; {key.how_to_get}. {said}")
+        return StopStage("refused", f"HTTP {status}. Ask the site's operator for access. {said}")

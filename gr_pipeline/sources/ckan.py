@@ -1,0 +1,68 @@
+"""Any CKAN data portal, and ANAC, the one of Italy's public contracts."""
+
+from datetime import date, timedelta
+from typing import Any
+
+from gr_pipeline.sources.api import ApiSource, Document, Page, day_of
+
+_EVERY_ORGANIZATION = "all"
+
+
+class Ckan(ApiSource):
+    """One document for each resource of a dataset. A service or a web page is listed without a file."""
+
+    title = "CKAN data portal"
+    collections = {_EVERY_ORGANIZATION: "All datasets"}
+    collection_pattern = "[a-z0-9_-]+"
+    collection_help = "an organization's name, as it stands in the portal's addresses"
+    order = "change"
+    overlap = timedelta(days=2)
+    interval = 10.0  # what CKAN's own robots.txt asks for
+    file_types = (
+        *("zip", "gz", "7z", "csv", "tsv", "txt", "json", "jsonl", "geojson", "xml", "rdf", "ttl", "n3"),
+        *("pdf", "xls", "xlsx", "ods", "doc", "docx", "odt", "parquet", "gpkg", "shp", "kml", "kmz", "dxf"),
+    )
+    largest_file = 50_000_000_000
+    replaces_files = True
+
+    def page(self, collection: str, since: date | None, cursor: Any) -> Page:
+        start = cursor or 0
+        filters = [f"metadata_modified:[{since}T00:00:00Z TO *]"] if since else []
+        filters += [f"organization:{collection}"] if collection != _EVERY_ORGANIZATION else []
+        query = {"sort": "metadata_modified desc, name asc", "rows": 100, "start": start}
+        found = self.get("api/3/action/package_search", query | {"fq": " AND ".join(filters) or None})["result"]
+        datasets = found["results"]
+        documents = [self._document(dataset, it) for dataset in datasets for it in dataset["resources"]]
+        end, count = start + len(datasets), found["count"]  # a site may give fewer rows than were asked for
+        if datasets or end >= count:
+            return Page(documents, end if end < count else None)
+        return Page([], None, f"{collection}: {end:,} datasets were listed, and {count:,} counted.")
+
+    def _document(self, dataset: dict[str, Any], resource: dict[str, Any]) -> Document:
+        """The declared size is left out: ANAC gives that of the unzipped file."""
+        url, declared = resource.get("url") or "", (resource.get("format") or "").strip(". ").lower()
+        ending = url.partition("?")[0].rpartition(".")[2].lower()
+        titles = (_text(dataset.get("title")) or dataset["name"], _text(resource.get("name")))
+        return Document(
+            resource["id"],
+            ": ".join(dict.fromkeys(filter(None, titles))),
+            day_of(resource.get("created")),
+            url,
+            ending if ending in self.file_types else declared,  # a "CSV" often comes zipped
+            changed=day_of(dataset["metadata_modified"]),
+        )
+
+
+class Anac(Ckan):
+    """Its firewall has refused clients that are not browsers. A run then stops, and says so."""
+
+    title = "ANAC open data"
+    default_url = "https://dati.anticorruzione.it/opendata"
+    interval = 1.0
+
+
+def _text(value: str | dict[str, str] | None) -> str:
+    """Some portals give each text in several languages."""
+    if isinstance(value, dict):
+        return value.get("en") or next(filter(None, (value[language] for language in sorted(value))), "")
+    return value or ""
