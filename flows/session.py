@@ -56,7 +56,8 @@ def flow_session(
                 # Under a worker, Prefect's own handler would take a signal for a crash of the finished run.
                 until_published.enter_context(context.stop.during_run())
                 named = flow_run.name if RUN_ID.fullmatch(flow_run.name or "") else None
-                chosen = RunOptions(split_departments(departments), **options)
+                rules = context.conventions
+                chosen = RunOptions(split_departments(departments, rules), rules=rules, **options)
                 with Workflow(context, mode, job).session(chosen, named) as session:
                     request.session = session
                     yield session

@@ -5,14 +5,15 @@ A method raises `RecordFault` when the document is at fault, `ServiceFailure` wh
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.item import Item, RemoteFile
-from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
+from gr_pipeline.domain.listing import CursorPage, Department, ListedGR, ListingPage
+from gr_pipeline.domain.record import Download
 from gr_pipeline.domain.transfer import HubFile, Origin, Receiver
 
 __all__ = ["Captures", "Clock", "Dataset", "Items", "KeepPage", "Listing", "Receiver", "Source"]
@@ -53,6 +54,31 @@ class Source(_FileServer, Protocol):
 
     def listing(self, department: Department | None, keep: KeepPage, known_total: int) -> Listing:
         """A department's listing, which had `known_total` rows; or with None, the latest of them all."""
+
+
+@runtime_checkable
+class CursorListing(Protocol):
+    """A listing whose pages are reached by cursor."""
+
+    @property
+    def failed_tries(self) -> int: ...
+
+    def page_at(self, cursor: Any, since: date | None) -> CursorPage:
+        """With None, the first page. What is older than `since` is left out."""
+
+
+@runtime_checkable
+class CursorSource(Protocol):
+    """A source whose `listing` gives a `CursorListing`. It knows its departments, and has no front list."""
+
+    departments: list[Department]
+    overlap: timedelta | None  # how far daily reads back before its last crawl; None to read everything
+    replaces_files: bool
+
+    def start_crawl(self, *, dry_run: bool) -> None: ...
+
+    def may_differ(self, url: str, known: Download) -> bool:
+        """Whether the address may now give other bytes than these."""
 
 
 class Captures(_FileServer, Protocol):

@@ -12,7 +12,16 @@ from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from dotenv.parser import parse_stream
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.redaction import register_secret
@@ -80,6 +89,8 @@ class Settings(BaseModel):
     min_free_mb: int = Field(default=1000, ge=0, alias="GR_MIN_FREE_MB")
     max_download_mb: int | None = Field(default=None, ge=0, alias="GR_MAX_DOWNLOAD_MB")
 
+    _environment: Mapping[str, str] = PrivateAttr(default_factory=dict)
+
     @model_validator(mode="after")
     def _keys_come_in_pairs(self) -> Self:
         if bool(self.ia_access_key) != bool(self.ia_secret_key):
@@ -93,13 +104,24 @@ class Settings(BaseModel):
         names = (field.alias or "" for field in cls.model_fields.values())
         values: dict[str, Any] = {name: text for name in names if (text := environment.get(name, "").strip())}
         try:
-            return cls.model_validate(values | ({"GR_ROOT": root} if root else {}))
+            settings = cls.model_validate(values | ({"GR_ROOT": root} if root else {}))
         except ValidationError as error:
             faults = "; ".join(
                 ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
                 for fault in error.errors()
             )
             raise UsageError(f"Bad setting. {faults}. Correct it in the environment or in .env.") from None
+        settings._environment = dict(environment)
+        return settings
+
+    def secret(self, name: str) -> str:
+        """A variable that a source declares, such as its key, or "". From now on it is hidden in all output."""
+        register_secret(value := self._environment.get(name, "").strip())
+        if not re.fullmatch(r"[ -~]*", value):
+            raise UsageError(
+                f"Bad setting. {name} must be one line of ASCII. Correct it in the environment or in .env."
+            )
+        return value
 
     @property
     def ia_credentials(self) -> tuple[str, str] | None:
@@ -151,7 +173,7 @@ def load_env_file(start: Path | None = None) -> Path | None:
 
 def load_variables(path: Path) -> None:
     """Set each variable of a `.env` file, if there is one, that is so far unset or empty."""
-    for name, value in _read_env_file(path).items() if path.is_file() else ():
+    for name, value in read_env_file(path).items() if path.is_file() else ():
         if not os.environ.get(name, "").strip():
             os.environ[name] = value
 
@@ -169,7 +191,7 @@ def misspelt_settings(environment: Mapping[str, str]) -> Iterator[str]:
             yield f"{name} is not a setting, and is ignored. {remedy}"
 
 
-def _read_env_file(path: Path) -> dict[str, str]:
+def read_env_file(path: Path) -> dict[str, str]:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

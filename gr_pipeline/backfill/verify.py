@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from gr_pipeline.domain.versions import HOLDERS, Holder, versions_of
 from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.pipeline.verifier import Verifier
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.ledger import Ledger
 
 VERIFY_AGAIN_AFTER = timedelta(days=365)
@@ -17,6 +18,16 @@ class VerifyCopies(StageCommand):
 
     name = "verify"
     service = "items"
+
+    @classmethod
+    def is_wanted(cls, context: Context) -> bool:
+        return bool(context.config.wanted)
+
+    @classmethod
+    def can_run(cls, context: Context) -> bool:
+        return context.has("items" if context.wants("items") else "captures") or context.config.wanted == (
+            "hub",
+        )
 
     def _work(self) -> None:
         result, queues = self._loop.result, self._oldest_first()
@@ -40,6 +51,6 @@ class VerifyCopies(StageCommand):
             for version in versions_of(record) if record.download.sha256 or record.revisions else ():
                 verified = version.verified
                 for holder in version.claimed if version.sha256 else ():
-                    if (day := verified.get(holder, date.min)) <= stale:
+                    if holder in self._due.wanted and (day := verified.get(holder, date.min)) <= stale:
                         days[holder][record.unique_code] = day
         return {holder: sorted(due, key=due.__getitem__) for holder, due in days.items()}

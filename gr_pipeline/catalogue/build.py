@@ -53,7 +53,10 @@ class CatalogueBuilder:
     def __init__(self, context: Context, files: SiteFiles) -> None:
         self._context, self._files = context, files
         self._log = ChangeLog(context.workspace.changes)
-        self._feeds, self._health = Feeds(context.settings, self._log), Health()
+        self._feeds, self._health = (
+            Feeds(context.settings, self._log, context.conventions),
+            Health(context.config.wanted),
+        )
         self._entries: list[Entry] = []
         self._listed_names: dict[str, str] = {}
 
@@ -118,7 +121,7 @@ class CatalogueBuilder:
             "total": len(self._entries),
             "languages": [*names.archive],
             "names": {name: dict(getattr(names, name)) for name in _NAMES},
-            "portal": settings.portal_url,
+            "portal": names.home or settings.portal_url,
             "dataset": settings.dataset_url if settings.hf_repo else None,
             "departments": self._departments(),
             "years": [*_years(self._entries)],

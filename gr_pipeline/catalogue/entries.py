@@ -8,7 +8,6 @@ from pydantic_core import to_json
 from gr_pipeline.catalogue.files import present
 from gr_pipeline.catalogue.spool import Place, Spool
 from gr_pipeline.domain.changes import Change, gone_as, was_a_link
-from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.facts import Facts
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.text import one_line
@@ -81,7 +80,7 @@ def entry_of(
 def event(change: Change) -> dict[str, object]:
     edited = change.after if change.kind == "edited" else {}
     return {
-        "code": conventions_of().normal_key(change.unique_code),
+        "code": change.key,
         "title": one_line(change.title).strip(),
         "department": change.department_code,
         "kind": change.kind,

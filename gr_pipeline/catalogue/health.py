@@ -1,31 +1,33 @@
 """The figures of the health page."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 from gr_pipeline.catalogue.entries import Copy
 from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.versions import HOLDERS, verified_copies
+from gr_pipeline.domain.versions import HOLDERS, Holder, verified_copies
 from gr_pipeline.storage.history import PastRun
 
 _MOST_POINTS = 120
 _LATEST_RUNS = 5
-_LEVELS = len(HOLDERS) + 1
 
 
 class Health:
     """Counts of copies. Show it every GR, then ask for the summary."""
 
-    def __init__(self) -> None:
-        self._verified = [0] * _LEVELS
+    def __init__(self, wanted: Sequence[Holder] = HOLDERS) -> None:
+        self._wanted = wanted
+        self._verified = [0] * (len(wanted) + 1)
         self._without_copy = 0
         self._recorded_at: Counter[str] = Counter()
         self._verified_at: Counter[str] = Counter()
 
     def count(self, record: GRInfo, copies: Iterable[Copy]) -> None:
-        self._verified[verified_copies(record)] += 1
+        if record.has_no_file:
+            return
+        self._verified[verified_copies(record, self._wanted)] += 1
         has_any = False
         for copy in copies:
             has_any = True
@@ -35,7 +37,11 @@ class Health:
 
     def summary(self, runs: list[PastRun], conventions: Conventions, today: date) -> dict[str, object]:
         dated = [(conventions.date_of(run.ended_at), run) for run in runs]
-        past = {day: run.verified for day, run in dated if len(run.verified) == _LEVELS and day < today}
+        past = {
+            day: run.verified
+            for day, run in dated
+            if len(run.verified) == len(self._verified) and day < today
+        }
         points = [*past.items(), (today, self._verified)]
         every = len(points) // _MOST_POINTS + 1
         return {
@@ -43,7 +49,7 @@ class Health:
             "without_copy": self._without_copy,
             "holders": [
                 {"holder": name, "recorded": self._recorded_at[name], "verified": self._verified_at[name]}
-                for name in HOLDERS
+                for name in self._wanted
             ],
             "chart": points[:-1:every] + points[-1:],
             "runs": [

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 
 from cyclopts import App, Group, Parameter, Token, convert
 
-from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.dates import typed_date
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import State
+from gr_pipeline.domain.selection import Selection
 from gr_pipeline.runtime.context import Context
 
 app = App(
@@ -47,9 +47,10 @@ def _day(_kind: Any, tokens: Sequence[Token]) -> date:
 def department_notes(arguments: Sequence[str]) -> list[str]:
     """What to tell the user about the departments that a command line names."""
     pieces, notes = [piece for argument in arguments for piece in argument.split("=", 1)], []
-    for flag, typed in pairwise(pieces):
+    root = dict(pairwise(pieces)).get("--root")
+    for typed in (typed for flag, typed in pairwise(pieces) if flag == "--department"):
         with suppress(UsageError):
-            notes += [conventions_of().department_note(typed)] if flag == "--department" else []
+            notes.append(Context.from_env(root).conventions.department_note(typed))
     return list(filter(None, notes))
 
 
@@ -78,6 +79,10 @@ class Common:
 
     def context(self) -> Context:
         return Context.from_env(self.root)
+
+    def selection(self, *filters: Any, **named: Any) -> Selection:
+        """With departments and codes read as the archive's source writes them."""
+        return Selection(*filters, **named, rules=self.context().conventions)  # type: ignore[misc]
 
 
 COMMON = Common()

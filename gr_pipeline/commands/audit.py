@@ -75,7 +75,7 @@ class Audit:
         result.start_counting("records", "verified", "unverified", "absent")
         if selection.part:
             result.note("This is part {} of {}.".format(*selection.part))
-        if remote and not has_hub:
+        if remote and not has_hub and self.context.wants("dataset"):
             result.note("Hugging Face was not checked, since GR_HF_REPO is not set.")
         records = _least_recently_verified(session, selection) if remote else _streamed(session, selection)
         while batch := list(islice(records, PATHS_PER_REQUEST)):
@@ -110,7 +110,7 @@ class Audit:
 
 
 def _streamed(session: Session, selection: Selection) -> Iterator[GRInfo]:
-    return filter(selection.takes, Ledger(session.workspace.ledger))
+    return (it for it in Ledger(session.workspace.ledger) if selection.takes(it) and not it.has_no_file)
 
 
 def _least_recently_verified(session: Session, selection: Selection) -> Iterator[GRInfo]:

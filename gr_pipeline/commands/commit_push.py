@@ -14,16 +14,20 @@ from gr_pipeline.services.git import BRANCH, REMOTE, Git, GitFailure
 from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.storage import readme
 from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.config_file import CONFIG_FILE
 from gr_pipeline.storage.run_files import RunFiles, new_run_id
 from gr_pipeline.storage.workspace import LEDGER_FOLDER, NOT_FOR_GIT
 
 _README = "README.md"
-DATA_PATHS = (LEDGER_FOLDER, "import/documents", "export", _README, ":(exclude,glob)**/.*.tmp")
+DATA_PATHS = (LEDGER_FOLDER, "import/documents", "export", _README, CONFIG_FILE, ":(exclude,glob)**/.*.tmp")
 _YEARS_AND_EVENTS = (f":(glob){LEDGER_FOLDER}/*.jsonl", ":(glob)import/documents/changes/*.jsonl")
 # No ignore rule keeps these out of a commit.
 _ESSENTIAL = (
     *_YEARS_AND_EVENTS,
-    *(f"import/documents/{name}" for name in ("crawl-state.json", "watchlist.json", "history.jsonl")),
+    *(
+        f"import/documents/{name}"
+        for name in ("crawl-state.json", "watchlist.json", "history.jsonl", "quota.json")
+    ),
     ":(glob)import/documents/facts/**/*.jsonl",
     ":(glob)import/documents/quarantine/*.txt",
 )

@@ -3,18 +3,23 @@
 import tempfile
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 from gr_pipeline.catalogue.build import MADE_UP_NOTICE
 from gr_pipeline.commands.init import Init
 from gr_pipeline.commands.site import BuildSite
 from gr_pipeline.commands.sync_hf import SyncHub
+from gr_pipeline.domain.conventions import DEFAULT_SOURCE
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.sandbox import Sandbox, made_up_documents, replies
+from gr_pipeline.sandbox.federal_register import DEMOS
 from gr_pipeline.sandbox.showcase import add_made_up_past
 from gr_pipeline.settings import Settings
 from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.config_file import CONFIG_FILE
 from gr_pipeline.storage.ledger import Ledger
 
 _DEPARTMENTS = ("05", "07", "29")
@@ -24,13 +29,21 @@ _MADE_UP = "This is a demo: its GRs are made up, and its services are stand-ins 
 class Demo:
     """Shows a daily run on made-up GRs, against the sandbox."""
 
+    def __init__(self, source: str | None = None) -> None:
+        if source not in (None, DEFAULT_SOURCE, *DEMOS):
+            raise UsageError(f"There is no demo of {source!r}. Give --source {' or '.join(DEMOS)}, or none.")
+        self._site = DEMOS[source]() if source in DEMOS else None
+
     def run(self, daily: Callable[[Context], Result]) -> Result:
         """`daily` runs the daily workflow in the context that it is given."""
         root = Path(tempfile.mkdtemp(prefix="gr-pipeline-demo-"))
-        with Sandbox() as box:
+        with Sandbox() as box, self._site or nullcontext():
             # Nothing is read from the environment, so no real key, address or workspace can be used.
             context = Context(Settings.from_env(box.environment() | {"GR_MIN_FREE_MB": "1"}, root=root))
-            _set_the_scene(box, context)
+            if self._site:
+                write_if_changed(root / CONFIG_FILE, self._site.show(box, context.today()).encode())
+            else:
+                _set_the_scene(box, context)
             Init(context).run()
             run = daily(context)
             result = Result(command="demo", status=run.status, warnings=run.warnings, run_id=run.run_id)
@@ -42,7 +55,8 @@ class Demo:
         states = Counter(record.state.value for record in Ledger(context.workspace.ledger))
         result.tables["states"] = [{"state": state, "records": count} for state, count in states.items()]
         write_if_changed(root / MADE_UP_NOTICE, f"{_MADE_UP}\n".encode())
-        add_made_up_past(context.workspace, context.settings, context.today())
+        if not self._site:
+            add_made_up_past(context.workspace, context.settings, context.today())
         BuildSite(context).run()
         result.notes += _where_to_look(context, run)
         return result
@@ -72,10 +86,16 @@ def _where_to_look(context: Context, run: Result) -> list[str]:
     }
     if workspace.prefect.exists():
         places["Prefect's UI"] = f"gr-pipeline ui --root {workspace.root}"
-    return [
-        _MADE_UP,
+    staged = [
         "One PDF was missing and one capture was refused on purpose, to show all three ways to archive.org.",
         "A made-up past of older GRs, changes and runs was then added, for the catalogue to show.",
+    ]
+    if context.config.named_source:
+        del places["Its two failures"]
+        staged = [f"{workspace.config_file} names the source, and turns publishing on."]
+    return [
+        _MADE_UP,
+        *staged,
         *(f"  {label + ':':<18} {place}" for label, place in places.items()),
         f"In a checkout, the program is .venv/bin/gr-pipeline. Delete {workspace.root} when you are done.",
     ]

@@ -4,11 +4,15 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 from gr_pipeline.commands.validate import Validate
+from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted, StopStage, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
+from gr_pipeline.pipeline.crawl.daily import FIRST_VISIT_REACH
+from gr_pipeline.ports import CursorListing, CursorSource
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.storage.documents import read_document
@@ -118,13 +122,21 @@ class Doctor:
         return f"{free:,} MB are free."
 
     def _portal(self) -> str:
+        if isinstance(source := self.context.source, CursorSource):
+            source.start_crawl(
+                dry_run=bool(self.context.workspace.lock.holder())
+            )  # a writer counts the quota
+            listing = cast(CursorListing, source.listing(first := source.departments[0], _drop, 0))
+            page = listing.page_at(None, self.context.today() - FIRST_VISIT_REACH)
+            return f"{first.name} lists {len(page.rows):,} recent documents on its first page."
         front = self.context.source.listing(None, _drop, 0).page(1)
         return f"Its front list has {front.total_records:,} GRs."
 
     def _department(self) -> str:
         if self.context.settings.front_list_only:
             raise _NotSetUp("GR_FRONT_LIST_ONLY is set, so no department's listing is asked for.")
-        portal = self.context.source
+        if isinstance(portal := self.context.source, CursorSource):
+            return f"Chosen: {', '.join(department.code for department in portal.departments)}."
         front = portal.listing(None, _drop, 0).page(1)
         # Best is one on the front list, which must have GRs; but not if the two lists would look the same.
         listed = {self.context.conventions.department_code("", row.department_name) for row in front.rows}
@@ -147,17 +159,23 @@ class Doctor:
             return 0
 
     def _keys(self) -> str:
-        if not self.context.has("captures"):
+        if not (self.context.wants("captures") or self.context.wants("items")):
+            raise _NotSetUp(HOW_TO_PUBLISH)
+        if not (self.context.has("captures") or self.context.has("items")):
             raise _NotSetUp(f"Nothing is sent to Wayback or archive.org. {HOW_TO_GET_CREDENTIALS}")
         self.context.captures.free_slots()
         return "Wayback accepts the keys. The right to upload shows only at the first upload."
 
     def _archive(self) -> str:
+        if not self.context.wants("items"):
+            raise _NotSetUp(HOW_TO_PUBLISH)
         self.context.items.item(self.context.conventions.item_collection)
         return "It answers."
 
     def _dataset(self) -> str:
         settings = self.context.settings
+        if not self.context.wants("dataset"):
+            raise _NotSetUp(HOW_TO_PUBLISH)
         if not (self.context.has("dataset") or settings.hf_token):
             raise _NotSetUp("`sync-hf` has nowhere to send the PDFs. Set GR_HF_REPO and HF_TOKEN.")
         self.context.dataset.choose("auto")

@@ -53,7 +53,7 @@ class Export:
         result.start_counting("rows", "files_written", "files_unchanged")
 
         records: Iterable[GRInfo] = Ledger(workspace.ledger)
-        if feeds := Feeds(settings, log) if path == self._shared else None:
+        if feeds := Feeds(settings, log, self.context.conventions) if path == self._shared else None:
             records = map(feeds.consider, records)
         if format == "json":
             chosen = filter(_within_window(selection, start), records)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
-from gr_pipeline.pipeline.extract import extract_local_pdfs
+from gr_pipeline.pipeline.extract import ExtractFacts, extract_local_pdfs
 from gr_pipeline.reading.reader import check_limit
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import open_session
@@ -27,6 +28,10 @@ class Extract:
         dry_run: bool = False,
     ) -> Result:
         check_limit(limit)
+        if not ExtractFacts.is_wanted(self.context):
+            raise UsageError(
+                f"No text is read from the files of {self.context.config.source}. Search goes by titles."
+            )
         with open_session(self.context, "extract", dry_run=dry_run, time_budget=time_budget) as session:
             loop = StageLoop(session, "extract", limit=limit)
             result = loop.result = session.result

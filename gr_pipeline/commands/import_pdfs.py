@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -34,7 +35,10 @@ class ImportPdfs:
         source = source.expanduser()
         if not source.is_dir():
             raise UsageError(f"{source} is not a folder. Give --source the folder that holds the PDFs.")
-        paths = sorted(pdfs_under(source), key=file_matching.name_order)
+        rules = self.context.conventions
+        paths = sorted(
+            pdfs_under(source, types=rules.file_types), key=partial(file_matching.name_order, rules=rules)
+        )
         with (
             open_session(self.context, "import-pdfs", dry_run=dry_run) as session,
             indexed_pdfs(session) as index,
@@ -90,7 +94,9 @@ class _Import:
         ledger = self.session.ledger
         by_name = file_matching.PortalNames(ledger)
         for file in hashing(self.session, self.source, paths):
-            records = file_matching.candidates(file, ledger.relatives) or by_name.candidates(file, ledger.get)
+            records = file_matching.candidates(
+                file, ledger.relatives, self.session.context.conventions
+            ) or by_name.candidates(file, ledger.get)
             found = [record.unique_code for record in records]
             if len(found) == 1:
                 yield found[0], file
@@ -111,7 +117,7 @@ class _Import:
         if recorded:
             self._make_way(place, file)
         else:
-            pdf_files.check_whole_pdf(path)
+            pdf_files.check_whole(path, record.ending, record.conventions)
         is_new = not placer.has(place, file.sha256)
         if is_new:
             session.write(check_room, session)

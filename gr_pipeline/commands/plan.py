@@ -54,7 +54,7 @@ class Plan:
 
 
 def _wanted(session: Session, index: LocalPdfIndex, selection: Selection) -> Iterator[_Wanted]:
-    for record in filter(selection.takes, session.ledger):
+    for record in (row for row in session.ledger if selection.takes(row) and not row.has_no_file):
         session.checkpoint()
         session.result.count("records")
         files = index.of(record)

@@ -64,7 +64,9 @@ class Validate:
         return result
 
     def _check_crawl_state(self, path: Path, result: Result) -> None:
-        if warning := read_document(path, CrawlState).discard_future_dates(self.context.now()):
+        if warning := read_document(path, CrawlState).discard_future_dates(
+            self.context.now(), self.context.conventions
+        ):
             result.warn(warning)
 
     def _repair(self, ledger: Ledger, session: Session) -> None:

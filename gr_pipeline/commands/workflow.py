@@ -7,6 +7,7 @@ from functools import partial
 from gr_pipeline.backfill.fetch import FillDataset
 from gr_pipeline.backfill.link import CompleteItems
 from gr_pipeline.backfill.verify import VerifyCopies
+from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.errors import GRError, Interrupted, UsageError, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState, Lifecycle, RunProgress
@@ -45,8 +46,9 @@ class Workflow:
             raise UsageError("Backfill has no jobs, since its stages run side by side. Run it whole.")
         self.name = f"job-{job}" if job else mode
         self.context, self.mode, self.job = context, mode, job
-        self._stages = [stage for stage in _STAGES[mode] if not job or stage.service == _SERVICE_OF[job]]
-        self._lacking = [it for it in self._stages if it.service != "source" and not context.has(it.service)]
+        self._offered = [stage for stage in _STAGES[mode] if not job or stage.service == _SERVICE_OF[job]]
+        self._stages = [stage for stage in self._offered if stage.is_wanted(context)]
+        self._lacking = [stage for stage in self._stages if not stage.can_run(context)]
 
     def run(
         self,
@@ -99,11 +101,13 @@ class Workflow:
         """The result, if there is no reason to start. Raises for what would stop the run at once."""
         context, is_monthly = self.context, self.mode == "monthly"
         state = read_document(context.workspace.crawl_state, CrawlState)
-        state.discard_future_dates(context.now())  # the run reports them
+        state.discard_future_dates(context.now(), context.conventions)  # the run reports them
         done = state.monthly_completed_on
         if self.job and self._lacking:
             raise UsageError(f"{self.name} needs archive.org keys. {HOW_TO_GET_CREDENTIALS}")
-        if not self._stages:
+        if self._offered and not self._stages:
+            reason = f"{self.name} has nothing to do. {HOW_TO_PUBLISH}"
+        elif not self._stages:
             reason = f"Monthly only crawls, so {self.name} has nothing to do."
         elif is_monthly and context.settings.front_list_only:
             reason = (

@@ -12,6 +12,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions, conventions_of
 from gr_pipeline.domain.versions import HOLDERS, Holder
 
+HOW_TO_PUBLISH = (
+    "Publishing is off for each destination until `to` in archive.toml names it; see docs/sources.md."
+)
+
 
 def _matching(pattern: str, otherwise: str) -> AfterValidator:
     def check(text: str) -> str:
@@ -82,7 +86,13 @@ class ArchiveConfig(_Table):
     @cached_property
     def conventions(self) -> Conventions:
         """The source's, with this archive's collections and item names. Raises if the two do not fit."""
-        return conventions_of(self.source).for_archive(self)
+        rules = conventions_of(self.source)
+        return rules if self is DEFAULT_CONFIG else rules.for_archive(self)
+
+    @property
+    def named_source(self) -> str | None:
+        """What its rows and events have as their `source`."""
+        return None if self.source == DEFAULT_SOURCE else self.source
 
     @property
     def wanted(self) -> tuple[Holder, ...]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.conventions import Conventions, conventions_of
 from gr_pipeline.domain.listing import same_title
 from gr_pipeline.domain.record import GRInfo
 
@@ -26,6 +26,15 @@ class Change(BaseModel):
     before: Values
     after: Values
     links: dict[str, str] = Field(default_factory=dict)  # to our copies
+    source: str | None = Field(default=None, exclude_if=lambda name: name is None)  # as in its row
+
+    @property
+    def conventions(self) -> Conventions:
+        return conventions_of(self.source)
+
+    @property
+    def key(self) -> str:
+        return self.conventions.normal_key(self.unique_code)
 
 
 class Watchlist(BaseModel):
@@ -58,12 +67,12 @@ def known_values(record: GRInfo, history: list[Change]) -> Values:
     return values
 
 
-def differences(known: Values, listed: Values) -> Values:
+def differences(known: Values, listed: Values, unknown_department: str) -> Values:
     """The listed values that really differ. One that is unknown on either side proves no edit."""
     differing = {
         name: value
         for name, value in listed.items()
-        if value != known[name] and not {value, known[name]} & {None, "", conventions_of().unknown_department}
+        if value != known[name] and not {value, known[name]} & {None, "", unknown_department}
     }
     if "title" in differing and same_title(known["title"] or "", listed["title"] or ""):
         del differing["title"]

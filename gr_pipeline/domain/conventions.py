@@ -7,11 +7,20 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.listing import Department, ListedGR
 from gr_pipeline.domain.names import ArchiveNames
+from gr_pipeline.domain.transfer import LARGEST_PDF
 
 if TYPE_CHECKING:
+    from gr_pipeline.domain.archive_config import ArchiveConfig
     from gr_pipeline.domain.record import GRInfo
+
+DEFAULT_SOURCE = "maharashtra"  # of an archive, a row or an event that names none
+
+
+def _takes_no_options(config: "ArchiveConfig") -> "Conventions":
+    raise UsageError(f"{config.source} takes no options. Its settings are in docs/settings.md.")
 
 
 class StatedFacts(Protocol):
@@ -42,14 +51,23 @@ class Conventions:
     item_prefix: str
     item_collection: str
     item_metadata: Callable[["GRInfo"], dict[str, str | list[str]]]
-    read_facts: Callable[[Sequence[str]], StatedFacts]  # from the text of each page
+    read_facts: Callable[[Sequence[str]], StatedFacts] | None  # from the text of each page, if it is read
     number_key: Callable[[str], str]  # a document's number, in the form that all its spellings share
+    client: str  # the callable that makes its client from a `Context`, as module:name
+    for_archive: Callable[["ArchiveConfig"], "Conventions"] = _takes_no_options
+    file_types: tuple[str, ...] = ("pdf",)
+    largest_file: int = LARGEST_PDF
 
     def date_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()
 
 
 @cache
-def conventions_of(source: str = "maharashtra") -> Conventions:
-    found: Conventions = import_module(f"gr_pipeline.sources.{source}.conventions").CONVENTIONS
+def conventions_of(source: str | None = None) -> Conventions:
+    """A source's own rules. `Context.conventions` adds what only the archive knows, such as item names."""
+    found: Conventions
+    if source in (None, DEFAULT_SOURCE):
+        found = import_module(f"gr_pipeline.sources.{DEFAULT_SOURCE}.conventions").CONVENTIONS
+    else:
+        found = import_module("gr_pipeline.sources.api.conventions").conventions_for(source)
     return found

@@ -7,7 +7,7 @@ from typing import Literal
 
 from gr_pipeline.domain.record import MAX_ATTEMPTS, Download, GRInfo, Stage, StageResult
 from gr_pipeline.domain.transitions import has_inherited_failure, refusals
-from gr_pipeline.domain.versions import Holder, Version, first_version, versions_of
+from gr_pipeline.domain.versions import HOLDERS, Holder, Version, first_version, versions_of
 
 Mode = Literal["daily", "weekly", "monthly", "backfill"]
 Job = Literal["gr-site", "wayback", "archive"]
@@ -53,6 +53,7 @@ class Due:
     mode: Mode
     now: datetime
     include_inherited: bool = False
+    wanted: tuple[Holder, ...] = HOLDERS
 
     def is_recent(self, record: GRInfo) -> bool:
         """Whether a daily crawl first saw the GR in the last 14 days."""
@@ -61,7 +62,7 @@ class Due:
         )
 
     def download(self, record: GRInfo) -> bool:
-        return not record.download.ok and self.may_try(record, "download")
+        return not (record.download.ok or record.has_no_file) and self.may_try(record, "download")
 
     def revision(self, record: GRInfo) -> bool:
         return self.mode != "daily" and record.download.ok and bool(unfetched_urls(record))
@@ -147,7 +148,7 @@ class Due:
         return result.wait_until is not None and self.now < result.wait_until <= self.now + _LONGEST_WAIT
 
     def _waits_for_wayback(self, record: GRInfo) -> bool:
-        if record.wayback.status != "not_attempted" or record.archive.ok:
+        if record.wayback.status != "not_attempted" or record.archive.ok or "wayback" not in self.wanted:
             return False
         return abs(self.now - (record.download.tried_at or record.created_at_utc)) < WAIT_FOR_WAYBACK
 

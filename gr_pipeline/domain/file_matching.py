@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Literal
 from urllib.parse import unquote
 
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.listing import plain_path
-from gr_pipeline.domain.paths import beside, pdf_path
+from gr_pipeline.domain.paths import beside, ending_of, pdf_path
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import Version, first_version, version_with, wanted_versions
 
@@ -34,14 +34,11 @@ class LocalPdf:
         return self.path.rpartition("/")[2]
 
 
-def candidates(file: LocalPdf, relatives: Callable[[str], list[GRInfo]]) -> list[GRInfo]:
+def candidates(file: LocalPdf, relatives: Callable[[str], list[GRInfo]], rules: Conventions) -> list[GRInfo]:
     """The GRs that a file's name may stand for: one, unless several share its code and nothing decides."""
-    stem = _COPY_MARKS.sub("", file.name)
+    stem = _without_marks(file.name, rules)
     for code in dict.fromkeys((_VERSION_MARK.sub("", stem), stem)):
-        if code and (
-            found := relatives(conventions_of().stored_base(code))
-            or relatives(conventions_of().chosen_key(code))
-        ):
+        if code and (found := relatives(rules.stored_base(code)) or relatives(rules.chosen_key(code))):
             return _narrowed(found, file, code)
     return []
 
@@ -74,19 +71,24 @@ def _stem(name: str) -> str:
     return _COPY_MARKS.sub("", name).lower()
 
 
-def name_order(path: str) -> tuple[str, int]:
+def name_order(path: str, rules: Conventions) -> tuple[str, int]:
     """Sorts the files of one GR together, with `<code>.pdf` before its copies."""
     name = path.rpartition("/")[2]
-    return conventions_of().stored_base(_VERSION_MARK.sub("", _COPY_MARKS.sub("", name))), len(name)
+    return rules.stored_base(_VERSION_MARK.sub("", _without_marks(name, rules))), len(name)
+
+
+def _without_marks(name: str, rules: Conventions) -> str:
+    ending = ending_of(name)
+    return _COPY_MARKS.sub("", name.removesuffix(f".{ending}") if ending in rules.file_types else name)
 
 
 def _narrowed(records: list[GRInfo], file: LocalPdf, code: str) -> list[GRInfo]:
     clues: tuple[Callable[[GRInfo], bool], ...] = (
         lambda record: file.path in named_paths(record),
         lambda record: version_with(record, file.sha256) is not None,
-        lambda record: file.name in (own := f"{record.key}.pdf", beside(own, file.sha256)),
+        lambda record: file.name in (own := f"{record.key}.{record.ending}", beside(own, file.sha256)),
         lambda record: any(unquote(url.rpartition("/")[2]) == file.name for url in record.urls),
-        lambda record: record.key == code != conventions_of().stored_base(code),
+        lambda record: record.key == code != record.conventions.stored_base(code),
     )
     for clue in clues:
         if len(records) > 1:

@@ -2,11 +2,11 @@
 
 from datetime import date, datetime, timedelta
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.conventions import Conventions, conventions_of
 
 CLOCK_SKEW = timedelta(hours=1)  # between two machines whose clocks are both in order
 
@@ -26,6 +26,10 @@ class Lifecycle(StrEnum):
     @property
     def is_active(self) -> bool:
         return self in (Lifecycle.STARTING, Lifecycle.RUNNING, Lifecycle.RATE_LIMITED, Lifecycle.RESUMING)
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class _Stored(BaseModel):
@@ -72,6 +76,10 @@ class CrawlProgress(Progress):
     last_page: int = 0
     first_total: int | None = None  # Total Records when page 1 was first read
     round: int = 0  # the monthly crawl that this belongs to
+    # Where an unfinished walk goes on, and how far back it reads. Numbered pages need neither.
+    cursor: Any = Field(default=None, exclude_if=_is_none)
+    since: date | None = Field(default=None, exclude_if=_is_none)
+    advanced_at: AwareDatetime | None = Field(default=None, exclude_if=_is_none)
 
     @property
     def handled(self) -> int:
@@ -85,6 +93,8 @@ class DepartmentState(_Stored):
     total_records: int | None = None  # when a crawl last finished
     # Rows recorded from this time on came from a cut run or the front list: they stop no crawl.
     settled_at: AwareDatetime | None = None
+    # When the last finished walk began. Everything from before then has been listed.
+    walked_at: AwareDatetime | None = Field(default=None, exclude_if=_is_none)
     daily: CrawlProgress = Field(default_factory=CrawlProgress)
     monthly: CrawlProgress = Field(default_factory=CrawlProgress)
 
@@ -104,12 +114,12 @@ class CrawlState(_Stored):
     def department(self, code: str) -> DepartmentState:
         return self.departments.setdefault(code, DepartmentState())
 
-    def discard_future_dates(self, now: datetime) -> str:
+    def discard_future_dates(self, now: datetime, rules: Conventions | None = None) -> str:
         """Take back what a clock that was ahead has written. Returns a warning, if there was any such date.
 
         A moment becomes `now`, the latest that it can have been. A monthly crawl counts as not done.
         """
-        latest, date_of = now + CLOCK_SKEW, conventions_of().date_of
+        latest, date_of = now + CLOCK_SKEW, (rules or conventions_of()).date_of
         found: list[date] = []
 
         def corrected(moment: datetime | None, instead: datetime | None = now) -> datetime | None:
@@ -126,6 +136,7 @@ class CrawlState(_Stored):
         self.run.started_at, self.run.ended_at = corrected(self.run.started_at), corrected(self.run.ended_at)
         for department in self.departments.values():
             department.settled_at = corrected(department.settled_at)
+            department.walked_at = corrected(department.walked_at, None)
             for crawl in (department.daily, department.monthly):
                 crawl.started_at, crawl.ended_at = (
                     corrected(crawl.started_at, None),

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 from urllib.parse import unquote
 
 _QUERY = re.compile(r"[?#].*")
@@ -20,6 +21,7 @@ class ListedGR:
     gr_date: date | None
     url: str
     size_kb: float | None = None
+    file_type: str | None = None  # its file's ending, where the source names one
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class ListingPage:
     @property
     def is_last(self) -> bool:
         return self.number >= self.total_pages
+
+
+@dataclass(frozen=True)
+class CursorPage:
+    """One page of a listing that has no page numbers."""
+
+    rows: list[ListedGR]
+    cursor: Any  # a JSON value that leads to the next page; None on the last
+    warnings: Sequence[str] = ()
 
 
 def out_of_order(rows: Sequence[ListedGR]) -> list[ListedGR]:

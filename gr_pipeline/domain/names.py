@@ -20,3 +20,6 @@ class ArchiveNames:
     departments: Named
     translated_departments: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # language, code
     examples: tuple[str, ...] = ()  # searches to offer; one that would find nothing is left out
+    heading: str = ""  # of the README and the dataset's card
+    feeds: tuple[str, str, str] = ("", "", "")  # the titles of the feeds: of all, of a department, of changes
+    home: str = ""  # the source's site, unless a setting names it

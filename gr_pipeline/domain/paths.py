@@ -1,12 +1,15 @@
 """Where a GR's PDF belongs: in the workspace and the dataset, and on archive.org."""
 
 import base64
+import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
+from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.record import Download, GRInfo
 
 PDF_FOLDER = "LFS/pdfs"
+_ENDING = re.compile(r"\.(?=[0-9]*[a-z])([a-z0-9]{1,8})\Z")
 
 
 @dataclass(frozen=True)
@@ -34,20 +37,29 @@ def recorded_sha1(version: Download) -> str | None:
 def pdf_path(record: GRInfo) -> str:
     """The canonical path of a GR's first PDF, relative to the workspace."""
     month = record.gr_date.isoformat()[:7] if record.gr_date else "unknown"
-    return f"{PDF_FOLDER}/{record.department}/{month}/{record.key}.pdf"
+    return f"{PDF_FOLDER}/{record.department}/{month}/{record.key}.{record.ending}"
 
 
 def beside(name: str, sha256: str) -> str:
     """The name for other bytes that must not replace the file called `name`."""
-    return f"{name.removesuffix('.pdf')}.{sha256[:8]}.pdf"
+    ending = ending_of(name) or "pdf"
+    return f"{name.removesuffix(f'.{ending}')}.{sha256[:8]}.{ending}"
 
 
-def identifier(record: GRInfo) -> str:
-    return record.archive.identifier or record.conventions.item_prefix + record.key
+def ending_of(name: str) -> str:
+    """In lower case only, as in every name that this program gives."""
+    return found[1] if (found := _ENDING.search(name)) else ""
 
 
-def document_name(record: GRInfo) -> str:
-    """The name of the GR's main PDF in its archive.org item."""
+def identifier(record: GRInfo, rules: Conventions | None = None) -> str:
+    """For a row that has no item yet, give the archive's `rules`: they hold the prefix."""
+    return record.archive.identifier or (rules or record.conventions).item_prefix + record.key
+
+
+def document_name(record: GRInfo, path: str = "") -> str:
+    """The name of the GR's main PDF in its archive.org item. A version's `path` shows its type."""
+    if record.file_type:
+        return f"{record.key}.{ending_of(path) or record.file_type}"
     stored = unquote(record.archive.url.rpartition("/")[2])
     if stored.lower().endswith(".pdf"):  # inherited rows store the file's address
         return stored

@@ -171,6 +171,10 @@ class GRInfo(LedgerModel):
     created_at_utc: AwareDatetime
     updated_at_utc: AwareDatetime
     revisions: tuple[Revision, ...] = ()
+    source: str | None = None  # Maharashtra's rows lack this field and the next
+    file_type: Annotated[str, StringConstraints(pattern=r"^[a-z0-9]{1,8}$")] | None = (
+        None  # of its newest file
+    )
 
     @field_validator("gr_date", mode="before")
     @classmethod
@@ -184,7 +188,16 @@ class GRInfo(LedgerModel):
 
     @property
     def conventions(self) -> Conventions:
-        return conventions_of()
+        return conventions_of(self.source)
+
+    @property
+    def ending(self) -> str:
+        return self.file_type or "pdf"
+
+    @property
+    def has_no_file(self) -> bool:
+        """Whether its source lists it without one. A GR without a link is a fault of the portal instead."""
+        return self.source is not None and self.file_type is None
 
     @property
     def key(self) -> str:

@@ -17,10 +17,14 @@ def register_secret(value: str) -> None:
         _secrets.update({value, quote(value, safe="")})
 
 
-def redact(text: str) -> str:
+def without_secrets(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, _HIDDEN)
-    return _ACCOUNT.sub(_HIDDEN, text)
+    return text
+
+
+def redact(text: str) -> str:
+    return _ACCOUNT.sub(_HIDDEN, without_secrets(text))
 
 
 def one_line(text: str) -> str:

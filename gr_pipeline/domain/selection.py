@@ -3,10 +3,10 @@
 import re
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.conventions import Conventions, conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import STAGES, GRInfo, State
 
@@ -22,12 +22,12 @@ class Selection:
     codes: tuple[str, ...] = ()
     error: str = ""  # text within a stage's error
     part: tuple[int, int] | None = None  # (3, 52) is the third of 52 parts of about equal size
+    # By which departments and codes are read. For another source than Maharashtra, `context.conventions`.
+    rules: Conventions = field(default_factory=conventions_of, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "departments", tuple(map(conventions_of().chosen_department, self.departments))
-        )
-        object.__setattr__(self, "codes", tuple(map(conventions_of().chosen_key, self.codes)))
+        object.__setattr__(self, "departments", tuple(map(self.rules.chosen_department, self.departments)))
+        object.__setattr__(self, "codes", tuple(map(self.rules.chosen_key, self.codes)))
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
         if self.part and not 1 <= self.part[0] <= self.part[1]:
@@ -53,7 +53,7 @@ class Selection:
 
     def takes_code(self, key: str) -> bool:
         """A bare code also stands for the other documents that were listed under it."""
-        rules = conventions_of()
+        rules = self.rules
         return not self.codes or rules.normal_key(key) in self.codes or rules.stored_base(key) in self.codes
 
     def _has_error(self, record: GRInfo) -> bool:
@@ -64,10 +64,10 @@ class Selection:
 EVERYTHING = Selection()
 
 
-def split_departments(text: str) -> tuple[str, ...]:
+def split_departments(text: str, rules: Conventions | None = None) -> tuple[str, ...]:
     """The codes in a list such as "mahfin, Home Department". Names hold commas too, so the longest wins."""
-    words, chosen = re.findall(r"[^,\s]+", text), conventions_of().chosen_department
+    words, chosen = re.findall(r"[^,\s]+", text), (rules or conventions_of()).chosen_department
     for length in range(len(words), 1, -1):
         with suppress(UsageError):
-            return chosen(" ".join(words[:length])), *split_departments(" ".join(words[length:]))
-    return (chosen(words[0]), *split_departments(" ".join(words[1:]))) if words else ()
+            return chosen(" ".join(words[:length])), *split_departments(" ".join(words[length:]), rules)
+    return (chosen(words[0]), *split_departments(" ".join(words[1:]), rules)) if words else ()

@@ -1,18 +1,19 @@
 """Counting the ledger: states, the progress of each stage, and independent copies."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, get_args
 
 from gr_pipeline.domain.due import has_attempts_left
 from gr_pipeline.domain.record import STAGES, GRInfo, Stage, State
-from gr_pipeline.domain.versions import verified_copies, wanted_versions
+from gr_pipeline.domain.versions import HOLDERS, Holder, verified_copies, wanted_versions
 
 Standing = Literal["done", "pending", "retryable", "given_up", "needs_pdf"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
 MOST_COPIES = 3
+_HOLDER_OF: dict[Stage, Holder] = {"wayback": "wayback", "archive": "archive.org"}
 
 
 def standing(record: GRInfo, stage: Stage) -> Standing:
@@ -26,9 +27,9 @@ def standing(record: GRInfo, stage: Stage) -> Standing:
     return "retryable" if has_attempts_left(record, stage) else "given_up"
 
 
-def copies(record: GRInfo) -> int:
+def copies(record: GRInfo, wanted: Collection[Holder] = HOLDERS) -> int:
     """The copies that the ledger records, verified or not, of the version that has the fewest."""
-    return min(len(version.claimed) for version in wanted_versions(record))
+    return min(sum(it in wanted for it in version.claimed) for version in wanted_versions(record))
 
 
 def _unsynced_since(record: GRInfo) -> date | None:
@@ -40,11 +41,14 @@ def _unsynced_since(record: GRInfo) -> date | None:
 class Tally:
     """The ledger's records, counted by state, stage and number of copies."""
 
-    def __init__(self, records: Iterable[GRInfo]) -> None:
+    def __init__(self, records: Iterable[GRInfo], wanted: Collection[Holder] = HOLDERS) -> None:
+        """Only the `wanted` copies count, and only the stages that make them."""
+        self.wanted, self.without_file = len(wanted), 0
+        stages = [stage for stage in STAGES if stage not in _HOLDER_OF or _HOLDER_OF[stage] in wanted]
         self.states = Counter(dict.fromkeys(State, 0))
-        self.stages = {stage: Counter(dict.fromkeys(STANDINGS, 0)) for stage in STAGES}
-        self.copies = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
-        self.verified = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
+        self.stages = {stage: Counter(dict.fromkeys(STANDINGS, 0)) for stage in stages}
+        self.copies = Counter(dict.fromkeys(range(self.wanted + 1), 0))
+        self.verified = Counter(dict.fromkeys(range(self.wanted + 1), 0))
         self.records = self.with_lfs_path = 0
         self.obtainable = 0  # GRs that have a PDF, or have not been tried
         self.unsynced: Counter[date] = Counter()  # new PDFs not yet seen on the Hub, by the day of download
@@ -55,15 +59,18 @@ class Tally:
             self.records += alike
             self.first_seen[example.first_seen_crawl_date] += alike
             self.with_lfs_path += alike if example.lfs_path else 0
+            self.states[example.state] += alike
+            self.last_new = max(self.last_new or date.min, example.first_seen_crawl_date)
+            if example.has_no_file:
+                self.without_file += alike
+                continue
             self.obtainable += alike if example.download.ok or example.state is State.FETCHED else 0
             if day := _unsynced_since(example):
                 self.unsynced[day] += alike
-            self.states[example.state] += alike
-            self.copies[copies(example)] += alike
-            self.verified[verified_copies(example)] += alike
-            for stage in STAGES:
+            self.copies[copies(example, wanted)] += alike
+            self.verified[verified_copies(example, wanted)] += alike
+            for stage in stages:
                 self.stages[stage][standing(example, stage)] += alike
-            self.last_new = max(self.last_new or date.min, example.first_seen_crawl_date)
 
 
 @dataclass(slots=True)
@@ -78,7 +85,7 @@ def _grouped(records: Iterable[GRInfo]) -> Iterable[_Group]:
     for record in records:
         pdf, capture, item, counts = record.download, record.wayback, record.archive, record.attempt_counts
         likeness = (
-            record.state, record.first_seen_crawl_date, not record.lfs_path,
+            record.state, record.first_seen_crawl_date, not record.lfs_path, not record.file_type,
             pdf.status, pdf.refusals, counts.download, pdf.on_hub,
             capture.status, capture.refusals, counts.wayback,
             item.status, item.refusals, counts.archive, item.has_document,

@@ -36,7 +36,10 @@ class Origin(BaseModel):
 
 
 class Receiver(Protocol):
-    """Takes a download's bytes, and keeps them if it is cut so that it can be continued."""
+    """Takes a download's bytes, and keeps them if it is cut so that it can be continued.
+
+    One that takes more bytes than a PDF may have says how many in `largest`.
+    """
 
     def origin(self) -> Origin: ...
 

@@ -51,7 +51,13 @@ def changed(record: GRInfo, at: datetime, **fields: Any) -> GRInfo:
 
 
 def discovered(
-    key: str, listed: ListedGR, department_code: str, run_type: RunType, day: date, at: datetime
+    key: str,
+    listed: ListedGR,
+    department_code: str,
+    run_type: RunType,
+    day: date,
+    at: datetime,
+    source: str | None = None,
 ) -> GRInfo:
     """A new row, with every field of the ledger's format spelled out."""
     untried: dict[str, Any] = {"status": "not_attempted", "error": ""}
@@ -83,7 +89,21 @@ def discovered(
         created_at_utc=at,
         updated_at_utc=at,
     )
-    return record.with_changes(download=record.download.with_changes(path=pdf_path(record)))
+    if source:
+        record = record.with_changes(source=source, file_type=listed.file_type)
+    return _with_its_path(record)
+
+
+def retyped(record: GRInfo, file_type: str) -> GRInfo:
+    """The source now lists a file, or one of another type."""
+    return _with_its_path(record.with_changes(file_type=file_type))
+
+
+def _with_its_path(record: GRInfo) -> GRInfo:
+    if record.download.ok:
+        return record
+    path = "" if record.has_no_file else pdf_path(record)
+    return record.with_changes(download=record.download.with_changes(path=path))
 
 
 def seen_again(record: GRInfo, day: date) -> GRInfo:
@@ -94,10 +114,7 @@ def seen_again(record: GRInfo, day: date) -> GRInfo:
 
 def dated(record: GRInfo, day: date, at: datetime) -> GRInfo:
     """An undated row gains its date. A PDF that has been stored keeps its path."""
-    record = record.with_changes(gr_date=day, updated_at_utc=at)
-    if record.download.ok:
-        return record
-    return record.with_changes(download=record.download.with_changes(path=pdf_path(record)))
+    return _with_its_path(record.with_changes(gr_date=day, updated_at_utc=at))
 
 
 def address_retracted(record: GRInfo, url: str) -> GRInfo:

@@ -1,11 +1,13 @@
 """The versions of a GR: each distinct PDF that the source has given for it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Literal
 from urllib.parse import quote
 
 from gr_pipeline.domain import paths
+from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import Download, GRInfo, Wayback
 
@@ -90,10 +92,11 @@ class Version:
     @property
     def item_file_name(self) -> str:
         named = (file.name for file in self.record.archive.files if file.sha256 == self.sha256)
-        return next(named, None) or paths.document_name(self.record)
+        return next(named, None) or paths.document_name(self.record, self.pdf.path)
 
-    def item_file_url(self, archive_url: str) -> str:
-        return f"{archive_url}/download/{quote(paths.identifier(self.record))}/{quote(self.item_file_name)}"
+    def item_file_url(self, archive_url: str, rules: Conventions | None = None) -> str:
+        identifier = paths.identifier(self.record, rules)
+        return f"{archive_url}/download/{quote(identifier)}/{quote(self.item_file_name)}"
 
 
 def first_version(record: GRInfo) -> Version:
@@ -144,6 +147,6 @@ def _last_from(record: GRInfo, address: str, before: datetime | None) -> Version
     return (version_with(record, earlier[-1].sha256) or first_version(record)) if earlier else None
 
 
-def verified_copies(record: GRInfo) -> int:
-    """How many verified copies a GR has: as many as the version that has the fewest."""
-    return min(len(version.verified) for version in wanted_versions(record))
+def verified_copies(record: GRInfo, wanted: Collection[Holder] = HOLDERS) -> int:
+    """How many of the `wanted` copies are verified, for the GR's version that has the fewest."""
+    return min(len(version.verified.keys() & wanted) for version in wanted_versions(record))

@@ -11,7 +11,7 @@ from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.corrections import gone_from_item
 from gr_pipeline.domain.due import lacks_link, unsent_versions
 from gr_pipeline.domain.errors import Deferred, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.domain.item import Item
+from gr_pipeline.domain.item import Item, RemoteFile
 from gr_pipeline.domain.record import GRInfo, ItemFile
 from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import BYTES_LOST, PdfFetcher
@@ -72,14 +72,14 @@ class UploadToArchive(StageCommand):
             version, creates = unsent[0], item is None and outcome != "uploaded"
             files = _found_in(item, record)
             if all(file.sha256 != version.sha256 for file in files):
-                _wait_for_ingest(item)
+                _wait_for_ingest(item, record.ending)
                 if (path := self._local_copy(version)) is None:
                     continue  # the row has gained a hash or lost one, so look at it again
                 held = item.holding(fingerprint(path)) if item else None  # some files list only an MD5
                 name = held.name if held else _free_name(version, item)
                 if not held:
                     self._context.items.upload(
-                        paths.identifier(record), name, path, record.conventions.item_metadata(record)
+                        self._identifier(record), name, path, self._context.conventions.item_metadata(record)
                     )
                     outcome = "uploaded"
                 files.append(ItemFile(name=name, sha256=version.sha256 or ""))
@@ -120,10 +120,10 @@ class UploadToArchive(StageCommand):
         item = self._item(record)
         if item is None:
             with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / f"{record.key}.json"
+                path = Path(folder) / (record.key + (".row.json" if record.ending == "json" else ".json"))
                 path.write_bytes(record.to_line() + b"\n")
                 self._context.items.upload(
-                    paths.identifier(record), path.name, path, record.conventions.item_metadata(record)
+                    self._identifier(record), path.name, path, self._context.conventions.item_metadata(record)
                 )
         self._record_item(record, item, [], created=item is None)
         return "already_held" if item else "without_document"
@@ -152,8 +152,11 @@ class UploadToArchive(StageCommand):
         Verifier(self._session, self._loop.result).note_item(key, item)
         return "linked"
 
+    def _identifier(self, record: GRInfo) -> str:
+        return paths.identifier(record, self._context.conventions)
+
     def _item(self, record: GRInfo) -> Item | None:
-        item = self._context.items.item(paths.identifier(record))
+        item = self._context.items.item(self._identifier(record))
         result = record.archive
         just_sent = (
             result.ok and not record.download.archive_verified_on and not result.fault and result.tried_at
@@ -167,11 +170,11 @@ class UploadToArchive(StageCommand):
     ) -> None:
         """Metadata that is sent with an upload counts only if that upload creates the item."""
         sent = (
-            str(record.conventions.item_metadata(record).get("wayback_url", ""))
+            str(self._context.conventions.item_metadata(record).get("wayback_url", ""))
             if created
             else record.archive.wayback_url
         )
-        link, identifier = item.wayback_url if item else sent or "", paths.identifier(record)
+        link, identifier = item.wayback_url if item else sent or "", self._identifier(record)
         url = paths.item_url(self._context.settings.archive_url, identifier)
         self._session.change(
             record.unique_code,
@@ -181,16 +184,17 @@ class UploadToArchive(StageCommand):
         )
 
 
-def _wait_for_ingest(item: Item | None) -> None:
+def _wait_for_ingest(item: Item | None, ending: str) -> None:
     """A file that archive.org is still taking in may be ours, and must be neither repeated nor replaced."""
     if item and item.stuck:
         raise RecordFault("item_stuck", "a task of the item is stuck; write to info@archive.org")
-    if item and (item.pending or any(_is_unhashed_pdf(file.name, file.md5) for file in item.files)):
+    if item and (item.pending or any(_is_unhashed(file, ending) for file in item.files)):
         raise Deferred("item_pending", "archive.org is still working on the item", wait=_SHORT_WAIT)
 
 
-def _is_unhashed_pdf(name: str, md5: str | None) -> bool:
-    return name.lower().endswith(".pdf") and not md5
+def _is_unhashed(file: RemoteFile, ending: str) -> bool:
+    """The item's list of its own files never has a hash."""
+    return file.name.lower().endswith(f".{ending}") and not (file.md5 or file.name.endswith("_files.xml"))
 
 
 def _found_in(item: Item | None, record: GRInfo) -> list[ItemFile]:
@@ -203,7 +207,7 @@ def _free_name(version: Version, item: Item | None) -> str:
     taken = {file.name for file in version.record.archive.files} | {
         file.name for file in (item.files if item else ())
     }
-    main = paths.document_name(version.record)
+    main = paths.document_name(version.record, version.pdf.path)
     for name in (main, paths.beside(main, version.sha256 or ""))[not version.is_first :]:
         if name not in taken:
             return name

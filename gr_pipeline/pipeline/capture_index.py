@@ -57,7 +57,12 @@ class CaptureIndex:
     def compare(self, capture: Wayback, version: Version) -> Verdict:
         """Hash a capture's bytes. An unequal digest proves little, since they may be stored compressed."""
         try:
-            prints = peek(self._captures.fetch, capture.content_url or raw_link(capture.url), whole=False)
+            prints = peek(
+                self._captures.fetch,
+                capture.content_url or raw_link(capture.url),
+                version.record,
+                whole=False,
+            )
         except RecordFault as fault:
             if fault.code not in ("http_404", "http_410"):
                 raise ServiceFailure(fault.code, fault.detail) from None

@@ -239,5 +239,6 @@ class ChangeDetector:
                 before=before,
                 after=after,
                 links=links_to_copies(record, context.settings),
+                source=record.source,
             )
         )

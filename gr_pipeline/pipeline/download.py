@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.due import unfetched_urls
 from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import first_version, newest_version, version_with, versions_of
 from gr_pipeline.pipeline.change_detector import ChangeDetector
 from gr_pipeline.pipeline.pdf_fetcher import PORTAL_FIRST, PdfFetcher, peek
@@ -14,7 +15,7 @@ from gr_pipeline.pipeline.witnesses import Witnesses
 from gr_pipeline.runtime.stage_loop import Step
 
 # In place of a recent GR's PDF, these are a firewall or a changed portal far more often than a bad file.
-_NOT_THE_FILE = ("not_a_pdf", "no_link", "bad_url", "foreign_host")
+_NOT_THE_FILE = ("not_a_pdf", "wrong_type", "no_link", "bad_url", "foreign_host")
 
 
 class _Later(NamedTuple):
@@ -93,7 +94,7 @@ class DownloadPdfs(StageCommand):
         )
 
     def _check_replacement(self, key: str) -> str:
-        """The listing gives the PDF another size, so its address may give other bytes."""
+        """Monthly has seen another size or validator, so the address may give other bytes."""
         session, record = self._session, self._ledger.get(key)
         pdf, known = self._fetcher.fetch_current(record, record.newest_url), newest_version(record)
         with self._ledger.lock:
@@ -101,25 +102,30 @@ class DownloadPdfs(StageCommand):
                 self._detector.replaced(record, known.pdf, pdf)
                 session.change(key, lambda row, at: transitions.replaced(row, pdf, self._context.today(), at))
             listed_kb = session.watchlist.resized.pop(key)
+            # What monthly compares next time: the listing's size or, where there is none, the validators.
+            marks = (
+                {"listed_kb": listed_kb}
+                if listed_kb
+                else {"etag": pdf.etag, "last_modified": pdf.last_modified}
+            )
             session.change(
-                key,
-                lambda row, at: transitions.version_changed(row, pdf.sha256 or "", at, listed_kb=listed_kb),
+                key, lambda row, at: transitions.version_changed(row, pdf.sha256 or "", at, **marks)
             )
         return "same_versions" if version_with(record, pdf.sha256) else "new_versions"
 
     def _check_withdrawal(self, key: str) -> str:
         record = self._ledger.get(key)
-        if self._answers_404(record.newest_url):
+        if self._answers_404(record):
             self._witnesses.prove_that_the_portal_serves()
-            if self._answers_404(record.newest_url):  # an outage may have ended in between
+            if self._answers_404(record):  # an outage may have ended in between
                 self._detector.withdrawn(record)
                 return "withdrawn"
         self._detector.checked(key)
         return "not_withdrawn"
 
-    def _answers_404(self, url: str) -> bool:
+    def _answers_404(self, record: GRInfo) -> bool:
         try:
-            peek(self._context.source.fetch, url)
+            peek(self._context.source.fetch, record.newest_url, record)
         except RecordFault as fault:
             return fault.code == "http_404"
         return False

@@ -11,6 +11,7 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import Selection
 from gr_pipeline.pipeline.extractor import Extractor
 from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
 from gr_pipeline.storage.inventory import pdfs_under
@@ -30,6 +31,10 @@ class ExtractFacts(StageCommand):
     """Reads the PDFs at hand, in the time that the preserving stages have left."""
 
     name = "extract"
+
+    @classmethod
+    def is_wanted(cls, context: Context) -> bool:
+        return context.conventions.read_facts is not None
 
     def run(self) -> Result:
         if self._context.settings.no_extract:
@@ -72,7 +77,9 @@ def _due(session: Session, selection: Selection, extractor: Extractor) -> Iterat
     for path in (f"{PDF_FOLDER}/{name}" for name in (pdfs_under(folder) if folder.is_dir() else ())):
         if session.context.stop.is_set:
             return
-        for record in filter(selection.takes, session.ledger.relatives(name_order(path)[0])):
+        for record in filter(
+            selection.takes, session.ledger.relatives(name_order(path, session.context.conventions)[0])
+        ):
             version = named_paths(record).get(path)
             if version and extractor.is_due(record, version.sha256):
                 yield _DuePdf(record.gr_date or date.min, record.unique_code, path, version.sha256)

@@ -114,6 +114,7 @@ class Extractor:
         return "unreadable" if extraction.error else "read"
 
     def _keep(self, record: GRInfo, sha256: str, extraction: Extraction) -> None:
+        assert record.conventions.read_facts
         stated = record.conventions.read_facts(extraction.texts)
         facts = Facts(
             unique_code=record.unique_code, sha256=sha256, **extraction.row_fields(), **stated.row_fields()

@@ -11,6 +11,7 @@ from pathlib import Path
 from gr_pipeline.domain import paths, transitions
 from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.capture import Capture
+from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.paths import Fingerprint
@@ -124,12 +125,14 @@ class PdfFetcher:
         elif source == "hub" and context.has("dataset"):
             for path in version.hub_candidates:
                 yield _Address(context.dataset.fetch, path, record.source_url)
-        elif source == "archive.org" and (self._search or record.item_has_document):
-            yield _Address(
-                context.items.fetch, version.item_file_url(context.settings.archive_url), record.source_url
-            )
+        elif source == "archive.org" and (self._searches("items") or record.item_has_document):
+            url = version.item_file_url(context.settings.archive_url, context.conventions)
+            yield _Address(context.items.fetch, url, record.source_url)
         elif source == "wayback":
             yield from self._captures(version)
+
+    def _searches(self, service: str) -> bool:
+        return self._search and self._context.wants(service)
 
     def _captures(self, version: Version) -> Iterator[_Address]:
         record, captures = version.record, self._context.captures
@@ -139,7 +142,9 @@ class PdfFetcher:
             stands_for = next((url for url in record.urls if plain_path(url) == captured), record.source_url)
             yield _Address(captures.fetch, stored, stands_for)
         for url in (
-            filter(None, [version.url] if version.pdf.ok else record.urls[::-1]) if self._search else ()
+            filter(None, [version.url] if version.pdf.ok else record.urls[::-1])
+            if self._searches("captures")
+            else ()
         ):
             with self._unless_down("wayback"):
                 capture = (self.find_capture or captures.find)(url, version.pdf.hash)
@@ -170,7 +175,7 @@ class PdfFetcher:
             raise Interrupted
         check_room(session)
         home = self._workspace.file(version.home_path)
-        part = PartFile(home, source)
+        part = PartFile(home, source, self._context.conventions.largest_file)
         started, outcome = session.now(), "interrupted"
         try:
             origin, prints = _receive(address, part, version)
@@ -231,13 +236,19 @@ def check_room(session: Session) -> None:
         raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
 
 
-def peek(fetch: Callable[[str, Receiver], Origin], url: str, *, whole: bool = True) -> Fingerprint:
-    """The hashes of what an address gives. Nothing is kept. With `whole`, anything but a whole PDF raises."""
+def peek(
+    fetch: Callable[[str, Receiver], Origin], url: str, of: GRInfo | None = None, *, whole: bool = True
+) -> Fingerprint:
+    """The hashes of what an address gives. Nothing is kept. With `whole`, anything but a whole file raises.
+
+    The record that it is `of` says what type and size the file may have; by default, those of a GR's PDF.
+    """
+    rules, ending = (of.conventions, of.ending) if of else (conventions_of(), "pdf")
     with tempfile.TemporaryDirectory() as folder:
-        part = PartFile(Path(folder) / "peek.pdf", "remote")
+        part = PartFile(Path(folder) / "peek", "remote", rules.largest_file)
         fetch(url, part)
         if whole:
-            pdf_files.check_whole_pdf(part.path)
+            pdf_files.check_whole(part.path, ending, rules)
         return pdf_files.fingerprint(part.path)
 
 
@@ -272,7 +283,7 @@ def _discarding(part: PartFile) -> Iterator[None]:
 
 def _check(path: Path, prints: Fingerprint, version: Version) -> None:
     if version.sha256 is None:
-        pdf_files.check_whole_pdf(path)
+        pdf_files.check_whole(path, version.record.ending, version.record.conventions)
     elif prints.sha256 != version.sha256:
         raise RecordFault("other_bytes", f"its SHA-256 is {prints.sha256[:12]}...")
 

@@ -12,6 +12,7 @@ from gr_pipeline.domain.record import GRInfo, Stage
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.versions import Holder, Version
 from gr_pipeline.pipeline.verifier import Verifier
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import MANY, StageLoop, Step
 
@@ -32,9 +33,21 @@ class StageCommand(ABC):
     def __init__(self, session: Session) -> None:
         self._session, self._context, self._options = session, session.context, session.options
         self._mode = session.mode or "weekly"
-        self._due = Due(self._mode, session.now(), session.options.include_inherited)
+        self._due = Due(
+            self._mode, session.now(), session.options.include_inherited, session.context.config.wanted
+        )
         self._recent: set[str] = set()  # of the keys in its queues
         self._repeats: set[str] = set()
+
+    @classmethod
+    def is_wanted(cls, context: Context) -> bool:
+        """Whether the archive has any use for this stage."""
+        return context.wants(cls.service)
+
+    @classmethod
+    def can_run(cls, context: Context) -> bool:
+        """Whether it has the settings that it needs."""
+        return cls.service == "source" or context.has(cls.service)
 
     def run(self) -> Result:
         """Do the stage's work, add its result to the session's, and return it."""

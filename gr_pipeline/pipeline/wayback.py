@@ -35,6 +35,7 @@ class CaptureOnWayback(StageCommand):
         (keys,) = self._queues("wayback", self._due.capture)
         slots = self._free_slots() if keys and not self._session.dry_run else 1
         self._slots, self._last_refused = threading.Semaphore(slots), ""
+        self._last_refused_of: GRInfo | None = None
         self._failing: dict[str, int] = {}  # the number of the version that each GR in hand is at
         urls = (record.newest_url for record in self._ledger.records(keys[: self._options.limit]))
         self._index = CaptureIndex(self._context, urls)
@@ -100,7 +101,7 @@ class CaptureOnWayback(StageCommand):
             with self._slots:
                 return self._context.captures.capture(url, fresh=fresh)
         except TargetRefused as refusal:
-            self._last_refused, pdf = url, version.pdf
+            self._last_refused, self._last_refused_of, pdf = url, version.record, version.pdf
             just_worked = (
                 pdf.source == "portal"
                 and pdf.tried_at
@@ -120,7 +121,7 @@ class CaptureOnWayback(StageCommand):
         """If the portal shuts Wayback out, the whole backlog would otherwise spend its attempts."""
         url, self._last_refused = self._last_refused, ""
         try:
-            peek(self._context.source.fetch, url)
+            peek(self._context.source.fetch, url, self._last_refused_of)
         except RecordFault:
             return  # it is gone for us too
         raise ServiceFailure("wayback_shut_out", _SHUT_OUT)

@@ -9,6 +9,7 @@ from gr_pipeline.domain.changes import has_worked
 from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.transfer import LARGEST_PDF
 from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.runtime.session import Session
@@ -70,7 +71,7 @@ class Witnesses:
         for other in others:
             if other.newest_url not in seen:
                 with suppress(RecordFault):
-                    if peek(self._fetch, other.newest_url).sha256 != sha256:
+                    if peek(self._fetch, other.newest_url, other).sha256 != sha256:
                         return False
                     seen.add(other.newest_url)
                     if other.download.sha256 or len(seen) > 2:
@@ -96,7 +97,7 @@ class Witnesses:
         last = None
         for record in islice(self._working(), _MOST_WITNESSES):
             try:
-                peek(self._fetch, record.newest_url)
+                peek(self._fetch, record.newest_url, record)
             except RecordFault as fault:
                 last = fault
             except ServiceFailure as failure:
@@ -112,6 +113,7 @@ class Witnesses:
             if (
                 record.download.source in (None, "portal")
                 and has_worked(record)
+                and (record.download.size or 0) <= LARGEST_PDF  # a witness is fetched whole
                 and record.unique_code not in absent
             ):
                 yield record

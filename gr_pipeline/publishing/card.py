@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from gr_pipeline.domain.archive_config import DEFAULT_CONFIG, ArchiveConfig
 from gr_pipeline.domain.columns import Columns
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.storage.texts import TEXT_FEATURES, TEXT_FILES
@@ -35,12 +36,29 @@ ledger = load_dataset("{repo}", split="train")
 
 `gr-pipeline sync-hf` keeps the columns in this card's metadata up to date, and leaves this text alone.
 """
+_FIRST_TEXT_OF_ANOTHER = """
+# {title}
+
+One row for each document that {title} lists, in `import/grinfo/`. A row names its file in `lfs_path`.
+This is not an official publication.
+
+- Credit: {credit}
+- Licence: {licence}
+"""
 
 
-def updated_card(card: bytes, columns: Columns, repo: str, *, has_texts: bool = False) -> bytes:
+def updated_card(
+    card: bytes,
+    columns: Columns,
+    repo: str,
+    *,
+    has_texts: bool = False,
+    config: ArchiveConfig = DEFAULT_CONFIG,
+) -> bytes:
     """`card` itself if it already says what it should, so that its layout and comments stay too."""
     metadata, text = _split(card)
-    wanted = dict(metadata if text.strip() else _FIRST_METADATA | metadata)
+    first_metadata, first_text = _first_card(repo, config)
+    wanted = dict(metadata if text.strip() else first_metadata | metadata)
     ours = {"default": (f"{LEDGER_FOLDER}/*.jsonl", columns.features())}
     if has_texts:  # a config without files cannot be loaded
         ours["text"] = (TEXT_FILES, TEXT_FEATURES)
@@ -54,7 +72,15 @@ def updated_card(card: bytes, columns: Columns, repo: str, *, has_texts: bool = 
     if wanted == metadata:
         return card
     header = yaml.safe_dump(wanted, sort_keys=False, allow_unicode=True)
-    return f"---\n{header}---\n{text if text.strip() else _FIRST_TEXT.format(repo=repo)}".encode()
+    return f"---\n{header}---\n{text if text.strip() else first_text}".encode()
+
+
+def _first_card(repo: str, config: ArchiveConfig) -> tuple[dict[str, Any], str]:
+    if not config.named_source:
+        return _FIRST_METADATA, _FIRST_TEXT.format(repo=repo)
+    title, publish = config.conventions.names.heading, config.publish
+    text = _FIRST_TEXT_OF_ANOTHER.format(title=title, credit=publish.credit, licence=publish.licence)
+    return {"pretty_name": title, "license": "other"}, text
 
 
 def _split(card: bytes) -> tuple[dict[str, Any], str]:

@@ -90,7 +90,9 @@ class LedgerSync:
                 self.context.settings.hf_repo or "",
                 any(self.context.workspace.root.glob(TEXT_FILES)),
             )
-            wanted = updated_card(card, self.facts.columns, repo, has_texts=has_texts)
+            wanted = updated_card(
+                card, self.facts.columns, repo, has_texts=has_texts, config=self.context.config
+            )
             if wanted != card:
                 self.dataset.send([OutgoingFile(_CARD, wanted)], "Declare the ledger's columns", on_head=True)
         except RecordFault as fault:

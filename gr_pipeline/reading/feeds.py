@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gr_pipeline.domain.changes import Change, gone_as
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.text import one_line
 from gr_pipeline.reading.wording import meaning
@@ -58,8 +58,8 @@ class _Entry:
 class Feeds:
     """The archive's feeds. Show it every record, then ask for the files."""
 
-    def __init__(self, settings: Settings, log: ChangeLog) -> None:
-        self._settings, self._log = settings, log
+    def __init__(self, settings: Settings, log: ChangeLog, rules: Conventions) -> None:
+        self._settings, self._log, self._rules = settings, log, rules
         self._all = _Latest[GRInfo](MOST_ENTRIES)
         self._of: dict[str, _Latest[GRInfo]] = defaultdict(lambda: _Latest(MOST_OF_A_DEPARTMENT))
 
@@ -72,17 +72,18 @@ class Feeds:
         return record
 
     def files(self) -> Iterator[tuple[str, bytes]]:
-        yield _feed("all", "New Government Resolutions of Maharashtra", [*map(self._new, self._all)])
+        of_all, of_department, of_changes = self._rules.names.feeds
+        yield _feed("all", of_all, [*map(self._new, self._all)])
         for code, latest in sorted(self._of.items()):
             yield _feed(
                 code,
-                f"New GRs of Maharashtra: {conventions_of().department_name(code, '')}",
+                f"{of_department}: {self._rules.department_name(code, '')}",
                 [*map(self._new, latest)],
             )
-        yield _feed("changes", "Withdrawn and changed GRs of Maharashtra", self._changes())
+        yield _feed("changes", of_changes, self._changes())
 
     def _new(self, record: GRInfo) -> _Entry:
-        key, name = record.key, conventions_of().department_name(record.department, record.department_name)
+        key, name = record.key, self._rules.department_name(record.department, record.department_name)
         copies, portal = links_to_copies(record, self._settings), {"portal": record.newest_url}
         links = copies | portal if gone_as(self._log.history(key)) else portal | copies
         text = f"{name}, {record.gr_date or 'undated'}. Code {key}."
@@ -93,21 +94,21 @@ class Feeds:
         latest = _Latest[tuple[Change, int]](MOST_ENTRIES)
         events_of: Counter[str] = Counter()
         for position, change in enumerate(self._log):
-            events_of[key := conventions_of().normal_key(change.unique_code)] += 1
+            events_of[key := change.key] += 1
             latest.add(change.date, f"{position:09}", (change, events_of[key]))
         return [_changed(change, number) for change, number in latest]
 
 
 def _changed(change: Change, number: int) -> _Entry:
-    key, address = conventions_of().normal_key(change.unique_code), change.after.get("url")
+    key, address = change.key, change.after.get("url")
     return _Entry(
         f"change:{key}:{number}:{change.kind}",
         f"{change.kind.capitalize()}: {change.title.strip() or key}",
         datetime.combine(
-            change.date, time(12), conventions_of().timezone
+            change.date, time(12), change.conventions.timezone
         ),  # the same date in most of the world
         change.department_code,
-        f"{meaning(change)} {conventions_of().department_name(change.department_code, '')}. Code {key}.",
+        f"{meaning(change)} {change.conventions.department_name(change.department_code, '')}. Code {key}.",
         ({"portal": address} if address else {}) | change.links,
     )
 

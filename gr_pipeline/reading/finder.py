@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.facts import Facts, current_facts
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
@@ -42,6 +42,7 @@ class Finder:
 
     def __init__(self, workspace: Workspace) -> None:
         self._ledger, self._facts = Ledger(workspace.ledger), FactsStore(workspace.facts)
+        self._rules = workspace.conventions
         self.seen: list[str] = []  # the first folded texts, to suggest words from
         self.passed_over = 0  # matches that were only counted
 
@@ -51,7 +52,7 @@ class Finder:
         They come in the ledger's order. With `newest`, the years are read backwards, and once they
         have given that many, the older matches are not parsed.
         """
-        skimmer, named = LedgerSkimmer(self._ledger), _TypedCode(query.typed)
+        skimmer, named = LedgerSkimmer(self._ledger), _TypedCode(query.typed, self._rules)
         # The key rule drops Marathi letters, so it would take "सन 2013" for the code 2013.
         may_be_code = query.typed.isascii() or len(named.key) >= _SHORTEST_SURE_CODE
 
@@ -80,7 +81,7 @@ class Finder:
 
     def with_code(self, typed: str) -> list[GRInfo]:
         """The GRs under a code, the named one first. Failing that, those at an address or file name."""
-        skimmer, named = LedgerSkimmer(self._ledger), _TypedCode(typed)
+        skimmer, named = LedgerSkimmer(self._ledger), _TypedCode(typed, self._rules)
         address = plain_path(typed.strip().partition("?")[0].partition("#")[0])
         found = [
             record
@@ -96,8 +97,7 @@ class Finder:
 
 
 class _TypedCode:
-    def __init__(self, typed: str) -> None:
-        rules = conventions_of()
+    def __init__(self, typed: str, rules: Conventions) -> None:
         self.key, self._base_of = rules.chosen_key(typed), rules.stored_base
         self._bases = {rules.stored_base(self.key), rules.stored_base(typed.strip())}
 

@@ -6,7 +6,7 @@ from typing import get_args
 from gr_pipeline.domain.quantities import readable_size
 from gr_pipeline.domain.record import Place
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.tally import MOST_COPIES, copies
+from gr_pipeline.domain.tally import copies
 from gr_pipeline.domain.versions import verified_copies
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.run_files import RunFiles
@@ -14,17 +14,18 @@ from gr_pipeline.storage.workspace import Workspace
 
 
 def report_copies(workspace: Workspace, result: Result) -> None:
+    wanted = workspace.config.wanted
     columns = [
-        *(f"copies_{number}" for number in range(MOST_COPIES + 1)),
-        *(f"verified_{number}" for number in range(MOST_COPIES + 1)),
+        *(f"copies_{number}" for number in range(len(wanted) + 1)),
+        *(f"verified_{number}" for number in range(len(wanted) + 1)),
         "bytes_held",
     ]
     groups: dict[tuple[str, str], dict[str, int]] = defaultdict(lambda: dict.fromkeys(columns, 0))
     came_from: Counter[str | None] = Counter()
-    for record in Ledger(workspace.ledger):
+    for record in (row for row in Ledger(workspace.ledger) if not row.has_no_file):
         group = groups[record.department, record.partition]
-        group[f"copies_{copies(record)}"] += 1
-        group[f"verified_{verified_copies(record)}"] += 1
+        group[f"copies_{copies(record, wanted)}"] += 1
+        group[f"verified_{verified_copies(record, wanted)}"] += 1
         for version in record.versions:
             if version.sha256:  # any other size is the listing's estimate, or Wayback's compressed one
                 group["bytes_held"] += version.size or 0

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from gr_pipeline.domain import markdown
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlState
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.tally import Tally
@@ -16,21 +16,23 @@ from gr_pipeline.storage.history import read_history
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.workspace import Workspace
 
+_HOLDER_NAMES = {"hub": "Hugging Face", "archive.org": "archive.org", "wayback": "Wayback"}
+
 
 class StatusReport:
     """The ledger's counts and the crawl state, read in one pass."""
 
     def __init__(self, workspace: Workspace, settings: Settings, now: datetime) -> None:
         self._now = now
-        self.tally, self._workspace = Tally(Ledger(workspace.ledger)), workspace
+        self.tally, self._workspace = Tally(Ledger(workspace.ledger), workspace.config.wanted), workspace
         self.state = read_document(workspace.crawl_state, CrawlState)
         self.front_list_only = settings.front_list_only or self.state.front_list_only
-        self.future_dates = self.state.discard_future_dates(now)
+        self.future_dates = self.state.discard_future_dates(now, workspace.conventions)
         self.future_finds = self._discard_future_finds()
 
     def _discard_future_finds(self) -> str:
         """Rows keep their dates, so this is a warning: as an alarm it would ring until that day."""
-        tally, latest = self.tally, conventions_of().date_of(self._now + CLOCK_SKEW)
+        tally, latest = self.tally, self._workspace.conventions.date_of(self._now + CLOCK_SKEW)
         tally.last_new = max((day for day in tally.first_seen if day <= latest), default=None)
         if not (rows := sum(count for day, count in tally.first_seen.items() if day > latest)):
             return ""
@@ -42,6 +44,7 @@ class StatusReport:
     def as_result(self) -> Result:
         tally = self.tally
         result = Result(command="status", counters={"records": tally.records}, notes=self._headlines())
+        result.counters |= {"without_file": tally.without_file} if tally.without_file else {}
         result.counters |= {name.value: count for name, count in tally.states.items()}
         for stage, standings in tally.stages.items():
             result.counters |= {f"{stage}_{name}": count for name, count in standings.items()}
@@ -62,7 +65,9 @@ class StatusReport:
             *map(markdown.table, status.tables.values()),
             f"Generated at {self._now:%Y-%m-%dT%H:%M:%SZ} (UTC) by `make status-readme`.",
         ]
-        return readme.with_status(self._workspace.readme, "\n\n".join(parts))
+        return readme.with_status(
+            self._workspace.readme, "\n\n".join(parts), self._workspace.conventions.names.heading
+        )
 
     def _headlines(self) -> list[str]:
         tally, state = self.tally, self.state
@@ -73,12 +78,19 @@ class StatusReport:
         monthly = f"Last complete monthly crawl: {state.monthly_completed_on or 'none'}."
         if self.front_list_only:
             monthly = "Only the front list is read (GR_FRONT_LIST_ONLY), so monthly is skipped."
-        lines = [
-            f"Total records: {tally.records:,}, of which {tally.with_lfs_path:,} name a stored PDF.",
-            f"Independent copies (Hugging Face, archive.org, Wayback): {held}.",
+        workspace = self._workspace
+        holders = ", ".join(_HOLDER_NAMES[holder] for holder in workspace.config.wanted)
+        copies = [
+            f"Independent copies ({holders}): {held}.",
             f"Copies verified by checksum: {verified}.",
-            trend(read_history(self._workspace.history), tally, self._now),
-            f"Last new GR recorded: {tally.last_new or 'none'}. {monthly}",
+            trend(read_history(workspace.history), tally, self._now),
+        ]
+        stored = "PDF" if workspace.conventions.file_types == ("pdf",) else "file"
+        lines = [
+            f"Total records: {tally.records:,}, of which {tally.with_lfs_path:,} name a stored {stored}."
+            + (f" {tally.without_file:,} are listed without a file." if tally.without_file else ""),
+            *(copies if holders else [f"This machine has the only copy. {HOW_TO_PUBLISH}"]),
+            f"Last new {workspace.conventions.names.gr['en']} recorded: {tally.last_new or 'none'}. {monthly}",
         ]
         if (run := state.run).started_at:
             ending = (

@@ -9,9 +9,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Generic, Self, TypeVar
 
+from gr_pipeline.domain.archive_config import DEFAULT_CONFIG, ArchiveConfig
 from gr_pipeline.domain.clock import SystemClock
-from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.versions import Holder
 from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
 from gr_pipeline.runtime.progress import ProgressTracker
 from gr_pipeline.services.stop_signal import StopSignal
@@ -19,18 +20,24 @@ from gr_pipeline.settings import Settings, load_env_file, load_variables
 from gr_pipeline.storage.workspace import Workspace
 
 T = TypeVar("T")
+HOLDER_OF: dict[str, Holder] = {"dataset": "hub", "items": "archive.org", "captures": "wayback"}
 
 
 class _Client(Generic[T]):
     """The client that was given, or else the real one. That is imported on first use, to start quickly."""
 
-    def __init__(self, name: str, real: str) -> None:
+    def __init__(self, name: str, real: str = "") -> None:
+        """Without `real`, the archive's source says which it is."""
         self._name, self._real, self._lock = name, real, threading.Lock()
 
     def __get__(self, context: "Context", _owner: object = None) -> T:
         with self._lock:
             if context is not None and self._name not in vars(context):
-                vars(context)[self._name] = resolve_name(self._real)(context.settings, context.stop)
+                vars(context)[self._name] = (
+                    resolve_name(self._real)(context.settings, context.stop)
+                    if self._real
+                    else resolve_name(context.conventions.client)(context)
+                )
         return vars(context)[self._name] if context else self  # type: ignore[return-value]
 
     def __set__(self, context: "Context", client: T) -> None:
@@ -41,7 +48,7 @@ class _Client(Generic[T]):
 class Context:
     """Everything that a command works with. Pass a client of your own to replace the real service."""
 
-    source = portal = _Client[Source]("source", "gr_pipeline.sources.maharashtra.portal:Portal")
+    source = portal = _Client[Source]("source")
     captures = wayback = _Client[Captures]("captures", "gr_pipeline.services.wayback:WaybackMachine")
     items = archive = _Client[Items]("items", "gr_pipeline.services.archive_org:ArchiveOrg")
     dataset = hub = _Client[Dataset]("dataset", "gr_pipeline.services.hub:Hub")
@@ -56,7 +63,8 @@ class Context:
         items: Items | None = None,
         dataset: Dataset | None = None,
     ) -> None:
-        self.settings, self.conventions = settings, conventions_of()
+        self.settings = settings
+        self._configure(_config_at(settings.root))
         self.clock: Clock = clock or SystemClock()
         self.stop = self.halt = StopSignal()
         self.tracker = self.board = ProgressTracker()
@@ -75,6 +83,17 @@ class Context:
             load_variables(archive.root / ".env")
         return cls(Settings.from_env(root=Path(root) if root else None))
 
+    def adopt(self, workspace: Workspace) -> None:
+        """Work on an archive that has only now been made."""
+        self.workspace = workspace
+        self._configure(workspace.config)
+
+    def _configure(self, config: ArchiveConfig) -> None:
+        self.config, self.conventions = config, config.conventions
+        if config.named_source:  # so that it is never sent to the dataset that Maharashtra's .env names
+            repo = config.publish.hub_repo if self.wants("dataset") else None
+            self.settings = self.settings.model_copy(update={"hf_repo": repo, "front_list_only": False})
+
     def cancel(self) -> None:
         """End the run that is under way, or else the next one. Any thread may call it."""
         self.stop.cancel()
@@ -83,10 +102,14 @@ class Context:
     def workspace(self) -> Workspace:
         return Workspace.find(self.settings.root)
 
+    def wants(self, service: str) -> bool:
+        """Whether the archive is published to `captures`, `items` or `dataset`."""
+        return service == "source" or HOLDER_OF[service] in self.config.wanted
+
     def has(self, service: str) -> bool:
-        """Whether `captures`, `items` or `dataset` was given, or has the settings that it needs."""
+        """Whether such a service is wanted, and was given or has the settings that it needs."""
         needed = self.settings.hf_repo if service == "dataset" else self.settings.ia_credentials
-        return service in self._given or bool(needed)
+        return self.wants(service) and (service in self._given or bool(needed))
 
     def now(self) -> datetime:
         """UTC, in whole seconds, as the ledger stores it."""
@@ -94,3 +117,11 @@ class Context:
 
     def today(self) -> date:
         return self.conventions.date_of(self.now())
+
+
+def _config_at(root: Path | None) -> ArchiveConfig:
+    try:
+        workspace = Workspace.find(root)
+    except UsageError:  # a command that needs a workspace says so itself
+        return DEFAULT_CONFIG
+    return workspace.config

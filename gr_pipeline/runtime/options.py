@@ -1,8 +1,9 @@
 """The options of a workflow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from gr_pipeline.domain.conventions import Conventions, conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.quantities import parse_duration, parse_size
 from gr_pipeline.domain.selection import Selection
@@ -22,14 +23,16 @@ class RunOptions:
     if_due: bool = False
     max_bytes: str | None = None  # to download in one run
     keep: bool = False  # the PDFs that backfill fetches
+    # By which `departments` are read. For another source than Maharashtra, `context.conventions`.
+    rules: Conventions = field(default_factory=conventions_of, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 0:
             raise UsageError(f"--limit is {self.limit}. Give a number of records, 0 or more.")
         parse_duration(self.time_budget)
         parse_size(self.max_bytes or "0")
-        Selection(self.departments)
+        Selection(self.departments, rules=self.rules)
 
     @cached_property
     def selection(self) -> Selection:
-        return Selection(self.departments)
+        return Selection(self.departments, rules=self.rules)

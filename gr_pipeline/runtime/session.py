@@ -66,7 +66,7 @@ class Session:
     @cached_property
     def state(self) -> CrawlState:
         state = read_document(self.workspace.crawl_state, CrawlState)
-        if warning := state.discard_future_dates(self.now()):
+        if warning := state.discard_future_dates(self.now(), self.context.conventions):
             self.result.warn(warning)
         return state
 
@@ -172,6 +172,7 @@ def open_session(
     A locked or damaged ledger raises. An expected error within the block ends up in `session.result`.
     """
     workspace, result = context.workspace, Result(command=command, dry_run=dry_run)
+    workspace.check_source()
     context.tracker.clear()
     with ExitStack() as stack:
         stack.enter_context(

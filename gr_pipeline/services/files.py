@@ -76,6 +76,7 @@ class FileHost:
         response, deadline = self._open(url, ranged)
         try:
             self._examine(url, response)
+            body = self._body(response, deadline)
             if response.status_code == httpx.codes.OK:
                 origin = _describe(url, response)
             elif ranged and _continues(earlier, response):
@@ -85,7 +86,7 @@ class FileHost:
             else:
                 raise self._failure(response)
             if origin:
-                receiver.write(origin, self._blocks(deadline.download(response.iter_bytes()), origin))
+                receiver.write(origin, self._blocks(body, origin, getattr(receiver, "largest", LARGEST_PDF)))
                 return origin
         finally:
             deadline.when_idle(response.close)
@@ -94,6 +95,9 @@ class FileHost:
 
     def _examine(self, url: str, response: httpx.Response) -> None:
         """A hook for a host whose replies can mean something else than their status says."""
+
+    def _body(self, response: httpx.Response, deadline: Deadline) -> Iterator[bytes]:
+        return deadline.download(response.iter_bytes())
 
     def _open(self, url: str, headers: dict[str, str]) -> tuple[httpx.Response, Deadline]:
         request = self._client.build_request("GET", url, headers=self._headers | headers)
@@ -111,14 +115,14 @@ class FileHost:
                 )
         raise ServiceFailure("too_many_redirects")
 
-    def _blocks(self, blocks: Iterator[bytes], origin: Origin) -> Iterator[bytes]:
-        too_large = RecordFault("too_large", "the file is over the limit of 500 MB")
-        if (origin.length or 0) > LARGEST_PDF:
+    def _blocks(self, blocks: Iterator[bytes], origin: Origin, largest: int) -> Iterator[bytes]:
+        too_large = RecordFault("too_large", f"the file is over the limit of {largest // 1_000_000:,} MB")
+        if (origin.length or 0) > largest:
             raise too_large
         size = origin.held
         for block in blocks:
             size += len(block)
-            if size > LARGEST_PDF:
+            if size > largest:
                 raise too_large
             yield block
             self.pacer.stop.check()
@@ -151,7 +155,7 @@ class CopyHost(FileHost):
             raise RecordFault("http_404", "there is no such item")
         is_page = "html" in response.headers.get("Content-Type", "").lower()
         is_capture = "Memento-Datetime" in response.headers  # then the page is what Wayback has stored
-        if response.is_success and is_page and not is_capture:
+        if response.is_success and is_page and not (is_capture or url.endswith(".html")):
             raise ServiceFailure("outage_page", "a web page came in place of the file")
 
 

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 Response = TypeVar("Response", httpx.Response, "httpx2.Response")
 
-USER_AGENT = f"gr-pipeline/{version('gr-pipeline')} (archives Maharashtra's Government Resolutions)"
+PRODUCT = f"gr-pipeline/{version('gr-pipeline')}"
+USER_AGENT = f"{PRODUCT} (archives Maharashtra's Government Resolutions)"
 MOST_REDIRECTS = 5
 LARGEST_REPLY = 50_000_000
 _DEFAULT_WAIT = 60.0

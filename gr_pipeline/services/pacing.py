@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _SLOWEST = 16  # times the usual interval
-_LONGEST_HOLD = 3600
+LONGEST_HOLD = 3600
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Pacer:
 
     def hold(self, seconds: float) -> None:
         """Keep every thread back, because the service asked for it."""
-        if seconds > _LONGEST_HOLD:
+        if seconds > LONGEST_HOLD:
             raise StopStage("come_back_later", f"the service asks for a pause of {seconds:,.0f} seconds")
         with self._lock:
             self._held_until = max(self._held_until, time.monotonic() + seconds * self._pace)
@@ -104,7 +104,7 @@ class Pacer:
             failure = state.outcome.exception() if state.outcome else None
             factor = policy.growth ** (state.attempt_number - 1)
             if isinstance(failure, Busy):
-                seconds = min(failure.seconds * factor, max(failure.seconds, _LONGEST_HOLD))
+                seconds = min(failure.seconds * factor, max(failure.seconds, LONGEST_HOLD))
                 log.info("The service is busy (%s); waiting %.0f s", failure, seconds)
                 self.hold(seconds)
             elif state.attempt_number < policy.tries:

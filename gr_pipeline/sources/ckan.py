@@ -30,7 +30,9 @@ class Ckan(ApiSource):
         filters = [f"metadata_modified:[{since}T00:00:00Z TO *]"] if since else []
         filters += [f"organization:{collection}"] if collection != _EVERY_ORGANIZATION else []
         query = {"sort": "metadata_modified desc, name asc", "rows": 100, "start": start}
-        found = self.get("api/3/action/package_search", query | {"fq": " AND ".join(filters) or None})["result"]
+        found = self.get("api/3/action/package_search", query | {"fq": " AND ".join(filters) or None})[
+            "result"
+        ]
         datasets = found["results"]
         documents = [self._document(dataset, it) for dataset in datasets for it in dataset["resources"]]
         end, count = start + len(datasets), found["count"]  # a site may give fewer rows than were asked for

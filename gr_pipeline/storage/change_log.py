@@ -7,7 +7,6 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gr_pipeline.domain.changes import Change
-from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.storage.atomic import atomic_file
@@ -30,11 +29,11 @@ class ChangeLog:
         return iter(self._events)
 
     def history(self, key: str) -> list[Change]:
-        return self._by_key.get(conventions_of().normal_key(key), [])
+        return self._by_key.get(self._events[0].conventions.normal_key(key), []) if self._events else []
 
     def add(self, change: Change) -> None:
         self._events.append(change)
-        self._by_key[conventions_of().normal_key(change.unique_code)].append(change)
+        self._by_key[change.key].append(change)
 
     def save(self) -> None:
         while unsaved := self._events[self._saved :]:

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from gr_pipeline.domain.file_matching import LocalPdf
 from gr_pipeline.storage.atomic import atomic_file, stamp
+from gr_pipeline.storage.partial import PARTIAL_SUFFIXES
 from gr_pipeline.storage.workspace import Workspace
 
 CORES = os.cpu_count() or 1
@@ -60,10 +61,13 @@ class Inventory:
 def local_pdfs(workspace: Workspace) -> Iterator[str]:
     """Every PDF under `LFS/`, relative to the workspace. That takes in the older `LFS/mahGRs/pdfs/`."""
     if workspace.lfs.is_dir():
-        yield from (f"LFS/{path}" for path in pdfs_under(workspace.lfs, {workspace.runs, workspace.html}))
+        skipped, types = {workspace.runs, workspace.html}, workspace.conventions.file_types
+        yield from (f"LFS/{path}" for path in pdfs_under(workspace.lfs, skipped, types))
 
 
-def pdfs_under(folder: Path, skipped: Collection[Path] = ()) -> Iterator[str]:
+def pdfs_under(
+    folder: Path, skipped: Collection[Path] = (), types: Collection[str] = ("pdf",)
+) -> Iterator[str]:
     """Relative paths, without hidden ones. A folder that cannot be listed raises: it may hold PDFs."""
     inside = {*skipped, folder.resolve()}  # so that a link to a folder above is not followed for ever
     with os.scandir(folder) as listing:
@@ -71,9 +75,14 @@ def pdfs_under(folder: Path, skipped: Collection[Path] = ()) -> Iterator[str]:
     for entry in entries:
         if entry.is_dir():
             if not inside & {path := Path(entry.path), path.resolve()}:
-                yield from (f"{entry.name}/{below}" for below in pdfs_under(path, inside))
-        elif entry.name.rstrip().lower().endswith(".pdf") and (entry.is_file() or entry.is_symlink()):
+                yield from (f"{entry.name}/{below}" for below in pdfs_under(path, inside, types))
+        elif _is_of(types, entry.name) and (entry.is_file() or entry.is_symlink()):
             yield entry.name
+
+
+def _is_of(types: Collection[str], name: str) -> bool:
+    _, dot, ending = name.rstrip().lower().rpartition(".")
+    return bool(dot) and ending in types and not name.endswith(PARTIAL_SUFFIXES)
 
 
 def hash_files(

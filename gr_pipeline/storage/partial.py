@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gr_pipeline.domain.errors import WorkspaceError
-from gr_pipeline.domain.transfer import Origin
+from gr_pipeline.domain.transfer import LARGEST_PDF, Origin
 from gr_pipeline.storage.atomic import writing_to
 from gr_pipeline.storage.documents import read_document, write_document
 
@@ -14,7 +14,8 @@ PARTIAL_SUFFIXES = (".part", ".meta.json")
 class PartFile:
     """Lies beside the finished file's place, so that moving it there is a rename."""
 
-    def __init__(self, destination: Path, label: str) -> None:
+    def __init__(self, destination: Path, label: str, largest: int = LARGEST_PDF) -> None:
+        self.largest = largest
         self.path, self._sidecar = (
             destination.with_name(f"{destination.name}.{label}{suffix}") for suffix in PARTIAL_SUFFIXES
         )

@@ -7,10 +7,12 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.errors import RecordFault
-from gr_pipeline.domain.paths import Fingerprint, beside
+from gr_pipeline.domain.paths import Fingerprint, beside, ending_of
 from gr_pipeline.domain.transfer import LARGEST_PDF
 from gr_pipeline.storage.atomic import atomic_file, put_in_place, writing_to
+from gr_pipeline.storage.file_types import check_type
 from gr_pipeline.storage.workspace import MEGABYTE, Workspace, is_lfs_path
 
 _HEAD = 1024  # readers accept this much rubbish before the header
@@ -30,11 +32,19 @@ def fingerprint(path: Path) -> Fingerprint:
     return Fingerprint(size, *(digest.hexdigest() for digest in hashes))
 
 
-def check_whole_pdf(path: Path) -> None:
+def check_whole(path: Path, file_type: str, rules: Conventions) -> None:
+    """Raise `RecordFault` unless it is a whole file of this type. One that the source lacks means PDF."""
+    if file_type != "pdf" and file_type in rules.file_types:
+        check_type(path, file_type)
+    else:
+        check_whole_pdf(path, rules.largest_file)
+
+
+def check_whole_pdf(path: Path, largest: int = LARGEST_PDF) -> None:
     """Raise `RecordFault` unless the file begins and ends as a PDF. What lies between may be untidy."""
     size = path.stat().st_size
-    if size > LARGEST_PDF:
-        raise RecordFault("too_large", f"{size:,} bytes is over the limit of 500 MB")
+    if size > largest:
+        raise RecordFault("too_large", f"{size:,} bytes is over the limit of {largest // MEGABYTE:,} MB")
     with path.open("rb") as file:
         head = file.read(_HEAD + len(b"%PDF-"))
         file.seek(max(0, size - _TAIL))
@@ -55,10 +65,10 @@ def is_here(workspace: Workspace, recorded_path: str) -> bool:
 
 
 def is_broken(workspace: Workspace, recorded_path: str) -> bool:
-    """Whether a file is there and is no whole PDF: all that can be told without a hash."""
+    """Whether a file is there and is not whole: all that can be told without a hash."""
     try:
         if is_here(workspace, recorded_path):
-            check_whole_pdf(workspace.file(recorded_path))
+            check_whole(workspace.file(recorded_path), ending_of(recorded_path), workspace.conventions)
     except RecordFault:
         return True
     return False

@@ -7,8 +7,8 @@ from gr_pipeline.domain.errors import WorkspaceError
 START, END = b"<!-- STATUS_TABLE_START -->", b"<!-- STATUS_TABLE_END -->"
 
 
-def with_status(path: Path, section: str) -> bytes:
-    text = path.read_bytes() if path.exists() else b"# Maharashtra Government Resolutions\n"
+def with_status(path: Path, section: str, heading: str) -> bytes:
+    text = path.read_bytes() if path.exists() else f"# {heading}\n".encode()
     if START not in text and END not in text:
         text = b"%s\n\n## Status\n\n%s\n%s\n" % (text.rstrip(), START, END)
     before, _, rest = text.partition(START)

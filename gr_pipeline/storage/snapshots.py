@@ -19,7 +19,8 @@ class Snapshots:
         self._numbers = itertools.count(1)
 
     def add(self, label: str, page: bytes) -> None:
-        path = self._folder / f"{next(self._numbers):06}-{label}.html"
+        ending = "json" if page.startswith((b"{", b"[")) else "html"
+        path = self._folder / f"{next(self._numbers):06}-{label}.{ending}"
         with writing_to(path):
             self._folder.mkdir(parents=True, exist_ok=True)
             path.write_bytes(page)

@@ -1,11 +1,17 @@
 """The folders of an archive."""
 
+import json
 import shutil
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+from gr_pipeline.domain.archive_config import ArchiveConfig
+from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions
 from gr_pipeline.domain.errors import RecordFault, UsageError
 from gr_pipeline.storage.atomic import remove_leftovers
+from gr_pipeline.storage.config_file import CONFIG_FILE, read_config
 from gr_pipeline.storage.lock import WriterLock
 
 LEDGER_FOLDER = "import/grinfo"
@@ -36,7 +42,8 @@ class Workspace:
         self.claims = self.documents / "held-events.json"
         self.history = self.documents / "history.jsonl"
         self.facts = self.documents / "facts"
-        self.pages = root / "import/websites/gr.maharashtra.gov.in"
+        self.quota = self.documents / "quota.json"
+        self.config_file = root / CONFIG_FILE
         self.logs = root / "import/logs"
         self.lock = WriterLock(self.logs, lambda: remove_leftovers(root / "import", self.lfs, self.readme))
         self.lfs = root / "LFS"
@@ -45,6 +52,31 @@ class Workspace:
         self.export = root / "export/orgpedia_mahgetNewGR"
         self.readme = root / "README.md"
         self.prefect = root / ".prefect"
+
+    @cached_property
+    def config(self) -> ArchiveConfig:
+        return read_config(self.config_file)
+
+    @property
+    def conventions(self) -> Conventions:
+        return self.config.conventions
+
+    @property
+    def pages(self) -> Path:
+        return self.root / "import/websites" / (self.config.named_source or "gr.maharashtra.gov.in")
+
+    def check_source(self, source: str | None = None) -> None:
+        """Raise if the rows are of another source than this, by default the one that `archive.toml` names."""
+        source, stored = source or self.config.source, None
+        with suppress(OSError, ValueError, LookupError, TypeError):  # opening the ledger reports damage
+            with min(self.ledger.glob("*.jsonl")).open("rb") as file:
+                row = json.loads(file.readline(MEGABYTE))
+            stored = row["unique_code"] and (row.get("source") or DEFAULT_SOURCE)
+        if stored and stored != source:
+            raise UsageError(
+                f"The ledger in {self.root} is of {stored}, not {source}, and one archive has one source. "
+                f"Restore its {CONFIG_FILE} as it was, or start the other archive in another folder."
+            )
 
     @classmethod
     def find(cls, root: Path | None) -> Self:

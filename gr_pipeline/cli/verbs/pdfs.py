@@ -9,7 +9,6 @@ from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, KEEP, MOVE, Common, Departments, DryRun, Since, TimeBudget, Until, app
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.selection import Selection
 from gr_pipeline.runtime.context import Context
 
 MaxBytes = Annotated[str | None, Parameter(help="Stop downloading after this much, as in 500MB or 2GB.")]
@@ -85,7 +84,9 @@ def plan(
     from gr_pipeline.commands.plan import Plan
 
     with _watched(common) as context:
-        return Plan(context).run(Selection(departments, since, until), not_on_hub=not_on_hub, dry_run=dry_run)
+        return Plan(context).run(
+            common.selection(departments, since, until), not_on_hub=not_on_hub, dry_run=dry_run
+        )
 
 
 @app.command(group=KEEP, sort_key=3)
@@ -130,7 +131,7 @@ def audit(
     with _watched(common) as context:
         chosen = None if part is None else parse_slice(part, context.today())
         return Audit(context).run(
-            Selection(departments, since, until, codes=codes, part=chosen),
+            common.selection(departments, since, until, codes=codes, part=chosen),
             remote=remote,
             repair=repair,
             time_budget=time_budget,

@@ -20,7 +20,6 @@ from gr_pipeline.cli.app import (
 )
 from gr_pipeline.domain.changes import Kind
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.selection import Selection
 
 Limit = Annotated[int, Parameter(help="List at most this many, the newest.")]
 
@@ -41,7 +40,7 @@ def search(
     from gr_pipeline.cli.pages import laid_out, search_page
     from gr_pipeline.commands.search import Search
 
-    selection = Selection(departments, since, until, states)
+    selection = common.selection(departments, since, until, states)
     result = Search(common.context()).run(" ".join(words), selection, limit=limit)
     return laid_out(result, search_page, as_json=common.json)
 
@@ -80,7 +79,7 @@ def changes(
     from gr_pipeline.cli.pages import changes_page, laid_out
     from gr_pipeline.commands.changes import Changes
 
-    selection = Selection(departments, since, until, codes=codes)
+    selection = common.selection(departments, since, until, codes=codes)
     result = Changes(common.context()).run(selection, kinds, limit=limit)
     return laid_out(result, changes_page, as_json=common.json)
 
@@ -108,7 +107,7 @@ def export(
     """
     from gr_pipeline.commands.export import Export
 
-    selection = Selection(departments, since, until, states)
+    selection = common.selection(departments, since, until, states)
     return Export(common.context()).run(selection, format=format, output=output, dry_run=dry_run)
 
 
@@ -129,7 +128,7 @@ def extract(
     from gr_pipeline.cli.dashboard import watching
     from gr_pipeline.commands.extract import Extract
 
-    context, selection = common.context(), Selection(departments, since, until, codes=codes)
+    context, selection = common.context(), common.selection(departments, since, until, codes=codes)
     with watching(context.tracker):
         return Extract(context).run(
             selection, again=again, limit=limit, time_budget=time_budget, dry_run=dry_run

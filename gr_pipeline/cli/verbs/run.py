@@ -21,7 +21,6 @@ from gr_pipeline.cli.verbs.pdfs import MaxBytes
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.record import STAGES, Stage
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.selection import Selection
 
 NoCatchUp = Annotated[bool, Parameter(help="Stop at the first known GR, even if Total Records grew by more.")]
 IncludeInherited = Annotated[
@@ -49,8 +48,10 @@ class Running(Common):
         from gr_pipeline.commands.workflow import Workflow
         from gr_pipeline.runtime.options import RunOptions
 
+        context = self.context()
+        switches["rules"] = context.conventions
         options = RunOptions(self.departments, self.limit, self.time_budget, self.dry_run, **switches)
-        return launch(Workflow(self.context(), mode, job), options, prefect=not self.no_prefect)
+        return launch(Workflow(context, mode, job), options, prefect=not self.no_prefect)
 
 
 RUNNING = Running()
@@ -129,5 +130,5 @@ def requeue(
     """Give chosen records their attempts back, for the next weekly run."""
     from gr_pipeline.commands.requeue import Requeue
 
-    selection = Selection(departments, states=states, codes=codes, error=error)
+    selection = common.selection(departments, states=states, codes=codes, error=error)
     return Requeue(common.context()).run(selection, stages, dry_run=dry_run)

@@ -1,18 +1,27 @@
 """Commands for a first look."""
 
-from gr_pipeline.cli.app import COMMON, START, Common, DryRun, NoPrefect, app
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from gr_pipeline.cli.app import COMMON, START, Common, DryRun, NoPrefect, Since, app
 from gr_pipeline.domain.result import Result
 
 
 @app.command(group=START, sort_key=0)
-def demo(*, no_prefect: NoPrefect = False, common: Common = COMMON) -> Result:
+def demo(
+    *,
+    source: Annotated[str | None, Parameter(help="Show another source: federal-register.")] = None,
+    no_prefect: NoPrefect = False,
+    common: Common = COMMON,
+) -> Result:
     """Run the daily flow on made-up data in a scratch folder, with no network and no keys."""
     from gr_pipeline.cli.launch import launch
     from gr_pipeline.commands.demo import Demo
     from gr_pipeline.commands.workflow import Workflow
     from gr_pipeline.runtime.options import RunOptions
 
-    return Demo().run(
+    return Demo(source).run(
         lambda context: launch(
             Workflow(context, "daily"), RunOptions(), prefect=not no_prefect, headless=True
         )
@@ -20,8 +29,20 @@ def demo(*, no_prefect: NoPrefect = False, common: Common = COMMON) -> Result:
 
 
 @app.command(group=START, sort_key=1)
-def init(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
+def init(
+    *,
+    source: Annotated[
+        str | None, Parameter(help="What to archive; see docs/sources.md. Default: GRs.")
+    ] = None,
+    url: Annotated[str | None, Parameter(help="The source's API, where it is not the usual one.")] = None,
+    collections: Annotated[
+        tuple[str, ...], Parameter(name="--collection", help="Archive this part of the source. Repeatable.")
+    ] = (),
+    since: Since = None,
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
     """Make this folder, or --root, an archive."""
     from gr_pipeline.commands.init import Init
 
-    return Init(common.context()).run(dry_run=dry_run)
+    return Init(common.context()).run(source, url=url, collections=collections, since=since, dry_run=dry_run)

@@ -14,7 +14,7 @@ from gr_pipeline.domain.listing import Department
 from gr_pipeline.domain.record import RunType
 from gr_pipeline.pipeline.crawl.intake import Intake
 from gr_pipeline.pipeline.stage import StageCommand
-from gr_pipeline.ports import Listing
+from gr_pipeline.ports import CursorSource, Listing
 from gr_pipeline.runtime.stage_loop import Step
 from gr_pipeline.storage.snapshots import Snapshots, pack_snapshots
 
@@ -41,9 +41,10 @@ class Crawl(StageCommand):
             session.workspace, f"{self._mode}/{self._context.today()}/{session.result.run_id}"
         )
         self._mark_the_start()
-        self._front = self._listing(None)
+        source = self._context.source
+        self._walked = source if isinstance(source, CursorSource) else None
         try:
-            self._dropdown = loop.call(lambda: self._front.page(1)).departments
+            self._dropdown = self._departments()
         except Failure as failure:
             loop.stop(StopStage("portal_unreadable", f"The portal's first page cannot be read ({failure})."))
         except Interrupted:
@@ -55,6 +56,13 @@ class Crawl(StageCommand):
         if not self._context.stop.cancelled:  # after a signal, the next run packs them
             session.save()
             session.write(pack_snapshots, session.workspace, self._context.stop.check_signal)
+
+    def _departments(self) -> list[Department]:
+        if self._walked:
+            self._walked.start_crawl(dry_run=self._session.dry_run)
+            return self._walked.departments
+        self._front = self._listing(None)
+        return self._loop.call(lambda: self._front.page(1)).departments
 
     def _conclude(self) -> None:
         """Log the events that the crawl has shown."""
@@ -87,7 +95,7 @@ class Crawl(StageCommand):
         if not offered:
             self._result.problem("", "no_departments", "The portal's dropdown is empty.", makes="partial")
         for code, state in self._state.departments.items():
-            if offered and code not in offered and state.total_records:
+            if offered and code not in offered and state.total_records and not self._walked:
                 self._result.warn(
                     f"{state.name} ({code}) has left the portal's dropdown, and is not crawled."
                 )

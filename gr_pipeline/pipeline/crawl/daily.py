@@ -2,12 +2,14 @@
 
 from datetime import date, datetime, timedelta
 from itertools import count, groupby
+from typing import cast
 
 from gr_pipeline.domain.errors import Failure, Interrupted
 from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import Department, ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.pipeline.crawl.base import Crawl
-from gr_pipeline.ports import Listing
+from gr_pipeline.pipeline.crawl.walk import walk
+from gr_pipeline.ports import CursorListing, Listing
 
 MOST_CATCH_UP_PAGES = 30
 FIRST_VISIT_REACH = timedelta(days=7)
@@ -22,7 +24,7 @@ class DailyCrawl(Crawl):
         front_list_only = self._context.settings.front_list_only
         if not front_list_only:
             self._side_by_side(chosen)
-        if front_list_only or self._result.status == "partial":
+        if (front_list_only or self._result.status == "partial") and not self._walked:
             try:
                 self._loop.call(self._read_front_list)
             except Failure as failure:
@@ -32,6 +34,14 @@ class DailyCrawl(Crawl):
 
     def _read_department(self, department: Department) -> str:
         state = self._state.department(department.code)
+        if self._walked:
+            if (
+                state.daily.cursor is not None
+            ):  # a walk that was cut is finished first, or it would leave a gap
+                self._walk(department, state, state.daily.since)
+            state.daily = CrawlProgress(started_at=self._session.now())
+            self._walk(department, state, self._since(state, self._walked.overlap))
+            return "completed"
         state.daily = CrawlProgress(status=Lifecycle.RUNNING, started_at=self._session.now())
         with self._tracked(department, state.daily) as listing:
             total = self._read_new_rows(department, state, listing)
@@ -42,6 +52,26 @@ class DailyCrawl(Crawl):
                 )
             self._settle(state, total)
         return "completed"
+
+    def _since(self, state: DepartmentState, overlap: timedelta | None) -> date | None:
+        """Documents arrive late, so each walk reads again the last days of the one before."""
+        first, date_of = self._context.config.since, self._context.conventions.date_of
+        if overlap is None:
+            return first
+        if state.walked_at:
+            return max(date_of(state.walked_at) - overlap, first or date.min)
+        began = date_of(self._state.first_run_at or self._session.now())
+        return max(began - max(overlap, FIRST_VISIT_REACH), first or date.min)
+
+    def _walk(self, department: Department, state: DepartmentState, since: date | None) -> None:
+        def take(rows: list[ListedGR]) -> None:
+            with self._ledger.lock:
+                self._intake.take(rows, department.code)
+
+        state.daily.status = Lifecycle.RESUMING if state.daily.last_page else Lifecycle.RUNNING
+        with self._tracked(department, state.daily) as listing:
+            walk(self._session, cast(CursorListing, listing), state.daily, since, take, self._result)
+            state.walked_at = state.daily.started_at
 
     def _read_new_rows(self, department: Department, state: DepartmentState, listing: Listing) -> int:
         """Page until nothing new can be expected, and return Total Records."""

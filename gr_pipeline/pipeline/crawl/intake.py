@@ -47,9 +47,12 @@ class Intake:
         relatives = ledger.relatives(rules.base_key(listed.code, listed.url))
         known = rules.identify(listed, relatives)
         if isinstance(known, str):
+            source = self._session.context.config.named_source
             if not listed.url and (relatives or not listed.code.strip()):
                 raise RecordFault("no_link", "without its link, the row cannot be told from other GRs")
-            record = transitions.discovered(known, listed, department_code, self._run_type, today, now)
+            record = transitions.discovered(
+                known, listed, department_code, self._run_type, today, now, source
+            )
             ledger.put(record)
             self.new.add(known)
             self._result.count("new")
@@ -61,6 +64,8 @@ class Intake:
             else:
                 record = transitions.reuploaded(record, listed.url, today)
                 self.detector.reuploaded(known, listed.url)
+        if listed.file_type and listed.file_type != record.file_type and record is not known:
+            record = transitions.retyped(record, listed.file_type)
         if plain_path(listed.url) == plain_path(known.newest_url):
             self.detector.size_listed(known, listed.size_kb)
         self.detector.listed(known, listed.url)

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from gr_pipeline.domain.changes import differences, known_values, listed_values
-from gr_pipeline.domain.errors import Interrupted
+from gr_pipeline.domain.errors import Interrupted, RecordFault, ServiceFailure
 from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
 from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.versions import newest_version
 from gr_pipeline.pipeline.crawl.base import Crawl
-from gr_pipeline.ports import Listing
+from gr_pipeline.pipeline.crawl.walk import walk
+from gr_pipeline.ports import CursorListing, CursorSource, Listing
 
 OVERLAP_PAGES = 2
 # Older progress is last month's: one department that always fails must not freeze the others.
 _PROGRESS_KEEPS = timedelta(days=20)
+_CURSOR_KEEPS = timedelta(days=40)  # from one monthly run to the next
 SAVE_EVERY = 600.0
 
 
@@ -51,8 +54,17 @@ class MonthlyCrawl(Crawl):
 
     def _is_current(self, progress: CrawlProgress) -> bool:
         started = progress.started_at
-        is_recent = started is not None and self._due.now - started < _PROGRESS_KEEPS
+        # A quota can stretch a walk over more than a month, and it must still come to its end.
+        is_recent = started is not None and (
+            self._due.now - started < _PROGRESS_KEEPS or self._walk_is_under_way()
+        )
         return is_recent and progress.round == self._state.monthly_round and progress.last_page > 0
+
+    def _walk_is_under_way(self) -> bool:
+        """Whether any walk has lately got further."""
+        walks = (state.monthly for state in self._state.departments.values() if self._walked)
+        now = self._due.now
+        return any(it.advanced_at and now - it.advanced_at < _CURSOR_KEEPS for it in walks)
 
     def _is_complete(self, department: Department) -> bool:
         progress = self._state.department(department.code).monthly
@@ -73,6 +85,9 @@ class MonthlyCrawl(Crawl):
             progress.status = Lifecycle.RESUMING if progress.last_page else Lifecycle.RUNNING
             progress.ended_at, progress.error = None, ""
         with self._tracked(department, progress) as listing:
+            if isinstance(listing, CursorListing):
+                self._walk(department, state, listing)
+                return "completed"
             page = self._resume(department, progress, listing) if progress.last_page else listing.page(1)
             if progress.first_total is None:
                 progress.first_total = page.total_records
@@ -87,6 +102,42 @@ class MonthlyCrawl(Crawl):
             if not _daily_has_run_since(state):
                 self._settle(state, progress.first_total)
         return "completed"
+
+    def _walk(self, department: Department, state: DepartmentState, listing: CursorListing) -> None:
+        def take(rows: list[ListedGR]) -> None:
+            with self._ledger.lock:
+                records = self._take_rows(department, rows)
+            if self._walked and self._walked.replaces_files:
+                for record in records:
+                    self._ask_if_replaced(self._walked, record)
+
+        progress = state.monthly
+        walk(self._session, listing, progress, self._context.config.since, take, self._result)
+        had, state.total_records = state.total_records, progress.done
+        if had and not progress.done:
+            progress.last_page = 0
+            detail = (
+                f"it is empty, although it had {had:,} documents. If the next run agrees, that is believed"
+            )
+            raise ServiceFailure("listing_empty", detail)
+        state.walked_at = max(filter(None, (state.walked_at, progress.started_at)), default=None)
+
+    def _ask_if_replaced(self, source: CursorSource, record: GRInfo) -> None:
+        """Monthly only crawls, so the next weekly run fetches the file and compares its bytes."""
+        if not (version := newest_version(record)):
+            return
+        try:
+            may_differ = source.may_differ(record.newest_url, version.pdf)
+        except (RecordFault, ServiceFailure) as failure:
+            self._result.problem(
+                record.unique_code, failure.code, f"Its file could not be checked ({failure})."
+            )
+            return
+        with self._ledger.lock:
+            self._result.count("files_checked")
+            if may_differ:
+                self._session.watchlist.resized[record.unique_code] = 0
+                self._result.count("files_to_compare")
 
     def _resume(self, department: Department, progress: CrawlProgress, listing: Listing) -> ListingPage:
         """Read what has been added at the top, and return the page from which to go on."""
@@ -110,22 +161,29 @@ class MonthlyCrawl(Crawl):
 
     def _take(self, department: Department, page: ListingPage) -> int:
         """Return how many records are new."""
-        before, limit = len(self._intake.new), self._options.limit
+        before = len(self._intake.new)
         self._intake.detector.page_read(department.code, page)
         self._intake.report_odd_rows(page)
-        for listed in page.rows:
+        self._take_rows(department, page.rows)
+        self._result.count("pages")
+        return len(self._intake.new) - before
+
+    def _take_rows(self, department: Department, rows: list[ListedGR]) -> list[GRInfo]:
+        records, limit = [], self._options.limit
+        for listed in rows:
             if limit is not None and len(self._intake.new) >= limit:
                 raise Interrupted
             for record in self._intake.take([listed], department.code):
                 self._compare(record, listed, department.code)
-        self._result.count("pages")
-        return len(self._intake.new) - before
+                records.append(record)
+        return records
 
     def _compare(self, record: GRInfo, listed: ListedGR, department_code: str) -> None:
         """A record may be listed several times, and is edited only if none of its rows agrees with it."""
         key, differing = record.unique_code, self._session.watchlist.differing
         known = known_values(record, self._session.changes.history(key))
-        different = differences(known, listed_values(listed.title, listed.gr_date, department_code))
+        values = listed_values(listed.title, listed.gr_date, department_code)
+        different = differences(known, values, record.conventions.unknown_department)
         if key not in self._matched:
             self._matched[key] = self._was_seen_earlier(record) and key not in differing
         if not different:
@@ -146,7 +204,11 @@ class MonthlyCrawl(Crawl):
 
     def _unseen(self) -> Iterator[GRInfo]:
         unseen = (key for key in self._ledger.keys() if key not in self._matched)  # noqa: SIM118 (no dict)
-        return (record for record in self._ledger.records(unseen) if not self._was_seen_earlier(record))
+        since = self._context.config.since  # what is older was not asked for
+        in_view = (
+            it for it in self._ledger.records(unseen) if not since or since <= (it.gr_date or date.min)
+        )
+        return (record for record in in_view if not self._was_seen_earlier(record))
 
     def _was_seen_earlier(self, record: GRInfo) -> bool:
         if self._read_before is None or record.last_seen_crawl_date < self._read_before:

@@ -60,7 +60,7 @@ class Wayback(Service):
         self.cut_captures_at: int | None = None  # new captures keep only this many bytes
         self.peak_jobs = 0
         self.now = now
-        self._fetch = fetch
+        self.fetch = fetch
         self._index = CaptureIndex()
         self._jobs: dict[str, _Job] = {}
         self._running: dict[str, _Job] = {}
@@ -89,7 +89,7 @@ class Wayback(Service):
     ) -> Capture:
         """An earlier capture, by default of what the portal serves at that path now."""
         if body is None:
-            body = self._fetch(url) or made_up_pdf(url)
+            body = self.fetch(url) or made_up_pdf(url)
         if isinstance(timestamp, datetime):
             timestamp = timestamp.strftime(TIMESTAMP_FORMAT)
         capture = Capture(url, timestamp, body, status, mimetype, digest or digest_of(body))
@@ -182,7 +182,7 @@ class Wayback(Service):
 
     def _finish(self, job: _Job) -> Reply:
         del self._running[job.id]
-        body, status, mimetype = self._fetch(job.url), "200", "application/pdf"
+        body, status, mimetype = self.fetch(job.url), "200", "application/pdf"
         if body is None:
             if not job.keeps_errors:
                 job.result = Reply.json({**json.loads(replies.SPN_NOT_FOUND.content), "job_id": job.id})

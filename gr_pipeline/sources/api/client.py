@@ -1,14 +1,12 @@
 """An `ApiSource` as the pipeline sees it: listings that are read by cursor, and files."""
 
-from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 import httpx
 
-from gr_pipeline.domain.archive_config import ArchiveConfig
 from gr_pipeline.domain.errors import ServiceFailure, UsageError
 from gr_pipeline.domain.listing import CursorPage, Department, ListedGR
 from gr_pipeline.domain.record import Download
@@ -16,8 +14,6 @@ from gr_pipeline.domain.transfer import Origin, Receiver
 from gr_pipeline.ports import KeepPage
 from gr_pipeline.services.http import PRODUCT, new_client
 from gr_pipeline.services.pacing import Pacer
-from gr_pipeline.services.stop_signal import StopSignal
-from gr_pipeline.settings import Settings
 from gr_pipeline.sources.api.blocks import BlockWatch
 from gr_pipeline.sources.api.conventions import collections_of
 from gr_pipeline.sources.api.files import SourceFiles
@@ -25,6 +21,7 @@ from gr_pipeline.sources.api.quota import Quota
 from gr_pipeline.sources.api.registry import source_named
 from gr_pipeline.sources.api.requests import JsonRequests
 from gr_pipeline.sources.api.source import ApiSource, Document, Key
+from gr_pipeline.sources.surroundings import Surroundings
 
 _LONGEST_TITLE = 5000  # a line of the ledger has a limit
 
@@ -34,16 +31,11 @@ class ApiClient:
 
     connections = 1  # limits are for each user, so more would gain nothing
 
-    def __init__(
-        self,
-        settings: Settings,
-        stop: StopSignal,
-        config: ArchiveConfig,
-        quota_file: Path,
-        now: Callable[[], datetime],
-    ) -> None:
+    def __init__(self, context: Surroundings) -> None:
+        settings, config, stop = context.settings, context.config, context.stop
         source = self._source = source_named(config.source)
-        self._settings, self._config, self._quota_file, self._now = settings, config, quota_file, now
+        self._settings, self._config, self._now = settings, config, context.now
+        self._quota_file = context.workspace.quota
         self.departments = collections_of(source, config)
         self.overlap = None if source.order == "none" else source.overlap
         self.replaces_files = source.replaces_files

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from html import escape
+from typing import Any
+from urllib.parse import urljoin
 
 from gr_pipeline.domain.archive_config import ArchiveConfig, Publishing
 from gr_pipeline.domain.conventions import Conventions
@@ -30,7 +32,7 @@ def conventions_for(name: str) -> Conventions:
             raise UsageError(f"{name} needs the address of a site: give --url, or `url` in archive.toml.")
         return replace(
             rules,
-            names=_names(source, config.publish.credit),
+            names=_names(source, config.publish.credit, source.addresses(config)[0]),
             chosen_department=partial(_chosen, collections_of(source, config)),
             item_prefix=config.publish.item_prefix,
             item_collection=config.publish.item_collection,
@@ -38,7 +40,7 @@ def conventions_for(name: str) -> Conventions:
         )
 
     rules = Conventions(
-        names=_names(source, ""),
+        names=_names(source, "", source.default_url),
         timezone=source.timezone,
         base_key=lambda code, _url: source.code(code),
         normal_key=source.code,
@@ -60,7 +62,6 @@ def conventions_for(name: str) -> Conventions:
         for_archive=for_archive,
         file_types=source.file_types,
         largest_file=source.largest_file,
-        every_row_has_a_file=False,
     )
     return rules
 
@@ -93,11 +94,13 @@ def _chosen(collections: list[Department], typed: str) -> str:
     raise UsageError(f"{typed!r} is no collection of this archive. Choose among {codes}.")
 
 
-def _names(source: type[ApiSource], credit: str) -> ArchiveNames:
+def _names(source: type[ApiSource], credit: str, url: str) -> ArchiveNames:
     words = {"archive": source.title, "publisher": credit or source.title, "author": credit or source.title}
     words |= {"document": "document", "gr": "document", "grs": "documents"}
     words |= {"department": "collection", "departments": "collections"}
-    return ArchiveNames(**{name: {"en": word} for name, word in words.items()})  # type: ignore[arg-type]
+    named: dict[str, Any] = {name: {"en": word} for name, word in words.items()}
+    new, changed = f"New in {source.title}", f"Withdrawn and changed in {source.title}"
+    return ArchiveNames(**named, heading=source.title, feeds=(new, new, changed), home=urljoin(url, "/"))
 
 
 def _item_metadata(source: type[ApiSource], publish: Publishing, row: GRInfo) -> dict[str, str | list[str]]:

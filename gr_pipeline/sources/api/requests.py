@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 
 from gr_pipeline.domain.errors import Busy, Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.domain.redaction import redact
+from gr_pipeline.domain.redaction import without_secrets
 from gr_pipeline.services.http import following_redirects, network_failures, retry_after, send
 from gr_pipeline.services.pacing import Pacer
 from gr_pipeline.sources.api.blocks import BlockWatch
@@ -87,9 +87,11 @@ class JsonRequests:
     def _without_key(self, text: str) -> str:
         """An API may repeat the key in its links. Taken out here, it reaches no row, cursor or snapshot."""
         if self._credential:
-            forms = "|".join(re.escape(it) for it in {self._credential[1], quote(self._credential[1], safe="")})
+            forms = "|".join(
+                re.escape(it) for it in {self._credential[1], quote(self._credential[1], safe="")}
+            )
             text = re.sub(rf"(&|\\u0026)[\w-]+=({forms})|(?<=\?)[\w-]+=({forms})(&|\\u0026)?", "", text)
-        return redact(text, accounts=False)
+        return without_secrets(text)
 
     def _failure(self, response: httpx.Response, said: str) -> Failure:
         status, code = response.status_code, f"http_{response.status_code}"

@@ -38,4 +38,5 @@ CONVENTIONS = Conventions(
     item_metadata=items.item_metadata,
     read_facts=_read_facts,
     number_key=_number_key,
+    client="gr_pipeline.sources.maharashtra.portal:open_client",
 )

@@ -38,5 +38,11 @@ NAMES = ArchiveNames(
     department={"en": "department", "mr": "विभाग"},
     departments={"en": "departments", "mr": "विभाग"},
     translated_departments={"mr": _DEPARTMENTS_IN_MARATHI},
+    heading="Maharashtra Government Resolutions",
+    feeds=(
+        "New Government Resolutions of Maharashtra",
+        "New GRs of Maharashtra",
+        "Withdrawn and changed GRs of Maharashtra",
+    ),
     examples=("pension", "crop insurance", "शिष्यवृत्ती", "लाडकी बहीण"),
 )
