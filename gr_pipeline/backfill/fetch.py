@@ -1,7 +1,9 @@
 """The fetch stage: every PDF that the dataset lacks is fetched, hashed, sent, verified and removed again."""
 
 import time
+from contextlib import closing
 
+from gr_pipeline.backfill.batch_reader import BatchReader
 from gr_pipeline.backfill.borrowed_pdfs import BorrowedPdfs
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.errors import Failure, Interrupted, StopStage, UsageError
@@ -36,8 +38,9 @@ class FillDataset(DownloadPdfs):
         self._borrowed = self._session.shared(BorrowedPdfs)
         if stop.deadline:
             loop.until = stop.deadline - (stop.deadline - time.monotonic()) * _SHARE_TO_SEND
-        while keys and self._may_go_on(keys[:BATCH]):
-            keys = keys[BATCH:]
+        with closing(BatchReader(self._session, loop.result)) as self._reader:
+            while keys and self._may_go_on(keys[:BATCH]):
+                keys = keys[BATCH:]
         loop.result.count("due", len(keys[BATCH:]))
         loop.result.count("left", len(keys[BATCH:]))
 
@@ -98,7 +101,7 @@ class FillDataset(DownloadPdfs):
         for error in sync.errors:
             result.problem(error.subject, error.kind, error.message, makes="partial")
         result.count("sent", sync.counters.get("lfs_files", 0))
-        result.count("removed", sum(map(self._borrowed.give_back, batch)))
+        self._reader.take(batch)
 
     def _verify(self, batch: list[str]) -> None:
         keys = [key for key in batch if any(version.sha256 for version in self._lacking(key))]

@@ -9,6 +9,7 @@ from datetime import date
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import STAGES, GRInfo, State
+from gr_pipeline.domain.versions import HOLDERS, verified_copies
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Selection:
     codes: tuple[str, ...] = ()
     error: str = ""  # text within a stage's error
     part: tuple[int, int] | None = None  # (3, 52) is the third of 52 parts of about equal size
+    copies: int | None = None  # exactly this many verified ones
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -30,6 +32,8 @@ class Selection:
         object.__setattr__(self, "codes", tuple(map(conventions_of().chosen_key, self.codes)))
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
+        if self.copies not in (None, *range(len(HOLDERS) + 1)):
+            raise UsageError(f"--copies is {self.copies}. Give a number from 0 to {len(HOLDERS)}.")
         if self.part and not 1 <= self.part[0] <= self.part[1]:
             raise UsageError(f"There is no part {self.part[0]} of {self.part[1]}. Write it as in 3/52.")
 
@@ -48,6 +52,8 @@ class Selection:
         if self.codes and not self.takes_code(record.unique_code):
             return False
         if self.part and zlib.crc32(record.unique_code.encode()) % self.part[1] != self.part[0] - 1:
+            return False
+        if self.copies is not None and verified_copies(record) != self.copies:
             return False
         return not self.error or self._has_error(record)
 

@@ -65,7 +65,7 @@ class Reader:
         wanted = {kinds} if isinstance(kinds, str) else set(kinds)
         if unknown := wanted - set(get_args(Kind)):
             raise UsageError(f"No event is called {min(unknown)!r}. Use: {', '.join(get_args(Kind))}.")
-        if selection.states or selection.error or selection.part:
+        if selection.states or selection.error or selection.part or selection.copies is not None:
             raise UsageError("Events are chosen by department, code and date. Leave the other filters out.")
         return [
             change

@@ -5,12 +5,13 @@ import threading
 
 import pytest
 
-from gr_pipeline import RunOptions, Status, Workflow
+from gr_pipeline import Reader, RunOptions, Status, Workflow
 from gr_pipeline.backfill import fetch
 from gr_pipeline.commands.audit import Audit
 from gr_pipeline.domain.paths import pdf_path
 from gr_pipeline.domain.selection import Selection
 from gr_pipeline.domain.versions import verified_copies
+from tests.support.prefect_runs import eventually
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
 from tests.support.syncing import sync, under, write
 
@@ -211,6 +212,40 @@ def test_an_audit_begins_with_the_gr_that_was_verified_longest_ago(me, inherit, 
 def test_an_audit_of_an_unknown_code_fails(me, inherit):
     inherit(1)
     assert me.type("audit", "--code", "1234").code == 1
+
+
+def test_search_lists_the_grs_with_a_number_of_verified_copies(me, inherit):
+    inherit(3)
+    backfill(me, limit=1)
+    found = [
+        me.type("search", "--copies", number, "--json").json["counters"]["matches"] for number in range(4)
+    ]
+    assert found == [verified(me).count(number) for number in range(4)]
+    assert 0 < found[0] < 3
+    assert me.type("search", "--copies", 4).code == 2
+
+
+def test_each_pdf_is_read_before_it_is_removed(me, inherit):
+    documents = inherit(3)
+    me.unset("GR_NO_EXTRACT")
+    result = backfill(me)
+    assert (result.warnings, result.counters["fetch_removed"], local_pdfs(me)) == ([], 3, [])
+    assert all(Reader(me.context()).facts(me.record(gr)).pages == 1 for gr in documents)
+
+
+def test_slow_reading_holds_up_no_batch(me, inherit, monkeypatch):
+    monkeypatch.setattr(fetch, "BATCH", 2)
+    inherit(6)
+    me.unset("GR_NO_EXTRACT")
+
+    def read_once_all_is_sent(*_):
+        eventually(lambda: len(under("LFS/pdfs", me.box.hub.files)) == 6)
+        return "read"
+
+    monkeypatch.setattr("gr_pipeline.pipeline.extractor.Extractor.read", read_once_all_is_sent)
+    result = backfill(me)
+    assert (result.counters["fetch_sent"], local_pdfs(me)) == (6, [])
+    assert result.counters["fetch_unread"] >= 1
 
 
 def test_the_check_fails_when_new_pdfs_have_not_reached_the_hub_for_three_days(me):

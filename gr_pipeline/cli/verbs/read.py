@@ -34,6 +34,7 @@ def search(
     since: Since = None,
     until: Until = None,
     states: States = (),
+    copies: Annotated[int | None, Parameter(help="Only GRs with this many verified copies, 0 to 3.")] = None,
     limit: Limit = 20,
     common: Common = COMMON,
 ) -> Result:
@@ -41,7 +42,7 @@ def search(
     from gr_pipeline.cli.pages import laid_out, search_page
     from gr_pipeline.commands.search import Search
 
-    selection = Selection(departments, since, until, states)
+    selection = Selection(departments, since, until, states, copies=copies)
     result = Search(common.context()).run(" ".join(words), selection, limit=limit)
     return laid_out(result, search_page, as_json=common.json)
 
