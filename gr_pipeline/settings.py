@@ -115,7 +115,7 @@ class Settings(BaseModel):
         return settings
 
     def secret(self, name: str) -> str:
-        """A variable that a source declares, such as its key, or "". From now on it is hidden in all output."""
+        """A variable that a source declares, such as its key, or "". It is hidden from now on."""
         register_secret(value := self._environment.get(name, "").strip())
         if not re.fullmatch(r"[ -~]*", value):
             raise UsageError(

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 
 from flows.headless import api, history
 from flows.headless.request import Launch, cause_of
+from gr_pipeline.commands.run_all import RunAll
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.errors import GRError, Interrupted, WorkspaceError
 from gr_pipeline.domain.result import Result
@@ -22,7 +23,7 @@ _AFTER_SIGNAL_SECONDS = 15.0
 _HEARTBEAT = 0.05
 
 
-def run_under_prefect(workflow: Workflow, options: RunOptions, *, headless: bool = False) -> Result:
+def run_under_prefect(workflow: Workflow | RunAll, options: RunOptions, *, headless: bool = False) -> Result:
     """Return or raise what `Workflow.run` would. `headless` ignores PREFECT_API_URL."""
     request = Launch(workflow, options)
     if skipped := request.workflow.skipped(options):

@@ -1,24 +1,17 @@
 """Running a requested flow so that all of it is recorded. Import this only once Prefect is configured."""
 
-import inspect
 import time
-from typing import Any
 
-from prefect import Flow, get_client, tags
+from prefect import get_client, tags
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import TaskRun
 from prefect.states import Crashed
 
-from flows.backfill import backfill
-from flows.daily import daily
+from flows.headless.calling import call_flow
 from flows.headless.prefect_internals import finish_deliveries
-from flows.headless.request import CURRENT_REQUEST, Launch
-from flows.job import job
-from flows.monthly import monthly
-from flows.weekly import weekly
+from flows.headless.request import Launch
 
-_FLOWS: dict[str, Flow[..., Any]] = {flow.name: flow for flow in (daily, weekly, monthly, backfill)}
 _FIRST_REPLY_SECONDS = 10
 _RECORDING_SECONDS = 15
 
@@ -31,22 +24,11 @@ def record(request: Launch, tag: str = "") -> None:
         request.stop.check_signal()
         if request.is_taken:
             return
-        chosen = job if request.workflow.job else _FLOWS[request.workflow.mode]
-        CURRENT_REQUEST.set(request)
         with tags(*labels):
-            chosen(**_parameters(chosen, request), return_state=True)
+            call_flow(request)
         finish_deliveries(_RECORDING_SECONDS)
-        _wait_for_task_runs(client, request)
-
-
-def _parameters(chosen: Flow[..., Any], request: Launch) -> dict[str, Any]:
-    options = request.options
-    given = vars(options) | {
-        "departments": ",".join(options.selection.departments),
-        "mode": request.workflow.mode,
-        "name": request.workflow.job,
-    }
-    return {name: given[name] for name in inspect.signature(chosen.fn).parameters}
+        for run in (request, *request.parts):
+            _wait_for_task_runs(client, run)
 
 
 def _close_killed_runs(client: SyncPrefectClient, labels: list[str]) -> None:

@@ -4,6 +4,7 @@ import threading
 from contextvars import ContextVar
 from uuid import UUID
 
+from gr_pipeline.commands.run_all import RunAll
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.redaction import redact
 from gr_pipeline.domain.result import Result
@@ -24,6 +25,7 @@ class RunRequest:
         self.outcome: Result | BaseException | None = None
         self.warnings: list[str] = []  # about Prefect itself
         self.flow_run: UUID | None = None
+        self.parts: list[Launch] = []  # its subflows
         self._taken = threading.Lock()
 
     def take(self) -> bool:
@@ -38,7 +40,7 @@ class RunRequest:
 class Launch(RunRequest):
     """A request from the command line, which also says what is to run."""
 
-    def __init__(self, workflow: Workflow, options: RunOptions) -> None:
+    def __init__(self, workflow: Workflow | RunAll, options: RunOptions) -> None:
         super().__init__(workflow.context)
         self.workflow, self.options = workflow, options
         self.workspace, self.stop = workflow.context.workspace, workflow.context.stop

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.listing import Department, ListedGR
@@ -65,9 +65,8 @@ class Conventions:
 @cache
 def conventions_of(source: str | None = None) -> Conventions:
     """A source's own rules. `Context.conventions` adds what only the archive knows, such as item names."""
-    found: Conventions
-    if source in (None, DEFAULT_SOURCE):
-        found = import_module(f"gr_pipeline.sources.{DEFAULT_SOURCE}.conventions").CONVENTIONS
-    else:
-        found = import_module("gr_pipeline.sources.api.conventions").conventions_for(source)
-    return found
+    if not source or source == DEFAULT_SOURCE:
+        return cast(
+            Conventions, import_module(f"gr_pipeline.sources.{DEFAULT_SOURCE}.conventions").CONVENTIONS
+        )
+    return cast(Conventions, import_module("gr_pipeline.sources.api.conventions").conventions_for(source))

@@ -54,7 +54,7 @@ class LocalPdfIndex:
         nameless: dict[str, list[LocalPdf]] = defaultdict(list)
         for file in files.values():
             self._session.checkpoint()
-            found = file_matching.candidates(file, ledger.relatives, session.context.conventions)
+            found = file_matching.candidates(file, ledger.relatives, self._session.context.conventions)
             file.unique_code = found[0].unique_code if len(found) == 1 else None
             if file.unique_code is None:
                 nameless[file.sha256].append(file)

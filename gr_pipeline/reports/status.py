@@ -78,7 +78,7 @@ class StatusReport:
         monthly = f"Last complete monthly crawl: {state.monthly_completed_on or 'none'}."
         if self.front_list_only:
             monthly = "Only the front list is read (GR_FRONT_LIST_ONLY), so monthly is skipped."
-        workspace = self._workspace
+        workspace, last_new = self._workspace, tally.last_new or "none"
         holders = ", ".join(_HOLDER_NAMES[holder] for holder in workspace.config.wanted)
         copies = [
             f"Independent copies ({holders}): {held}.",
@@ -90,7 +90,7 @@ class StatusReport:
             f"Total records: {tally.records:,}, of which {tally.with_lfs_path:,} name a stored {stored}."
             + (f" {tally.without_file:,} are listed without a file." if tally.without_file else ""),
             *(copies if holders else [f"This machine has the only copy. {HOW_TO_PUBLISH}"]),
-            f"Last new {workspace.conventions.names.gr['en']} recorded: {tally.last_new or 'none'}. {monthly}",
+            f"Last new {workspace.conventions.names.gr['en']} recorded: {last_new}. {monthly}",
         ]
         if (run := state.run).started_at:
             ending = (

@@ -11,9 +11,10 @@ _BLANK = b"\xef\xbb\xbf \t\r\n"
 _WEB_PAGE = re.compile(rb"<(!doctype html|html)\b", re.IGNORECASE)
 _MAY_BE_A_WEB_PAGE = ("html", "htm")
 _ZIPPED = ("zip", "xlsx", "docx", "ods", "odt", "kmz")
-_STARTS = {"gz": b"\x1f\x8b", "7z": b"7z\xbc\xaf", "parquet": b"PAR1", "json": (b"{", b"[")}
+_Marks = dict[str, bytes | tuple[bytes, ...]]
+_STARTS: _Marks = {"gz": b"\x1f\x8b", "7z": b"7z\xbc\xaf", "parquet": b"PAR1", "json": (b"{", b"[")}
 _STARTS |= dict.fromkeys(_ZIPPED, b"PK")
-_ENDS = {"parquet": b"PAR1", "json": (b"}", b"]")}
+_ENDS: _Marks = {"parquet": b"PAR1", "json": (b"}", b"]")}
 
 
 def check_type(path: Path, file_type: str) -> None:

@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,7 @@ from gr_pipeline.storage.documents import write_document
 from gr_pipeline.storage.workspace import Workspace
 
 RUN_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}")
+_OPEN_LOGS: ContextVar[tuple[logging.Handler, ...]] = ContextVar("open_logs", default=())
 
 
 class RedactingFormatter(logging.Formatter):
@@ -78,10 +80,14 @@ class RunFiles:
         )
         level = logger.level
         logger.setLevel(min(logger.getEffectiveLevel(), logging.INFO))
+        # Runs that go on side by side share the logger, and each keeps only its own lines.
+        handler.addFilter(lambda _: handler in (_OPEN_LOGS.get() or (handler,)))
         logger.addHandler(handler)
+        _OPEN_LOGS.set((*(outer := _OPEN_LOGS.get()), handler))
         try:
             yield
         finally:
+            _OPEN_LOGS.set(outer)
             logger.removeHandler(handler)
             logger.setLevel(level)
             with suppress(OSError):

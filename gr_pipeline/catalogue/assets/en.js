@@ -108,6 +108,8 @@ export const en = {
   healthIntro: "The aim is three copies of every PDF, each with a different holder. A copy counts as verified only once its holder has shown the same checksum as ours. Until then it is only on record.",
   inCatalogue: "{grs} in the catalogue",
   withCopy: "have a copy on record",
+  healthIntroOfFewer: "Public copies that this archive wants of every file: {count}. A copy counts as verified only once its holder has shown the same checksum as ours.",
+  withAllWanted: "have every wanted copy verified",
   withThree: "have three verified copies",
   overTime: "Verified copies over time",
   chartSummary: "{grs} by number of verified copies, from {from} to {to}. The same figures follow as a table.",

@@ -1,6 +1,7 @@
 """The workflows and their jobs."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -85,6 +86,26 @@ def backfill(
 ) -> Result:
     """Bring every GR to three verified copies. Run it again to go on."""
     return running.start("backfill", max_bytes=max_bytes, keep=keep, include_inherited=include_inherited)
+
+
+@app.command(group=RUN, sort_key=2.7)
+def run_all(
+    *folders: Annotated[Path, Parameter(help="The archives.")],
+    mode: Annotated[OfMode, Parameter(help="The workflow to run on each.")] = "daily",
+    limit: Annotated[int | None, Parameter(help="At most this many records in each stage.")] = None,
+    time_budget: TimeBudget = "5h",
+    no_prefect: NoPrefect = False,
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Run a workflow on several archives side by side. One that fails does not stop the others."""
+    from gr_pipeline.cli.launch import launch
+    from gr_pipeline.commands.run_all import RunAll
+    from gr_pipeline.runtime.options import RunOptions
+
+    options = RunOptions(limit=limit, time_budget=time_budget, dry_run=dry_run)
+    archives = RunAll([(common.root or Path()) / folder for folder in folders], mode)
+    return launch(archives, options, prefect=not no_prefect)
 
 
 @app.command(group=RUN, sort_key=3)

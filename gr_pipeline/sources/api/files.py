@@ -41,7 +41,7 @@ class SourceFiles(FileHost):
         return super().fetch(self._checked(url), receiver)
 
     def may_differ(self, url: str, known: Download) -> bool:
-        """Ask whether the file has changed, without fetching it. With no validator, only its bytes can tell."""
+        """Ask whether the file has changed, without fetching it. With no validator, it may have."""
         validators = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
         if not (headers := {name: text for name, text in validators.items() if text and text.isascii()}):
             return True

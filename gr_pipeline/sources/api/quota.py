@@ -45,10 +45,11 @@ class Quota:
     def _wait(self, seconds: float, limit: Limit) -> None:
         deadline = self._pacer.stop.deadline or math.inf
         if seconds and (seconds > LONGEST_HOLD * 1.5 or time.monotonic() + seconds > deadline):
+            free_at = self._now() + timedelta(seconds=seconds)
             raise StopStage(
                 "quota_spent",
                 f"all {limit.requests:,} requests that are allowed in {limit.seconds:,} seconds are made. "
-                f"A run after {self._now() + timedelta(seconds=seconds):%Y-%m-%d %H:%M} UTC goes on from here.",
+                f"A run after {free_at:%Y-%m-%d %H:%M} UTC goes on from here.",
             )
         self._pacer.pause(max(0, seconds - LONGEST_HOLD))
         self._pacer.hold(min(seconds, LONGEST_HOLD))

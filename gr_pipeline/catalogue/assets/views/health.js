@@ -5,25 +5,27 @@ import { h, svg } from "../dom.js";
 import { day, number, t } from "../language.js";
 import { HOLDER_NAMES, intro, section, table } from "./parts.js";
 
-const LEVELS = /** @type {const} */ ([3, 2, 1, 0]);
+const ALL_LEVELS = /** @type {const} */ ([3, 2, 1, 0]);
 const OUTCOMES = /** @type {const} */ (["ok", "partial", "cancelled"]);
 
 /** @returns {Promise<Page>} */
 export async function health() {
   /** @type {Health} */
   const { verified, holders, without_copy, chart: points, runs } = await load("health");
+  const levels = levelsOf(verified);
+  const isThree = levels.length === ALL_LEVELS.length;
   const figures = [
     [number(site.total), t("inCatalogue")],
     [share(site.total - without_copy), t("withCopy")],
-    [share(verified[3]), t("withThree")],
+    ...(levels[0] ? [[share(verified[levels[0]]), t(isThree ? "withThree" : "withAllWanted")]] : []),
   ].map(([figure, label]) => h("li", { class: "card" }, h("strong", {}, figure), label));
-  const legend = h("ul", { class: "legend" }, LEVELS.map((level) =>
+  const legend = h("ul", { class: "legend" }, levels.map((level) =>
     h("li", { class: `level${level}` }, t(`verified${level}`), h("strong", {}, number(verified[level])))));
   const asTable = h("details", {}, h("summary", {}, t("asTable")), table(
-    [t("date"), ...LEVELS.map((level) => t(`verified${level}`))],
-    points.map(([date, counts]) => [day(date, "short"), ...LEVELS.map((level) => number(counts[level]))]).reverse()));
+    [t("date"), ...levels.map((level) => t(`verified${level}`))],
+    points.map(([date, counts]) => [day(date, "short"), ...levels.map((level) => number(counts[level]))]).reverse()));
   const content = [
-    intro(t("healthTitle"), t("healthIntro")),
+    intro(t("healthTitle"), t(isThree ? "healthIntro" : "healthIntroOfFewer", { count: number(levels[0]) })),
     h("ul", { class: "figures" }, figures),
     section(t("overTime"), h("div", { class: "card" },
       points.length > 1 ? [chart(points), legend, asTable] : [h("p", {}, t("noChart")), legend])),
@@ -36,6 +38,11 @@ export async function health() {
       ])))),
   ];
   return { title: t("healthTitle"), content };
+}
+
+/** An archive may want fewer than three copies. @param {Verified} counts */
+function levelsOf(counts) {
+  return ALL_LEVELS.filter((level) => level < counts.length);
 }
 
 /** Rounded down, so that 100% means all. @param {number} part */
@@ -54,7 +61,7 @@ function chart(points) {
   const top = Math.ceil(most / step) * step;
   /** @param {string} date */
   const x = (date) => (100 * (Date.parse(date) - Date.parse(first))) / (Date.parse(last) - Date.parse(first));
-  const areas = [...LEVELS].reverse().map((level) => {
+  const areas = levelsOf(points[0][1]).reverse().map((level) => {
     const edge = points.map(([date, counts]) => `${x(date)},${100 - (100 * atLeast(counts, level)) / top}`);
     return svg("polygon", { class: `level${level}`, points: `0,100 ${edge.join(" ")} 100,100` });
   });

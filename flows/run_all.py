@@ -1,0 +1,57 @@
+"""The flow that runs several archives side by side, each as a subflow."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+from uuid import UUID
+
+from prefect import State, flow
+from prefect.exceptions import FailedRun
+from prefect.runtime import flow_run
+
+from flows.headless.calling import call_flow
+from flows.headless.request import CURRENT_REQUEST, Launch, RunRequest, cause_of
+from flows.session import run_id, state_of
+from gr_pipeline.commands.run_all import RunAll
+from gr_pipeline.commands.workflow import Workflow
+from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.options import RunOptions
+from tasks.reporting import publish
+
+
+@flow(name="run-all", flow_run_name=run_id, persist_result=False)
+def run_all(
+    folders: list[str],
+    mode: Literal["daily", "weekly", "monthly"] = "daily",
+    limit: int | None = None,
+    time_budget: str = "5h",
+) -> State[Any]:
+    """Run one workflow on each archive. One that fails does not stop the others."""
+    request = CURRENT_REQUEST.get() or RunRequest()
+    if not request.take():
+        raise FailedRun("Prefect was too slow to start, so the run went on without it.")
+    request.flow_run = UUID(flow_run.id)
+    given = request.workflow if isinstance(request, Launch) else None
+    try:
+        archives = given if isinstance(given, RunAll) else RunAll([*map(Path, folders)], mode)
+        result = archives.run(RunOptions(limit=limit, time_budget=time_budget), partial(_subflow, request))
+    except BaseException as error:
+        result = Result(command=RunAll.name).ended_by(error)
+    request.outcome = result
+    publish(result)
+    return state_of(result)
+
+
+def _subflow(parent: RunRequest, workflow: Workflow, options: RunOptions) -> Result:
+    """Whatever befalls Prefect, the archive's work is done."""
+    parent.parts.append(request := Launch(workflow, options))
+    try:
+        call_flow(request)
+    except Exception as error:
+        parent.warnings.append(f"Prefect's record of this run may lack parts. The cause: {cause_of(error)}.")
+    parent.warnings += request.warnings
+    if request.take():
+        return workflow.run(options)
+    if not isinstance(request.outcome, Result):
+        raise request.outcome or RuntimeError("the flow ended without a result")
+    return request.outcome

@@ -1,0 +1,131 @@
+"""Running one workflow on several archives, side by side."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from gr_pipeline.commands.workflow import Workflow
+from gr_pipeline.domain.due import Mode
+from gr_pipeline.domain.errors import GRError, UsageError
+from gr_pipeline.domain.lifecycle import Lifecycle, Progress
+from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.runtime.progress import Activity, ProgressTracker
+from gr_pipeline.services.stop_signal import HEARTBEAT, Work
+from gr_pipeline.settings import Settings, read_env_file
+from gr_pipeline.storage.workspace import Workspace
+
+RunOne = Callable[[Workflow, RunOptions], Result]
+_ENDED_AS = {"ok": Lifecycle.COMPLETED, "cancelled": Lifecycle.CANCELLED}
+
+
+class RunAll:
+    """Each archive has its own settings, lock and log. It can be launched as a `Workflow` can."""
+
+    name = "run-all"
+
+    def __init__(self, folders: Sequence[Path], mode: Mode = "daily") -> None:
+        if not folders:
+            raise UsageError("Name the archives, as in `gr-pipeline run-all rules filings`.")
+        self.mode, self.workflows = mode, dict[str, Workflow]()
+        self._results: dict[str, Result] = {}
+        self._names = _named(folders)
+        for name, root in self._names.items():
+            try:
+                self.workflows[name] = Workflow(_context_of(root), mode)
+            except GRError as error:
+                self._results[name] = Result(command=mode).ended_by(error)
+        # Its workspace keeps Prefect's history, and its stop signal is that of them all.
+        free = (it.context for it in self.workflows.values() if not it.context.workspace.lock.holder())
+        self._home = next(free, None)
+        self.context = Context(self._home.settings if self._home else Settings(root=Path(os.devnull)))
+        self.context.tracker = _RowForEach(self._activities)
+        self.context.tracker.run.command = self.name
+
+    def skipped(self, options: RunOptions) -> Result | None:
+        """The result, if no archive can be worked on. Each then says why."""
+        return None if self._home else self.run(options)
+
+    def run(self, options: RunOptions | None = None, run_one: RunOne = Workflow.run) -> Result:
+        stop, chosen = self.context.stop, options or RunOptions()
+        with stop.during_run():
+            works = {
+                Work(partial(self._run, name, run_one, chosen)): workflow
+                for name, workflow in self.workflows.items()
+            }
+            while pending := wait(works, HEARTBEAT).not_done:
+                for work in (work for work in works if work in pending and stop.cancelled):
+                    works[work].context.cancel()
+            return self._summary(chosen, cancelled=stop.cancelled)
+
+    def _run(self, name: str, run_one: RunOne, options: RunOptions) -> None:
+        try:
+            self._results[name] = run_one(self.workflows[name], options)
+        except BaseException as error:
+            self._results[name] = Result(command=self.mode).ended_by(error)
+
+    def _summary(self, options: RunOptions, *, cancelled: bool) -> Result:
+        result, rows = Result(command=self.name, dry_run=options.dry_run), []
+        for name in self._names:
+            part = self._results[name]
+            result.count(part.status)
+            result.errors += [
+                error.model_copy(update={"stage": f"{name} {error.stage}".strip()}) for error in part.errors
+            ]
+            result.warnings += [f"{name}: {warning}" for warning in part.warnings]
+            result.notes += [f"{name}: {note}" for note in part.notes]
+            figures = {
+                "new": "crawl_new",
+                "downloaded": "download_downloaded",
+                "uploaded": "archive_uploaded",
+            }
+            rows.append(
+                {"archive": name, "status": part.status}
+                | {column: part.counters.get(counter, 0) for column, counter in figures.items()}
+                | {"errors": len(part.errors), "run_id": part.run_id}
+            )
+        result.tables["archives"] = rows
+        if cancelled or set(result.counters) != {"ok"}:
+            result.worsen(
+                "cancelled" if cancelled else "failed" if set(result.counters) == {"failed"} else "partial"
+            )
+        return result
+
+    def _activities(self) -> list[Activity]:
+        return [self._activity(name) for name in self._names]
+
+    def _activity(self, name: str) -> Activity:
+        if ended := self._results.get(name):
+            progress = Progress(status=_ENDED_AS.get(ended.status, Lifecycle.ERROR), failed=len(ended.errors))
+            return Activity(name, progress.model_copy(update={"total": 0}), progress.handled, True)
+        if active := self.workflows[name].context.tracker.active():
+            shown = active[-1]  # within a crawl, the collection that is being read
+            return replace(shown, name=f"{name}: {shown.name}")
+        return Activity(name, Progress(status=Lifecycle.STARTING), 0, False)
+
+
+class _RowForEach(ProgressTracker):
+    def __init__(self, activities: Callable[[], list[Activity]]) -> None:
+        super().__init__()
+        self._each = activities
+
+    def active(self) -> list[Activity]:
+        return self._each()
+
+
+def _named(folders: Sequence[Path]) -> dict[str, Path]:
+    """By the name that was typed. A folder that is named twice runs once."""
+    typed = {folder.expanduser().resolve(): str(folder) for folder in folders}
+    return {name: root for root, name in typed.items()}
+
+
+def _context_of(root: Path) -> Context:
+    """Its `.env` is not put into the environment, where the other archives would find it."""
+    env_file = Workspace.find(root).root / ".env"
+    own = read_env_file(env_file) if env_file.is_file() else {}
+    shared = {name: value for name, value in os.environ.items() if value.strip()}
+    return Context(Settings.from_env(own | shared, root=root))

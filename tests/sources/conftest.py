@@ -1,0 +1,33 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from gr_pipeline.sandbox.federal_register import FederalRegisterSite
+from tests.sources.sites import SITES, CkanSite, keeping
+
+
+@pytest.fixture
+def today():
+    return datetime.now(UTC).date()
+
+
+@pytest.fixture(params=SITES, ids=lambda site: site.source)
+def site(request, me, today):
+    """Each source in turn, with `me` as its archivist."""
+    with request.param() as started:
+        keeping(me, started, more=f"since = {today.year - 1}-01-01")
+        yield started
+
+
+@pytest.fixture
+def ckan(me):
+    with CkanSite() as started:
+        keeping(me, started)
+        yield started
+
+
+@pytest.fixture
+def register(me, today):
+    with FederalRegisterSite() as started:
+        keeping(me, started, more=f"since = {today.year - 1}-12-01")
+        yield started

@@ -1,0 +1,126 @@
+"""What every source must do. A new one joins by adding its stand-in to `SITES`."""
+
+import inspect
+import lzma
+import os
+import signal
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+
+from gr_pipeline.domain.versions import HOLDERS, verified_copies
+from gr_pipeline.sandbox import Reply
+from gr_pipeline.sandbox.api_site import KEY
+from gr_pipeline.sources.api.registry import installed_sources, source_named
+from tests.sources.sites import CONTACT, SITES, keeping, kinds
+from tests.support import children
+from tests.support.prefect_runs import eventually
+
+CHALLENGE = "<!DOCTYPE html><html><head><title>Just a moment...</title></head></html>"
+
+
+def test_every_source_has_a_stand_in_and_a_short_file():
+    assert sorted(site.source for site in SITES) == sorted(installed_sources())
+    for name in installed_sources():
+        assert len(Path(inspect.getfile(source_named(name))).read_text().splitlines()) <= 120
+
+
+def test_monthly_daily_and_weekly_bring_every_document_to_three_copies(me, site, today):
+    keeping(me, site, *HOLDERS, more=f"since = {today - timedelta(days=100)}")
+    site.publish(4, today - timedelta(days=30), days_apart=12)
+    monthly = me.monthly()
+    assert (monthly.status, monthly.counters["crawl_new"], site.count("file")) == ("ok", 4, 0)
+    site.publish(4, today, days_apart=0)
+    daily = me.daily()
+    assert (daily.counters["crawl_new"], daily.counters["archive_uploaded"]) == (4, 4)
+    weekly = me.weekly()
+    assert weekly.counters["archive_uploaded"] == 4
+    assert me.type("sync-hf").code == 0
+    runs = (monthly, daily, weekly, me.weekly())
+    assert [(run.errors, run.warnings) for run in runs] == [([], [])] * 4
+    records = me.records.values()
+    assert [verified_copies(record) for record in records] == [3] * 8
+    assert {(me.root / it.lfs_path).read_bytes() for it in records} == {it.content for it in site.entries}
+    assert {name for item in me.box.archive.items.values() for name in item.files} >= {
+        Path(record.lfs_path).name for record in records
+    }
+    assert sorted(me.box.archive.items) == sorted(f"org.example.made-up.{key}" for key in me.records)
+    assert me.type("validate").code == 0
+    assert not me.box.portal.requests
+
+    kept = [lzma.decompress(it) if name.endswith(".xz") else it for name, it in me.files().items()]
+    sent = [repr(it).encode() for service in me.box.services for it in service.requests]
+    for secret in (KEY, quote(KEY, safe=""), CONTACT):
+        assert not any(secret.encode() in text for text in kept + sent)
+    assert KEY not in repr([site.requests_to("file"), [request.query for request in site.requests]])
+    assert all(request.headers["user-agent"].startswith("gr-pipeline/") for request in site.requests)
+
+
+def test_an_empty_listing_is_no_failure(me, site):
+    results = me.daily(), me.monthly()
+    assert [(result.status, result.counters["crawl_new"]) for result in results] == [("ok", 0)] * 2
+    assert me.state.monthly_completed_on
+
+
+def test_daily_finds_a_late_arrival_and_leaves_the_past_to_monthly(me, site, today):
+    site.publish(9, today - timedelta(days=40))
+    site.publish(2, today)
+    assert me.daily().counters["crawl_new"] == 2
+    site.publish(1, today - timedelta(days=1))
+    result = me.daily()
+    assert (result.counters["crawl_new"], result.counters["download_downloaded"]) == (1, 1)
+    assert result.counters["crawl_pages"] <= 3
+
+
+@pytest.mark.parametrize("mode", ["daily", "monthly"])
+def test_a_quota_is_counted_across_runs_and_the_walk_goes_on_the_next_day(me, site, today, mode):
+    a_page = 4 if site.source == "congress" else 1
+    limits = f"limits = [{{requests = {2 * a_page}, seconds = 86400}}]"
+    keeping(me, site, more=f"since = {today}\n{limits}")
+    site.publish(9, today, days_apart=0)
+    for _ in range(2):
+        result = me.run(mode)
+        assert (result.status, kinds(result)) == ("partial", ["quota_spent"])
+        assert (len(me.records), site.count("api")) == (6, 2 * a_page)
+    me.wait(hours=25)
+    me.run(mode)
+    assert len(me.records) == 9
+
+
+@pytest.mark.parametrize("status", [200, 403, 429])
+def test_a_block_page_stops_the_run_at_once(me, site, today, status):
+    site.publish(7, today, days_apart=0)
+    site.fail("api", Reply.html(CHALLENGE, status), skip=4 if site.source == "congress" else 1)
+    result = me.daily()
+    assert (result.status, kinds(result), site.count("file")) == ("partial", ["blocked"], 0)
+    assert [record.attempt_counts.download for record in me.records.values()] == [0] * 3
+    assert me.daily().status == "ok"
+    assert [record.download.ok for record in me.records.values()] == [True] * 7
+
+
+@pytest.mark.parametrize("body", ["<html>Down for maintenance</html>", "{}", "[]", "null"])
+def test_an_unknown_reply_is_never_an_empty_listing(me, site, body):
+    site.fail("api", Reply(200, body), times=None)
+    result = me.monthly()
+    assert result.status == "partial"
+    assert kinds(result) in (["not_json"], ["unreadable_reply"])
+    assert me.state.monthly_completed_on is None
+
+
+def test_a_killed_monthly_goes_on_from_its_cursor(me, site, today):
+    keeping(me, site, more=f"since = {today}")
+    site.publish(9, today, days_apart=0)
+    two_pages = 8 if site.source == "congress" else 2
+    site.fail("api", Reply.slow(60), skip=two_pages)
+    child = children.start(me, children.saving_all_the_time, "monthly")
+    collection = site.collection.lower()
+    eventually(
+        lambda: me.state.department(collection).monthly.last_page == 2 and site.count("api") > two_pages, 30
+    )
+    os.kill(child.pid, signal.SIGKILL)
+    child.join()
+    result = me.monthly()
+    assert (result.status, result.counters["crawl_new"], result.counters["crawl_pages"]) == ("ok", 3, 1)
+    assert (len(me.records), me.changes) == (9, [])
