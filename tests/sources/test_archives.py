@@ -1,0 +1,224 @@
+"""An archive of another source: starting it, publishing it, and the other commands on it."""
+
+import csv
+import json
+import re
+from datetime import timedelta
+
+import pytest
+
+from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.sandbox import Reply
+from gr_pipeline.sandbox.api_site import KEY
+from gr_pipeline.sources.api import ApiSource
+from tests.sources.sites import CourtListenerSite, OpenStatesSite, keeping, kinds
+from tests.support.real_data import CHECKOUT
+
+
+def test_init_writes_an_archive_that_publishes_nothing(me, ckan, today):
+    me.workspace.config_file.unlink()
+    typed = ("init", "--source", "anac", "--url", ckan.url, "--collection", "all", "--since", "2020-01-31")
+    assert "Publishing is off" in me.type(*typed).out
+    assert me.type(*typed).code == 0
+    assert me.workspace.readme.read_text().startswith("# ANAC open data\n")
+    ckan.url_of = lambda entry: ckan.url + "/file.csv"
+    ckan.fail("api", Reply(200, "a,b"), when=lambda request: request.path == "/file.csv", times=None)
+    ckan.publish(1, today)
+    results = [me.daily(), me.weekly(), me.run("backfill"), me.run("daily", "archive")]
+    assert [(result.status, result.warnings) for result in results] == [("ok", [])] * 4
+    assert [record.state for record in me.records.values()] == ["DOWNLOAD_SUCCESS"]
+    assert [me.type(*words.split()).code for words in ("sync-hf", "audit --remote", "doctor")] == [2, 0, 0]
+    assert "This machine has the only copy" in me.type("status", "--check").out
+    assert [service.count() for service in me.box.services] == [0] * 4
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("--source onecle", "Choose one of anac, ckan"),
+        ("--source ckan", "give --url"),
+        ("--source ckan --url https://me:secret@example.org", "no user name"),
+        ("--source edgar", "CIK number"),
+        ("--source edgar --collection ../1", "is no collection"),
+        ("--source federal-register --collection laws", "RULE, PRORULE"),
+        ("--source maharashtra --since 2020-01-01", "takes no options"),
+        ("--since 2020-01-01", "--source"),
+    ],
+)
+def test_init_refuses_what_cannot_work(me, words, said):
+    typed = me.type("init", *words.split())
+    assert (typed.code, me.workspace.config_file.exists()) == (2, False)
+    assert said in typed.err
+    assert "secret" not in typed.err
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"", "source: Field required"),
+        (b"source = anac", "is not TOML"),
+        ('source = "anac"'.encode("utf-16"), "UTF-8"),
+        (b'source = "anac"\nhost = []', "host: Extra inputs"),
+        (b'source = "anac"\nhosts = ["https://a.org/"]', "name alone"),
+        (b'source = "anac"\nhosts = ["a.org:99999"]', "name alone"),
+        (b'source = "anac"\n[publish]\nto = ["wayback"]', "needs licence and credit"),
+        (b'source="anac"\n[publish]\nto=["archive.org"]\nlicence="a"\ncredit="b"', "needs item_prefix"),
+    ],
+)
+def test_a_bad_archive_toml_is_named_with_its_fault(me, content, said):
+    me.workspace.config_file.write_bytes(content)
+    typed = me.type("status")
+    assert typed.code == 2
+    assert "archive.toml" in typed.err
+    assert said in typed.err
+
+
+def test_one_archive_has_one_source(me, register, today):
+    register.publish(1, today)
+    me.daily()
+    assert me.type("init", "--source", "anac").code == 2
+    me.workspace.config_file.unlink()
+    for words in ("daily --no-prefect", "sync-hf"):
+        assert "is of federal-register" in me.type(*words.split()).err
+    assert [service.count() for service in me.box.services] == [0] * 4
+
+
+def test_only_wanted_copies_are_made_waited_for_and_counted(me, register, today):
+    keeping(me, register, "archive.org")
+    register.publish(2, today)
+    assert me.daily().counters["archive_uploaded"] == 2
+    assert me.run("backfill").warnings == []
+    status = me.type("status", "--copies", "--json").json
+    assert {name: n for name, n in status["counters"].items() if re.match("verified|wayback", name)} == {
+        "verified_0": 0,
+        "verified_1": 2,
+    }
+    assert "Every GR whose PDF could be had has a verified copy." in status["notes"]
+    assert (me.box.wayback.count(), me.box.hub.count()) == (0, 0)
+    metadata = next(iter(me.box.archive.items.values())).metadata
+    assert (metadata["rights"], metadata["creator"]) == ("Made up", "Nobody")
+    assert me.type("site").code == 0
+    (health,) = (me.root / "export/site").rglob("health*.json")
+    assert json.loads(health.read_bytes())["verified"] == [0, 2]
+
+
+def test_the_dataset_is_the_one_that_archive_toml_names(me, ckan, today):
+    keeping(me, ckan, "hub")
+    me.env["GR_HF_REPO"] = "someone/maharashtra"
+    me.unset("IA_ACCESS_KEY", "IA_SECRET_KEY")
+    ckan.publish(1, today)
+    me.monthly()
+    result = me.run("backfill")
+    assert (result.warnings, result.errors, result.counters["fetch_sent"]) == ([], [], 1)
+    assert me.type("sync-hf").code == 0
+    assert "Licence: Made up" in bytes(me.box.hub.files["README.md"]).decode()
+
+
+def test_readers_commands_take_collections_and_keys(me, ckan, today):
+    ckan.publish(3, today)
+    me.daily()
+    key = max(me.records)
+    assert key == "12345678-1234-1234-1234-123456789aad"
+    assert (
+        me.type("search", "kite", "--department", "All datasets", "--json").json["counters"]["matches"] == 3
+    )
+    assert me.type("search", key, "--json").json["counters"]["matches"] == 1
+    assert "Made-up rule 3" in me.type("show", key).out
+    assert "Choose among all" in me.type("search", "kite", "--department", "mahfin").err
+    assert me.type("export", "--output", me.root / "rows.csv").code == me.type("export").code == 0
+    assert len([*csv.DictReader((me.root / "rows.csv").read_text().splitlines())]) == 3
+    assert me.type("site").code == me.type("scan").code == 0
+    assert not [name for name, it in me.files().items() if name.startswith("export") and b"aharashtra" in it]
+    assert me.type("plan", "--json").json["counters"]["planned"] == 0
+    assert me.type("audit", "--code", key, "--json").json["counters"]["verified"] == 1
+    (me.root / me.records[key].lfs_path).write_bytes(b"damaged")
+    assert [me.type(*words.split()).code for words in ("audit", "audit --repair", "audit")] == [1, 0, 0]
+    assert me.type("extract").code == 2
+
+
+def test_ids_that_are_unsafe_get_different_safe_keys():
+    ids = ["a/b", "a_b", "a b", "a-b", "../..", "धोरण", "x" * 200, "x" * 201, "a.meta", "\ud800"]
+    keys = [ApiSource.code(it) for it in ids]
+    assert len(set(keys)) == len(ids)
+    assert all(re.fullmatch(r"[A-Za-z0-9][\w-]{0,59}", key) and ApiSource.code(key) == key for key in keys)
+
+
+def test_a_key_that_is_missing_or_refused_names_its_variable(me, today):
+    with CourtListenerSite() as site:
+        keeping(me, site).unset("COURTLISTENER_TOKEN")
+        assert (me.daily().exit_code, site.count()) == (2, 0)
+        me.env["COURTLISTENER_TOKEN"] = "not-the-key"
+        result = me.daily()
+        assert (kinds(result), site.count()) == (["key_refused"], 1)
+        assert "COURTLISTENER_TOKEN" in result.errors[0].message
+
+
+def test_a_quota_that_the_source_enforces_stops_the_crawl(me, today):
+    with OpenStatesSite() as site:
+        keeping(me, site)
+        site.publish(6, today)
+        site.fail("api", Reply.json({"detail": f"{KEY} exceeded limit of 250/day"}, 429), None, skip=1)
+        result = me.monthly()
+        assert (kinds(result), len(me.records)) == (["quota_spent"], 3)
+        assert KEY not in result.model_dump_json()
+
+
+def test_a_cursor_that_has_expired_starts_the_walk_again(me, register, today):
+    register.publish(7, today, days_apart=0)
+    me.monthly(limit=4)
+    path = me.workspace.crawl_state
+    assert "after-3" in path.read_text()
+    path.write_text(path.read_text().replace("after-3", "expired"))
+    assert (me.monthly().status, len(me.records)) == ("ok", 7)
+
+
+def test_a_listing_that_leads_in_a_circle_ends(me, register, today):
+    register.publish(7, today, days_apart=0)
+    stuck = Reply.edited(lambda body: body.replace(b"after-6", b"after-3"))
+    register.fail("api", stuck, times=None)
+    assert kinds(me.monthly()) == ["listing_loops"]
+
+
+def test_what_left_the_listing_is_logged_but_not_what_is_before_since(me, register, today):
+    gone, *_ = register.publish(3, today, days_apart=10)
+    me.monthly()
+    register.entries.remove(gone)
+    keeping(me, register, more=f"since = {today - timedelta(days=15)}")
+    me.monthly(), me.monthly()
+    assert [(it.kind, it.title) for it in me.changes] == [("unlisted", gone.title)]
+
+
+def test_a_listing_that_has_become_empty_is_doubted_once(me, register, today):
+    register.publish(1, today)
+    me.monthly()
+    register.entries.clear()
+    assert (kinds(me.monthly()), me.monthly().status) == (["listing_empty"], "ok")
+
+
+def test_the_manuals_example_adds_a_source_through_an_entry_point(me, ckan, tmp_path, monkeypatch):
+    manual = (CHECKOUT / "docs/add-a-source.md").read_text()
+    (package := tmp_path / "installed/city_circulars-1.dist-info").mkdir(parents=True)
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
+    (package.parent / "city_circulars.py").write_text(blocks["python"])
+    (package / "METADATA").write_text("Name: city-circulars\nVersion: 1\n")
+    group, line = re.search(r'entry-points\."(.*)"\]\n(.*)', blocks["toml"]).groups()
+    (package / "entry_points.txt").write_text(f"[{group}]\n{line.replace(chr(34), '')}\nbroken = os:path\n")
+    monkeypatch.syspath_prepend(package.parent)
+    reply = blocks["json"].replace("https://circulars.example.org", ckan.url)
+    ckan.fail("api", Reply(200, "a,b"), None, when=lambda request: request.path.endswith(".csv"))
+    ckan.fail("api", Reply(200, reply), None)
+    me.workspace.config_file.unlink()
+    me.env["CITY_API_KEY"] = KEY
+    try:
+        assert "not a subclass of ApiSource" in me.type("init", "--source", "broken").err
+        assert me.type("init", "--source", "city", "--url", ckan.url, "--collection", "health").code == 0
+        assert (me.monthly().counters["crawl_new"], me.weekly().counters["download_downloaded"]) == (2, 1)
+    finally:
+        conventions_of.cache_clear()
+
+
+def test_the_demo_shows_the_federal_register(me, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    shown = me.type("demo", "--source", "federal-register", "--no-prefect", "--json").json
+    assert (shown["status"], shown["counters"]["archive_uploaded"]) == ("ok", 7)
+    assert me.type("demo", "--source", "edgar").code == 2

@@ -1,0 +1,82 @@
+"""Several archives side by side."""
+
+import json
+import signal
+import threading
+
+import pytest
+
+from gr_pipeline.cli.dashboard import draw
+from gr_pipeline.commands.run_all import RunAll
+from gr_pipeline.sandbox import Reply
+from gr_pipeline.sandbox.api_site import KEY
+from tests.sources.sites import GovInfoSite, keeping
+from tests.support.archivist import Archivist
+from tests.support.prefect_runs import History, eventually, files_with_keys
+
+
+@pytest.fixture
+def bills(me, tmp_path, today):
+    """A second archive, whose key is in its own `.env`, beside Maharashtra's."""
+    me.publish(3)
+    with GovInfoSite() as site:
+        other = keeping(Archivist(tmp_path / "bills", me.box), site)
+        (other.root / ".env").write_text(f"GOVINFO_API_KEY={KEY}\n")
+        site.publish(6, today, days_apart=0)
+        yield other, site
+
+
+def statuses(printed):
+    return [row["status"] for row in printed["tables"]["archives"]]
+
+
+def test_archives_run_at_once_and_one_that_fails_stops_no_other(me, bills):
+    other, site = bills
+    both = threading.Barrier(2)
+    me.box.portal.on("pdf", lambda _: me.box.portal.count("pdf") == 1 and both.wait(20))
+    site.on("file", lambda _: site.count("file") == 1 and both.wait(20))
+    typed = me.type("run-all", "nowhere", me.root, "bills", "./bills", "--no-prefect", "--json")
+    assert (typed.code, statuses(typed.json), both.broken) == (3, ["failed", "ok", "ok"], False)
+    assert [error["stage"] for error in typed.json["errors"]] == ["nowhere"]
+    for archivist, stranger in ((me, other), (other, me)):
+        (log,) = (path.read_text() for path in archivist.workspace.runs.glob("daily/*/run.log"))
+        assert all(key in log for key in archivist.records)
+        assert not any(key in log for key in stranger.records)
+    assert sorted(me.box.archive.items) == [f"in.gov.maharashtra.gr.{key}" for key in sorted(me.records)]
+
+
+def test_with_no_archive_that_works_it_fails(me):
+    assert me.type("run-all").code == me.type("run-all", "nowhere").code == 2
+
+
+def test_the_dashboard_has_a_row_for_each(me, bills, tmp_path):
+    archives = RunAll([me.root, bills[0].root, tmp_path / "nowhere"])
+    names, states = ([*map(str, column.cells)] for column in draw(archives.context.tracker).columns[:2])
+    assert (names[1], states) == (str(bills[0].root), ["STARTING", "STARTING", "ERROR"])
+
+
+@pytest.mark.parametrize("switches", [["--no-prefect"], pytest.param([], marks=pytest.mark.slow)])
+def test_ctrl_c_saves_them_all(me, bills, switches):
+    other, site = bills
+    site.fail("api", Reply.slow(300), skip=1)
+    me.box.portal.fail("pdf", Reply.slow(300))
+    process = me.start("run-all", me.root, other.root, "--json", *switches)
+    try:
+        eventually(lambda: site.count("api") == 2 and me.box.portal.count("pdf"))
+        process.send_signal(signal.SIGINT)
+        printed = json.loads(process.communicate(timeout=60)[0])
+    finally:
+        process.kill()
+    assert (process.returncode, statuses(printed)) == (130, ["cancelled"] * 2)
+    assert [(len(it.records), it.state.run.status) for it in (me, other)] == [(3, "CANCELLED")] * 2
+
+
+@pytest.mark.slow
+def test_each_archive_is_a_subflow(me, bills):
+    other, site = bills
+    site.fail("api", Reply.html("<html><title>Access Denied</title></html>", 403))
+    typed = me.shell("run-all", me.root, other.root, "--json")
+    assert (typed.code, statuses(typed.json), typed.json["warnings"]) == (3, ["ok", "partial"], [])
+    runs = History(me).rows("SELECT parent_task_run_id IS NOT NULL, state_name FROM flow_run")
+    assert sorted(runs) == [(0, "Partial"), (1, "Completed"), (1, "Partial")]
+    assert files_with_keys(me.workspace.prefect, [KEY]) == []
