@@ -34,7 +34,7 @@ def _address(text: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_address)]
-Host = Annotated[str, _matching(r"[\w.-]+(:\d+)?", "must be a host's name alone, as in files.example.org")]
+Host = Annotated[str, _matching(r"[\w.-]+(:[0-6]?\d{1,4})?", "must be a host's name alone, as in files.example.org")]
 Identifier = Annotated[
     str, _matching(r"([A-Za-z0-9][\w.-]{0,39})?", "must be at most 40 letters, digits, dots and dashes")
 ]

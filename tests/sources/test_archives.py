@@ -98,7 +98,7 @@ def test_only_wanted_copies_are_made_waited_for_and_counted(me, register, today)
     metadata = next(iter(me.box.archive.items.values())).metadata
     assert (metadata["rights"], metadata["creator"]) == ("Made up", "Nobody")
     assert me.type("site").code == 0
-    (health,) = (me.root / "export/site").rglob("health*.json")
+    (health,) = (it for it in (me.root / "export/site").rglob("health*") if "assets" not in it.parts)
     assert json.loads(health.read_bytes())["verified"] == [0, 2]
 
 
@@ -176,7 +176,7 @@ def test_a_listing_that_leads_in_a_circle_ends(me, register, today):
     register.publish(7, today, days_apart=0)
     stuck = Reply.edited(lambda body: body.replace(b"after-6", b"after-3"))
     register.fail("api", stuck, times=None)
-    assert kinds(me.monthly()) == ["listing_loops"]
+    assert kinds(me.monthly(time_budget="10s")) == ["listing_loops"]
 
 
 def test_what_left_the_listing_is_logged_but_not_what_is_before_since(me, register, today):

@@ -20,7 +20,8 @@ def bills(me, tmp_path, today):
     """A second archive, whose key is in its own `.env`, beside Maharashtra's."""
     me.publish(3)
     with GovInfoSite() as site:
-        other = keeping(Archivist(tmp_path / "bills", me.box), site)
+        other = Archivist(tmp_path / "bills", me.box)
+        other.workspace.config_file.write_text(site.config())
         (other.root / ".env").write_text(f"GOVINFO_API_KEY={KEY}\n")
         site.publish(6, today, days_apart=0)
         yield other, site

@@ -1,5 +1,6 @@
 """Reading a listing that is paged by cursor. Daily and monthly differ only in how far back they go."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
@@ -22,7 +23,7 @@ def walk(
 ) -> None:
     """Give `take` each page from `progress.cursor` on. The cursor moves only once a page is recorded."""
     furthest = progress.last_page
-    page, met = _resumed(listing, progress, since), set[str]()
+    page, met = _resumed(listing, progress, since), Counter[int]()
     progress.status, progress.since = Lifecycle.RUNNING, since
     while True:
         take(page.rows)
@@ -37,10 +38,11 @@ def walk(
                 progress.advanced_at = session.now()
         if page.cursor is None:
             return
-        if repr(page.cursor) in met:
+        # A listing that shifts may show one page twice, and a cursor may differ although its page does not.
+        met[mark := hash(tuple(row.code for row in page.rows) or repr(page.cursor))] += 1
+        if met[mark] > 2:
             progress.cursor, progress.last_page = None, 0
             raise ServiceFailure("listing_loops", "the listing leads back to a page that has been read")
-        met.add(repr(page.cursor))
         page = listing.page_at(page.cursor, since)
 
 
