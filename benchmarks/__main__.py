@@ -12,11 +12,11 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from benchmarks import corpus
+from benchmarks import backfill, corpus
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
-PARTS = ("ledger", "monthly", "prefect", "crawl-rate", "wayback-rate", "ten-times", "inherited")
+PARTS = ("ledger", "monthly", "prefect", "crawl-rate", "wayback-rate", "ten-times", "inherited", "backfill")
 _REPEATS = 3
 _SAMPLE_SECONDS = 150
 
@@ -183,6 +183,8 @@ def main() -> None:
         ):
             if part in parts:
                 measure(Path(name))
+        if "backfill" in parts:
+            backfill.measure(Path(name), options.rows, report)
 
 
 main()

@@ -30,8 +30,8 @@ class Cost:
         return json.loads(self.output)["counters"]
 
 
-def cost_of(arguments: list[str], settings: dict[str, str]) -> Cost:
-    """Run the program with these settings and no others of its own. It must exit 0."""
+def cost_of(arguments: list[str], settings: dict[str, str], exits: tuple[str, ...] = ("0",)) -> Cost:
+    """Run the program with these settings and no others of its own. It must exit with one of `exits`."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("GR_", "IA_", "HF_", "PREFECT_"))}
     program = str(Path(sys.executable).with_name("gr-pipeline"))
     ran = subprocess.run(
@@ -43,7 +43,7 @@ def cost_of(arguments: list[str], settings: dict[str, str]) -> Cost:
         check=True,
     )
     cpu, memory, code = ran.stderr.split()
-    if code != "0":
+    if code not in exits:
         raise SystemExit(f"`{' '.join(arguments)}` exited {code}: {ran.stdout[:2000]}")
     return Cost(float(cpu), int(memory) * _BYTES_PER_UNIT / 2**20, ran.stdout)
 

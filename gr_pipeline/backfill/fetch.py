@@ -33,6 +33,8 @@ class FillDataset(DownloadPdfs):
         loop.result.start_counting("fetched", "sent", "removed")
         (keys,) = self._queues("download", lambda record: due.download(record) or due.fetch(record))
         self._prepare(keys)
+        missing = (record for record in self._ledger.records(keys) if not record.download.ok)
+        self._fetcher.find_capture = CaptureIndex(self._context, (it.newest_url for it in missing)).find
         self._borrowed = self._session.shared(BorrowedPdfs)
         if stop.deadline:
             loop.until = stop.deadline - (stop.deadline - time.monotonic()) * _SHARE_TO_SEND
@@ -56,8 +58,6 @@ class FillDataset(DownloadPdfs):
         except Interrupted:
             pass
         self._verify(batch if loop.is_open else [])
-        missing = (record for record in self._ledger.records(batch) if not record.download.ok)
-        self._fetcher.find_capture = CaptureIndex(self._context, (it.newest_url for it in missing)).find
         all_tried = loop.work_through(step)
         if not self._context.stop.is_set:
             self._send(batch)

@@ -2,9 +2,10 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
+from weakref import WeakSet
 
 from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
@@ -14,31 +15,54 @@ from gr_pipeline.domain.remote_checks import Verdict
 from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.services.stop_signal import Work
 
-_WORTH_A_SCAN = 20  # addresses that begin alike
+_WORTH_A_SCAN = 5  # addresses that begin alike; a scan takes about as long as one lookup
 _NAME_START = len("YYYYMM")  # most file names begin with their date
+_SCANS_OF_A_PREFIX = 2  # that may fail, before its addresses are looked up one by one
+_QUERIES_AT_ONCE = 4
+_ANSWERS_KEPT = 64
+
+_Captures = dict[str, list[Capture]]  # by path
 
 
 class CaptureIndex:
-    """Looks up the captures of `urls`. Where many begin alike, one query answers for them all."""
+    """Looks up the captures of `urls`. Where many begin alike, one query answers for them all.
+
+    CDX takes most of a minute to answer, so each query has its own thread and can be started ahead of need.
+    """
 
     def __init__(self, context: Context, urls: Iterable[str] = ()) -> None:
         self._captures, self._wayback_url = context.captures, context.settings.wayback_url
-        self._worth_a_scan = {
-            it for it, count in Counter(map(_prefix, urls)).items() if count >= _WORTH_A_SCAN
-        }
-        self._scanned, self._scanning = lru_cache(maxsize=32)(self._scan), threading.Lock()
+        self._stop = context.stop
+        alike = Counter(map(_prefix, urls))
+        self._scans_left = {it: _SCANS_OF_A_PREFIX for it, count in alike.items() if count >= _WORTH_A_SCAN}
+        self._started = lru_cache(maxsize=_ANSWERS_KEPT)(self._start)
+        self._queries: WeakSet[Work[_Captures]] = WeakSet()
+        self._lock, self._turns = threading.Lock(), threading.Semaphore(_QUERIES_AT_ONCE)
 
     def find(self, url: str, sha1_base32: str) -> Capture | None:
         """A capture with these bytes if there is one, else the newest. Raises if CDX cannot tell."""
-        with self._scanning:
-            if (prefix := _prefix(url)) in self._worth_a_scan:
-                try:
-                    found = self._scanned(prefix).get(plain_path(url), ())
-                    return max(found, key=lambda it: (it.digest == sha1_base32, it.timestamp), default=None)
-                except ServiceFailure:
-                    self._worth_a_scan.remove(prefix)
-        return self._captures.find(url, sha1_base32)
+        while True:
+            query, scans_left = self._query(url, sha1_base32)
+            try:
+                found = query.result().get(plain_path(url), ())
+            except ServiceFailure:
+                if not scans_left:
+                    raise
+                self._scans_left[_prefix(url)] = min(self._scans_left[_prefix(url)], scans_left - 1)
+            else:
+                return max(found, key=lambda it: (it.digest == sha1_base32, it.timestamp), default=None)
+
+    def look_ahead(self, url: str, sha1_base32: str) -> None:
+        """Start the query that `find` will need."""
+        self._query(url, sha1_base32)
+
+    def close(self) -> None:
+        """Abandon the queries that nobody came to need."""
+        with self._lock:
+            for query in self._queries:
+                query.is_abandoned = True
 
     def check(self, version: Version) -> tuple[Verdict, Wayback | None]:
         """Whether a version's capture holds its bytes; and if only another capture does, that one."""
@@ -66,7 +90,28 @@ class CaptureIndex:
             return "unverified"
         return "verified" if prints.sha256 == version.sha256 else "mismatch"
 
-    def _scan(self, prefix: str) -> dict[str, list[Capture]]:
+    def _query(self, url: str, sha1_base32: str) -> tuple[Work[_Captures], int]:
+        with self._lock:
+            if scans_left := self._scans_left.get(prefix := _prefix(url), 0):
+                return self._started(self._scan, prefix, number=scans_left), scans_left
+            return self._started(self._look_up, url, sha1_base32), 0
+
+    def _start(self, ask: Callable[..., _Captures], *arguments: str, number: int = 0) -> Work[_Captures]:
+        """`number` only tells a repeated query from the one that failed."""
+
+        def in_turn() -> _Captures:
+            with self._turns:
+                self._stop.check()
+                return ask(*arguments)
+
+        self._queries.add(query := Work(in_turn))
+        return query
+
+    def _look_up(self, url: str, sha1_base32: str) -> _Captures:
+        found = self._captures.find(url, sha1_base32)
+        return {plain_path(url): [found]} if found else {}
+
+    def _scan(self, prefix: str) -> _Captures:
         by_path, resume_key = defaultdict(list), None
         while True:
             captures, resume_key = self._captures.scan(prefix, resume_key)

@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
+from itertools import islice
 
 from gr_pipeline.domain import corrections, transitions
 from gr_pipeline.domain.breaker import IN_A_ROW
@@ -20,7 +21,8 @@ log = logging.getLogger(__name__)
 
 _SHUT_OUT = "the portal refuses Wayback a PDF that it gives us"
 _JUST_DOWNLOADED = timedelta(hours=12)  # the jobs of one workflow run on different machines, hours apart
-_LOOKING_AHEAD = 3  # threads that look PDFs up while the others wait for their captures
+_WAITING = 3  # threads that have a GR ready for the next free slot
+_LOOK_AHEAD = 40  # GRs whose lookups are under way: eight minutes of captures
 
 
 class CaptureOnWayback(StageCommand):
@@ -36,23 +38,30 @@ class CaptureOnWayback(StageCommand):
         slots = self._free_slots() if keys and not self._session.dry_run else 1
         self._slots, self._last_refused = threading.Semaphore(slots), ""
         self._failing: dict[str, int] = {}  # the number of the version that each GR in hand is at
-        urls = (record.newest_url for record in self._ledger.records(keys[: self._options.limit]))
-        self._index = CaptureIndex(self._context, urls)
-        at_once = slots + _LOOKING_AHEAD
-        self._loop.work_through(
-            self._step(
-                keys,
-                self._preserve,
-                self._record_failure,
-                at_once=at_once,
-                probe=self._probe,
-                probe_from=IN_A_ROW,
-            )
+        taken = keys[: self._options.limit]
+        self._index = CaptureIndex(self._context, (it.newest_url for it in self._ledger.records(taken)))
+        self._upcoming = iter(taken)
+        step = self._step(
+            keys,
+            self._preserve,
+            self._record_failure,
+            at_once=slots + _WAITING,
+            probe=self._probe,
+            probe_from=IN_A_ROW,
         )
+        with closing(self._index):
+            self._look_ahead(_LOOK_AHEAD if self._loop.is_open and not self._session.dry_run else 0)
+            self._loop.work_through(step)
+
+    def _look_ahead(self, count: int) -> None:
+        for record in self._ledger.records(islice(self._upcoming, count)):
+            for version in self._due.uncaptured(record):
+                self._index.look_ahead(_address(version), version.pdf.hash)
 
     def _preserve(self, key: str) -> str:
         """The version that the portal gives now goes first, since only it can still be captured."""
         outcome = "reused"
+        self._look_ahead(1)
         for version in sorted(
             self._due.uncaptured(self._ledger.get(key)), key=lambda it: not it.owns_row_capture
         ):
@@ -63,8 +72,7 @@ class CaptureOnWayback(StageCommand):
 
     def _preserve_version(self, version: Version) -> bool:
         """Return whether a capture had to be made."""
-        record = version.record
-        url = record.newest_url if version.owns_row_capture else version.url
+        record, url = version.record, _address(version)
         newest = newest_version(record)
         # The bytes behind an address that has not been fetched yet are unknown.
         is_known = bool(version.sha256) and (newest is not None or not version.owns_row_capture)
@@ -133,3 +141,7 @@ class CaptureOnWayback(StageCommand):
         except (ServiceFailure, Interrupted) as failure:
             log.info("Wayback does not say how many captures may run at once: %s", failure)
         return 1
+
+
+def _address(version: Version) -> str:
+    return version.record.newest_url if version.owns_row_capture else version.url

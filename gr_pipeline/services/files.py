@@ -53,6 +53,7 @@ class FileHost:
             except RecordFault:
                 if receiver.origin().url == url:  # a part of another address's file may still be continued
                     receiver.discard()
+                self.pacer.recover()  # a 404 is an answer too
                 raise
             except ServiceFailure:
                 self.pacer.slow_down()
