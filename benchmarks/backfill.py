@@ -154,7 +154,10 @@ def _copies(template: Row, count: int) -> Iterator[tuple[str, str]]:
     line = json.dumps(template, sort_keys=True)
     for number in range(count):
         day = date(2026, 1, 31) - timedelta(days=number // 25)
-        yield f"{day}", line.replace(_KEY, f"{day:%Y%m%d}{99 - number % 25:08}05").replace(f"{_DAY}", f"{day}")
+        yield (
+            f"{day}",
+            line.replace(_KEY, f"{day:%Y%m%d}{99 - number % 25:08}05").replace(f"{_DAY}", f"{day}"),
+        )
 
 
 def _write(root: Path, lines: Iterable[tuple[str | None, str]]) -> None:

@@ -38,7 +38,9 @@ def pytest_addoption(parser):
     parser.addoption("--soak-days", type=int, default=10, help="days that the soak test simulates")
     parser.addoption("--soak-kills", type=int, default=10, help="times that the kill test kills a run")
     parser.addoption("--soak-seed", type=int, default=1, help="seed of the soak tests' faults")
-    parser.addoption("--backfill-rows", type=int, default=300, help="rows of the real ledger to backfill; 0: all")
+    parser.addoption(
+        "--backfill-rows", type=int, default=300, help="rows of the real ledger to backfill; 0: all"
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -136,7 +136,7 @@ def checkable_captures(record: GRInfo) -> list[Version]:
 
 
 def look_up_on_hub(dataset: Dataset, versions: list[Version]) -> dict[str, HubFile]:
-    """The dataset's files at these versions' paths. It lists no SHA-256 for one in plain git, so that is read."""
+    """The files at these versions' paths. One in plain git is listed without a SHA-256, so it is read."""
     held = dict(dataset.look_up([path for version in versions for path in version.hub_candidates]))
     for version in versions:
         for path in version.hub_candidates if version.sha256 else ():

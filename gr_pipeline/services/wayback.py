@@ -38,7 +38,8 @@ _SCAN_RETRIES = RetryPolicy(lambda error: type(error) is ServiceFailure, seconds
 SECONDS_BETWEEN_CAPTURES = 10.0
 _SECONDS_BETWEEN_LOOKUPS = 2.5
 _SECONDS_BETWEEN_TRIES_WHEN_DOWN = 300.0
-_SECONDS_BETWEEN_POLLS = 5.0
+# The polls are close together when most captures end, since a slot is idle until its end has been seen.
+_SECONDS_BEFORE_FIRST_POLLS, _SECONDS_BETWEEN_POLLS = (25.0, *[2.0] * 8), 5.0
 _SHORTEST_POLL = 0.01  # so that an unpaced run does not spin
 _OPTIONS = {"force_get": "1", "skip_first_archive": "1"}
 _REUSE = {"if_not_archived_within": "30d"}
@@ -163,8 +164,9 @@ class WaybackMachine:
 
     def _follow(self, job_id: str, deadline: float) -> dict[str, Any]:
         last_seen = "the job is still pending"
+        pauses = iter(_SECONDS_BEFORE_FIRST_POLLS)
         while time.monotonic() < deadline:
-            self.pacer.pause(_SECONDS_BETWEEN_POLLS)
+            self.pacer.pause(next(pauses, _SECONDS_BETWEEN_POLLS))
             try:
                 if outcome := self._poll(job_id):
                     return outcome

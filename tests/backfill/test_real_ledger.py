@@ -21,7 +21,9 @@ A_DAYS_CAPTURES = 1500  # a limit in place of the time budget, so that the machi
 
 def inherit(heir, size=None):
     """Keep about `size` rows, spread evenly, and give the services what they claim. Returns the rows."""
-    files = {path: path.read_bytes().splitlines(keepends=True) for path in heir.workspace.ledger.glob("*.jsonl")}
+    files = {
+        path: path.read_bytes().splitlines(keepends=True) for path in heir.workspace.ledger.glob("*.jsonl")
+    }
     step = max(1, sum(map(len, files.values())) // size) if size else 1
     for path, lines in files.items():
         path.write_bytes(b"".join(lines[::step]))
@@ -55,7 +57,9 @@ def test_new_grs_have_three_verified_copies_within_three_daily_runs(heir, reques
         copies = Counter(verified_copies(records[gr.code]) for gr in new)
         print(f"seed {seed}: {dict(copies)}")
     assert copies == {3: 100}
-    made = {name: list(item.files.values()) for name, item in box.archive.items.items() if name not in inherited}
+    made = {
+        name: list(item.files.values()) for name, item in box.archive.items.items() if name not in inherited
+    }
     assert made == {records[gr.code].archive.identifier: [gr.content] for gr in new}
     assert (box.limits_broken, box.sent_twice) == ({}, {})
 
@@ -102,7 +106,9 @@ def test_the_schedules_bring_every_gr_to_three_copies_and_mend_lost_ones(heir, r
         (dropped.unique_code, "hub_missing"),
     }
     backfill_until_done()
-    pdf = {record.unique_code: documents[record.unique_code].content for record in (uncaptured, emptied, dropped)}
+    pdf = {
+        record.unique_code: documents[record.unique_code].content for record in (uncaptured, emptied, dropped)
+    }
     assert [it.body for it in box.wayback.captures_of(uncaptured.source_url)] == [pdf[uncaptured.unique_code]]
     assert list(box.archive.items[emptied.archive.identifier].files.values()) == [pdf[emptied.unique_code]]
     assert box.hub.files[first_version(heir.record(dropped.unique_code)).hub_path] == pdf[dropped.unique_code]
@@ -112,6 +118,8 @@ def copies_within_reach(box, row):
     """Wayback can capture only what the portal still serves."""
     if is_obtainable(row) or box.wayback.captures_of(row["source_url"]):
         return 3
-    item = box.archive.items.get(row["archive"].get("identifier") or f"in.gov.maharashtra.gr.{row['unique_code']}")
+    item = box.archive.items.get(
+        row["archive"].get("identifier") or f"in.gov.maharashtra.gr.{row['unique_code']}"
+    )
     on_hub = (row["lfs_path"] or "").removeprefix("LFS/mahGRs/") in box.hub.files
     return 2 if on_hub or (item and item.files) else 0
