@@ -2,15 +2,16 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain, islice, repeat
 from weakref import WeakSet
 
 from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.domain.listing import plain_path
-from gr_pipeline.domain.record import Wayback
+from gr_pipeline.domain.record import GRInfo, Wayback
 from gr_pipeline.domain.remote_checks import Verdict
 from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import peek
@@ -21,7 +22,8 @@ _WORTH_A_SCAN = 5  # addresses that begin alike; a scan takes about as long as o
 _NAME_START = len("YYYYMM")  # most file names begin with their date
 _SCANS_OF_A_PREFIX = 2  # that may fail, before its addresses are looked up one by one
 _QUERIES_AT_ONCE = 4
-_ANSWERS_KEPT = 64
+_GRS_AHEAD = 100  # twenty minutes of captures; a scan that keeps failing takes seven
+_ANSWERS_KEPT = 128
 
 _Captures = dict[str, list[Capture]]  # by path
 
@@ -120,6 +122,25 @@ class CaptureIndex:
                     by_path[plain_path(capture.original)].append(capture)
             if not resume_key:
                 return by_path
+
+
+class LookAhead:
+    """Keeps the lookups for a queue's next GRs under way. `needs` gives a GR's addresses and hashes."""
+
+    def __init__(
+        self,
+        index: CaptureIndex,
+        queue: Iterator[GRInfo],
+        needs: Callable[[GRInfo], Iterable[tuple[str, str]]],
+    ) -> None:
+        self._index, self._queue, self._needs = index, queue, needs
+        self._steps = chain([_GRS_AHEAD], repeat(1))
+
+    def advance(self) -> None:
+        """Call it as the work on each GR begins."""
+        for record in islice(self._queue, next(self._steps)):
+            for url, sha1_base32 in self._needs(record):
+                self._index.look_ahead(url, sha1_base32)
 
 
 def captured_url(version: Version) -> str:

@@ -4,7 +4,6 @@ import logging
 import threading
 from contextlib import closing, suppress
 from datetime import datetime, timedelta
-from itertools import islice
 
 from gr_pipeline.domain import corrections, transitions
 from gr_pipeline.domain.breaker import IN_A_ROW
@@ -12,7 +11,7 @@ from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import Version, newest_version, versions_of, wanted_versions
-from gr_pipeline.pipeline.capture_index import CaptureIndex
+from gr_pipeline.pipeline.capture_index import CaptureIndex, LookAhead
 from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.services.spn_replies import TargetRefused
@@ -22,7 +21,6 @@ log = logging.getLogger(__name__)
 _SHUT_OUT = "the portal refuses Wayback a PDF that it gives us"
 _JUST_DOWNLOADED = timedelta(hours=12)  # the jobs of one workflow run on different machines, hours apart
 _WAITING = 3  # threads that have a GR ready for the next free slot
-_LOOK_AHEAD = 40  # GRs whose lookups are under way: eight minutes of captures
 
 
 class CaptureOnWayback(StageCommand):
@@ -40,7 +38,7 @@ class CaptureOnWayback(StageCommand):
         self._failing: dict[str, int] = {}  # the number of the version that each GR in hand is at
         taken = keys[: self._options.limit]
         self._index = CaptureIndex(self._context, (it.newest_url for it in self._ledger.records(taken)))
-        self._upcoming = iter(taken)
+        self._look_ahead = LookAhead(self._index, self._ledger.records(taken), self._lookups)
         step = self._step(
             keys,
             self._preserve,
@@ -50,18 +48,15 @@ class CaptureOnWayback(StageCommand):
             probe_from=IN_A_ROW,
         )
         with closing(self._index):
-            self._look_ahead(_LOOK_AHEAD if self._loop.is_open and not self._session.dry_run else 0)
             self._loop.work_through(step)
 
-    def _look_ahead(self, count: int) -> None:
-        for record in self._ledger.records(islice(self._upcoming, count)):
-            for version in self._due.uncaptured(record):
-                self._index.look_ahead(_address(version), version.pdf.hash)
+    def _lookups(self, record: GRInfo) -> list[tuple[str, str]]:
+        return [(_address(version), version.pdf.hash) for version in self._due.uncaptured(record)]
 
     def _preserve(self, key: str) -> str:
         """The version that the portal gives now goes first, since only it can still be captured."""
         outcome = "reused"
-        self._look_ahead(1)
+        self._look_ahead.advance()
         for version in sorted(
             self._due.uncaptured(self._ledger.get(key)), key=lambda it: not it.owns_row_capture
         ):
