@@ -69,12 +69,14 @@ def _sample(root: Path, rows: list[Row], label: str, report: Report) -> dict[str
         _slow_down(box)
         settings = box.environment() | {"GR_ROOT": str(root), "GR_PACE": str(_PACE)}
         cost = cost_of([*_BACKFILL, "--time-budget", f"{_SAMPLE_SECONDS}s"], settings, exits=("0", "3"))
-    counters, saves = cost.counters, [request.time for request in box.wayback.requests_to("save")]
+    counters = cost.counters
+    jobs = {it.args["job_id"]: it.time for it in reversed(box.wayback.requests_to("status"))}  # first polls
     times = [request.time for service in box.services for request in service.requests]
     minutes = (max(times) - min(times)) / 60
-    # The wait for the first lookup comes once in a day, so it counts against the day and not the sample.
-    steady = 60 * counters["wayback_captured"] / (max(times) - saves[0])
-    captures = steady * (1 - (saves[0] - min(times)) / 60 / _MINUTES_A_DAY)
+    # A run waits for its first lookups once, so the rest of its day goes as the sample's second half does.
+    late = sorted(it for it in jobs.values() if it > max(times) - 30 * minutes)
+    steady = 60 * (len(late) - 1) / (late[-1] - late[0])
+    captures = (counters["wayback_captured"] + steady * (_MINUTES_A_DAY - minutes)) / _MINUTES_A_DAY
     at_once = box.wayback.concurrency_limit * 60 / _CAPTURE_SECONDS
     shares = f"{captures / at_once:.0%} of what three at once allow, {captures / 6:.0%} of six"
     report(f"`backfill`, {label}: captures", f"{captures:.2f} a minute, {shares}", "90%", cost.mebibytes)

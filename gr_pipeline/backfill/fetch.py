@@ -7,10 +7,10 @@ from gr_pipeline.backfill.batch_reader import BatchReader
 from gr_pipeline.backfill.borrowed_pdfs import BorrowedPdfs
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.errors import Failure, Interrupted, StopStage, UsageError
-from gr_pipeline.domain.record import Place
+from gr_pipeline.domain.record import GRInfo, Place
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.versions import Version, versions_of
-from gr_pipeline.pipeline.capture_index import CaptureIndex
+from gr_pipeline.pipeline.capture_index import CaptureIndex, LookAhead
 from gr_pipeline.pipeline.download import DownloadPdfs
 from gr_pipeline.pipeline.verifier import Verifier
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
@@ -35,12 +35,15 @@ class FillDataset(DownloadPdfs):
         loop.result.start_counting("fetched", "sent", "removed")
         (keys,) = self._queues("download", lambda record: due.download(record) or due.fetch(record))
         self._prepare(keys)
-        missing = (record for record in self._ledger.records(keys) if not record.download.ok)
-        self._fetcher.find_capture = CaptureIndex(self._context, (it.newest_url for it in missing)).find
+        taken = keys[: self._options.limit]
+        missing = (record for record in self._ledger.records(taken) if not record.download.ok)
+        index = CaptureIndex(self._context, (it.newest_url for it in missing))
+        self._fetcher.find_capture = index.find
+        self._look_ahead = LookAhead(index, self._ledger.records(taken), _lookups)
         self._borrowed = self._session.shared(BorrowedPdfs)
         if stop.deadline:
             loop.until = stop.deadline - (stop.deadline - time.monotonic()) * _SHARE_TO_SEND
-        with closing(BatchReader(self._session, loop.result)) as self._reader:
+        with closing(index), closing(BatchReader(self._session, loop.result)) as self._reader:
             while keys and self._may_go_on(keys[:BATCH]):
                 keys = keys[BATCH:]
         loop.result.count("due", len(keys[BATCH:]))
@@ -67,6 +70,7 @@ class FillDataset(DownloadPdfs):
         return all_tried and loop.is_open
 
     def _download(self, key: str) -> str:
+        self._look_ahead.advance()
         with self._borrowed.fetching(key):
             if not self._ledger.get(key).download.ok:
                 return super()._download(key)
@@ -109,3 +113,9 @@ class FillDataset(DownloadPdfs):
 
     def _lacking(self, key: str) -> list[Version]:
         return [version for version in versions_of(self._ledger.get(key)) if "hub" not in version.verified]
+
+
+def _lookups(record: GRInfo) -> list[tuple[str, str]]:
+    """A PDF that the portal has failed to give is likely to be looked for in Wayback."""
+    has_failed = record.download.status in ("attempted", "failed")
+    return [(url, record.download.hash) for url in record.urls if has_failed]

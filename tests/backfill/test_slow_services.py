@@ -14,7 +14,7 @@ from gr_pipeline.pipeline.capture_index import CaptureIndex
 from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.services.pacing import Pacer
 from tests.support.fast_time import empty_runner
-from tests.support.rows import inherited_upload, kinds, row_of
+from tests.support.rows import inherited_failure, inherited_upload, kinds, row_of
 from tests.support.syncing import under
 
 
@@ -32,6 +32,18 @@ def test_later_grs_are_looked_up_while_the_first_are_captured(me):
     wayback.on("save", lambda _: wayback.count("save") == 1 and in_time.append(all_asked.wait(10)))
     assert me.run("weekly", "wayback").counters["wayback_captured"] == 30
     assert (in_time, wayback.count("cdx")) == ([True], 3)
+
+
+def test_grs_that_the_portal_has_lost_are_looked_up_side_by_side(me):
+    inherit(me, 1)
+    me.run("backfill")
+    for month in (1, 2, 3):
+        (gr,) = me.publish(1, newest=date(2020, month, 20), seed=month)
+        me.box.portal.set_file(gr, None)
+        me.put(inherited_failure(gr))
+    meeting, met = threading.Barrier(3, timeout=10), []
+    me.box.wayback.on("cdx", lambda it: "/20200" in it.query["url"] and met.append(meeting.wait()))
+    assert (me.run("backfill").counters["fetch_failed"], sorted(met)) == (3, [0, 1, 2])
 
 
 @pytest.mark.parametrize(("failures", "queries"), [(5, 6), (10, 18)])
