@@ -4,7 +4,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-COMMANDS := init demo daily weekly monthly backfill job-gr-site job-wayback job-archive requeue runs \
+COMMANDS := init demo move-in restore heartbeat \
+	daily weekly monthly backfill job-gr-site job-wayback job-archive requeue runs \
 	status status-readme validate migrate adopt baseline-ledger append-ledger import-pdfs \
 	backfill-lfs-path sync-hf commit-push doctor scan sort plan download audit \
 	changes export search show ui deploy

@@ -21,6 +21,7 @@ HOW_TO_GET_CREDENTIALS = (
     "Set IA_ACCESS_KEY and IA_SECRET_KEY in the environment or in .env; "
     "they are shown at https://archive.org/account/s3.php."
 )
+_SHORTEST_TOKEN = 12  # a shorter part of an address, such as api/push, may be ordinary words
 
 
 def _web_address(text: str) -> str:
@@ -38,6 +39,18 @@ def _credential(secret: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[!-~]+", value):
         raise ValueError("must be one word of ASCII characters; copy it again")
     return SecretStr(value)
+
+
+def _secret_address(secret: SecretStr) -> SecretStr:
+    address = _credential(secret).get_secret_value()
+    try:
+        _web_address(address)
+    except ValueError:  # whose message may quote a part of it
+        raise ValueError("must be an address that starts with https:// or http://, with no login") from None
+    parts = urlsplit(address)
+    for part in (parts.path.strip("/"), parts.query):  # /fail goes between the two
+        register_secret(part if len(part) >= _SHORTEST_TOKEN else "")
+    return SecretStr(address)
 
 
 def _dataset_name(text: str) -> str:
@@ -69,6 +82,9 @@ class Settings(BaseModel):
     ia_secret_key: Credential | None = Field(default=None, alias="IA_SECRET_KEY")
     hf_token: Credential | None = Field(default=None, alias="HF_TOKEN")
     hf_repo: Annotated[str, AfterValidator(_dataset_name)] | None = Field(default=None, alias="GR_HF_REPO")
+    heartbeat_url: Annotated[SecretStr, AfterValidator(_secret_address)] | None = Field(
+        default=None, alias="GR_HEARTBEAT_URL"
+    )
     prefect_api_key: Credential | None = Field(default=None, alias="PREFECT_API_KEY")  # only to hide it
     pace: float = Field(default=1, ge=0, alias="GR_PACE")
     front_list_only: bool = Field(default=False, alias="GR_FRONT_LIST_ONLY")

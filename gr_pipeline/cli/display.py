@@ -69,7 +69,8 @@ def show(result: Result, *, as_json: bool) -> None:
         sys.stdout.flush()
         _list("warning", result.warnings)
         _list("error", result.errors)
-    if not as_json and (result.status != "ok" or result.run_id or result.dry_run):
+    all_zero = result.counters and not any(result.counters.values())  # else nothing might be printed
+    if not as_json and (result.status != "ok" or result.run_id or result.dry_run or all_zero):
         print(
             f"{result.command}: {result.status}{' (dry run: nothing was written)' if result.dry_run else ''}"
         )
@@ -79,9 +80,10 @@ def _show_outcome(result: Result) -> None:
     for name, rows in result.tables.items():
         if rows:
             _show_table(name, rows)
-    if result.counters and result.command != "status":  # its tables hold the same figures
-        width = max(map(len, result.counters))
-        for name, amount in result.counters.items():
+    counters = {name: amount for name, amount in result.counters.items() if amount}
+    if counters and result.command != "status":  # its tables hold the same figures
+        width = max(map(len, counters))
+        for name, amount in counters.items():
             print(f"{name:<{width}} {amount:>9,}")
     for note in result.notes:
         print(printable(note))

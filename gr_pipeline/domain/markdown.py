@@ -35,9 +35,9 @@ def table(rows: Table) -> str:
 
 
 def summary(result: Result) -> str:
-    """A result's counters, its tables and its first few errors."""
+    """A result's counters that are not zero, its tables and its first few errors."""
     parts = [f"## {escaped(result.command)}: {result.status}", *map(escaped, result.notes)]
-    if counters := [{"counter": name, "value": value} for name, value in result.counters.items()]:
+    if counters := [{"counter": name, "value": value} for name, value in result.counters.items() if value]:
         parts.append(table(counters))
     for title, entries in (("Errors", result.errors), ("Warnings", result.warnings)):
         if entries:

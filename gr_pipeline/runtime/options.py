@@ -22,6 +22,8 @@ class RunOptions:
     if_due: bool = False
     max_bytes: str | None = None  # to download in one run
     keep: bool = False  # the PDFs that backfill fetches
+    publish: bool = False  # export, commit and sync after the stages
+    codes: tuple[str, ...] = ()  # only these GRs, in the stages after the crawl
 
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 0:
@@ -32,4 +34,4 @@ class RunOptions:
 
     @cached_property
     def selection(self) -> Selection:
-        return Selection(self.departments)
+        return Selection(self.departments, codes=self.codes)

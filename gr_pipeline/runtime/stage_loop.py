@@ -115,8 +115,8 @@ class StageLoop:
         status = Lifecycle.ERROR if self.stopped else Lifecycle.CANCELLED if cut else Lifecycle.COMPLETED
         self.progress.end(status, self._session.now(), self.progress.error)
         self._session.save()
-        counted = ", ".join(f"{amount:,} {name}" for name, amount in result.counters.items())
-        log.info("%s: %s", result.command, counted)
+        counted = ", ".join(f"{amount:,} {name}" for name, amount in result.counters.items() if amount)
+        log.info("%s: %s", result.command, counted or "nothing was due")
         return result
 
     def _drive(self, step: Step[T], waiting: deque[T]) -> None:

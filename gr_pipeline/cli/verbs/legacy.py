@@ -22,6 +22,29 @@ def validate(
     return Validate(common.context()).run(repair=repair, dry_run=dry_run)
 
 
+@app.command(group=MOVE, sort_key=-1)
+def move_in(
+    *,
+    sources: Annotated[
+        tuple[Path, ...],
+        Parameter(name="--source", help="A grinfo ledger, or a mahgetGR or mahgetAllGR checkout. Repeatable."),
+    ],
+    uploads_stopped: Annotated[bool, Parameter(help="Confirm that mahgetGR no longer uploads.")] = False,
+    time_budget: TimeBudget = "5h",
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Take over the existing archive, step by step. Run it again to go on."""
+    from gr_pipeline.cli.dashboard import watching
+    from gr_pipeline.commands.move_in import MoveIn
+
+    context = common.context()
+    with watching(context.tracker):
+        return MoveIn(context).run(
+            sources, uploads_stopped=uploads_stopped, time_budget=time_budget, dry_run=dry_run
+        )
+
+
 @app.command(group=MOVE, sort_key=0)
 def baseline_ledger(
     *,

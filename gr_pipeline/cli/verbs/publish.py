@@ -49,3 +49,24 @@ def doctor(*, common: Common = COMMON) -> Result:
     from gr_pipeline.commands.doctor import Doctor
 
     return Doctor(common.context()).run()
+
+
+@app.command(group=PUBLISH, sort_key=3)
+def restore(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
+    """Rebuild the ledger, change log and facts in this folder, or --root, from the dataset."""
+    from gr_pipeline.commands.restore import Restore
+
+    return Restore(common.context()).run(dry_run=dry_run)
+
+
+@app.command(group=PUBLISH, sort_key=4)
+def heartbeat(
+    *,
+    failed: Annotated[bool, Parameter(help="Report a bad run.")] = False,
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Tell the monitor at GR_HEARTBEAT_URL how a daily run ended. `daily` does so itself."""
+    from gr_pipeline.commands.heartbeat import Heartbeat
+
+    return Heartbeat(common.context()).run(failed=failed, dry_run=dry_run)

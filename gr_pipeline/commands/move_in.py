@@ -1,0 +1,203 @@
+"""Taking over the archive of mahgetGR and mahgetAllGR, in seven steps that can be resumed."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from gr_pipeline.commands.adopt import Adopt
+from gr_pipeline.commands.append_ledger import AppendLedger
+from gr_pipeline.commands.baseline_ledger import BaselineLedger
+from gr_pipeline.commands.validate import Validate
+from gr_pipeline.commands.workflow import Workflow
+from gr_pipeline.domain.due import Job
+from gr_pipeline.domain.errors import Failure, GRError, Interrupted, UsageError
+from gr_pipeline.domain.lifecycle import CrawlState
+from gr_pipeline.domain.quantities import parse_duration
+from gr_pipeline.domain.result import Result
+from gr_pipeline.legacy.files import find_files
+from gr_pipeline.legacy.ledger_copy import copy_ledger, year_files
+from gr_pipeline.legacy.trial import choose_for_trial, records_of, trial_links
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
+from gr_pipeline.storage.documents import read_document, write_document
+
+log = logging.getLogger(__name__)
+
+_AGAIN = "run the same command again, which goes on from here."
+_STOP_UPLOADS = (
+    "disable mahgetGR's scheduled workflows, wait for a running one to end, and pull its last commit. "
+    "Then run this command again with --uploads-stopped."
+)
+_AWAIT_A_GR = (
+    "no GR lacks an item, so there is nothing to try. When the portal has a new GR, record it with "
+    "`gr-pipeline daily --limit 0`, and run this command again."
+)
+_LOOK = (
+    "open the trial's links. Each item should have one PDF and the right title, department and date; "
+    "Wayback can take a day to show a capture. Then commit and push, and turn the schedules on as "
+    "docs/moving-in.md says."
+)
+
+
+class MoveState(BaseModel):
+    """How far the move has come, in `move-in.json`. It is public, so it names no folder."""
+
+    format: Literal[1] = 1
+    builds_ledger: bool = False  # so that a build which was cut is not taken for a whole ledger
+    done: dict[str, date] = {}  # by step
+    trial: list[str] = []
+
+
+@dataclass(frozen=True)
+class MoveIn:
+    """Does the steps of a move that are not done yet, and says what comes next."""
+
+    context: Context
+
+    def run(
+        self,
+        sources: Sequence[Path | str],
+        *,
+        uploads_stopped: bool = False,
+        time_budget: str = "5h",
+        dry_run: bool = False,
+    ) -> Result:
+        """Each source is a folder with a `grinfo` ledger, or a checkout of mahgetGR or mahgetAllGR."""
+        move = _Move(self.context, [Path(it).expanduser() for it in sources], uploads_stopped, time_budget)
+        move.result.dry_run = dry_run
+        try:
+            with self.context.stop.during_run():
+                if not dry_run:
+                    move.go_on()
+        except (GRError, Failure, Interrupted) as error:
+            move.result.ended_by(error)
+        return move.report()
+
+
+class _Move:
+    """Each step returns whether it is done. One that is not ends the run."""
+
+    def __init__(self, context: Context, sources: list[Path], uploads_stopped: bool, budget: str) -> None:
+        self.result, self._context, self._workspace = Result(command="move-in"), context, context.workspace
+        self._deadline = time.monotonic() + parse_duration(budget)
+        self._ledger_files = [path for source in sources for path in year_files(source)]
+        self._checkouts = [source for source in sources if not year_files(source)]
+        if self._checkouts or not sources:
+            find_files(self._checkouts)  # a mistyped source is refused now, not hours later
+        self._path = self._workspace.documents / "move-in.json"
+        self._state, self._advice = read_document(self._path, MoveState), _AGAIN
+        self._uploads_stopped = uploads_stopped
+        self._steps: dict[str, tuple[str, Callable[[], bool]]] = {
+            "ledger": ("Bring the ledger, and check it", self._bring_ledger),
+            "stop": ("Stop mahgetGR's uploads", self._wait_for_stop),
+            "append": ("Add what mahgetGR has found since", self._append),
+            "crawl": ("Crawl the whole portal once", self._crawl),
+            "adopt": ("Ask the services what they hold", self._adopt),
+            "trial": ("Preserve a few GRs for real", self._try),
+            "look": ("Look at those items", lambda: False),
+        }
+
+    def go_on(self) -> None:
+        for number, (name, (title, step)) in enumerate(self._steps.items(), start=1):
+            if name not in self._state.done:
+                self._context.stop.check_signal()
+                log.info("Step %d of %d: %s", number, len(self._steps), title)
+                if not step():
+                    return
+                self._state.done[name] = self._context.today()
+                self._save()
+
+    def report(self) -> Result:
+        result, done = self.result, self._state.done
+        upcoming = next(name for name in self._steps if name not in done)
+        result.tables["steps"] = [
+            {"step": number, "name": name, "does": title}
+            | {"status": "done" if name in done else "next" if name == upcoming else "later"}
+            for number, (name, (title, _)) in enumerate(self._steps.items(), start=1)
+        ]
+        if self._state.trial:
+            result.tables["trial"] = trial_links(self._context, self._state.trial)
+        advice = {"stop": _STOP_UPLOADS, "look": _LOOK}.get(upcoming, self._advice)
+        mend = "mend the errors, and " if result.errors and advice is _AGAIN else ""
+        result.note(f"Next, step {list(self._steps).index(upcoming) + 1}: {mend}{advice}")
+        return result
+
+    def _bring_ledger(self) -> bool:
+        if self._ledger_files:
+            with self._workspace.lock.held_by("`move-in`"):
+                copy_ledger(self._ledger_files, self._workspace)
+        elif self._state.builds_ledger or not year_files(self._workspace.ledger):
+            self._state.builds_ledger = True
+            self._save()
+            if not self._take("ledger", BaselineLedger(self._context).run(self._checkouts)):
+                return False
+        return self._take("validate", Validate(self._context).run(inherited_quirks=False))
+
+    def _wait_for_stop(self) -> bool:
+        return self._uploads_stopped
+
+    def _append(self) -> bool:
+        if not self._checkouts:
+            self.result.warn("No --source is a checkout of mahgetGR, so the crawl must find its later GRs.")
+        return all(self._take("append", AppendLedger(self._context).run(it)) for it in self._checkouts)
+
+    def _crawl(self) -> bool:
+        if self._context.settings.front_list_only:
+            self.result.warn("The whole crawl is left out, since GR_FRONT_LIST_ONLY is set.")
+            return True
+        if not self._has_crawled():
+            crawl = Workflow(self._context, "monthly").run(RunOptions(time_budget=self._time_left()))
+            self._take("monthly", crawl)
+        return self._has_crawled()
+
+    def _has_crawled(self) -> bool:
+        completed = read_document(self._workspace.crawl_state, CrawlState).monthly_completed_on
+        return completed is not None and completed >= self._state.done["stop"]
+
+    def _adopt(self) -> bool:
+        is_ok = self._take("adopt", Adopt(self._context).run(time_budget=self._time_left()))
+        return is_ok and time.monotonic() < self._deadline
+
+    def _try(self) -> bool:
+        if not self._context.has("items"):
+            raise UsageError(f"The trial needs archive.org keys. {HOW_TO_GET_CREDENTIALS}")
+        codes = self._state.trial = choose_for_trial(self._context, self._state.trial)
+        self._save()
+        if not codes:
+            self._advice = _AWAIT_A_GR
+            return False
+        if not self._run_job("gr-site", codes):
+            return False
+        # One whose PDF is gone would get an item without a document, which shows nothing.
+        codes = [record.unique_code for record in records_of(self._context, codes) if record.download.ok]
+        if codes and not (self._run_job("wayback", codes) and self._run_job("archive", codes)):
+            return False
+        records = list(records_of(self._context, codes))
+        if any(record.item_has_document for record in records) and any(it.wayback.ok for it in records):
+            return True
+        message = "The trial has not made both an item and a capture. See `gr-pipeline runs`, and run again."
+        self.result.problem("", "trial_failed", message, makes="partial")
+        return False
+
+    def _run_job(self, job: Job, codes: list[str]) -> bool:
+        options = RunOptions(codes=tuple(codes), limit=len(codes), time_budget=self._time_left())
+        return self._take("trial", Workflow(self._context, "weekly", job).run(options))
+
+    def _take(self, name: str, part: Result) -> bool:
+        """Add a command's result, but not its advice, which is for those who run it by itself."""
+        self.result.absorb(part.model_copy(update={"command": name, "notes": [], "tables": {}}))
+        return part.status == "ok"
+
+    def _time_left(self) -> str:
+        return f"{int(max(0, self._deadline - time.monotonic())) + 1}s"
+
+    def _save(self) -> None:
+        with self._workspace.lock.held_by("`move-in`"):
+            write_document(self._path, self._state)

@@ -1,0 +1,114 @@
+"""Rebuilding an archive's ledger, change log and facts from the Hugging Face dataset alone."""
+
+import re
+import shutil
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from gr_pipeline.commands.init import Init
+from gr_pipeline.commands.validate import Validate
+from gr_pipeline.domain.errors import Failure, GRError, Interrupted, UsageError, WorkspaceError
+from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.transfer import HubFile
+from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.publishing.local import OutgoingFile
+from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.atomic import atomic_file
+from gr_pipeline.storage.workspace import LEDGER_FOLDER, Workspace
+
+_YEAR_FILE = r"([0-9]{4}|unknown)\.jsonl"
+
+
+@dataclass(frozen=True)
+class Restore:
+    """Copies the dataset's ledger, change log and facts into a folder that has no other data."""
+
+    context: Context
+
+    def run(self, *, dry_run: bool = False) -> Result:
+        """Every file is read at one commit, and checked against its hash before any is put in place."""
+        context, settings = self.context, self.context.settings
+        if not context.has("dataset"):
+            raise UsageError("GR_HF_REPO is not set. Set it to the dataset to restore from, as owner/name.")
+        workspace = Workspace((settings.root or Path.cwd()).expanduser().resolve())
+        result = Result(command="restore", dry_run=dry_run)
+        result.start_counting(*_folders(workspace), "unchanged")
+        try:
+            with context.stop.during_run():
+                self._restore(workspace, DatasetEditor(context, result), result)
+        except Failure as failure:
+            is_hidden = failure.code == "bad_token" and not settings.hf_token
+            unseen = f"{settings.hf_repo} is private or does not exist. Set HF_TOKEN, or correct GR_HF_REPO"
+            message = f"{unseen if is_hidden else failure}. Nothing was restored; run again."
+            result.problem("", failure.code, message, makes="failed")
+        except (GRError, Interrupted) as error:
+            result.ended_by(error)
+        return result
+
+    def _restore(self, workspace: Workspace, dataset: DatasetEditor, result: Result) -> None:
+        held = {name: _held_in(dataset, workspace.relative(at)) for name, at in _folders(workspace).items()}
+        if not held["ledger_files"]:
+            raise Failure(
+                "no_ledger", f"The dataset has no ledger under {LEDGER_FOLDER}/. Check GR_HF_REPO and its history"
+            )
+        files = {path: file for folder in held.values() for path, file in folder.items()}
+        missing = _missing_from(workspace, files)
+        if not result.dry_run:
+            _fetch(workspace, dataset, files)
+        for name, folder in held.items():
+            result.count(name, len(folder.keys() & missing))
+        result.count("unchanged", len(files) - len(missing))
+        result.tables["source"] = [{"dataset": self.context.settings.hf_repo, "commit": dataset.head}]
+        if not result.dry_run:
+            self._finish(workspace, result)
+
+    def _finish(self, workspace: Workspace, result: Result) -> None:
+        self.context.workspace = workspace
+        validation = Validate(self.context).run(inherited_quirks=False)
+        result.count("records", validation.counters["records"])
+        result.errors += validation.errors
+        result.worsen(validation.status)
+        if validation.status == "ok":
+            Init(self.context).run()
+            result.note(
+                f"{workspace.root} is restored. The crawl state is not in the dataset, so run "
+                "`gr-pipeline monthly` once. `plan` and `download` bring the PDFs, if you want them here."
+            )
+
+
+def _folders(workspace: Workspace) -> dict[str, Path]:
+    return {
+        "ledger_files": workspace.ledger,
+        "change_log_files": workspace.changes,
+        "facts_files": workspace.facts,
+    }
+
+
+def _held_in(dataset: DatasetEditor, folder: str) -> dict[str, HubFile]:
+    """Only names that we would write ourselves, so that no reply chooses a place on this disk."""
+    entries = dataset.hub.folder(folder, dataset.head).items()
+    wanted = re.compile(f"{re.escape(folder)}/{_YEAR_FILE}")
+    return {path: file for path, file in entries if file and file.size and wanted.fullmatch(path)}
+
+
+def _missing_from(workspace: Workspace, files: dict[str, HubFile]) -> set[str]:
+    """The dataset's files that are not here. Raises if the workspace has data that the dataset does not."""
+    found = (path for folder in _folders(workspace).values() for path in folder.glob("*.jsonl"))
+    here = {workspace.relative(path): path for path in found if path.stat().st_size}
+    for name, path in sorted(here.items()):
+        if not OutgoingFile(name, path).is_same_as(files.get(name)):
+            raise WorkspaceError(
+                f"{path} has other data than the dataset, and restore overwrites none. "
+                "Restore into an empty folder with --root, and compare the two."
+            )
+    return files.keys() - here.keys()
+
+
+def _fetch(workspace: Workspace, dataset: DatasetEditor, files: dict[str, HubFile]) -> None:
+    with workspace.lock.held_by("`restore`"), ExitStack() as stack:
+        missing = sorted(_missing_from(workspace, files))  # again, now that no run can write
+        copies = {path: stack.enter_context(dataset.copy_of(path, files[path])) for path in missing}
+        for path, copy in copies.items():
+            with copy.open("rb") as source, atomic_file(workspace.root / path) as target:
+                shutil.copyfileobj(source, target)

@@ -1,0 +1,34 @@
+"""Bringing an inherited `grinfo` ledger into the workspace, byte for byte."""
+
+import filecmp
+import shutil
+from pathlib import Path
+
+from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.storage.atomic import atomic_file
+from gr_pipeline.storage.workspace import LEDGER_FOLDER, Workspace
+
+_YEAR_FILES = ("[0-9][0-9][0-9][0-9].jsonl", "unknown.jsonl")
+
+
+def year_files(source: Path) -> list[Path]:
+    """The files of the ledger in a folder, or in its `grinfo/` or `import/grinfo/`. Empty if it has none."""
+    for folder in (source / LEDGER_FOLDER, source / "grinfo", source):
+        if files := sorted(path for pattern in _YEAR_FILES for path in folder.glob(pattern)):
+            return files
+    return []
+
+
+def copy_ledger(files: list[Path], workspace: Workspace) -> None:
+    """It can be repeated, and overwrites nothing. The caller holds the lock."""
+    by_name = {path.name: path for path in files}
+    for path in (*files, *year_files(workspace.ledger)):
+        if path.name not in by_name or not filecmp.cmp(path, by_name[path.name], shallow=False):
+            raise WorkspaceError(
+                f"{path} belongs to another ledger than {files[-1].parent}, and none is overwritten. "
+                "Name one ledger with --source, or none to go on with the workspace's."
+            )
+    for name, path in by_name.items():
+        if not (workspace.ledger / name).exists():
+            with path.open("rb") as source, atomic_file(workspace.ledger / name) as target:
+                shutil.copyfileobj(source, target)
