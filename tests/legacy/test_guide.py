@@ -18,17 +18,19 @@ def test_the_guides_commands_in_order_preserve_every_gr_and_upload_nothing_twice
     me.box.wayback.add_capture(PORTAL + old.path)
     checkout(me, "mahgetAllGR", merged_fetch=[listed(old)], archive=[uploaded(old)])
     checkout(me, "mahgetGR", merged_fetch=[listed(old)])
-    commands = re.findall(r"^ +gr-pipeline (.+)", GUIDE, re.MULTILINE)
-    assert len(commands) == 7
+    commands = re.findall(r"^gr-pipeline (.+)", GUIDE, re.MULTILINE)
+    assert len(commands) == 2
     for command in commands:
-        if command.startswith("append-ledger"):
+        if command.endswith("--uploads-stopped"):
             checkout(me, "mahgetGR", merged_fetch=[listed(old), listed(late), listed(new)])
         typed = me.shell(*command.split())
         assert typed.code == 0, typed.err
-    assert me.box.archive.uploads == [(PREFIX + new.code, f"{new.code}.pdf")]
+    made = [PREFIX + new.code, PREFIX + never_seen.code]
+    assert [item for item, _ in me.box.archive.uploads] == made
+    assert all(item in typed.out for item in made)
 
     me.weekly()
-    assert [item for item, _ in me.box.archive.uploads] == [PREFIX + new.code, PREFIX + never_seen.code]
+    assert [item for item, _ in me.box.archive.uploads] == made
     assert [row.state for row in me.records.values()] == [State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL] * 4
     assert len(me.box.wayback.captures_of(PORTAL + old.path)) == 1
 
