@@ -16,6 +16,7 @@ def backfill(
     max_bytes: str | None = None,
     keep: bool = False,
     include_inherited: bool = False,
+    publish: bool = False,
 ) -> State[Any]:
     """Bring every GR to three verified copies. Each task waits on another service, so they run at once."""
     with flow_session(
@@ -26,6 +27,7 @@ def backfill(
         max_bytes=max_bytes,
         keep=keep,
         include_inherited=include_inherited,
+        publish=publish,
     ) as session:
         session.side_by_side(fetch, wayback, complete_items, verify)
     return state_of(session.result)

@@ -10,11 +10,15 @@ from tasks.stages import archive, crawl, download, wayback
 
 @flow(name="daily", flow_run_name=run_id, persist_result=False)
 def daily(
-    departments: str = "", limit: int | None = None, time_budget: str = "5h", catch_up: bool = True
+    departments: str = "",
+    limit: int | None = None,
+    time_budget: str = "5h",
+    catch_up: bool = True,
+    publish: bool = False,
 ) -> State[Any]:
     """Find new GRs, download them, and preserve them on Wayback and archive.org."""
     with flow_session(
-        "daily", departments, limit=limit, time_budget=time_budget, catch_up=catch_up
+        "daily", departments, limit=limit, time_budget=time_budget, catch_up=catch_up, publish=publish
     ) as session:
         crawl(session)
         download(session)

@@ -20,11 +20,12 @@ def job(
     include_inherited: bool = False,
     restart: bool = False,
     if_due: bool = False,
+    publish: bool = False,
 ) -> State[Any]:
     """One service's part of a workflow."""
     with flow_session(
         mode, departments, job=name, limit=limit, time_budget=time_budget, catch_up=catch_up,
-        include_inherited=include_inherited, restart=restart, if_due=if_due,
+        include_inherited=include_inherited, restart=restart, if_due=if_due, publish=publish,
     ) as session:  # fmt: skip
         if mode == "monthly":
             if name == "gr-site":

@@ -15,10 +15,17 @@ def monthly(
     time_budget: str = "5h",
     restart: bool = False,
     if_due: bool = False,
+    publish: bool = False,
 ) -> State[Any]:
     """Crawl every page of every department, resuming an unfinished crawl."""
     with flow_session(
-        "monthly", departments, limit=limit, time_budget=time_budget, restart=restart, if_due=if_due
+        "monthly",
+        departments,
+        limit=limit,
+        time_budget=time_budget,
+        restart=restart,
+        if_due=if_due,
+        publish=publish,
     ) as session:
         crawl_everything(session)
     return state_of(session.result)

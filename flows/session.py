@@ -19,6 +19,7 @@ from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.storage.run_files import RUN_ID, new_run_id
+from tasks.publishing import PUBLISH_TASKS
 from tasks.reporting import forwarding_logs, publish, state_of
 
 __all__ = ["flow_session", "run_id", "state_of"]
@@ -40,6 +41,7 @@ def flow_session(
 ) -> Iterator[Session]:
     """Open the workspace for a flow's tasks. `options` are those of `RunOptions`.
 
+    With `publish=True`, the tasks export, commit and sync follow the block, however its stages ended.
     An exception leaves as a `FailedRun` with its message alone, since Prefect stores what it is given.
     """
     if not flow_run.id:
@@ -57,7 +59,7 @@ def flow_session(
                 until_published.enter_context(context.stop.during_run())
                 named = flow_run.name if RUN_ID.fullmatch(flow_run.name or "") else None
                 chosen = RunOptions(split_departments(departments), **options)
-                with Workflow(context, mode, job).session(chosen, named) as session:
+                with Workflow(context, mode, job).session(chosen, named, PUBLISH_TASKS) as session:
                     request.session = session
                     yield session
                 outcome = result = session.result

@@ -10,11 +10,20 @@ from tasks.stages import archive, download, wayback
 
 @flow(name="weekly", flow_run_name=run_id, persist_result=False)
 def weekly(
-    departments: str = "", limit: int | None = None, time_budget: str = "5h", include_inherited: bool = False
+    departments: str = "",
+    limit: int | None = None,
+    time_budget: str = "5h",
+    include_inherited: bool = False,
+    publish: bool = False,
 ) -> State[Any]:
     """Retry everything that is unfinished."""
     with flow_session(
-        "weekly", departments, limit=limit, time_budget=time_budget, include_inherited=include_inherited
+        "weekly",
+        departments,
+        limit=limit,
+        time_budget=time_budget,
+        include_inherited=include_inherited,
+        publish=publish,
     ) as session:
         download(session)
         wayback(session)

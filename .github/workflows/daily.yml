@@ -14,7 +14,7 @@ on:
 permissions: {}
 
 concurrency:
-  group: ledger # daily, weekly and monthly take turns
+  group: ledger # the workflows that write take turns
   queue: max
 
 jobs:
@@ -42,6 +42,8 @@ jobs:
     timeout-minutes: 15
     permissions:
       contents: read
+    env:
+      PYTHON: "3.11"
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -49,7 +51,14 @@ jobs:
           persist-credentials: false
       - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
       - name: Fail if the archive has gone quiet
+        id: status
         env:
-          PYTHON: "3.11"
+          GR_HF_REPO: ${{ vars.GR_HF_REPO }}
           GR_FRONT_LIST_ONLY: ${{ vars.GR_FRONT_LIST_ONLY }}
         run: exec make status ARGS=--check
+      - name: Tell the monitor how all the jobs ended
+        if: ${{ !cancelled() }}
+        env:
+          GR_HEARTBEAT_URL: ${{ secrets.GR_HEARTBEAT_URL }}
+          FAILED: ${{ (needs.daily.result != 'success' || steps.status.outcome != 'success') && '--failed' || '' }}
+        run: exec make heartbeat ARGS="$FAILED"

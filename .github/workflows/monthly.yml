@@ -14,7 +14,7 @@ on:
 permissions: {}
 
 concurrency:
-  group: ledger # daily, weekly and monthly take turns
+  group: ledger # the workflows that write take turns
   queue: max
 
 jobs:

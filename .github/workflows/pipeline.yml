@@ -1,11 +1,11 @@
-# The jobs of daily, weekly and monthly. The first job defines the steps that the others repeat.
+# Every job that writes to the archive. The first defines the steps that the others repeat.
 name: pipeline
 
 on:
   workflow_call:
     inputs:
       mode:
-        description: daily, weekly or monthly
+        description: daily, weekly, monthly, backfill, audit, adopt or requeue
         type: string
         required: true
       time-budget:
@@ -16,6 +16,26 @@ on:
         description: Do nothing if this month's crawl is complete
         type: boolean
         default: false
+      restart:
+        description: Begin the monthly crawl again
+        type: boolean
+        default: false
+      code:
+        description: For audit and requeue
+        type: string
+        default: ""
+      department:
+        description: For audit and requeue
+        type: string
+        default: ""
+      state:
+        description: For requeue
+        type: string
+        default: ""
+      error:
+        description: For requeue
+        type: string
+        default: ""
     secrets:
       HF_TOKEN:
         required: false
@@ -35,6 +55,8 @@ env:
   MODE: ${{ inputs.mode }}
   TIME_BUDGET: ${{ inputs.time-budget }}
   IF_DUE: ${{ inputs.if-due && '--if-due' || '' }}
+  RESTART: ${{ inputs.restart && '--restart' || '' }}
+  GR_PORTAL_URL: ${{ vars.GR_PORTAL_URL }}
   GR_HF_REPO: ${{ vars.GR_HF_REPO }}
   GR_FRONT_LIST_ONLY: ${{ vars.GR_FRONT_LIST_ONLY }}
   GR_MAX_DOWNLOAD_MB: ${{ vars.GR_MAX_DOWNLOAD_MB || '8000' }} # a runner has 14 GB of disk
@@ -42,6 +64,7 @@ env:
 jobs:
   gr-site:
     name: gr-site
+    if: inputs.mode == 'daily' || inputs.mode == 'weekly' || inputs.mode == 'monthly'
     runs-on: ubuntu-latest
     timeout-minutes: 360
     permissions:
@@ -65,7 +88,7 @@ jobs:
           IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
           PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
           PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}
-        run: exec make job-gr-site ARGS="--mode $MODE --time-budget $TIME_BUDGET $IF_DUE"
+        run: exec make job-gr-site ARGS="--mode $MODE --time-budget $TIME_BUDGET $IF_DUE $RESTART"
       - name: Export
         if: ${{ !cancelled() && inputs.mode == 'monthly' }}
         run: exec make export
@@ -111,7 +134,7 @@ jobs:
   wayback:
     name: wayback
     needs: gr-site
-    if: ${{ !cancelled() && inputs.mode != 'monthly' }}
+    if: ${{ !cancelled() && (inputs.mode == 'daily' || inputs.mode == 'weekly') }}
     runs-on: ubuntu-latest
     timeout-minutes: 360
     permissions:
@@ -133,7 +156,7 @@ jobs:
   archive:
     name: archive
     needs: wayback
-    if: ${{ !cancelled() && inputs.mode != 'monthly' }}
+    if: ${{ !cancelled() && (inputs.mode == 'daily' || inputs.mode == 'weekly') }}
     runs-on: ubuntu-latest
     timeout-minutes: 360
     permissions:
@@ -154,3 +177,86 @@ jobs:
       - *sync-without-ledger
       - *keep-unsynced
       - *keep-history
+
+  audit:
+    name: audit
+    needs: archive
+    if: ${{ !cancelled() && (inputs.mode == 'weekly' || inputs.mode == 'audit') }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    permissions:
+      contents: write # to push the ledger
+    steps:
+      - *checkout
+      - *uv
+      - *install
+      # Typed text goes straight to the program, because make would expand it.
+      - name: Verify the copies, and queue what is missing
+        timeout-minutes: 320
+        env:
+          CODE: ${{ inputs.code }}
+          DEPARTMENT: ${{ inputs.department }}
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+          IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
+          IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
+        run: >-
+          exec "${VENV:-.venv}/bin/gr-pipeline" audit --remote --repair --time-budget "$TIME_BUDGET"
+          ${CODE:+"--code=$CODE"} ${DEPARTMENT:+"--department=$DEPARTMENT"}
+      - *commit
+      - *sync
+      - *sync-without-ledger
+      - *keep-unsynced
+
+  backfill:
+    name: backfill
+    if: inputs.mode == 'backfill'
+    env:
+      GR_MAX_DOWNLOAD_MB: "" # no cap: it removes each batch once the dataset holds it
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    permissions:
+      contents: write # to push the ledger
+    steps:
+      - *checkout
+      - *uv
+      - *install
+      - name: Fetch, capture, link and verify
+        timeout-minutes: 320
+        env: *keys
+        run: exec make backfill ARGS="--time-budget $TIME_BUDGET"
+      - *commit
+      - *sync
+      - *sync-without-ledger
+      - *keep-unsynced
+      - *keep-history
+
+  mend:
+    name: mend
+    if: inputs.mode == 'adopt' || inputs.mode == 'requeue'
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    permissions:
+      contents: write # to push the ledger
+    steps:
+      - *checkout
+      - *uv
+      - *install
+      - name: Record the captures and items that exist
+        if: inputs.mode == 'adopt'
+        timeout-minutes: 320
+        run: exec make adopt ARGS="--time-budget $TIME_BUDGET"
+      - name: Give records their attempts back
+        if: inputs.mode == 'requeue'
+        timeout-minutes: 320
+        env:
+          CODE: ${{ inputs.code }}
+          DEPARTMENT: ${{ inputs.department }}
+          STATE: ${{ inputs.state }}
+          ERROR: ${{ inputs.error }}
+        run: >-
+          exec "${VENV:-.venv}/bin/gr-pipeline" requeue ${CODE:+"--code=$CODE"}
+          ${DEPARTMENT:+"--department=$DEPARTMENT"} ${STATE:+"--state=$STATE"} ${ERROR:+"--error=$ERROR"}
+      - *commit
+      - *sync
+      - *sync-without-ledger
+      - *keep-unsynced

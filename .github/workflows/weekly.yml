@@ -14,7 +14,7 @@ on:
 permissions: {}
 
 concurrency:
-  group: ledger # daily, weekly and monthly take turns
+  group: ledger # the workflows that write take turns
   queue: max
 
 jobs:
@@ -33,24 +33,3 @@ jobs:
       IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
       PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
       PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}
-
-  audit:
-    name: audit
-    needs: weekly
-    if: ${{ !cancelled() && needs.weekly.result != 'skipped' }}
-    runs-on: ubuntu-latest
-    timeout-minutes: 360
-    permissions:
-      contents: read
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          ref: main
-          persist-credentials: false
-      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
-      - name: Compare a slice of the ledger with the services
-        env:
-          PYTHON: "3.11"
-          GR_HF_REPO: ${{ vars.GR_HF_REPO }}
-          HF_TOKEN: ${{ secrets.HF_TOKEN }}
-        run: exec make audit ARGS="--remote --slice auto"

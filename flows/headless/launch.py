@@ -145,7 +145,8 @@ def _headless(request: Launch) -> None:
 def _with_warnings(result: Result, request: Launch) -> Result:
     for warning in list(request.warnings):
         result.warn(warning)
-    if request.warnings and result.run_id:  # so that `runs` shows them too
+    # So that `runs` shows them too. A result that is in the dataset may not change: no sync replaces it.
+    if request.warnings and result.run_id and not request.options.publish:
         with suppress(GRError):
             RunFiles(request.workspace.runs / request.workflow.mode / result.run_id).write_result(result)
     return result

@@ -50,7 +50,8 @@ class Restore:
         held = {name: _held_in(dataset, workspace.relative(at)) for name, at in _folders(workspace).items()}
         if not held["ledger_files"]:
             raise Failure(
-                "no_ledger", f"The dataset has no ledger under {LEDGER_FOLDER}/. Check GR_HF_REPO and its history"
+                "no_ledger",
+                f"The dataset has no ledger under {LEDGER_FOLDER}/. Check GR_HF_REPO and its history",
             )
         files = {path: file for folder in held.values() for path, file in folder.items()}
         missing = _missing_from(workspace, files)

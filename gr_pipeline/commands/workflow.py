@@ -1,12 +1,14 @@
 """Daily, weekly, monthly and backfill, whole or as one job, without Prefect."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from gr_pipeline.backfill.fetch import FillDataset
 from gr_pipeline.backfill.link import CompleteItems
 from gr_pipeline.backfill.verify import VerifyCopies
+from gr_pipeline.commands.heartbeat import Heartbeat
+from gr_pipeline.commands.publish import PUBLISH_STEPS, PublishStep
 from gr_pipeline.domain.due import Job, Mode
 from gr_pipeline.domain.errors import GRError, Interrupted, UsageError, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState, Lifecycle, RunProgress
@@ -65,10 +67,31 @@ class Workflow:
         return session.result
 
     @contextmanager
-    def session(self, options: RunOptions, run_id: str | None = None) -> Iterator[Session]:
+    def session(
+        self,
+        options: RunOptions,
+        run_id: str | None = None,
+        publishing: Sequence[PublishStep] = PUBLISH_STEPS,
+    ) -> Iterator[Session]:
+        """A whole run. The block runs the stages, under the lock; publishing and the heartbeat follow."""
+        outcome = Result(command=self.name, status="failed", dry_run=options.dry_run)  # if it raises
+        with self.context.stop.during_run():  # so that a signal during the stages holds for the rest
+            try:
+                with self._locked(options, run_id) as session:
+                    yield session
+                if session.options.publish and not self.context.stop.cancelled:
+                    for step in publishing:
+                        step(session)
+                outcome = session.result
+            finally:
+                if self.name == "daily":
+                    Heartbeat(self.context).after(outcome)
+
+    @contextmanager
+    def _locked(self, options: RunOptions, run_id: str | None) -> Iterator[Session]:
         """Open the workspace for the stages, and record how the run began and ended."""
         if skipped := self.skipped(options):
-            yield Session(self.context, skipped, self.mode, None)  # it has no stages
+            yield Session(self.context, skipped, self.mode, None)  # no stages, and nothing to publish
             return
         with open_session(
             self.context,

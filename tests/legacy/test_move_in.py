@@ -43,7 +43,11 @@ def test_the_trial_takes_five_that_lack_an_item_and_a_capture_and_a_repeat_only_
     old = checkout(me, merged_fetch=[listed(has_item), listed(captured)], archive=[uploaded(has_item)])
 
     result = move_in(me, old)
-    assert (result.status, next_step(result), items_made(me)) == ("ok", "look", sorted(it.code for it in bare))
+    assert (result.status, next_step(result), items_made(me)) == (
+        "ok",
+        "look",
+        sorted(it.code for it in bare),
+    )
     assert (len(result.tables["trial"]), me.record(oldest).download.ok) == (10, False)
     asked = sum(it.count() for it in me.box.services)
     typed = me.type("move-in", "--source", old)

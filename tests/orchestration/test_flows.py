@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from base64 import b64decode
 
 import pytest
 
+from tests.support.clones import PLAIN_GIT, Remote
+from tests.support.monitor import Monitor
 from tests.support.prefect_runs import KEYS, History, files_with_keys
 from tests.support.real_data import CHECKOUT
 
@@ -182,3 +185,18 @@ for number in (signal.SIGTERM, signal.SIGINT):
 """
     assert reports(warm, program) == [["Cancelled", True], ["Completed", True]] * 2
     assert len(warm.box.archive.items) == 2
+
+
+def test_publishing_is_three_tasks_after_the_stages_also_of_a_partial_run(warm, tmp_path):
+    os.environ |= PLAIN_GIT
+    remote = Remote(tmp_path, warm.box)
+    me = remote.clone()
+    shutil.copytree(warm.workspace.prefect, me.workspace.prefect)
+    me.publish(1, newest=me.clock.today())
+    me.box.wayback.fail("user", 401, times=None)
+    with Monitor() as monitor:
+        me.env["GR_HEARTBEAT_URL"] = monitor.address
+        typed = me.shell("daily", "--publish", "--json")
+    assert (typed.code, remote.subjects, monitor.heard) == (3, ["Record daily (partial)"], ["fail"])
+    assert [History(me).task_states()[name] for name in ("export", "commit", "sync")] == ["Completed"] * 3
+    assert (files_with_keys(me.root, [monitor.TOKEN]), monitor.TOKEN in typed.out + typed.err) == ([], False)

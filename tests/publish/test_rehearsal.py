@@ -7,9 +7,12 @@ import threading
 
 import pytest
 
+from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.domain.transitions import failed
 from tests.support.clones import PLAIN_GIT, Remote
+from tests.support.monitor import Monitor
 from tests.support.real_data import CHECKOUT
-from tests.support.rows import item_of, new_row, row_of
+from tests.support.rows import inherited_upload, item_of, new_row, row_of
 from tests.support.runner import Actions
 from tests.support.syncing import under
 
@@ -36,6 +39,18 @@ def quick(actions):
     return actions
 
 
+@pytest.fixture
+def monitor(actions):
+    with Monitor() as monitor:
+        actions.values["secrets.GR_HEARTBEAT_URL"] = monitor.address
+        yield monitor
+
+
+def push_rows(remote, *records):
+    lines = (it.to_line().decode() + "\n" for it in sorted(records, key=lambda it: it.unique_code))
+    remote.someone_pushes({YEAR: "".join(lines)})
+
+
 def failures(jobs):
     return {name: job.failed_steps for name, job in jobs.items() if job.failed_steps}
 
@@ -44,7 +59,9 @@ def failed_steps(jobs):
     return {name: list(steps) for name, steps in failures(jobs).items()}
 
 
-def test_daily_commits_once_a_job_hands_pdfs_on_through_the_hub_and_survives_a_race(me, hub, remote, actions):
+def test_daily_commits_once_a_job_hands_pdfs_on_through_the_hub_and_survives_a_race(
+    me, hub, remote, actions, monitor
+):
     documents = me.publish(3, newest=me.clock.today())
 
     def race(job, step):
@@ -54,6 +71,7 @@ def test_daily_commits_once_a_job_hands_pdfs_on_through_the_hub_and_survives_a_r
     actions.before_step = race
     jobs = actions.run("daily.yml")
     assert (list(jobs), failures(jobs)) == (["gr-site", "wayback", "archive", "check"], {})
+    assert (monitor.heard, monitor.TOKEN in jobs["check"].summary) == (["good"], False)
     site, wayback, archive = (f"Record daily {job} (ok)" for job in ("gr-site", "wayback", "archive"))
     assert remote.subjects == [site, "Another change", wayback, archive]
     main = remote.clone()
@@ -78,6 +96,7 @@ def test_a_partial_job_commits_syncs_and_shows_red_and_the_later_jobs_run(me, hu
     jobs = quick.run("weekly.yml")
     assert (list(jobs)[2:], failed_steps(jobs)) == (["archive", "audit"], {"wayback": ["Capture on Wayback"]})
     assert remote.subjects[1:3] == ["Record weekly gr-site (ok)", "Record weekly wayback (partial)"]
+    assert remote.subjects[-1] == "Record audit (ok)"
     assert ("## sync-hf: ok" in jobs["wayback"].summary, "## audit: ok" in jobs["audit"].summary) == (
         True,
         True,
@@ -138,3 +157,65 @@ def test_a_cancel_reaches_the_program_and_what_was_finished_is_committed_and_syn
     records = remote.clone().records.values()
     finished = {record.lfs_path for record in records if record.download.ok}
     assert (len(records), len(finished), under("LFS/pdfs/", hub.files).keys()) == (5, 2, finished)
+
+
+def test_a_failure_in_one_of_dailys_jobs_reaches_the_monitor_once(me, hub, quick, monitor):
+    me.publish(1, newest=me.clock.today())
+    me.box.wayback.fail("user", 401, times=None)
+    assert (list(failures(quick.run("daily.yml"))), monitor.heard) == (["wayback"], ["fail"])
+
+
+def test_an_alarm_about_the_dataset_fails_the_check_and_reaches_the_monitor(me, hub, remote, quick, monitor):
+    me.publish(1, newest=me.clock.today())
+    earlier = remote.clone()
+    earlier.wait(days=-4)
+    earlier.daily()
+    assert earlier.type("commit-push").code == 0
+    me.box.portal.fail("pdf", 404, times=None)
+    me.box.archive.fail("download", 404, times=None)
+    me.box.wayback.fail("replay", 404, times=None)
+    jobs = quick.run("daily.yml")
+    assert ("not been seen on Hugging Face" in jobs["check"].summary, monitor.heard) == (True, ["fail"])
+
+
+def test_backfill_ignores_the_cap_and_what_the_audit_finds_is_mended_by_the_next_one(me, hub, remote, quick):
+    documents = me.publish(2)
+    push_rows(remote, *(inherited_upload(me, it) for it in documents))
+    quick.values |= {"vars.GR_BACKFILL": "true", "vars.GR_MAX_DOWNLOAD_MB": "0"}
+    jobs = quick.run("backfill.yml")
+    assert (list(jobs), failures(jobs), remote.subjects[-1]) == (["backfill"], {}, "Record backfill (ok)")
+    assert sorted(under("LFS/pdfs/", hub.files).values()) == sorted(it.content for it in documents)
+    assert hub.files[YEAR].decode().strip() == remote.text(YEAR)
+
+    del quick.values["vars.GR_MAX_DOWNLOAD_MB"]
+    lost = remote.clone().record(documents[0])
+    hub.lose(lost.lfs_path)
+    jobs = quick.dispatch("maintenance.yml", task="audit", code=lost.unique_code)
+    assert (list(jobs), failures(jobs), remote.subjects[-1]) == (["audit"], {}, "Record audit (ok)")
+    assert (failures(quick.run("backfill.yml")), hub.files[lost.lfs_path]) == ({}, documents[0].content)
+
+
+def test_what_is_typed_into_maintenance_stays_text(me, hub, remote, quick):
+    typed = """it's "$HOME" $(PYTHON) `pwd`; * --json"""
+    hit, other = (row_of(it) for it in me.publish(2))
+    faults = ((hit, RecordFault("http_404", typed)), (other, RecordFault("http_404", "it's")))
+    push_rows(remote, *(failed(row, "download", fault, me.context().now()) for row, fault in faults))
+    jobs = quick.dispatch("maintenance.yml", task="requeue", error=typed, department="Finance Department")
+    assert (list(jobs), failures(jobs)) == (["mend"], {})
+    records = remote.clone().records
+    assert [records[it.unique_code].attempts("download") for it in (hit, other)] == [0, 1]
+
+
+def test_maintenance_checks_restarts_the_crawl_and_adopts(me, hub, remote, quick):
+    first, *_ = me.publish(25)
+    jobs = quick.dispatch("maintenance.yml")
+    assert (list(jobs), failures(jobs), remote.subjects) == (["doctor"], {}, [])
+    cut = remote.clone()
+    cut.monthly(limit=22)
+    assert cut.type("commit-push").code == 0
+    jobs = quick.dispatch("maintenance.yml", task="restart-monthly")
+    assert (list(jobs), failures(jobs)) == (["gr-site"], {})
+    assert remote.clone().state.department("mahfin").monthly.started_at > cut.state.run.started_at
+    me.box.wayback.add_capture(me.box.portal.url_of(first))
+    jobs = quick.dispatch("maintenance.yml", task="adopt")
+    assert (list(jobs), failures(jobs), remote.clone().record(first).wayback.ok) == (["mend"], {}, True)

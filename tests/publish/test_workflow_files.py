@@ -4,15 +4,17 @@ import re
 
 import pytest
 
-from tests.support.runner import Actions, workflow
+from tests.support.runner import Actions, expand, workflow
 
-CALLERS = ("daily.yml", "weekly.yml", "monthly.yml")
-JOBS = [job for name in (*CALLERS, "pipeline.yml") for job in workflow(name)["jobs"].values()]
+CALLERS = ("daily.yml", "weekly.yml", "monthly.yml", "backfill.yml")
+JOBS = [
+    job for name in (*CALLERS, "maintenance.yml", "pipeline.yml") for job in workflow(name)["jobs"].values()
+]
 STEPS = [step for job in JOBS for step in job.get("steps", ())]
 
 
 def test_every_checkout_names_main_so_that_a_job_sees_the_one_before():
-    assert [step["with"]["ref"] for step in STEPS if "checkout" in step.get("uses", "")] == ["main"] * 5
+    assert {step["with"]["ref"] for step in STEPS if "checkout" in step.get("uses", "")} == {"main"}
 
 
 def test_every_action_is_pinned_to_a_commit():
@@ -21,13 +23,16 @@ def test_every_action_is_pinned_to_a_commit():
     } == {True}
 
 
-def test_every_command_is_one_make_target_that_receives_signals_and_holds_no_expression():
+def test_every_command_is_one_call_that_receives_signals_and_holds_no_expression():
     commands = {step["run"] for step in STEPS if "run" in step}
     plain = re.compile(r'exec make [a-z-]+( ARGS=(--[a-z]+|"[\w $-]+"))?')
-    assert set(filter(plain.fullmatch, commands)) == commands != set()
+    with_typed_text = re.compile(r'exec "\S+/gr-pipeline" [\w "$-]+( \$\{(\w+):\+"--[a-z]+=\$\2"\})+')
+    assert (
+        {it for it in commands if plain.fullmatch(it) or with_typed_text.fullmatch(it)} == commands != set()
+    )
 
 
-def test_the_three_take_turns_can_be_started_by_hand_and_get_only_the_rights_they_need():
+def test_the_schedules_take_turns_can_be_started_by_hand_and_get_only_the_rights_they_need():
     for flow in map(workflow, CALLERS):
         assert flow["concurrency"] == {"group": "ledger", "queue": "max"}
         assert (flow[True].keys(), flow["permissions"]) == (
@@ -41,8 +46,9 @@ def test_the_three_take_turns_can_be_started_by_hand_and_get_only_the_rights_the
 
 def test_each_job_leaves_time_to_commit_and_sync():
     for job in workflow("pipeline.yml")["jobs"].values():
-        (work,) = (step for step in job["steps"] if "make job-" in step.get("run", ""))
+        (work,) = (step for step in job["steps"] if "$TIME_BUDGET" in step.get("run", ""))
         assert 5 * 60 < work["timeout-minutes"] <= job["timeout-minutes"] - 40 <= 320
+        assert {"commit", "sync"} <= {step.get("id") for step in job["steps"][job["steps"].index(work) :]}
 
 
 def test_monthly_fires_on_the_first_seven_days():
@@ -54,3 +60,15 @@ def test_a_schedule_does_nothing_until_it_is_enabled(box, name):
     actions = Actions(None, box)
     del actions.values["vars.GR_ENABLED"]
     assert actions.run(name) == {}
+
+
+def test_backfill_needs_its_own_switch_even_by_hand(box):
+    actions = Actions(None, box)
+    assert (actions.run("backfill.yml"), actions.dispatch("backfill.yml")) == ({}, {})
+
+
+def test_maintenance_that_writes_waits_in_the_same_queue():
+    flow = workflow("maintenance.yml")
+    tasks = flow[True]["workflow_dispatch"]["inputs"]["task"]["options"]
+    groups = {task: expand(flow["concurrency"]["group"], {"inputs.task": task}) for task in tasks}
+    assert [task for task, group in groups.items() if group != "ledger"] == ["doctor"]

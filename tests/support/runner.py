@@ -55,7 +55,8 @@ class Actions:
     def __init__(self, remote, box):
         self.remote, self.machine = remote, box.environment()
         self.values = {f"secrets.{name}": self.machine.pop(name) for name in _SECRETS}
-        self.values |= {"vars.GR_HF_REPO": self.machine.pop("GR_HF_REPO"), "vars.GR_ENABLED": "true"}
+        self.values |= {f"vars.{name}": self.machine.pop(name) for name in ("GR_HF_REPO", "GR_PORTAL_URL")}
+        self.values["vars.GR_ENABLED"] = "true"
         self.values |= {"github.event_name": "schedule", "github.run_attempt": 1}
         self.execute = lambda command, **options: subprocess.run(command, timeout=300, **options).returncode
         self.before_step = lambda job, step: None
@@ -65,6 +66,13 @@ class Actions:
     def run(self, name):
         """The jobs that ran, by name."""
         return self._run_jobs(workflow(name), self.values)
+
+    def dispatch(self, name, **typed):
+        """Start it by hand, with these inputs and the defaults of the others."""
+        flow = workflow(name)
+        inputs = flow[True]["workflow_dispatch"]["inputs"]  # YAML's `on`
+        values = {f"inputs.{key}": typed.get(key, it.get("default", "")) for key, it in inputs.items()}
+        return self._run_jobs(flow, self.values | values | {"github.event_name": "workflow_dispatch"})
 
     def _run_jobs(self, flow, values):
         ran, results = {}, {}
@@ -76,7 +84,7 @@ class Actions:
             elif "uses" in job:
                 jobs = self._call(job, known)
             else:
-                jobs = {name: self._run_steps(name, job, flow.get("env", {}), known)}
+                jobs = {name: self._run_steps(name, job, flow.get("env", {}) | job.get("env", {}), known)}
             failed = any(done.failed_steps for done in jobs.values())
             results[name] = "failure" if failed else "success" if jobs else "skipped"
             ran |= jobs
@@ -109,7 +117,7 @@ class Actions:
     def _fails(self, step, env, values, root):
         variables = {name: str(expand(value, values)) for name, value in (env | step.get("env", {})).items()}
         variables |= {"GITHUB_STEP_SUMMARY": str(root.with_suffix(".md")), "MAKEFLAGS": ""}
-        script = step["run"].replace("--mode", f"{self.extra_arguments} --mode")
+        script = re.sub(r'make (job-[a-z-]+|backfill) ARGS="', rf"\g<0>{self.extra_arguments} ", step["run"])
         with root.with_suffix(".log").open("w+") as log:
             options = {
                 "cwd": root,

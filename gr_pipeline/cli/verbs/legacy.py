@@ -27,7 +27,9 @@ def move_in(
     *,
     sources: Annotated[
         tuple[Path, ...],
-        Parameter(name="--source", help="A grinfo ledger, or a mahgetGR or mahgetAllGR checkout. Repeatable."),
+        Parameter(
+            name="--source", help="A grinfo ledger, or a mahgetGR or mahgetAllGR checkout. Repeatable."
+        ),
     ],
     uploads_stopped: Annotated[bool, Parameter(help="Confirm that mahgetGR no longer uploads.")] = False,
     time_budget: TimeBudget = "5h",

@@ -29,6 +29,7 @@ class Running(Common):
     departments: Departments = ()
     limit: Annotated[int | None, Parameter(help="At most this many records in each stage.")] = None
     time_budget: TimeBudget = "5h"
+    publish: Annotated[bool, Parameter(help="Then export, commit and push, and sync.")] = False
     no_prefect: NoPrefect = False
     dry_run: DryRun = False
 
@@ -37,7 +38,9 @@ class Running(Common):
         from gr_pipeline.commands.workflow import Workflow
         from gr_pipeline.runtime.options import RunOptions
 
-        options = RunOptions(self.departments, self.limit, self.time_budget, self.dry_run, **switches)
+        options = RunOptions(
+            self.departments, self.limit, self.time_budget, self.dry_run, publish=self.publish, **switches
+        )
         return launch(Workflow(self.context(), mode, job), options, prefect=not self.no_prefect)
 
 

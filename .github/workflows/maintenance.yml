@@ -1,0 +1,80 @@
+name: maintenance
+run-name: maintenance (${{ inputs.task }})
+
+on:
+  workflow_dispatch:
+    inputs:
+      task:
+        description: What to do
+        type: choice
+        options: [doctor, requeue, adopt, audit, restart-monthly]
+        default: doctor
+      code:
+        description: "requeue, audit: only this GR"
+        type: string
+      department:
+        description: "requeue, audit: only this department"
+        type: string
+      state:
+        description: "requeue: only this state, as in DOWNLOAD_FAILED"
+        type: string
+      error:
+        description: "requeue: only records with this text in an error"
+        type: string
+      time-budget:
+        description: How long the job may work
+        type: choice
+        options: [5h, 1h, 10m]
+        default: 5h
+
+permissions: {}
+
+concurrency:
+  group: ${{ inputs.task == 'doctor' && 'doctor' || 'ledger' }} # doctor only reads, so it need not wait
+  queue: max
+
+jobs:
+  doctor:
+    name: doctor
+    if: inputs.task == 'doctor'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: main
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+      - name: Check the settings and each service
+        env:
+          PYTHON: "3.11"
+          GR_PORTAL_URL: ${{ vars.GR_PORTAL_URL }}
+          GR_HF_REPO: ${{ vars.GR_HF_REPO }}
+          GR_FRONT_LIST_ONLY: ${{ vars.GR_FRONT_LIST_ONLY }}
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+          IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
+          IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
+        run: exec make doctor
+
+  maintenance:
+    if: inputs.task != 'doctor'
+    permissions:
+      contents: write # to push the ledger
+    # actionlint does not know the newer `$/` yet.
+    uses: ./.github/workflows/pipeline.yml # zizmor: ignore[self-repository]
+    with:
+      mode: ${{ inputs.task == 'restart-monthly' && 'monthly' || inputs.task }}
+      restart: ${{ inputs.task == 'restart-monthly' }}
+      time-budget: ${{ inputs.time-budget }}
+      code: ${{ inputs.code }}
+      department: ${{ inputs.department }}
+      state: ${{ inputs.state }}
+      error: ${{ inputs.error }}
+    secrets:
+      HF_TOKEN: ${{ secrets.HF_TOKEN }}
+      IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
+      IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
+      PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
+      PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}
