@@ -13,10 +13,12 @@ from cyclopts import CycloptsError, convert
 from gr_pipeline.cli import verbs  # noqa: F401 (registers the commands)
 from gr_pipeline.cli.app import app
 from gr_pipeline.cli.display import logging_to_console, show
+from gr_pipeline.cli.everyday import put_first
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.settings import load_env_file, misspelt_settings
 
+put_first(app)
 gc.freeze()  # what has been imported stays, and searching it for garbage is a sixth of a short command
 
 

@@ -13,6 +13,7 @@ from rich.console import Console
 
 from gr_pipeline.cli import dashboard
 from gr_pipeline.cli.app import app
+from gr_pipeline.cli.everyday import EVERYDAY
 from gr_pipeline.domain import markdown
 from gr_pipeline.domain.lifecycle import Lifecycle, Progress
 from gr_pipeline.runtime.progress import ProgressTracker
@@ -124,3 +125,17 @@ def test_on_a_terminal_the_dashboard_leaves_standard_output_to_the_json(me):
     assert json.loads(process.communicate()[0])["status"] == "ok"
     assert b"Per min" in drawn
     assert b"/40" in drawn
+
+
+def test_help_begins_with_a_dozen_everyday_commands_and_lists_each_command_once(me):
+    listed = re.findall(r"^│ ([a-z][a-z-]+)", me.type("--help").out, re.MULTILINE)
+    assert (tuple(listed[:12]), sorted(listed)) == (EVERYDAY, sorted(COMMANDS))
+
+
+def test_counters_that_are_zero_are_only_in_the_json(me, tmp_path):
+    me.env["GITHUB_STEP_SUMMARY"] = str(summary := tmp_path / "summary.md")
+    assert me.type("scan").out.strip()
+    me.publish(1)
+    shown = me.type("daily", "--no-prefect").out + summary.read_text()
+    assert ("download_downloaded" in shown, "download_failed" in shown) == (True, False)
+    assert me.type("daily", "--no-prefect", "--json").json["counters"]["download_failed"] == 0
