@@ -21,7 +21,7 @@ from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.quantities import parse_duration
 from gr_pipeline.domain.result import Result
 from gr_pipeline.legacy.files import find_files
-from gr_pipeline.legacy.ledger_copy import copy_ledger, year_files
+from gr_pipeline.legacy.ledger_copy import copy_ledger, ledger_in, year_files
 from gr_pipeline.legacy.trial import choose_for_trial, records_of, trial_links
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
@@ -51,6 +51,7 @@ class MoveState(BaseModel):
 
     format: Literal[1] = 1
     builds_ledger: bool = False  # so that a build which was cut is not taken for a whole ledger
+    copied_ledger: bool = False  # from then on, its faults are mended in the workspace
     done: dict[str, date] = {}  # by step
     trial: list[str] = []
 
@@ -87,7 +88,7 @@ class _Move:
     def __init__(self, context: Context, sources: list[Path], uploads_stopped: bool, budget: str) -> None:
         self.result, self._context, self._workspace = Result(command="move-in"), context, context.workspace
         self._deadline = time.monotonic() + parse_duration(budget)
-        self._ledger_files = [path for source in sources for path in year_files(source)]
+        self._ledger_files = [path for source in sources for path in ledger_in(source)]
         self._checkouts = [source for source in sources if not year_files(source)]
         if self._checkouts or not sources:
             find_files(self._checkouts)  # a mistyped source is refused now, not hours later
@@ -116,7 +117,7 @@ class _Move:
 
     def report(self) -> Result:
         result, done = self.result, self._state.done
-        upcoming = next(name for name in self._steps if name not in done)
+        upcoming = next((name for name in self._steps if name not in done), "look")
         result.tables["steps"] = [
             {"step": number, "name": name, "does": title}
             | {"status": "done" if name in done else "next" if name == upcoming else "later"}
@@ -130,9 +131,13 @@ class _Move:
         return result
 
     def _bring_ledger(self) -> bool:
-        if self._ledger_files:
+        if self._state.copied_ledger:
+            self.result.note(f"The ledger was copied earlier, to {self._workspace.ledger}.")
+        elif self._ledger_files:
             with self._workspace.lock.held_by("`move-in`"):
                 copy_ledger(self._ledger_files, self._workspace)
+            self._state.copied_ledger = True
+            self._save()
         elif self._state.builds_ledger or not year_files(self._workspace.ledger):
             self._state.builds_ledger = True
             self._save()

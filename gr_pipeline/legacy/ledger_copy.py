@@ -4,7 +4,7 @@ import filecmp
 import shutil
 from pathlib import Path
 
-from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.domain.errors import UsageError, WorkspaceError
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.workspace import LEDGER_FOLDER, Workspace
 
@@ -17,6 +17,18 @@ def year_files(source: Path) -> list[Path]:
         if files := sorted(path for pattern in _YEAR_FILES for path in folder.glob(pattern)):
             return files
     return []
+
+
+def ledger_in(source: Path) -> list[Path]:
+    """The same for a source that a user names, which is refused if it is a ledger that cannot be taken."""
+    if source.name.lower().endswith((".jsonl", ".tar.gz", ".tgz", ".tar", ".zip")):
+        raise UsageError(f"{source} is one file. Unpack it if it is packed, and give --source the folder.")
+    files = year_files(source)
+    if files and not any(path.stat().st_size for path in files):
+        raise UsageError(
+            f"The ledger in {files[0].parent} is empty. Copy it again, or leave that source out."
+        )
+    return files
 
 
 def copy_ledger(files: list[Path], workspace: Workspace) -> None:

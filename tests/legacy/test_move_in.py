@@ -104,3 +104,20 @@ def test_a_dry_run_a_wrong_source_and_another_ledger_change_no_row(me):
         move_in(me, source, me.root / "mistyped")
     me.put(row_of(mine))
     assert (kinds(move_in(me, source)), list(me.records)) == (["workspace"], [mine.code])
+
+
+def test_a_damaged_ledger_is_mended_in_the_workspace_and_the_move_goes_on(me):
+    source = with_ledger(me, me.publish(1))
+    with (source / "grinfo/2026.jsonl").open("a") as file:
+        file.write("<<<<<<< HEAD\n")
+    assert kinds(move_in(me, source)) == ["unreadable"]
+    me.type("validate", "--repair")
+    assert next_step(move_in(me, source, uploads_stopped=False)) == "stop"
+
+
+def test_an_empty_or_packed_ledger_is_refused_at_once(me):
+    source = with_ledger(me, [])
+    with pytest.raises(UsageError, match="is empty"):
+        move_in(me, source)
+    with pytest.raises(UsageError, match="Unpack it"):
+        move_in(me, source / "ledger.tar.gz")
