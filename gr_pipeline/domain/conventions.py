@@ -5,12 +5,20 @@ from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from gr_pipeline.domain.listing import Department, ListedGR
 
 if TYPE_CHECKING:
     from gr_pipeline.domain.record import GRInfo
+
+
+class StatedFacts(Protocol):
+    """What a document's text says about the document."""
+
+    def row_fields(self) -> dict[str, Any]: ...
+
+    def names_only_other_codes(self, own_code: str) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -26,10 +34,14 @@ class Conventions:
     department_code: Callable[[str, str], str]  # from a row's stored code and name
     department_name: Callable[[str, str], str]  # likewise
     chosen_department: Callable[[str], str]  # from what a user typed
+    department_note: Callable[[str], str]  # what the user who typed that should know, or ""
+    chosen_key: Callable[[str], str]  # from a code, or an address with one, that a user typed
     department_of: Callable[[str, Sequence[Department]], Department | None]  # from a listed name
     item_prefix: str
     item_collection: str
     item_metadata: Callable[["GRInfo"], dict[str, str | list[str]]]
+    read_facts: Callable[[Sequence[str]], StatedFacts]  # from the text of each page
+    number_key: Callable[[str], str]  # a document's number, in the form that all its spellings share
 
     def date_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()

@@ -1,9 +1,23 @@
 """Maharashtra's naming rules, as the rest of the program gets them."""
 
+from collections.abc import Sequence
 from datetime import timedelta, timezone
 
-from gr_pipeline.domain.conventions import Conventions
-from gr_pipeline.sources.maharashtra import departments, items, keys
+from gr_pipeline.domain.conventions import Conventions, StatedFacts
+from gr_pipeline.sources.maharashtra import departments, items, keys, typed_departments
+
+
+def _read_facts(pages: Sequence[str]) -> StatedFacts:
+    from gr_pipeline.sources.maharashtra.first_page import read_facts  # its patterns are slow to compile
+
+    return read_facts(pages)
+
+
+def _number_key(number: str) -> str:
+    from gr_pipeline.sources.maharashtra.gr_numbers import number_key
+
+    return number_key(number)
+
 
 CONVENTIONS = Conventions(
     timezone=timezone(timedelta(hours=5, minutes=30)),
@@ -14,9 +28,13 @@ CONVENTIONS = Conventions(
     unknown_department=departments.UNKNOWN_CODE,
     department_code=departments.short_code,
     department_name=departments.department_name,
-    chosen_department=departments.chosen_code,
+    chosen_department=typed_departments.chosen_code,
+    department_note=typed_departments.note_on,
+    chosen_key=keys.chosen_key,
     department_of=departments.department_of,
     item_prefix="in.gov.maharashtra.gr.",
     item_collection=items.COLLECTION,
     item_metadata=items.item_metadata,
+    read_facts=_read_facts,
+    number_key=_number_key,
 )
