@@ -80,7 +80,8 @@ jobs:
       - &install
         name: Install
         run: exec make setup # without exec, the signal of a cancel would not reach the program
-      - name: Install Tesseract
+      - &tesseract
+        name: Install Tesseract
         if: inputs.mode != 'monthly'
         continue-on-error: true # without it, only scanned first pages stay unread
         timeout-minutes: 3
@@ -225,6 +226,7 @@ jobs:
       - *checkout
       - *uv
       - *install
+      - *tesseract
       - name: Fetch, capture, link and verify
         timeout-minutes: 320
         env: *keys

@@ -116,7 +116,7 @@ class StageLoop:
         self.progress.end(status, self._session.now(), self.progress.error)
         self._session.save()
         counted = ", ".join(f"{amount:,} {name}" for name, amount in result.counters.items() if amount)
-        log.info("%s: %s", result.command, counted or "nothing was due")
+        log.info("%s: %s", result.command, counted or "ended")
         return result
 
     def _drive(self, step: Step[T], waiting: deque[T]) -> None:

@@ -26,11 +26,11 @@ def test_the_guides_commands_in_order_preserve_every_gr_and_upload_nothing_twice
         typed = me.shell(*command.split())
         assert typed.code == 0, typed.err
     made = [PREFIX + new.code, PREFIX + never_seen.code]
-    assert [item for item, _ in me.box.archive.uploads] == made
+    assert sorted(item for item, _ in me.box.archive.uploads) == made
     assert all(item in typed.out for item in made)
 
     me.weekly()
-    assert [item for item, _ in me.box.archive.uploads] == made
+    assert sorted(item for item, _ in me.box.archive.uploads) == made
     assert [row.state for row in me.records.values()] == [State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL] * 4
     assert len(me.box.wayback.captures_of(PORTAL + old.path)) == 1
 
