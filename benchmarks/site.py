@@ -1,4 +1,4 @@
-"""The catalogue at full size, with facts for every GR: its build, its size and a first visit."""
+"""The catalogue at full size, without facts and with them: its build, its size and a first visit."""
 
 import gzip
 import json
@@ -32,12 +32,17 @@ QUERIES = (
 def measure(root: Path, rows: int, report: Callable[..., None]) -> None:
     workspace = Workspace(root)
     corpus.write_ledger(workspace.ledger, corpus.documents(rows))
+    measure_build(root, "no facts", report)
     write_facts(workspace)
+    measure_build(root, "facts for all", report)
+    measure_visits(root / "export/site", report)
+
+
+def measure_build(root: Path, label: str, report: Callable[..., None]) -> None:
     cost = cost_of(["site", "--json"], {"GR_ROOT": str(root), "GR_HF_REPO": "someone/grs"})
     built = cost.counters
-    report(f"`site`, {built['rows']:,} GRs", f"{cost.cpu:.0f} s", "60 s, 1,024 MiB", cost.mebibytes)
-    report("The site", f"{built['bytes'] / 1e6:.0f} MB, {built['files']:,} files", "200 MB, 10,000")
-    measure_visits(root / "export/site", report)
+    report(f"`site`, {built['rows']:,} GRs, {label}", f"{cost.cpu:.0f} s", "60 s, 1,024 MiB", cost.mebibytes)
+    report(f"The site, {label}", f"{built['bytes'] / 1e6:.0f} MB, {built['files']:,} files", "200 MB, 10,000")
 
 
 def write_facts(workspace: Workspace) -> None:
