@@ -1,3 +1,5 @@
+"""`python -m gr_pipeline.cli`."""
+
 import sys
 
 from gr_pipeline.cli import main

@@ -71,6 +71,8 @@ TimeBudget = Annotated[str, Parameter(help="Stop cleanly after this long, as in 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Common:
+    """The options that every command takes."""
+
     root: Annotated[Path | None, Parameter(help="The workspace. Default: GR_ROOT, or the nearest above.")] = (
         None
     )

@@ -17,6 +17,7 @@ from gr_pipeline.pipeline.verifier import (
     Found,
     checkable_captures,
     item_verdict,
+    look_up_on_hub,
     may_yet_appear,
     path_on_hub,
     with_verdict,
@@ -78,10 +79,9 @@ class Checks:
 
     def hub(self, records: list[GRInfo]) -> None:
         wanted = [it for record in records for it in versions_of(record) if it.sha256 or record.lfs_path]
-        places = [path for version in wanted for path in version.hub_candidates]
         try:
             held = (
-                self._loops["archive"].call(lambda: self._context.dataset.look_up(places))
+                self._loops["archive"].call(lambda: look_up_on_hub(self._context.dataset, wanted))
                 if self._hub_answers
                 else None
             )

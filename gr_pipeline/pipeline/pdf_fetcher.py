@@ -122,7 +122,12 @@ class PdfFetcher:
             for url in dict.fromkeys(_portal_urls(version)):
                 yield _Address(context.source.fetch, url, url)
         elif source == "hub" and context.has("dataset"):
-            for path in version.hub_candidates:
+            is_inherited = version.sha256 is None and version.recorded_path
+            for path in (
+                version.hub_candidates
+                if is_inherited
+                else dict.fromkeys((version.hub_path, version.home_path))
+            ):
                 yield _Address(context.dataset.fetch, path, record.source_url)
         elif source == "archive.org" and (self._search or record.item_has_document):
             yield _Address(

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -15,6 +16,8 @@ from gr_pipeline.domain.result import Problem, Result
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.domain.versions import Holder, Version, version_with, versions_of
 from gr_pipeline.pipeline.capture_index import CaptureIndex, captured_url
+from gr_pipeline.pipeline.pdf_fetcher import peek
+from gr_pipeline.ports import Dataset
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
 from gr_pipeline.storage import pdf_files
@@ -78,11 +81,7 @@ class Verifier:
             records = self._ledger.records(keys[start : start + PATHS_PER_REQUEST])
             versions = [it for record in records for it in versions_of(record) if it.sha256]
             try:
-                held = loop.call(
-                    partial(
-                        self._context.dataset.look_up, [path for it in versions for path in it.hub_candidates]
-                    )
-                )
+                held = loop.call(partial(look_up_on_hub, self._context.dataset, versions))
             except Interrupted:
                 return
             except Failure as failure:
@@ -134,6 +133,16 @@ def checkable_captures(record: GRInfo) -> list[Version]:
     """While a later address is not yet fetched, nobody knows which bytes the row's capture should have."""
     in_doubt = bool(unfetched_urls(record))
     return [it for it in versions_of(record) if it.capture.ok and not (in_doubt and it.owns_row_capture)]
+
+
+def look_up_on_hub(dataset: Dataset, versions: list[Version]) -> dict[str, HubFile]:
+    """The files at these versions' paths. The Hub lists no SHA-256 for a small one, so that is fetched."""
+    sizes = {path: it.pdf.size if it.sha256 else None for it in versions for path in it.hub_candidates}
+    held = dataset.look_up(list(sizes))
+    for path, file in held.items():
+        if file.sha256 is None and file.size == sizes[path]:
+            held[path] = replace(file, sha256=peek(dataset.fetch, path, whole=False).sha256)
+    return held
 
 
 def path_on_hub(version: Version, held: Mapping[str, HubFile]) -> str | None:

@@ -24,6 +24,8 @@ _KEY = re.compile(rb'"unique_code"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 @dataclass(frozen=True)
 class Loss:
+    """Something that is published and that this workspace lacks."""
+
     kind: str
     text: str
 

@@ -50,7 +50,10 @@ class _Adapter(HTTPAdapter):
 
 
 class LibrarySession(ArchiveSession):
-    """The session through which every request to archive.org's API goes."""
+    """The library's session, with our addresses, credentials and limits.
+
+    The session through which every request to archive.org's API goes.
+    """
 
     def __init__(self, settings: Settings, stop: StopSignal) -> None:
         keys = dict(zip(("access", "secret"), settings.ia_credentials or (), strict=False))

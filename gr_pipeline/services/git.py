@@ -23,6 +23,8 @@ class GitFailure(Failure):
 
 
 class Git:
+    """The git client of one clone."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._options: list[str] = []

@@ -4,14 +4,6 @@ import ast
 
 from tests.support.real_data import CHECKOUT
 
-EXEMPT = {
-    "gr_pipeline/cli/__main__.py: the module",
-    "gr_pipeline/cli/app.py: Common",
-    "gr_pipeline/cli/verbs/run.py: Running",
-    "gr_pipeline/services/archive_session.py: LibrarySession",
-    "gr_pipeline/services/git.py: Git",
-}
-
 
 def test_each_module_and_public_class_outside_the_sandbox_has_a_docstring():
     paths = [path for top in ("gr_pipeline", "flows", "tasks") for path in (CHECKOUT / top).rglob("*.py")]
@@ -26,4 +18,4 @@ def test_each_module_and_public_class_outside_the_sandbox_has_a_docstring():
                 for node in (module, *classes)
                 if not ast.get_docstring(node)
             ]
-    assert sorted(set(lacking) - EXEMPT) == []
+    assert lacking == []

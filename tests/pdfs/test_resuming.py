@@ -162,8 +162,8 @@ def test_copies_are_counted_by_department_and_year(me):
         for row in do(me, "status", "--copies")["tables"]["copies"]
     }
     assert rows == {
-        ("mahfin", "2026"): [0, 0, 1, 1, len(three.content) + len(two.content)],
-        (me.record(one).department, "2020"): [1, 1, 0, 0, 0],
+        ("mahfin", "2026"): [0, 0, 1, 1, 1, 1, 0, 0, len(three.content) + len(two.content)],
+        (me.record(one).department, "2020"): [1, 1, 0, 0, 2, 0, 0, 0, 0],
     }
     do(me, "status-readme")
     assert "1 have 3, 1 have 2, 1 have 1, 1 have 0" in me.workspace.readme.read_text()

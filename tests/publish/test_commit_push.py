@@ -45,7 +45,8 @@ def test_a_run_becomes_one_commit_of_its_data_and_of_nothing_else(remote):
     typed = clone.type("commit-push")
     assert (typed.code, remote.subjects) == (0, ["Record daily gr-site (ok)"])
     files = git(remote.path, "show", "--name-only", "--format=", "main").splitlines()
-    assert files == ["README.md", "export/with [odd] name.json", "import/documents/crawl-state.json", YEAR]
+    documents = ["import/documents/crawl-state.json", "import/documents/history.jsonl"]
+    assert files == ["README.md", "export/with [odd] name.json", *documents, YEAR]
     assert run_id in git(remote.path, "log", "-1", "--format=%b")
     assert git(remote.path, "rev-parse", "main") in typed.out
 

@@ -38,6 +38,8 @@ OfMode = Annotated[
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Running(Common):
+    """The options that every workflow and job takes."""
+
     departments: Departments = ()
     limit: Annotated[int | None, Parameter(help="At most this many records in each stage.")] = None
     time_budget: TimeBudget = "5h"
