@@ -16,6 +16,8 @@ from gr_pipeline.runtime.context import Context
 
 @dataclass(frozen=True)
 class BuildSite:
+    """Builds the catalogue, and serves it on request."""
+
     context: Context
 
     def run(self, output: Path | None = None, *, dry_run: bool = False) -> Result:
