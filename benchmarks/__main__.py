@@ -12,7 +12,7 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from benchmarks import backfill, corpus, lookups
+from benchmarks import backfill, corpus, lookups, site
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
@@ -25,6 +25,7 @@ PARTS = (
     "wayback-rate",
     "ten-times",
     "inherited",
+    "site",
     "backfill",
 )
 _REPEATS = 3
@@ -188,6 +189,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="gr-pipeline-bench-") as name:
         if {"ledger", "lookups", "monthly", "prefect", "ten-times"} & set(parts):
             full_size(Path(name), parts, options.rows)
+        if "site" in parts:
+            site.measure(Path(name) / "site", options.rows, report)
         for part, measure in (
             ("inherited", inherited),
             ("prefect", prefect),

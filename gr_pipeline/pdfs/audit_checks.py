@@ -81,7 +81,7 @@ class Checks:
         wanted = [it for record in records for it in versions_of(record) if it.sha256 or record.lfs_path]
         try:
             held = (
-                self._loops["archive"].call(partial(look_up_on_hub, self._context.dataset, wanted))
+                self._loops["archive"].call(lambda: look_up_on_hub(self._context.dataset, wanted))
                 if self._hub_answers
                 else None
             )

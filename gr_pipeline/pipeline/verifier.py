@@ -136,12 +136,12 @@ def checkable_captures(record: GRInfo) -> list[Version]:
 
 
 def look_up_on_hub(dataset: Dataset, versions: list[Version]) -> dict[str, HubFile]:
-    """The files at these versions' paths. One in plain git is listed without a SHA-256, so it is read."""
-    held = dict(dataset.look_up([path for version in versions for path in version.hub_candidates]))
-    for version in versions:
-        for path in version.hub_candidates if version.sha256 else ():
-            if (file := held.get(path)) and file.sha256 is None and file.size == version.pdf.size:
-                held[path] = replace(file, sha256=peek(dataset.fetch, path, whole=False).sha256)
+    """The files at these versions' paths. The Hub lists no SHA-256 for a small one, so that is fetched."""
+    sizes = {path: it.pdf.size if it.sha256 else None for it in versions for path in it.hub_candidates}
+    held = dataset.look_up(list(sizes))
+    for path, file in held.items():
+        if file.sha256 is None and file.size == sizes[path]:
+            held[path] = replace(file, sha256=peek(dataset.fetch, path, whole=False).sha256)
     return held
 
 
