@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from itertools import islice
 
 from gr_pipeline.domain.errors import UsageError, WorkspaceError
@@ -16,6 +16,7 @@ from gr_pipeline.domain.versions import wanted_versions
 from gr_pipeline.pdfs.audit_checks import Checks
 from gr_pipeline.pdfs.audit_findings import Findings
 from gr_pipeline.pdfs.audit_repair import Repair
+from gr_pipeline.pipeline.verifier import may_yet_appear
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage.ledger import Ledger
@@ -114,8 +115,9 @@ def _streamed(session: Session, selection: Selection) -> Iterator[GRInfo]:
 
 
 def _least_recently_verified(session: Session, selection: Selection) -> Iterator[GRInfo]:
+    now = session.now()
     for _, key in sorted(
-        (_last_checked(record), record.unique_code) for record in _streamed(session, selection)
+        (_last_checked(record, now), record.unique_code) for record in _streamed(session, selection)
     ):
         try:
             yield session.ledger.get(key)
@@ -126,10 +128,13 @@ def _least_recently_verified(session: Session, selection: Selection) -> Iterator
             yield session.ledger.get(key)
 
 
-def _last_checked(record: GRInfo) -> date:
-    """The day since which every copy that the row claims has been looked at."""
+def _last_checked(record: GRInfo, now: datetime) -> date:
+    """The day since which every copy that the row claims has been looked at.
+
+    A copy that was sent so lately that it may not show yet counts as today's, and so goes last.
+    """
     days = [
-        version.verified.get(holder, date.min)
+        now.date() if may_yet_appear(version, holder, now) else version.verified.get(holder, date.min)
         for version in wanted_versions(record)
         for holder in version.claimed
     ]

@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from unittest import mock
 
 import pytest
 
@@ -212,6 +213,17 @@ def test_an_audit_begins_with_the_gr_that_was_verified_longest_ago(me, inherit, 
 def test_an_audit_of_an_unknown_code_fails(me, inherit):
     inherit(1)
     assert me.type("audit", "--code", "1234").code == 1
+
+
+def test_an_audit_leaves_an_upload_that_may_not_show_yet_to_the_last(me, inherit):
+    (old,) = inherit(1)
+    (new,) = me.publish(1, seed=1, newest=me.clock.today().replace(year=2020))
+    me.put(row_of(new, "daily"))
+    me.run("weekly")
+    me.put(inherited_upload(me, old))
+    with mock.patch("gr_pipeline.commands.audit.PATHS_PER_REQUEST", 1):
+        Audit(me.context()).run(remote=True)
+    assert me.box.archive.requests_to("metadata")[-1].path.endswith(new.code)
 
 
 def test_search_lists_the_grs_with_a_number_of_verified_copies(me, inherit):
