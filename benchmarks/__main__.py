@@ -12,7 +12,7 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from benchmarks import corpus, lookups, site
+from benchmarks import backfill, corpus, lookups, site
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
@@ -26,6 +26,7 @@ PARTS = (
     "ten-times",
     "inherited",
     "site",
+    "backfill",
 )
 _REPEATS = 3
 _SAMPLE_SECONDS = 150
@@ -198,6 +199,8 @@ def main() -> None:
         ):
             if part in parts:
                 measure(Path(name))
+        if "backfill" in parts:
+            backfill.measure(Path(name), options.rows, report)
 
 
 main()

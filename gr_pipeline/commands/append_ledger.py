@@ -19,6 +19,7 @@ class AppendLedger:
 
     def run(self, source: Path | str, *, dry_run: bool = False) -> Result:
         """`source` is a mahgetGR checkout or one JSON file. The next daily run takes the new rows."""
+        self.context.workspace.check_is_inherited("append-ledger")
         paths = find_files([source])
         # The merged file has every GR of the crawl logs once, so the other files would only repeat it.
         merged = [path for path in paths if path.name.lower().startswith("merged_fetch")]

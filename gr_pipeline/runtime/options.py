@@ -23,6 +23,8 @@ class RunOptions:
     if_due: bool = False
     max_bytes: str | None = None  # to download in one run
     keep: bool = False  # the PDFs that backfill fetches
+    publish: bool = False  # export, commit and sync after the stages
+    codes: tuple[str, ...] = ()  # only these GRs, in the stages after the crawl
     # By which `departments` are read. For another source than Maharashtra, `context.conventions`.
     rules: Conventions = field(default_factory=conventions_of, compare=False, repr=False)
 
@@ -35,4 +37,4 @@ class RunOptions:
 
     @cached_property
     def selection(self) -> Selection:
-        return Selection(self.departments, rules=self.rules)
+        return Selection(self.departments, codes=self.codes, rules=self.rules)

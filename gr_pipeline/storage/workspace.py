@@ -78,6 +78,11 @@ class Workspace:
                 f"Restore its {CONFIG_FILE} as it was, or start the other archive in another folder."
             )
 
+    def check_is_inherited(self, command: str) -> None:
+        """For the commands that take over the data of Maharashtra's earlier archives."""
+        if source := self.config.named_source:
+            raise UsageError(f"{command} is for GRs, and {self.root} is of {source}. Choose another --root.")
+
     @classmethod
     def find(cls, root: Path | None) -> Self:
         """The workspace at `root`, or else the nearest one at or above the current folder."""

@@ -1,6 +1,7 @@
 """An archive of another source: starting it, publishing it, and the other commands on it."""
 
 import csv
+import gzip
 import json
 import re
 from datetime import timedelta
@@ -77,6 +78,8 @@ def test_one_archive_has_one_source(me, register, today):
     register.publish(1, today)
     me.daily()
     assert me.type("init", "--source", "anac").code == 2
+    for words in ("append-ledger --source .", "baseline-ledger --source .", "adopt", "migrate"):
+        assert "is of federal-register" in me.type(*words.split()).err
     me.workspace.config_file.unlink()
     for words in ("daily --no-prefect", "sync-hf"):
         assert "is of federal-register" in me.type(*words.split()).err
@@ -98,8 +101,8 @@ def test_only_wanted_copies_are_made_waited_for_and_counted(me, register, today)
     metadata = next(iter(me.box.archive.items.values())).metadata
     assert (metadata["rights"], metadata["creator"]) == ("Made up", "Nobody")
     assert me.type("site").code == 0
-    (health,) = (it for it in (me.root / "export/site").rglob("health*") if "assets" not in it.parts)
-    assert json.loads(health.read_bytes())["verified"] == [0, 2]
+    (health,) = (me.root / "export/site").rglob("health.json.gz")
+    assert json.loads(gzip.decompress(health.read_bytes()))["verified"] == [0, 2]
 
 
 def test_the_dataset_is_the_one_that_archive_toml_names(me, ckan, today):

@@ -38,9 +38,12 @@ OfMode = Annotated[
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Running(Common):
+    """The options that every workflow and job takes."""
+
     departments: Departments = ()
     limit: Annotated[int | None, Parameter(help="At most this many records in each stage.")] = None
     time_budget: TimeBudget = "5h"
+    publish: Annotated[bool, Parameter(help="Then export, commit and push, and sync.")] = False
     no_prefect: NoPrefect = False
     dry_run: DryRun = False
 
@@ -51,7 +54,9 @@ class Running(Common):
 
         context = self.context()
         switches["rules"] = context.conventions
-        options = RunOptions(self.departments, self.limit, self.time_budget, self.dry_run, **switches)
+        options = RunOptions(
+            self.departments, self.limit, self.time_budget, self.dry_run, publish=self.publish, **switches
+        )
         return launch(Workflow(context, mode, job), options, prefect=not self.no_prefect)
 
 
