@@ -71,6 +71,8 @@ class MoveIn:
         dry_run: bool = False,
     ) -> Result:
         """Each source is a folder with a `grinfo` ledger, or a checkout of mahgetGR or mahgetAllGR."""
+        if self.context.config.named_source:  # otherwise there may be no workspace yet
+            self.context.workspace.check_is_inherited("move-in")
         move = _Move(self.context, [Path(it).expanduser() for it in sources], uploads_stopped, time_budget)
         move.result.dry_run = dry_run
         try:

@@ -10,7 +10,7 @@ from gr_pipeline.cli.dashboard import draw
 from gr_pipeline.commands.run_all import RunAll
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
-from tests.sources.sites import GovInfoSite, keeping
+from tests.sources.sites import GovInfoSite
 from tests.support.archivist import Archivist
 from tests.support.prefect_runs import History, eventually, files_with_keys
 
