@@ -171,6 +171,7 @@ class GRInfo(LedgerModel):
     created_at_utc: AwareDatetime
     updated_at_utc: AwareDatetime
     revisions: tuple[Revision, ...] = ()
+    retracted_urls: tuple[str, ...] = ()  # revisions that a later crawl showed to be the source's mistake
     source: str | None = None  # Maharashtra's rows lack this field and the next
     file_type: Annotated[str, StringConstraints(pattern=r"^[a-z0-9]{1,8}$")] | None = (
         None  # of its newest file

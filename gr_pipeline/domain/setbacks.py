@@ -27,7 +27,8 @@ def setbacks(published: GRInfo, ours: GRInfo, now: datetime) -> Iterator[str]:
     if ours.archive.ok and not is_retracted(published.archive, ours.archive):
         yield from _item_setbacks(published, ours)
     if published.revisions:
-        for url in Counter(published.urls[1:]) - Counter(ours.urls[1:]):
+        retracted = Counter(ours.retracted_urls) - Counter(published.retracted_urls)
+        for url in Counter(published.urls[1:]) - Counter(ours.urls[1:]) - retracted:
             yield f"its revision at {url}"
     pdfs = _downloads(ours)
     for pdf in _downloads(published):

@@ -118,9 +118,11 @@ def dated(record: GRInfo, day: date, at: datetime) -> GRInfo:
 
 
 def address_retracted(record: GRInfo, url: str) -> GRInfo:
-    """Forget a later address that the portal showed by mistake, unless it gave a PDF."""
+    """Withdraw a later address that the portal showed by mistake, unless it gave a PDF."""
     kept = [it for it in record.revisions if it.url != url or (it.download and it.download.ok)]
-    return record.with_changes(revisions=tuple(kept))
+    if not (dropped := [url] * (len(record.revisions) - len(kept))):
+        return record
+    return record.with_changes(revisions=tuple(kept), retracted_urls=(*record.retracted_urls, *dropped))
 
 
 def reuploaded(record: GRInfo, url: str, day: date) -> GRInfo:

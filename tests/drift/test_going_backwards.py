@@ -11,6 +11,7 @@ from gr_pipeline.domain import corrections, transitions
 from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.record import ItemFile
+from gr_pipeline.domain.setbacks import setbacks
 from gr_pipeline.domain.versions import first_version
 from gr_pipeline.publishing import losses
 from gr_pipeline.sandbox import made_up_pdf
@@ -282,3 +283,21 @@ def test_a_pdf_with_its_rows_hash_mends_the_hub_unless_the_hubs_bytes_are_vouche
     assert (kinds(sync(me)), box.hub.files[ours.lfs_path]) == (["unverified"], other)
     me.put(ours)
     assert (kinds(sync(me)), box.hub.files[ours.lfs_path]) == ([], document.content)
+
+
+def test_an_address_that_the_next_crawl_contradicts_is_no_loss(me):
+    me.publish(25)
+    me.monthly()
+    me.box.portal.rewrite = lambda page: page.replace("/English/", "/Moved/")
+    assert me.monthly().counters["crawl_events_held"] == 25
+    assert sync(me).status == "ok"
+    me.box.portal.rewrite = None
+    me.monthly()
+    assert [row.revisions for row in me.records.values()] == [()] * 25
+    assert sync(me).errors == []
+
+
+def test_an_earlier_retraction_does_not_cover_an_address_that_came_back():
+    stale = transitions.address_retracted(REVISED, URL)
+    published = transitions.reuploaded(stale, URL, LATER.date())
+    assert list(setbacks(published, stale, LATER)) == [f"its revision at {URL}"]
