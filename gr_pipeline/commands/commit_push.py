@@ -18,16 +18,15 @@ from gr_pipeline.storage.config_file import CONFIG_FILE
 from gr_pipeline.storage.run_files import RunFiles, new_run_id
 from gr_pipeline.storage.workspace import LEDGER_FOLDER, NOT_FOR_GIT
 
-_README = "README.md"
+_README, _HISTORY = "README.md", "import/documents/history.jsonl"
 DATA_PATHS = (LEDGER_FOLDER, "import/documents", "export", _README, CONFIG_FILE, ":(exclude,glob)**/.*.tmp")
 _YEARS_AND_EVENTS = (f":(glob){LEDGER_FOLDER}/*.jsonl", ":(glob)import/documents/changes/*.jsonl")
 # No ignore rule keeps these out of a commit.
 _ESSENTIAL = (
     *_YEARS_AND_EVENTS,
-    *(
-        f"import/documents/{name}"
-        for name in ("crawl-state.json", "watchlist.json", "history.jsonl", "quota.json")
-    ),
+    CONFIG_FILE,
+    _HISTORY,
+    ":(glob)import/documents/*.json",
     ":(glob)import/documents/facts/**/*.jsonl",
     ":(glob)import/documents/quarantine/*.txt",
 )
@@ -161,7 +160,7 @@ class _Delivery:
         git, ours = self._git, self._git.head()
         try:
             conflicts = git.rebase()
-            while conflicts == [_README] and self._settle_status():
+            while conflicts and self._settle(conflicts):
                 conflicts = git.rebase(resume=True)
         except GitFailure as failure:
             raise Failure("rebase_failed", f"The rebase on {BRANCH} failed ({failure.detail:.300})") from None
@@ -176,6 +175,15 @@ class _Delivery:
                 "invalid_after_rebase", f"With the newer commits on {BRANCH} the ledger is not valid"
             )
         self._result.count("rebases")
+
+    def _settle(self, conflicts: list[str]) -> bool:
+        """Any two runs change the history and the status, so a conflict in those alone is mended here."""
+        if not {_HISTORY, _README}.issuperset(conflicts):
+            return False
+        if _HISTORY in conflicts:  # first, since the status is made from it
+            write_if_changed(self._context.workspace.history, self._git.lines_of_both_sides(_HISTORY))
+            self._git.mark_resolved(_HISTORY)
+        return _README not in conflicts or self._settle_status()
 
     def _settle_status(self) -> bool:
         """If we changed only the generated status, take the remote's README and generate it again."""

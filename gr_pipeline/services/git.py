@@ -125,6 +125,11 @@ class Git:
         """A file in conflict: as it was, as the remote has it, and as we have it."""
         return [self._run("show", f":{stage}:{path}") for stage in (1, 2, 3)]
 
+    def lines_of_both_sides(self, path: str) -> bytes:
+        """A file in conflict: the remote's lines, then those that only we have."""
+        lines = (line for stage in (2, 3) for line in self._run("show", f":{stage}:{path}").splitlines())
+        return b"\n".join([*dict.fromkeys(lines), b""])
+
     def mark_resolved(self, path: str) -> None:
         self._run("add", "--", path)
 

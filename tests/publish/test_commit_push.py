@@ -188,3 +188,21 @@ def test_a_workspace_that_is_no_clone_is_refused(me, job):
     assert "not a git clone" in me.type("commit-push").err
     (job.root / "inner/import/grinfo").mkdir(parents=True)
     assert job.type("commit-push", "--root", job.root / "inner").code == 2
+
+
+def test_runs_of_two_clones_both_stay_in_the_history(remote):
+    for _ in range(2):  # first both add the file, then both add to it
+        clones = remote.clone(), remote.clone()
+        for clone in clones:
+            assert clone.type("requeue", "--state", "DOWNLOAD_FAILED").code == 0
+        assert [push(clone).errors for clone in clones] == [[], []]
+    assert len(set(remote.text("import/documents/history.jsonl").splitlines())) == 4
+
+
+def test_no_ignore_rule_keeps_held_events_or_the_archives_source_out_of_git(remote, job):
+    write(job, ".git/info/exclude", b"*.json\n*.toml\n")
+    write(job, "archive.toml", b'source = "maharashtra"')
+    write(job, "import/documents/held-events.json", b"{}")
+    assert push(job).warnings == []
+    assert remote.text("import/documents/held-events.json") == "{}"
+    assert "maharashtra" in remote.text("archive.toml")
