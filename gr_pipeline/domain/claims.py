@@ -29,6 +29,11 @@ class Claim(BaseModel):
     seen_in: int = 0  # the latest monthly crawl that showed it
     status: Literal["new", "held", "accepted"] = "new"
 
+    @property
+    def new_sha256(self) -> str | None:
+        """Of a file that was replaced at its address."""
+        return self.after.get("sha256")
+
 
 class Claims(BaseModel):
     """The open claims."""

@@ -9,7 +9,7 @@ from gr_pipeline.domain.claims import Claim, is_flood
 from gr_pipeline.domain.listing import ListedGR, ListingPage, plain_path
 from gr_pipeline.domain.record import Download, GRInfo
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.versions import newest_version
+from gr_pipeline.domain.versions import newest_version, version_with
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.session import Session
 
@@ -101,10 +101,14 @@ class ChangeDetector:
             if (claim.kind, claim.status) == ("withdrawn", "accepted")
         ]
 
-    def settle(self, result: Result, half_read: Collection[str] = ()) -> None:
-        """Log the claims or hold them. What the open monthly crawl found in `half_read` departments waits."""
+    def settle(self, result: Result, half_read: Collection[str] = (), *, files_only: bool = False) -> None:
+        """Log the claims or hold them. What the open monthly crawl found in `half_read` departments waits.
+
+        With `files_only`, only the claims that a file was replaced at its address are judged.
+        """
         ledger, held = self._session.ledger, Counter[tuple[Kind, str]]()
-        claims = [(key, claim) for key, claim in self._claims.each() if key in ledger]
+        claims = [(key, it) for key, it in self._claims.each() if key in ledger]
+        claims = [(key, it) for key, it in claims if it.new_sha256 or not files_only]
         alike = Counter((it.kind, it.department) for _, it in claims if it.status != "accepted")
         for key, claim in sorted(claims, key=lambda pair: _LOGGED_IN_TURN.index(pair[1].kind)):
             group = claim.kind, claim.department
@@ -152,15 +156,13 @@ class ChangeDetector:
             self._list.resized[record.unique_code] = size_kb
 
     def replaced(self, record: GRInfo, before: Download, after: Download) -> None:
-        history = self._log.history(record.unique_code)  # after a kill, the log may have it already
-        if not (history and history[-1].after.get("sha256") == after.sha256):
-            url = record.newest_url
-            self._add(
-                record,
-                "reuploaded",
-                {"url": url, "sha256": before.sha256},
-                {"url": url, "sha256": after.sha256},
-            )
+        """The address gives other bytes. If they are the earlier ones again, a held claim is void."""
+        key, url = record.unique_code, record.newest_url
+        if void := [it for it in self._claims.of(key) if it.before.get("sha256") == after.sha256]:
+            self._claims.drop(key, void[0])
+        else:
+            was, now = ({"url": url, "sha256": pdf.sha256} for pdf in (before, after))
+            self._claim(record, "reuploaded", was, now)
 
     def checked(self, key: str) -> None:
         with self._session.ledger.lock:
@@ -209,8 +211,8 @@ class ChangeDetector:
         for key, claim in self._claims.each():
             if key not in ledger:
                 self._claims.drop(key, claim)
-            elif claim.raised_in >= round_:
-                continue
+            elif claim.raised_in >= round_ or (claim.new_sha256 and self._list.resized.get(key)):
+                continue  # a size that has changed again is no agreement; weekly compares the bytes
             elif claim.seen_in == round_:
                 claim.status = "accepted"
             elif claim.kind != "reuploaded":
@@ -221,6 +223,10 @@ class ChangeDetector:
 
     def _is_news(self, record: GRInfo, claim: Claim) -> bool:
         """The log is saved first, so after a kill it may have the event already."""
+        if sha256 := claim.new_sha256:  # the download may also have been taken back
+            history = self._log.history(record.unique_code)
+            is_logged = history and history[-1].after.get("sha256") == sha256
+            return not is_logged and version_with(record, sha256) is not None
         if claim.kind == "reuploaded":
             return plain_path(claim.after["url"] or "") not in map(plain_path, self._logged_urls(record))
         if claim.kind == "edited":

@@ -40,7 +40,8 @@ class DownloadPdfs(StageCommand):
         self._loop.work_through(Step(absent, self._restore))
 
     def _prepare(self, queue: list[str]) -> None:
-        self._witnesses, self._detector = Witnesses(self._session, queue), ChangeDetector(self._session)
+        self._witnesses = Witnesses(self._session, self._loop, queue)
+        self._detector = ChangeDetector(self._session)
         self._fetcher = PdfFetcher(self._session, search=self._context.has("items"))
         self._fetcher.vet = self._witnesses.vet
 
@@ -72,6 +73,9 @@ class DownloadPdfs(StageCommand):
             if key in self._ledger and takes(self._ledger.get(key))
         ]
         loop.work_through(Step(resized, self._check_replacement))
+        if resized:
+            with self._ledger.lock:
+                self._detector.settle(loop.result, files_only=True)
         suspects = [record.unique_code for record in self._detector.suspects() if takes(record)]
         loop.work_through(Step(suspects, self._check_withdrawal))
 

@@ -10,21 +10,23 @@ from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.transfer import LARGEST_PDF
-from gr_pipeline.domain.versions import Version
+from gr_pipeline.domain.versions import Version, version_with
 from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.runtime.session import Session
+from gr_pipeline.runtime.stage_loop import StageLoop
 
 _MOST_WITNESSES = 3  # the newest PDFs are the likeliest to have just been re-uploaded, so one is too few
 _SIZE_TOLERANCE = 2048  # the listing rounds sizes to kilobytes
+_OF_A_DOWNLOAD = ("download", "revisions", "lfs_path", "attempt_counts")
 
 
 class Witnesses:
     """Asks the portal for other GRs' PDFs when a download is in doubt."""
 
-    def __init__(self, session: Session, queue: Sequence[str] = ()) -> None:
+    def __init__(self, session: Session, loop: StageLoop, queue: Sequence[str] = ()) -> None:
         """`queue` has the keys of the GRs that are about to be downloaded."""
         self._session, self._ledger, self._queue = session, session.ledger, queue
-        self._fetch = session.context.source.fetch
+        self._loop, self._fetch = loop, session.context.source.fetch
         self._accepted: dict[str, list[GRInfo]] = {}  # by SHA-256, each as it was before its download
         self._everywhere: set[str] = set()
 
@@ -79,19 +81,29 @@ class Witnesses:
         return len(seen) > 2
 
     def _take_back(self, before: GRInfo, sha256: str, failure: Failure) -> None:
-        """Undo a download of this run. The stages that would publish it have not come yet."""
+        """Undo a download of this run. In backfill, other stages may have worked on the row meanwhile."""
+        session, key = self._session, before.unique_code
         with self._ledger.lock:
-            wrong = [
-                pdf.path for pdf in self._ledger.get(before.unique_code).versions if pdf.sha256 == sha256
-            ]
-            if wrong and all(pdf.sha256 != sha256 for pdf in before.versions):
-                now = self._session.now()
-                self._ledger.put(
-                    before if before.download.ok else transitions.failed(before, "download", failure, now)
-                )
-                self._session.save()
-                self._session.workspace.file(wrong[0]).unlink(missing_ok=True)
-                self._session.result.warn(f"{before.unique_code}: its download was taken back ({failure}).")
+            row = self._ledger.get(key)
+            if version_with(before, sha256) or not (wrong := version_with(row, sha256)):
+                return
+            if wrong.pdf.on_hub or any(file.sha256 == sha256 for file in row.archive.files):
+                message = f"A published copy may not be the GR ({failure}). Look at {wrong.home_path}."
+                self._loop.result.problem(key, failure.code, message, makes="partial")
+                return
+            undone = row.with_changes(
+                **{name: getattr(before, name) for name in _OF_A_DOWNLOAD if name in row.model_fields_set}
+            )
+            now = session.now()
+            self._ledger.put(
+                transitions.changed(undone, now)
+                if before.download.ok
+                else transitions.failed(undone, "download", failure, now)
+            )
+            session.save()
+            session.workspace.file(wrong.home_path).unlink(missing_ok=True)
+            self._loop.take_back(key, failure)
+            session.result.warn(f"{key}: its download was taken back ({failure}).")
 
     def _failure_of_all(self) -> Failure | None:
         last = None

@@ -72,6 +72,7 @@ class StageLoop:
         self._give_up_at: float | None = None
         self._recent = _RecentOutcomes()
         self._waiting: deque[Any] = deque()
+        self._successes: dict[str, str] = {}  # the counter that each subject raised
         self._breaker = Breaker()
         self._blame = ""  # why a probe failed; it holds for the work that was still under way too
         session.context.tracker.show(name, self.progress)
@@ -103,6 +104,15 @@ class StageLoop:
         if not self.stopped:
             self.stopped, self.progress.error = True, str(failure)
             self.result.problem("", failure.code, f"Stopped early. {failure}", makes="partial")
+
+    def take_back(self, subject: str, failure: Failure) -> None:
+        """Work that was counted as a success has turned out to be a failure."""
+        if outcome := self._successes.pop(subject, None):
+            self.result.count(outcome, -1)
+            self.result.count("failed")
+            self.result.problem(subject, failure.code, str(failure))
+            self.progress.done -= 1
+            self.progress.count_failure()
 
     def finish(self) -> Result:
         result, left = self.result, self.result.counters["left"]
@@ -198,6 +208,7 @@ class StageLoop:
             level = logging.DEBUG if self._quiet else logging.INFO
             log.log(level, "%s: %s: %s", self.result.command, step.name(entry), outcome.replace("_", " "))
             self.result.count(outcome)
+            self._successes[step.name(entry)] = outcome
             self.progress.done += 1
             self._breaker.reset()
         elif isinstance(outcome, StopStage):

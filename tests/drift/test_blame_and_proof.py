@@ -145,7 +145,8 @@ def test_a_notice_that_begins_in_mid_run_costs_only_the_grs_after_it(me):
     me.publish(8)
     portal, notice = me.box.portal, made_up_pdf("under maintenance")
     portal.on("pdf", lambda _: portal.count("pdf") > 3 and setattr(portal, "file_everywhere", notice))
-    me.daily()
+    counters = me.daily().counters
+    assert (counters["download_downloaded"], counters["download_failed"]) == (3, 5)
     assert sum(row.download.ok for row in me.records.values()) == len(me.box.archive.items) == 3
     assert all(notice not in item.files.values() for item in me.box.archive.items.values())
 

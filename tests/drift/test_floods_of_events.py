@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from gr_pipeline.sandbox import made_up_pdf
 from tests.reading.events import ask_for_pdfs, events, next_month, relist
 from tests.reading.test_killed import at_every_moment, killed_before_saving
 from tests.support.rows import row_of
@@ -146,3 +147,27 @@ def test_an_address_that_differs_only_in_its_query_is_the_same(me, ending):
     me.box.portal.rewrite = lambda page: page.replace('.pdf"', f'.pdf{ending}"')
     assert next_month(me).status == "ok"
     assert (events(me), [me.record(gr).revisions for gr in documents]) == ([], [()] * 3)
+
+
+@pytest.mark.parametrize("lasts", [True, False])
+def test_a_flood_of_files_replaced_in_place_is_kept_at_once_and_logged_only_if_it_lasts(me, thirty, lasts):
+    portal = me.box.portal
+    stamped = [portal.replace_file(gr, made_up_pdf(f"stamped {gr.code}", 9000)) for gr in thirty[:21]]
+    next_month(me)
+    assert (ask_for_pdfs(me).counters["download_events_held"], logged(me)) == (21, {})
+    assert sum(len(record.versions) for record in me.records.values()) == 30 + 21
+    for gr, before in zip(stamped, thirty, strict=False) if not lasts else ():
+        portal.replace_file(gr, before.content)
+    next_month(me), ask_for_pdfs(me)
+    assert (held(next_month(me)), logged(me)) == (0, {"reuploaded": 21} if lasts else {})
+
+
+def test_a_notice_in_place_of_every_resized_file_is_no_event(me):
+    documents = me.publish(4)
+    me.run("daily", "gr-site")
+    for gr in documents[:2]:
+        me.box.portal.replace_file(gr, gr.content, size_kb=500)
+    next_month(me)
+    me.box.portal.file_everywhere = made_up_pdf("under maintenance")
+    assert ask_for_pdfs(me).counters.get("download_new_versions", 0) == 0
+    assert (logged(me), [len(record.versions) for record in me.records.values()]) == ({}, [1] * 4)
