@@ -28,10 +28,16 @@ class Restore:
 
     def run(self, *, dry_run: bool = False) -> Result:
         """Every file is read at one commit, and checked against its hash before any is put in place."""
-        context, settings = self.context, self.context.settings
+        context = self.context
+        workspace = Workspace((context.settings.root or Path.cwd()).expanduser().resolve())
+        context.adopt(workspace)  # which may have an archive.toml and nothing else
+        settings = context.settings
         if not context.has("dataset"):
-            raise UsageError("GR_HF_REPO is not set. Set it to the dataset to restore from, as owner/name.")
-        workspace = Workspace((settings.root or Path.cwd()).expanduser().resolve())
+            raise UsageError(
+                f'{workspace.config_file} names no dataset. Put "hub" in its `to`, and set `hub_repo`.'
+                if context.config.named_source
+                else "GR_HF_REPO is not set. Set it to the dataset to restore from, as owner/name."
+            )
         result = Result(command="restore", dry_run=dry_run)
         result.start_counting(*_folders(workspace), "unchanged")
         try:
@@ -65,7 +71,7 @@ class Restore:
             self._finish(workspace, result)
 
     def _finish(self, workspace: Workspace, result: Result) -> None:
-        self.context.workspace = workspace
+        workspace.check_source()
         validation = Validate(self.context).run(inherited_quirks=False)
         result.count("records", validation.counters["records"])
         result.errors += validation.errors

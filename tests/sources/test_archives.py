@@ -225,3 +225,20 @@ def test_the_demo_shows_the_federal_register(me, tmp_path, monkeypatch):
     shown = me.type("demo", "--source", "federal-register", "--no-prefect", "--json").json
     assert (shown["status"], shown["counters"]["archive_uploaded"]) == ("ok", 7)
     assert me.type("demo", "--source", "edgar").code == 2
+
+
+def test_restore_takes_the_dataset_that_archive_toml_names(me, ckan, today, tmp_path):
+    keeping(me, ckan, "hub")
+    ckan.publish(1, today)
+    me.monthly()
+    assert me.type("sync-hf").code == 0
+    assert "Restore its archive.toml" in me.type("restore", "--root", tmp_path / "without").err
+
+    me.env["GR_HF_REPO"] = "someone/maharashtra"
+    (new := tmp_path / "new").mkdir()
+    (new / "archive.toml").write_text(ckan.config())
+    assert "names no dataset" in me.type("restore", "--root", new).err
+    (new / "archive.toml").write_bytes(me.workspace.config_file.read_bytes())
+    assert me.type("restore", "--root", new).code == 0
+    counters = me.type("weekly", "--no-prefect", "--json", "--root", new).json["counters"]
+    assert counters["download_downloaded"] == 1
