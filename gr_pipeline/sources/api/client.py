@@ -16,7 +16,7 @@ from gr_pipeline.services.http import PRODUCT, new_client
 from gr_pipeline.services.pacing import Pacer
 from gr_pipeline.sources.api.blocks import BlockWatch
 from gr_pipeline.sources.api.conventions import collections_of
-from gr_pipeline.sources.api.files import SourceFiles
+from gr_pipeline.sources.api.files import SourceFiles, origin_of
 from gr_pipeline.sources.api.quota import Quota
 from gr_pipeline.sources.api.registry import source_named
 from gr_pipeline.sources.api.requests import JsonRequests
@@ -40,6 +40,7 @@ class ApiClient:
         self.overlap = None if source.order == "none" else source.overlap
         self.replaces_files = source.replaces_files
         self._url, files_url = source.addresses(config)
+        _check_addresses(self._url, files_url, *(f"https://{host}" for host in config.hosts))
         self._client = new_client(self._url, settings.timeout_seconds)
         self._client.headers["User-Agent"] = f"{PRODUCT} ({self._contact()})"
         self._pacer, self._watch = Pacer(source.interval, settings.pace_for(self._url), stop), BlockWatch()
@@ -90,6 +91,14 @@ class ApiClient:
                 '.env, to your organisation and e-mail address, as in "Example Library admin@example.org".'
             )
         return contact
+
+
+def _check_addresses(*addresses: str) -> None:
+    for address in addresses:
+        try:
+            origin_of(httpx.URL(address))
+        except (httpx.InvalidURL, ValueError) as error:
+            raise UsageError(f"{address!r} cannot be asked ({error}). Correct it in archive.toml.") from None
 
 
 class ApiListing:
