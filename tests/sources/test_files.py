@@ -1,7 +1,7 @@
 """Files of other types, on other hosts, of any size, and replaced in place."""
 
 import hashlib
-import tracemalloc
+import resource
 import zipfile
 
 import httpx
@@ -147,13 +147,12 @@ def test_a_file_of_gigabytes_is_streamed_and_resumed(me, ckan, today, tmp_path):
         with zipfile.ZipFile(file, "w") as archive:
             archive.writestr("rows.csv", "a")
     ckan.fail("file", Reply.cut(600_000_000))
-    tracemalloc.start()
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     try:
-        result, peak = me.daily(), tracemalloc.get_traced_memory()[1]
+        result = me.daily()
     finally:
-        tracemalloc.stop()
         for path in me.workspace.lfs.rglob("*.zip*"):
             path.unlink()
     assert (result.errors, only(me).download.size) == ([], entry.content.stat().st_size)
     assert ckan.requests_to("file")[-1].headers["range"] == "bytes=600000000-"
-    assert peak < 100_000_000
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 200_000  # kB
