@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import time
 from unittest import mock
 
 import pytest
@@ -148,6 +149,8 @@ def test_it_can_be_stopped_anywhere_and_resumes_on_an_empty_runner(me, inherit, 
     context = me.context()
     getattr(me.box, service).on(route, lambda _: context.cancel())
     assert Workflow(context, "backfill").run(RunOptions()).status == "cancelled"
+    me.box.clock = lambda: time.monotonic() + me.clock.ahead.total_seconds()  # captures under way then end
+    me.wait(days=1)
     for _ in range(3):
         backfill(me)
     assert (verified(me), me.box.sent_twice) == ([3] * 6, {})
