@@ -87,8 +87,8 @@ class Witnesses:
             row = self._ledger.get(key)
             if version_with(before, sha256) or not (wrong := version_with(row, sha256)):
                 return
-            if wrong.pdf.on_hub or any(file.sha256 == sha256 for file in row.archive.files):
-                message = f"A published copy may not be the GR ({failure}). Look at {wrong.home_path}."
+            if any(file.sha256 == sha256 for file in row.archive.files):
+                message = f"Its item got a file that may not be the GR ({failure}). Look at {row.archive.url}"
                 self._loop.result.problem(key, failure.code, message, makes="partial")
                 return
             undone = row.with_changes(

@@ -5,8 +5,15 @@ from datetime import timedelta
 import pytest
 
 from gr_pipeline import Status
+from gr_pipeline.commands.workflow import Workflow
+from gr_pipeline.domain.errors import ServiceFailure
 from gr_pipeline.domain.record import State
-from gr_pipeline.domain.versions import verified_copies, versions_of
+from gr_pipeline.domain.versions import first_version, verified_copies, versions_of
+from gr_pipeline.pipeline.archive import UploadToArchive
+from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
+from gr_pipeline.pipeline.witnesses import Witnesses
+from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.runtime.stage_loop import StageLoop
 from gr_pipeline.sandbox import made_up_pdf, replies
 from tests.support.rows import inherited_upload, item_of, kinds, row_of
 from tests.support.syncing import sync
@@ -251,3 +258,18 @@ def test_a_wait_that_a_wrong_clock_stored_holds_nothing_back(me):
     me.wait(days=-3649)
     me.weekly()
     assert me.record(gr).state is LINKED
+
+
+def test_a_notice_that_a_stage_beside_has_uploaded_stays_in_the_row_and_is_reported(me):
+    first, second, *_ = me.publish(4)
+    me.monthly()
+    me.box.portal.file_everywhere = made_up_pdf("under maintenance", len(first.content))
+    with Workflow(me.context(), "weekly").session(RunOptions()) as session:
+        fetcher, loop = PdfFetcher(session), StageLoop(session, "fetch")
+        fetcher.vet = Witnesses(session, loop, session.ledger.keys()).vet
+        fetcher.ensure_local(first_version(session.ledger.get(first.code)))
+        UploadToArchive(session).run()
+        with pytest.raises(ServiceFailure):
+            fetcher.ensure_local(first_version(session.ledger.get(second.code)))
+    assert [(it.subject, it.kind) for it in loop.result.errors] == [(first.code, "same_file_everywhere")]
+    assert me.record(first).item_has_document
