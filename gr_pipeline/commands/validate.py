@@ -15,6 +15,7 @@ from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document
+from gr_pipeline.storage.history import read_history
 from gr_pipeline.storage.ledger import Damage, Ledger
 from gr_pipeline.storage.ledger_repair import carry_out, plan_repair
 from gr_pipeline.storage.workspace import Workspace
@@ -54,6 +55,7 @@ class Validate:
             workspace.watchlist: lambda path: read_document(path, Watchlist),
             workspace.claims: lambda path: read_document(path, Claims),
             workspace.changes: ChangeLog,
+            workspace.history: lambda path: _check_history(path, result),
         }
         for path, read in readers.items():
             try:
@@ -112,6 +114,16 @@ class _Report:
         if result.status == "ok":
             advice = " The warnings need no action; `gr-pipeline migrate` tidies inherited rows."
             result.note("The ledger is valid." + advice * bool(self.quirks))
+
+
+def _check_history(path: Path, result: Result) -> None:
+    damaged: list[int] = []
+    read_history(path, damaged.append)
+    if damaged:
+        result.warn(
+            f"{path.name} has lines that are not runs and are passed over, first line {damaged[0]}. "
+            "Correct or delete them."
+        )
 
 
 def _check_ledger(ledger: Ledger, report: _Report) -> None:

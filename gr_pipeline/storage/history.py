@@ -1,6 +1,6 @@
 """The run history: `import/documents/history.jsonl`, with one line for each run. It is kept in git."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -43,12 +43,15 @@ class PastRun(BaseModel):
         )
 
 
-def read_history(path: Path) -> list[PastRun]:
-    """Oldest first. Nothing depends on the history, so a damaged line is passed over."""
+def read_history(path: Path, damaged: Callable[[int], object] = lambda _number: None) -> list[PastRun]:
+    """Oldest first. Nothing depends on the history, so a damaged line is only told to `damaged`."""
     runs = []
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        with suppress(ValidationError):
-            runs.append(PastRun.model_validate_json(line.removeprefix(b"\xef\xbb\xbf")))
+    for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), start=1):
+        try:
+            if line.strip():
+                runs.append(PastRun.model_validate_json(line.removeprefix(b"\xef\xbb\xbf")))
+        except ValidationError:
+            damaged(number)
     return sorted(runs, key=lambda run: run.ended_at)
 
 

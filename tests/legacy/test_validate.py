@@ -151,3 +151,10 @@ def test_of_two_rows_with_one_key_repair_keeps_the_later(me):
 def test_repair_waits_for_no_other_writer(me):
     with me.workspace.lock.held_by("another run"), pytest.raises(WorkspaceError, match="locked"):
         validate(me, repair=True)
+
+
+def test_a_damaged_line_of_the_history_is_named_and_is_no_error(me):
+    me.weekly()
+    me.workspace.history.write_bytes(me.workspace.history.read_bytes() + b"\n<<<<<<< HEAD\n")
+    typed = me.type("validate")
+    assert (typed.code, "first line 3" in typed.err) == (0, True)
