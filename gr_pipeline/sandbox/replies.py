@@ -112,7 +112,6 @@ SPN_QUEUED = Reply.json(
         "message": "The capture will start in ~10 hours because our service is currently overloaded.",
     }
 )
-CDX_EXCLUDED = Reply(403, b"org.archive.wayback.exception.AdministrativeAccessControlException: Blocked Site")
 
 # archive.org
 S3_SLOW_DOWN = s3_error(

@@ -5,7 +5,7 @@ from functools import partial
 
 from gr_pipeline.sandbox import credentials
 from gr_pipeline.sandbox.hub import writes
-from gr_pipeline.sandbox.hub.errors import commit_quota_spent, error_reply, rate_limited, refusal
+from gr_pipeline.sandbox.hub.errors import commit_quota_spent, error_reply, refusal
 from gr_pipeline.sandbox.hub.repository import Blob, Commit, Repository, Tree, folders_in
 from gr_pipeline.sandbox.hub.xet import XetStore
 from gr_pipeline.sandbox.messages import Reply, Request, ranged
@@ -110,12 +110,6 @@ class Hub(Service):
         if isinstance(reply, int):
             reply = error_reply(reply, message or f"stand-in fault on {route}")
         super().fail(route, reply.with_headers(headers or {}), times, skip, when, applied)
-
-    def rate_limit(
-        self, route: str = "commit", *, times: int | None = 1, skip: int = 0, reset: int = 1
-    ) -> None:
-        """Answer 429, saying that the window resets in `reset` seconds."""
-        self.fail(route, rate_limited(reset), times, skip)
 
     def commit_quota(self, *, times: int | None = 1, skip: int = 0) -> None:
         """Answer 429 as the hourly commit quota does: the header shows requests still left."""
