@@ -11,6 +11,7 @@ from gr_pipeline.domain.record import State
 from gr_pipeline.domain.versions import first_version, verified_copies, versions_of
 from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
+from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.pipeline.witnesses import Witnesses
 from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.stage_loop import StageLoop
@@ -268,7 +269,7 @@ def test_a_notice_that_a_stage_beside_has_uploaded_stays_in_the_row_and_is_repor
         fetcher, loop = PdfFetcher(session), StageLoop(session, "fetch")
         fetcher.vet = Witnesses(session, loop, session.ledger.keys()).vet
         fetcher.ensure_local(first_version(session.ledger.get(first.code)))
-        UploadToArchive(session).run()
+        CaptureOnWayback(session).run(), UploadToArchive(session).run()
         with pytest.raises(ServiceFailure):
             fetcher.ensure_local(first_version(session.ledger.get(second.code)))
     assert [(it.subject, it.kind) for it in loop.result.errors] == [(first.code, "same_file_everywhere")]
