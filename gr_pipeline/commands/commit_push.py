@@ -201,7 +201,7 @@ class _Delivery:
                 refusal = failure.detail
                 continue
             result.tables["pushed"] = [{"branch": branch, "commit": git.head()}]
-            remedy = "Merge or delete that branch; docs/actions.md says how."
+            remedy = "Merge or delete that branch; docs/operations.md says how."
             return result.problem("", kind, f"{cause}, so the work is on {branch}. {remedy}", makes="failed")
         result.problem("", kind, f"{cause}.", makes="failed")
         remedy = "The work is only in this clone. Check the remote and the right to push, and run again."

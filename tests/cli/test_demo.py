@@ -2,13 +2,15 @@
 
 import json
 import os
+import shutil
 import subprocess
-import sys
+import venv
 from pathlib import Path
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+from tests.support.clones import PLAIN_GIT, git
 from tests.support.real_data import CHECKOUT
 
 THREE_WAYS = {
@@ -36,28 +38,46 @@ def test_the_demo_uses_neither_the_real_workspace_nor_the_real_settings(me, tmp_
     assert any(f"site --serve --root {scratch}" in note for note in result["notes"])
 
 
-@pytest.mark.slow
-def test_the_wheel_works_outside_the_checkout(me, tmp_path):
-    (wheel,) = WheelBuilder(str(CHECKOUT)).build(directory=str(tmp_path), versions=["standard"])
-    site = tmp_path / "site"
-    subprocess.run([sys.executable, "-m", "zipfile", "-e", wheel, site], check=True)
-    # Without `site`, Python sees the dependencies but not the checkout's editable install.
-    paths = [os.environ["PYTHONPATH"], str(site), str(Path(pytest.__file__).parents[1])]
-    env = os.environ | me.box.environment() | {"PYTHONPATH": os.pathsep.join(paths), "TMPDIR": str(tmp_path)}
-    (home := tmp_path / "home").mkdir()
+def a_wheel(folder):
+    (wheel,) = WheelBuilder(str(CHECKOUT)).build(directory=str(folder), versions=["standard"])
+    return wheel
 
-    def run(command):
-        program = "import sitecustomize, sys; from gr_pipeline.cli import main; sys.exit(main())"
-        return json.loads(
-            subprocess.check_output(
-                [sys.executable, "-S", "-c", program, command, "--json"], env=env, cwd=home
-            )
-        )
+
+def a_git_url(folder):
+    """A repository with the checkout's tracked files as they are now, committed or not."""
+    (repository := folder / "repository").mkdir()
+    for name in git(CHECKOUT, "ls-files").splitlines():
+        if (CHECKOUT / name).is_file():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, repository / name)
+    for command in (["init"], ["add", "--force", "."], ["commit", "--message", "All"]):
+        git(repository, *command)
+    return f"git+{repository.as_uri()}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package", [a_wheel, a_git_url])
+def test_the_installed_program_works_outside_the_checkout(me, tmp_path, package):
+    os.environ |= PLAIN_GIT | me.box.environment() | {"TMPDIR": str(tmp_path)}
+    os.environ["PYTHONPATH"] = os.environ["PYTHONPATH"].split(os.pathsep)[0]  # only the network guard
+    venv.create(environment := tmp_path / "environment", symlinks=True, with_pip=True)
+    python, program = environment / "bin/python", environment / "bin/gr-pipeline"
+    # This shares the suite's dependencies, but not its editable install of the checkout.
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "shared.pth").write_text(str(Path(pytest.__file__).parents[1]))
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed", "--no-compile"]
+    subprocess.run([python, "-m", "pip", "install", *offline, package(tmp_path)], check=True)
+    (home := tmp_path / "home").mkdir()
+    where = [python, "-c", "import gr_pipeline; print(gr_pipeline.__file__)"]
+    assert subprocess.check_output(where, cwd=home, text=True).startswith(str(packages))
+
+    def run(*arguments):
+        return json.loads(subprocess.check_output([program, *arguments, "--json"], cwd=home))
 
     me.publish(2)
     assert run("init")["status"] == "ok"
     assert run("daily")["counters"]["archive_uploaded"] == 2
-    assert states(run("demo")) == THREE_WAYS
+    assert states(run("demo", "--no-prefect")) == THREE_WAYS
     assert run("site")["counters"]["rows"] == 2
     assert [
         name for name in ("style.css", "views/gr.js") if not (home / "export/site/assets" / name).exists()

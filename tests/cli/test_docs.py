@@ -2,10 +2,14 @@
 
 import os
 import re
+import shlex
+
+import pytest
 
 import gr_pipeline
 from gr_pipeline.cli.app import app
 from gr_pipeline.settings import Settings
+from tests.support.error_kinds import error_kinds
 from tests.support.real_data import CHECKOUT
 
 DOCS = CHECKOUT / "docs"
@@ -49,3 +53,43 @@ def test_every_link_leads_to_a_page_and_a_heading():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    text = (CHECKOUT / "README.md").read_text()
+    assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in text] == []
+
+
+def test_the_playbook_has_a_remedy_for_every_kind_of_error():
+    rows = re.findall(r"^\| (.+?) \| .+ \| .+ \|$", (DOCS / "operations.md").read_text(), re.MULTILINE)
+    kinds = error_kinds()
+    assert {"usage", "bytes_lost", "cells_changed", "not_on_hub", "other_records", "bad_hash"} <= kinds
+    assert kinds - set(re.findall(r"`(.+?)`", " ".join(rows))) == set()
+
+
+def follow(me, page, heading, **placeholders):
+    """Type the gr-pipeline commands of one section, and return what they printed."""
+    section = (DOCS / page).read_text().partition(f"{heading}\n")[2].partition("\n## ")[0]
+    lines = re.findall(r"^(?:\w+=\S+ )?gr-pipeline (.+)", section, re.MULTILINE)
+    assert lines
+    printed = ""
+    for line in lines:
+        typed = me.type(*(placeholders.get(word, word) for word in shlex.split(line, comments=True)))
+        assert typed.code == 0, f"{line}: {typed.out}{typed.err}"
+        printed += typed.out
+    return printed
+
+
+@pytest.mark.slow
+def test_the_guides_to_citing_and_mending_can_be_followed(me):
+    (document,) = me.publish(1, newest=me.clock.today())
+    me.daily()
+    assert me.type("sync-hf", "--backend", "lfs").code == 0
+    assert document.code in follow(me, "find-and-cite.md", "## 1. Search")
+    assert "Cite it" in follow(me, "find-and-cite.md", "## 2. Open it", CODE=document.code)
+    follow(me, "find-and-cite.md", "## 3. Check whether it has changed", CODE=document.code)
+    follow(me, "operations.md", "# Mend a failure")
+    follow(me, "operations.md", "## Retry a GR that was given up")
+    os.chdir(me.root)
+    follow(me, "operations.md", "## Restore a lost repository")
+    assert list(me.root.parent.glob("restored/import/grinfo/*.jsonl"))

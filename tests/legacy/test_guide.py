@@ -35,5 +35,6 @@ def test_the_guides_commands_in_order_preserve_every_gr_and_upload_nothing_twice
     assert len(me.box.wayback.captures_of(PORTAL + old.path)) == 1
 
 
-def test_the_guide_explains_every_warning():
-    assert [quirk for quirk in Quirk if f"| `{quirk}` |" not in GUIDE] == []
+def test_the_manual_explains_every_warning():
+    tools = (CHECKOUT / "docs/ledger-tools.md").read_text(encoding="utf-8")
+    assert [quirk for quirk in Quirk if f"| `{quirk}` |" not in tools] == []

@@ -156,7 +156,7 @@ def test_the_manuals_steps_after_a_rescue_bring_the_work_to_main(remote, job):
     remote.hook("exit 0")
     (branch,), owner = remote.rescues, remote.clone()
     git(owner.root, "remote", "set-branches", "origin", "*")  # as in an ordinary clone
-    section = (CHECKOUT / "docs/actions.md").read_text().partition("### After a rescue")[2]
+    section = (CHECKOUT / "docs/operations.md").read_text().partition("## After a rescue")[2]
     for line in section.partition("```sh\n")[2].partition("```")[0].splitlines():
         for command in line.replace("rescue/RUN_ID", branch).split("&&"):
             program, *words = shlex.split(command, comments=True)
