@@ -163,12 +163,13 @@ def _add_runs(workspace: Workspace, total: int, today: date) -> None:
         weeks_ago = _WEEKS_OF_RUNS - week
         known = total - weeks_ago * 7 // _DAYS_APART
         one, two, three = min(known, 14 + 5 * week), min(known - 1, 4 + 4 * week), week * 30 // _WEEKS_OF_RUNS
+        ended = _noon(today - timedelta(weeks=weeks_ago))
         run = PastRun(
-            run_id=f"made-up-{week + 1}",
+            run_id=f"{ended:%Y%m%dT%H%M%SZ}-made-up",  # runs are ordered by the time in their ids
             command="weekly",
             status="partial" if weeks_ago == 3 else "ok",
             errors=int(weeks_ago == 3),
-            ended_at=_noon(today - timedelta(weeks=weeks_ago)),
+            ended_at=ended,
             verified=[known - one, one - two, two - three, three],
         )
         add_to_history(workspace.history, run)

@@ -36,6 +36,8 @@ def test_the_demo_uses_neither_the_real_workspace_nor_the_real_settings(me, tmp_
     site = json.loads((scratch / "export/site/site.json").read_text())
     assert (site["made_up"], site["total"], all(site["changes"].values())) == (True, 54, True)
     assert any(f"site --serve --root {scratch}" in note for note in result["notes"])
+    last = me.type("runs", "last", "--root", scratch).out
+    assert ("http_404" in last, "error:blocked-url" in last) == (True, True)
 
 
 def a_wheel(folder):
