@@ -1,70 +1,102 @@
-"""What happens to the archive in a simulation: the portal changes, and services fail."""
+"""What goes wrong: stumbles within one job, mishaps of a runner, and spells of trouble that last for days."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
-from gr_pipeline.sandbox import Reply, made_up_documents, made_up_pdf, replies
+from gr_pipeline.sandbox import Reply, drift, made_up_pdf, replies
 
-DEPARTMENTS = ("05", "07", "29")
-OUTAGE = None  # every request, until the job ends
 # Service, route, reply, how many times, and whether the work is done although the reply is lost.
-FAULTS = [
-    ("portal", "listing", 503, OUTAGE, False),
+STUMBLES = [
     ("portal", "listing", replies.ASPNET_ERROR, 4, False),
     ("portal", "listing", replies.CUT_OFF_PAGE, 2, False),
     ("portal", "listing", replies.BLANK_PAGE, 1, False),
     ("portal", "listing", replies.too_many_requests(20), 1, False),
-    ("portal", "pdf", 503, OUTAGE, False),
     ("portal", "pdf", Reply.cut(300), 3, False),
     ("portal", "pdf", replies.NOT_A_PDF, 1, False),
     ("portal", "pdf", replies.too_many_requests(20), 1, False),
-    ("wayback", "cdx", 504, OUTAGE, False),
     ("wayback", "cdx", replies.too_many_requests(), 1, False),
     ("wayback", "save", 523, 2, True),
-    ("wayback", "save", replies.SPN_UNREACHABLE, OUTAGE, False),
     ("wayback", "save", replies.SPN_QUEUED, 2, False),
-    ("wayback", "save", replies.SPN_DAILY_QUOTA, OUTAGE, False),
     ("wayback", "status", Reply.dropped(), 2, True),
-    ("archive", "metadata", 502, OUTAGE, False),
     ("archive", "put", Reply.dropped(), 2, True),
     ("archive", "put", replies.S3_SLOW_DOWN, 2, False),
-    ("archive", "put", replies.S3_INTERNAL_ERROR, OUTAGE, False),
     ("archive", "patch", 502, 1, True),
     ("archive", "download", Reply.cut(300), 2, False),
 ]
-SERVICES_OF = {"gr-site": ("portal",), "wayback": ("wayback",), "archive": ("archive", "portal")}
+
+
+def _failing(service, routes, reply):
+    return lambda box: [getattr(box, service).fail(route, reply, times=None) for route in routes.split()]
+
+
+def _portal(**switches):
+    return lambda box: vars(box.portal).update(switches)
+
+
+_ARCHIVE, _WAYBACK = "metadata put patch download", "save status user cdx replay"
+SPELLS = {
+    "portal down": _failing("portal", "listing pdf", 503),
+    "portal gives outage pages": _failing("portal", "listing pdf", replies.OUTAGE_PAGE),
+    "PDFs fail": _failing("portal", "pdf", 503),
+    "PDFs answer 404": _failing("portal", "pdf", replies.FILE_NOT_FOUND),
+    "firewall before the PDFs": _failing("portal", "pdf", replies.FIREWALL_PAGE),
+    "one notice for every PDF": _portal(file_everywhere=made_up_pdf("Closed for maintenance", 9000)),
+    "other pager ids": _portal(rewrite=drift.other_pager_ids),
+    "ISO dates": _portal(rewrite=drift.iso_dates),
+    "month-first dates": _portal(rewrite=drift.month_first_dates),
+    "links without href": _portal(rewrite=drift.links_without_href),
+    "JavaScript links": _portal(rewrite=drift.javascript_links),
+    "Wayback gives outage pages": _failing("wayback", _WAYBACK, replies.OUTAGE_PAGE),
+    "Wayback cannot reach the portal": _failing("wayback", "save", replies.SPN_UNREACHABLE),
+    "Wayback's quota is spent": _failing("wayback", "save", replies.SPN_DAILY_QUOTA),
+    "CDX down": _failing("wayback", "cdx", 504),
+    "archive.org gives outage pages": _failing("archive", _ARCHIVE, replies.OUTAGE_PAGE),
+    "archive.org's metadata down": _failing("archive", "metadata", 502),
+    "uploads fail": _failing("archive", "put", replies.S3_INTERNAL_ERROR),
+    "Hub refuses commits": _failing("hub", "commit", 503),
+    "Hub gives outage pages": _failing("hub", "auth_check repo_info paths_info commit", replies.OUTAGE_PAGE),
+    "wrong clock": lambda box: None,  # the runners' clock is not the sandbox's
+    "a row is lost before the commit": lambda box: None,
+}
+CLOCK_ERROR = timedelta(days=400)
+
+
+@dataclass(frozen=True)
+class Mishap:
+    """What befalls one runner."""
+
+    killed_at: int = 0  # the request, if any
+    runner_dies: bool = False  # with the killed job, so that nothing is committed or synced
+    loses_a_row: bool = False
+
+
+def forecast(days, chance):
+    """The spell of each day that has one. Every kind comes once before any comes again, the clock just once."""
+    spells, kinds, day = {}, chance.sample(sorted(SPELLS), len(SPELLS)), 2
+    kinds += [kind for kind in kinds if kind != "wrong clock"]
+    for kind in kinds:
+        length = 1 if kind.startswith(("wrong", "a row")) else chance.choice([1, 1, 2, 3, 5])
+        spells |= {each: kind for each in range(day, day + length) if each < days}
+        day += length + chance.randint(2, max(3, days // 18))
+    return spells
 
 
 class Weather:
-    def __init__(self, box, chance, tally):
-        self.withdrawn = set()
-        self._box, self._chance, self._tally = box, chance, tally
-        box.portal.departments = {value: box.portal.departments[value] for value in DEPARTMENTS}
+    def __init__(self, box, clock, chance):
+        self.spell, self.is_calm = None, False
+        self._box, self._clock, self._chance = box, clock, chance
 
-    def begin(self, today):
-        self._box.portal.publish(*made_up_documents(45, DEPARTMENTS, today - timedelta(days=1), 1, seed=999))
-
-    def change_the_portal(self, day, today):
-        portal, chance = self._box.portal, self._chance
-        new = made_up_documents(chance.randint(0, 4), chance.sample(DEPARTMENTS, 3), today, seed=2 * day)
-        if chance.random() < 0.25:
-            earlier = today - timedelta(days=chance.randint(2, 60))
-            new += made_up_documents(1, [chance.choice(DEPARTMENTS)], earlier, seed=2 * day + 1)
-            self._tally["back-dated"] += 1
-        portal.publish(*new)
-        self._tally["published"] += len(new)
-        if chance.random() < 0.25:
-            gr = chance.choice(portal.documents[:20])
-            portal.reupload(gr, chance.choice([gr.content, made_up_pdf(f"corrected on day {day}")]))
-            self._tally["re-uploaded"] += 1
-        if chance.random() < 0.12:
-            portal.withdraw(gr := chance.choice(portal.documents))
-            self.withdrawn.add(gr.code.rstrip("."))
-            self._tally["withdrawn"] += 1
-
-    def trouble_for(self, job):
-        possible = [fault for fault in FAULTS if fault[0] in SERVICES_OF[job]]
-        for service, route, reply, times, applied in self._chance.sample(
-            possible, self._chance.choice([0, 1, 2])
-        ):
-            getattr(self._box, service).fail(route, reply, times, self._chance.randint(0, 3), applied=applied)
-            self._tally["faults set"] += 1
+    def before_job(self):
+        """Set the services' faults, and return the runner's."""
+        box, chance = self._box, self._chance
+        box.clear_faults()
+        box.portal.rewrite = box.portal.file_everywhere = None
+        self._clock.error = CLOCK_ERROR * (self.spell == "wrong clock")
+        if self.spell:
+            SPELLS[self.spell](box)
+            return Mishap(loses_a_row=self.spell.startswith("a row"))  # a kill would hide a silent spell
+        if self.is_calm:
+            return Mishap()
+        for service, route, reply, times, applied in chance.sample(STUMBLES, chance.choice([0, 1, 2])):
+            getattr(box, service).fail(route, reply, times, chance.randint(0, 3), applied=applied)
+        return Mishap(chance.randint(1, 8), chance.random() < 0.5) if chance.random() < 0.04 else Mishap()

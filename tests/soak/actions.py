@@ -1,0 +1,134 @@
+"""The scheduled jobs as Actions runs them, but in this process: each in a new folder, with only `main`."""
+
+import shutil
+from collections import Counter
+from contextlib import ExitStack
+from datetime import timedelta
+from fnmatch import fnmatch
+from unittest import mock
+
+from gr_pipeline.commands.commit_push import CommitPush
+from gr_pipeline.commands.export import Export
+from gr_pipeline.commands.sync_hf import SyncHub
+from gr_pipeline.runtime.session import Session
+from tests.support.archivist import Archivist
+
+KILLED = 137
+_KILL_AT = {"portal": "listing pdf", "wayback": "save status", "archive": "put metadata patch"}
+# The seconds between requests that each service allows, and how many may be on their way at once.
+_LIMITS = [("portal", ("listing", "pdf"), 1, 3), ("wayback", ("save",), 10, 2), ("wayback", ("cdx",), 2.5, 4)]
+
+
+class MemoryGit:
+    """As much of git as `commit-push` needs when nobody else pushes. The real one would double the cost."""
+
+    def __init__(self, root, main):
+        self._root, self._main, self._commit = root, main, {}
+
+    def changed(self, _paths):
+        folders = ("import/grinfo", "import/documents", "export")
+        paths = [self._root / "README.md", *(it for name in folders for it in (self._root / name).rglob("*"))]
+        here = {str(it.relative_to(self._root)): it for it in paths if it.is_file() and it.name[0] != "."}
+        return [name for name, path in here.items() if path.read_bytes() != self._main.get(name)]
+
+    def changed_since(self, _commit, paths):
+        patterns = [path.removeprefix(":(glob)") for path in paths]
+        return [name for name in self.changed(paths) if any(fnmatch(name, it) for it in patterns)]
+
+    def lines_at(self, _commit, path):
+        return self._main.get(path, b"").splitlines()
+
+    def commit(self, files, _message):
+        self._commit = {name: (self._root / name).read_bytes() for name in files}
+
+    def push(self, branch="main"):
+        if branch == "main":
+            self._main.update(self._commit)
+
+    def head(self):
+        return "head"
+
+    def untracked(self, *_paths, **_options):
+        return []
+
+    last_published, unwatched, open, undo_commit = head, untracked, untracked, untracked
+
+
+class Actions:
+    def __init__(self, folder, box, time, clock, main):
+        """`main` has the bytes of each committed file, by path."""
+        self.main, self.tally = main, Counter()
+        self.exits = []  # of every step since it was last cleared
+        self._folder, self._box, self._time, self._clock = folder, box, time, clock
+        self._requests_left, self._kill = 0, None
+        for service, routes in _KILL_AT.items():
+            for route in routes.split():
+                getattr(box, service).on(route, self._count_down)
+
+    def checkout(self):
+        shutil.rmtree(self._folder, ignore_errors=True)
+        runner = Archivist(self._folder, self._box)
+        runner.clock, runner.env["GR_PACE"] = self._clock, "1"
+        for name, content in self.main.items():
+            (runner.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (runner.root / name).write_bytes(content)
+        return runner
+
+    def job(self, name, work, mishap, *, exports=False):
+        """Do `work` with a context, then commit and sync. Returns its result, if that was committed."""
+        runner = self.checkout()
+        result = self._killable(work, runner.context(), mishap.killed_at)
+        self._note(name, result)
+        self._assert_polite()
+        is_pushed = False
+        if result or not mishap.runner_dies:
+            if exports:
+                self._note("export", Export(runner.context()).run())
+            if mishap.loses_a_row:
+                year = max(runner.workspace.ledger.glob("*.jsonl"))
+                year.write_bytes(year.read_bytes().partition(b"\n")[2])
+            commit = CommitPush(runner.context(), MemoryGit(runner.root, self.main)).run()
+            self._note("commit-push", commit)
+            is_pushed = commit.status == "ok"
+            assert is_pushed or mishap.loses_a_row, f"a sound run was not committed: {commit.errors}"
+            self._note("sync-hf", SyncHub(runner.context()).run("lfs", ledger=is_pushed, time_budget="30m"))
+        self._time.skip_to(self._time.now() + timedelta(minutes=3))  # the next runner starts
+        return result if is_pushed else None
+
+    def _note(self, name, result):
+        code = result.exit_code if result else KILLED
+        self.exits.append((name, code, sorted({error.kind for error in result.errors}) if result else []))
+        self.tally[f"{name}: exit {code}"] += 1
+        assert "bug" not in self.exits[-1][2], result.errors
+
+    def _killable(self, work, context, killed_at):
+        """A killed run saves nothing more. Returns None for it."""
+        with ExitStack() as patches:
+
+            def kill():
+                for method in ("save", "write", "write_outcome"):
+                    patches.enter_context(mock.patch.object(Session, method, lambda *_, **__: None))
+                context.cancel()
+
+            self._requests_left, self._kill = killed_at, kill
+            result = work(context)
+            self._requests_left = 0
+            self._time.skip_to(self._time.now())
+        return None if result.status == "cancelled" else result
+
+    def _count_down(self, _request):
+        self._requests_left -= 1
+        if self._requests_left == 0:
+            self._kill()
+
+    def _assert_polite(self):
+        for service, routes, interval, at_once in _LIMITS:
+            times = sorted(it.time for it in getattr(self._box, service).requests if it.route in routes)
+            latest = float("-inf")  # of the starts that the requests so far imply at the allowed rate
+            for number, at in enumerate(times):
+                latest = max(latest, start := at - number * interval)
+                assert latest - start <= at_once * interval, f"{service} was hurried"
+        assert self._box.portal.violations == []
+        for service in self._box.services:
+            self.tally["requests"] += len(service.requests)
+            service.requests.clear()

@@ -1,0 +1,188 @@
+"""Days of unattended running: the schedule, the checks after each job, and the report."""
+
+import random
+import statistics
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from gr_pipeline.commands.audit import Audit
+from gr_pipeline.commands.site import BuildSite
+from gr_pipeline.commands.status import Status
+from gr_pipeline.commands.workflow import Workflow
+from gr_pipeline.domain.selection import Selection
+from gr_pipeline.domain.versions import HOLDERS, versions_of
+from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.runtime.stage_loop import MANY
+from tests.soak.actions import Actions
+from tests.soak.inheritance import inherit
+from tests.soak.simulated_time import RunnerClock, SimulatedTime
+from tests.soak.truth import Truth, rows_of
+from tests.soak.weather import Weather
+from tests.soak.world import DEPARTMENTS, World
+
+START = datetime(2026, 3, 5, tzinfo=UTC)  # a Thursday
+_SATURDAY, _NIGHTS_OF_BACKFILL = 5, 14
+_AUDIT_PARTS = 4  # the real audit too gets through only a part of the ledger each week
+_CHANGES = ("moved", "re-uploaded", "replaced in place", "replaced in place", "withdrawn")
+_UNCHECKED = {"hub": "hub_unchecked", "archive.org": "archive_unchecked", "wayback": "wayback_unchecked"}
+
+
+class Simulation:
+    def __init__(self, box, folder, monkeypatch, seed, inherited):
+        self._time, self._chance, self._box = SimulatedTime(START), random.Random(seed), box
+        self._time.install(monkeypatch)
+        monkeypatch.setattr("os.fsync", lambda _: None)  # no power is cut
+        monkeypatch.setattr("gr_pipeline.services.hub.find_spec", lambda _: None)  # Xet keeps its own time
+        box.now, box.clock = self._time.now, self._time.monotonic
+        box.behave_as_reported(seed)
+        box.wayback.abandon_seconds = 120
+        box.portal.departments = {value: box.portal.departments[value] for value in DEPARTMENTS}
+        documents, main = inherit(box, inherited, DEPARTMENTS, START.date() - timedelta(days=2))
+        clock = RunnerClock(self._time)
+        self.world, self.weather = World(box, self._chance, documents), Weather(box, clock, self._chance)
+        self._actions = Actions(folder / "runner", box, self._time, clock, main)
+        self.rows, self.day = rows_of(main), 0
+        self._safe_on = {}  # the day on which each new GR first had three verified copies
+        self._spells, self._failed_days, self._shown = {}, set(), Counter()
+
+    def live(self, days, spells):
+        """`spells` has the trouble of each day that has any."""
+        for _ in range(days):
+            self._skip_to(6, 0)
+            spell = self.weather.spell = self._spells[self.day] = spells.get(self.day)
+            if not self.weather.is_calm:
+                # The real portal brings dozens a day, and a stage takes a few failures for the GRs' own.
+                is_busy = spell and spell != spells.get(self.day - 1)
+                self._change_the_world(MANY + 1 if is_busy else self._chance.choice([1, 1, 1, 2]))
+            self._run_the_schedule()
+            self._end_the_day()
+            self.day += 1
+
+    def settle(self):
+        """The services stay as unreliable as reported, but nothing else happens: a month's jobs in nine days."""
+        self.weather.is_calm, self.weather.spell = True, None
+        for day in range(9):
+            if day in (0, 1):
+                self._skip_to(0, 0)
+                self.audit() if day else self._workflow("monthly", "gr-site")
+            self.live(1, {})
+            if day in (2, 5):
+                self._workflow("weekly", "gr-site", "wayback", "archive")
+                self.world.vanished and self.audit()
+        self.check_site()
+        self._truth().check_the_end()
+
+    def audit(self, part=None):
+        """A copy that has vanished may be claimed until an audit has had an answer about it."""
+        selection = Selection(part=part)
+        result = self._job("audit", lambda context: Audit(context).run(selection, remote=True, repair=True))
+        if result:
+            unanswered = {error.subject for error in result.errors}
+            self.world.vanished -= {
+                (code, holder)
+                for code, holder in self.world.vanished
+                if selection.takes(self.rows[code])
+                and not (result.counters.get(_UNCHECKED[holder]) and unanswered & {code, ""})
+            }
+        self._check()
+
+    def check_site(self):
+        runner = self._actions.checkout()
+        assert BuildSite(runner.context()).run(runner.root / "site").status == "ok"
+        self._truth().check_site(runner.root / "site")
+
+    def report(self):
+        waits, after_trouble = [], []
+        troubled = {day for day, spell in self._spells.items() if spell} | self._failed_days
+        for code, safe_on in self._safe_on.items():
+            published_on = self.world.grs[code].published_on
+            waits.append(safe_on - published_on)
+            after_trouble.append(safe_on - max(troubled & {*range(published_on, safe_on)} | {published_on}))
+        return {
+            "days": self.day,
+            "rows": len(self.rows),
+            "median days to three verified copies": statistics.median(waits),
+            "worst": max(waits),
+            "worst after the trouble ended": max(after_trouble),
+            "GRs by days": dict(sorted(Counter(waits).items())),
+            "GRs by days after the trouble": dict(sorted(Counter(after_trouble).items())),
+            "days of spells": dict(self._shown),
+            "the world": dict(self.world.tally),
+            "steps": dict(sorted(self._actions.tally.items())),
+            "limits broken": dict(self._box.limits_broken),
+        }
+
+    def _change_the_world(self, new):
+        self.world.publish(self.day, self._time.now().date(), new)
+        if self._chance.random() < 0.15:
+            self.world.change_a_gr(self.day, self._chance.choice(_CHANGES))
+        if self._chance.random() < 0.1:
+            self.world.lose_a_copy(self.rows)
+
+    def _run_the_schedule(self):
+        today = (START + timedelta(days=self.day)).date()
+        self._skip_to(15, 47)
+        self._workflow("daily", "gr-site", "wayback", "archive")
+        self._daily_exits = self._actions.exits[:]
+        if today.day <= 7:
+            self._skip_to(18, 11)
+            self._workflow("monthly", "gr-site", if_due=True)
+        if today.weekday() == _SATURDAY:
+            self._skip_to(19, 23)
+            self._workflow("weekly", "gr-site", "wayback", "archive")
+            self.audit((self.day // 7 % _AUDIT_PARTS + 1, _AUDIT_PARTS))
+            self.check_site()
+        if self.day < _NIGHTS_OF_BACKFILL or today.weekday() == _SATURDAY - 3:
+            self._skip_to(22, 37)
+            self._workflow("backfill", None, time_budget="20m")
+
+    def _workflow(self, mode, *jobs, **options):
+        def work(job, context):
+            return Workflow(context, mode, job).run(RunOptions(**options))
+
+        for job in jobs:
+            exports = (mode, job) == ("weekly", "archive")
+            self._job(f"{mode} {job or ''}".strip(), partial(work, job), exports=exports)
+        self._check()
+
+    def _job(self, name, work, exports=False):
+        return self._actions.job(name, work, self.weather.before_job(), exports=exports)
+
+    def _truth(self):
+        return Truth(self.world, self._actions.main)
+
+    def _check(self):
+        truth = self._truth()
+        truth.check_rows(self.rows.keys())
+        truth.check_events()
+        self.rows = truth.rows
+        for code, row in self.rows.items():
+            is_awaited = code not in self._safe_on and self.world.grs[code].published_on is not None
+            if is_awaited and any(len(it.verified) == len(HOLDERS) for it in versions_of(row)):
+                self._safe_on[code] = self.day
+
+    def _end_the_day(self):
+        """A spell must show in the daily workflow's own exit codes or in the alarm, unless it did no harm."""
+        status = Status(self._actions.checkout().context()).run(check=True)
+        self._truth().check_status(status.counters)
+        has_failed = any(code for _, code, _ in self._daily_exits)
+        if has_failed:
+            self._failed_days.add(self.day)
+        if spell := self.weather.spell:
+            shown = "exit code" if has_failed else "alarm" if status.exit_code else None
+            late = [code for code, gr in self.world.grs.items() if self._is_late(code, gr)]
+            assert shown or len(late) < MANY, f"silent trouble: {spell} on day {self.day} held up {late}"
+            self._shown[shown or f"held up under {MANY} GRs: {spell}"] += 1
+        elif status.exit_code and not self.weather.is_calm:
+            self._shown.update(f"alarm on another day: {error.kind}" for error in status.errors)
+        self._actions.exits.clear()
+
+    def _is_late(self, code, gr):
+        """Today's GR has not been sent to both archives, or yesterday's still lacks a verified copy."""
+        if gr.published_on == self.day:
+            return code not in self.rows or not (self.rows[code].wayback.ok and self.rows[code].archive.ok)
+        return gr.published_on == self.day - 1 and code not in self._safe_on
+
+    def _skip_to(self, hour, minute):
+        self._time.skip_to(START + timedelta(days=self.day, hours=hour, minutes=minute))

@@ -1,0 +1,63 @@
+"""A year in which nobody intervenes, and proof that the simulation notices a missing guard."""
+
+import random
+import time
+
+import pytest
+
+from tests.soak.simulation import Simulation
+from tests.soak.weather import forecast
+
+pytestmark = pytest.mark.slow
+
+
+def test_nothing_false_is_claimed_no_trouble_is_silent_and_every_pdf_ends_with_three_copies(
+    box, tmp_path, monkeypatch, pytestconfig
+):
+    days, seed = pytestconfig.getoption("soak_days"), pytestconfig.getoption("soak_seed")
+    began = time.process_time()
+    archive = Simulation(box, tmp_path, monkeypatch, seed, inherited=min(2 * days, 200))
+    archive.live(days, forecast(days, random.Random(seed)))
+    archive.settle()
+    report = archive.report() | {"CPU seconds": round(time.process_time() - began)}
+    print("", *(f"{name}: {value}" for name, value in report.items()), sep="\n")
+    assert report["median days to three verified copies"] <= 2
+
+
+def a_notice_replaces_every_pdf(archive):
+    archive.live(2, {1: "one notice for every PDF"})
+
+
+def a_row_is_lost(archive):
+    archive.live(1, {0: "a row is lost before the commit"})
+
+
+def uploads_fail(archive):
+    archive.live(1, {0: "uploads fail"})
+
+
+def a_copy_vanishes(archive):
+    archive.live(2, {})
+    archive.weather.is_calm = True
+    archive.world.lose_a_copy(archive.rows, "archive.org")
+    archive.audit()
+
+
+GUARDS = [
+    ("pipeline.witnesses.Witnesses.vet", a_notice_replaces_every_pdf, "false PDF"),
+    ("commands.commit_push.may_publish", a_row_is_lost, "lost row"),
+    ("runtime.stage_loop.StageLoop._judge_recent", uploads_fail, "silent trouble"),
+    ("pdfs.audit_repair.Repair._correct_row", a_copy_vanishes, "false copy"),
+]
+
+
+@pytest.mark.parametrize(("guard", "story", "complaint"), GUARDS)
+def test_it_fails_without_a_guard(box, tmp_path, monkeypatch, guard, story, complaint):
+    monkeypatch.setattr(f"gr_pipeline.{guard}", lambda *_, **__: True)
+    with pytest.raises(AssertionError, match=complaint):
+        story(Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
+
+
+@pytest.mark.parametrize("story", [story for _, story, _ in GUARDS])
+def test_the_same_days_pass_with_the_guard(box, tmp_path, monkeypatch, story):
+    story(Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
