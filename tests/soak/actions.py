@@ -59,6 +59,7 @@ class Actions:
         """`main` has the bytes of each committed file, by path."""
         self.main, self.tally = main, Counter()
         self.exits = []  # of every step since it was last cleared
+        self.faults = []
         self._folder, self._box, self._time, self._clock = folder, box, time, clock
         self._requests_left, self._kill = 0, None
         for service, routes in _KILL_AT.items():
@@ -74,15 +75,19 @@ class Actions:
             (runner.root / name).write_bytes(content)
         return runner
 
-    def job(self, name, work, mishap, *, exports=False):
-        """Do `work` with a context, then commit and sync. Returns its result, if that was committed."""
+    def job(self, name, work, mishap, *, in_full=False):
+        """Do `work` with a context, then commit and sync. Returns its result, if that was committed.
+
+        Only with `in_full` is there an export, and a sync of the ledger, logs and pages as well as the PDFs.
+        After every job, those would double the cost of a year.
+        """
         runner = self.checkout()
         result = self._killable(work, runner.context(), mishap.killed_at)
         self._note(name, result)
-        self._assert_polite()
+        self._check_politeness()
         is_pushed = False
         if result or not mishap.runner_dies:
-            if exports:
+            if in_full:
                 self._note("export", Export(runner.context()).run())
             if mishap.loses_a_row:
                 year = max(runner.workspace.ledger.glob("*.jsonl"))
@@ -90,8 +95,13 @@ class Actions:
             commit = CommitPush(runner.context(), MemoryGit(runner.root, self.main)).run()
             self._note("commit-push", commit)
             is_pushed = commit.status == "ok"
-            assert is_pushed or mishap.loses_a_row, f"a sound run was not committed: {commit.errors}"
-            self._note("sync-hf", SyncHub(runner.context()).run("lfs", ledger=is_pushed, time_budget="30m"))
+            if not (is_pushed or mishap.loses_a_row):
+                self.faults.append(f"a sound {name} was not committed: {commit.errors}")
+            for folder in () if in_full else (runner.workspace.runs, runner.workspace.html):
+                shutil.rmtree(folder, ignore_errors=True)
+            if in_full or any(runner.workspace.lfs.rglob("*.pdf")):
+                sync = SyncHub(runner.context()).run(ledger=is_pushed and in_full, time_budget="30m")
+                self._note("sync-hf", sync)
         self._time.skip_to(self._time.now() + timedelta(minutes=3))  # the next runner starts
         return result if is_pushed else None
 
@@ -121,13 +131,14 @@ class Actions:
         if self._requests_left == 0:
             self._kill()
 
-    def _assert_polite(self):
+    def _check_politeness(self):
         for service, routes, interval, at_once in _LIMITS:
             times = sorted(it.time for it in getattr(self._box, service).requests if it.route in routes)
             latest = float("-inf")  # of the starts that the requests so far imply at the allowed rate
             for number, at in enumerate(times):
                 latest = max(latest, start := at - number * interval)
-                assert latest - start <= at_once * interval, f"{service} was hurried"
+                if latest - start > at_once * interval:
+                    self.faults.append(f"{service} was hurried: {routes}")
         assert self._box.portal.violations == []
         for service in self._box.services:
             self.tally["requests"] += len(service.requests)

@@ -1,10 +1,12 @@
 """Days of unattended running: the schedule, the checks after each job, and the report."""
 
+import logging
 import random
 import statistics
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import chain
 
 from gr_pipeline.commands.audit import Audit
 from gr_pipeline.commands.site import BuildSite
@@ -21,8 +23,9 @@ from tests.soak.truth import Truth, rows_of
 from tests.soak.weather import Weather
 from tests.soak.world import DEPARTMENTS, World
 
+log = logging.getLogger("soak")
 START = datetime(2026, 3, 5, tzinfo=UTC)  # a Thursday
-_SATURDAY, _NIGHTS_OF_BACKFILL = 5, 14
+_SATURDAY, _NIGHTS_OF_BACKFILL = 5, 7
 _AUDIT_PARTS = 4  # the real audit too gets through only a part of the ledger each week
 _CHANGES = ("moved", "re-uploaded", "replaced in place", "replaced in place", "withdrawn")
 _UNCHECKED = {"hub": "hub_unchecked", "archive.org": "archive_unchecked", "wayback": "wayback_unchecked"}
@@ -43,6 +46,7 @@ class Simulation:
         self.world, self.weather = World(box, self._chance, documents), Weather(box, clock, self._chance)
         self._actions = Actions(folder / "runner", box, self._time, clock, main)
         self.rows, self.day = rows_of(main), 0
+        self.complaints = {}  # each with the first day on which it was true
         self._safe_on = {}  # the day on which each new GR first had three verified copies
         self._spells, self._failed_days, self._shown = {}, set(), Counter()
 
@@ -71,7 +75,7 @@ class Simulation:
                 self._workflow("weekly", "gr-site", "wayback", "archive")
                 self.world.vanished and self.audit()
         self.check_site()
-        self._truth().check_the_end()
+        self._complain(self._truth().faults_at_the_end())
 
     def audit(self, part=None):
         """A copy that has vanished may be claimed until an audit has had an answer about it."""
@@ -90,7 +94,7 @@ class Simulation:
     def check_site(self):
         runner = self._actions.checkout()
         assert BuildSite(runner.context()).run(runner.root / "site").status == "ok"
-        self._truth().check_site(runner.root / "site")
+        self._complain(self._truth().faults_of_site(runner.root / "site"))
 
     def report(self):
         waits, after_trouble = [], []
@@ -105,6 +109,7 @@ class Simulation:
             "median days to three verified copies": statistics.median(waits),
             "worst": max(waits),
             "worst after the trouble ended": max(after_trouble),
+            "slowest": sorted(zip(after_trouble, self._safe_on.values(), self._safe_on, strict=True))[-5:],
             "GRs by days": dict(sorted(Counter(waits).items())),
             "GRs by days after the trouble": dict(sorted(Counter(after_trouble).items())),
             "days of spells": dict(self._shown),
@@ -133,7 +138,7 @@ class Simulation:
             self._workflow("weekly", "gr-site", "wayback", "archive")
             self.audit((self.day // 7 % _AUDIT_PARTS + 1, _AUDIT_PARTS))
             self.check_site()
-        if self.day < _NIGHTS_OF_BACKFILL or today.weekday() == _SATURDAY - 3:
+        if self.day < _NIGHTS_OF_BACKFILL or self.day % 14 == 0:
             self._skip_to(22, 37)
             self._workflow("backfill", None, time_budget="20m")
 
@@ -142,21 +147,27 @@ class Simulation:
             return Workflow(context, mode, job).run(RunOptions(**options))
 
         for job in jobs:
-            exports = (mode, job) == ("weekly", "archive")
-            self._job(f"{mode} {job or ''}".strip(), partial(work, job), exports=exports)
+            in_full = (mode, job) == ("weekly", "archive")
+            self._job(f"{mode} {job or ''}".strip(), partial(work, job), in_full=in_full)
         self._check()
 
-    def _job(self, name, work, exports=False):
-        return self._actions.job(name, work, self.weather.before_job(), exports=exports)
+    def _job(self, name, work, in_full=False):
+        return self._actions.job(name, work, self.weather.before_job(), in_full=in_full)
+
+    def _complain(self, *faults):
+        for fault in chain(*faults):
+            if fault not in self.complaints:
+                self.complaints[fault] = self.day
+                row = self.rows.get(fault.split()[-1])
+                log.warning("Day %s: %s %s", self.day, fault, row.to_line().decode() if row else "")
 
     def _truth(self):
         return Truth(self.world, self._actions.main)
 
     def _check(self):
         truth = self._truth()
-        truth.check_rows(self.rows.keys())
-        truth.check_events()
-        self.rows = truth.rows
+        earlier, self.rows = self.rows, truth.rows
+        self._complain(truth.faults_of_rows(earlier.keys()), truth.faults_of_events())
         for code, row in self.rows.items():
             is_awaited = code not in self._safe_on and self.world.grs[code].published_on is not None
             if is_awaited and any(len(it.verified) == len(HOLDERS) for it in versions_of(row)):
@@ -165,17 +176,20 @@ class Simulation:
     def _end_the_day(self):
         """A spell must show in the daily workflow's own exit codes or in the alarm, unless it did no harm."""
         status = Status(self._actions.checkout().context()).run(check=True)
-        self._truth().check_status(status.counters)
+        self._complain(self._truth().faults_of_status(status.counters), self._actions.faults)
         has_failed = any(code for _, code, _ in self._daily_exits)
         if has_failed:
             self._failed_days.add(self.day)
         if spell := self.weather.spell:
             shown = "exit code" if has_failed else "alarm" if status.exit_code else None
             late = [code for code, gr in self.world.grs.items() if self._is_late(code, gr)]
-            assert shown or len(late) < MANY, f"silent trouble: {spell} on day {self.day} held up {late}"
+            if not shown and len(late) >= MANY:
+                self._complain([f"silent trouble: {spell} held up {late}"])
             self._shown[shown or f"held up under {MANY} GRs: {spell}"] += 1
         elif status.exit_code and not self.weather.is_calm:
             self._shown.update(f"alarm on another day: {error.kind}" for error in status.errors)
+        failed = [step for step in self._actions.exits if step[1]]
+        log.warning("Day %s, %s: %s %s", self.day, spell or "no spell", failed, [it.kind for it in status.errors])
         self._actions.exits.clear()
 
     def _is_late(self, code, gr):

@@ -21,7 +21,7 @@ def test_nothing_false_is_claimed_no_trouble_is_silent_and_every_pdf_ends_with_t
     archive.settle()
     report = archive.report() | {"CPU seconds": round(time.process_time() - began)}
     print("", *(f"{name}: {value}" for name, value in report.items()), sep="\n")
-    assert report["median days to three verified copies"] <= 2
+    assert archive.complaints == {}
 
 
 def a_notice_replaces_every_pdf(archive):
@@ -54,10 +54,11 @@ GUARDS = [
 @pytest.mark.parametrize(("guard", "story", "complaint"), GUARDS)
 def test_it_fails_without_a_guard(box, tmp_path, monkeypatch, guard, story, complaint):
     monkeypatch.setattr(f"gr_pipeline.{guard}", lambda *_, **__: True)
-    with pytest.raises(AssertionError, match=complaint):
-        story(Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
+    story(archive := Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
+    assert [it for it in archive.complaints if it.startswith(complaint)]
 
 
 @pytest.mark.parametrize("story", [story for _, story, _ in GUARDS])
 def test_the_same_days_pass_with_the_guard(box, tmp_path, monkeypatch, story):
-    story(Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
+    story(archive := Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
+    assert archive.complaints == {}

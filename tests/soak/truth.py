@@ -31,71 +31,84 @@ class Truth:
         for capture in world.box.wayback.captures:
             self._captures.setdefault(unquote(capture.url), {})[capture.timestamp] = capture.body
 
-    def check_rows(self, earlier_codes):
-        assert not (lost := earlier_codes - self.rows.keys()), f"lost row: {lost}"
+    def faults_of_rows(self, earlier_codes):
+        yield from (f"lost row: {code}" for code in earlier_codes - self.rows.keys())
         for code, row in self.rows.items():
-            assert (gr := self._world.grs.get(code)), f"invented row: {code}"
-            assert (row.title, row.gr_date) == (gr.document.title, gr.document.date), f"false listing: {row}"
+            gr = self._world.grs[code]
+            if (row.title, row.gr_date) != (gr.document.title, gr.document.date):
+                yield f"false title or date: {code}"
             for version in versions_of(row):
-                assert version.sha256 in (None, *gr.versions), f"false PDF: {row}"
+                if version.sha256 not in (None, *gr.versions):
+                    yield f"false PDF: {code}"
                 for holder in {*version.claimed, *version.verified}:
-                    self._check_copy(code, version.sha256, holder, _place(version, holder), version.verified)
-            if row.archive.ok and (code, "archive.org") not in self._world.vanished:
-                named = self._items[row.archive.identifier].metadata.get("wayback_url")
-                assert not row.item_names_capture or named == row.wayback.url, f"false link: {row}"
+                    if not self._holds(code, version.sha256, holder, _place(version, holder), version.verified):
+                        yield f"false copy on {holder}: {code}"
+            if row.archive.ok and row.item_names_capture and (code, "archive.org") not in self._world.vanished:
+                item = self._items.get(row.archive.identifier)
+                if not item or item.metadata.get("wayback_url") != row.wayback.url:
+                    yield f"false link: {code}"
 
-    def check_events(self):
+    def faults_of_events(self):
         for (code, kind), count in Counter((it["unique_code"], it["kind"]) for it in self._events).items():
-            assert count <= self._world.grs[code].events[kind], f"false event: {code} {kind}"
+            if count > self._world.grs[code].events[kind]:
+                yield f"false event {kind}: {code}"
 
-    def check_status(self, counters):
-        """The rows are true, so a status is true if it counts them rightly."""
-        expected = {f"verified_{number}": count for number, count in enumerate(self._by_verified_copies())}
-        expected["records"] = len(self.rows)
-        assert {name: counters[name] for name in expected} == expected, "false status"
+    def faults_of_status(self, counters):
+        """If the rows are true, a status is true that counts them rightly."""
+        shown = [counters[f"verified_{number}"] for number in range(len(HOLDERS) + 1)]
+        if shown != self._by_verified_copies() or counters["records"] != len(self.rows):
+            yield "false status"
 
-    def check_site(self, folder):
+    def faults_of_site(self, folder):
         (data,) = (folder / "data").iterdir()
         rows, details, changes = (_blocks(data / name) for name in ("rows", "details", "changes/all"))
-        assert sorted(row["code"] for row in rows) == sorted(self.rows), "false list on the site"
-        assert _read(data / "health.json.gz")["verified"] == self._by_verified_copies(), "false health page"
+        if sorted(row["code"] for row in rows) != sorted(self.rows):
+            yield "false list on the site"
+        if _read(data / "health.json.gz")["verified"] != self._by_verified_copies():
+            yield "false health page"
         for row, page in zip(rows, details, strict=True):
             gr = self._world.grs[code := row["code"]]
-            assert (row["title"], row["date"]) == (gr.document.title, str(gr.document.date)), f"false: {row}"
-            assert "gone" not in row or gr.events[row["gone"]], f"false withdrawal on the site: {row}"
+            is_true = (row["title"], row["date"]) == (gr.document.title, str(gr.document.date))
+            if not is_true or ("gone" in row and not gr.events[row["gone"]]):
+                yield f"false row on the site: {code}"
             for version in page.get("versions", ()):
                 proven = [copy["holder"] for copy in version["copies"] if "verified" in copy]
                 for copy in version["copies"]:
-                    self._check_copy(code, version.get("sha256"), copy["holder"], copy["url"], proven)
-        assert all(self._world.grs[it["code"]].events[it["kind"]] for it in changes), "false event on the site"
+                    if not self._holds(code, version.get("sha256"), copy["holder"], copy["url"], proven):
+                        yield f"false link to {copy['holder']} on the site: {code}"
+        for change in changes:
+            if not self._world.grs[change["code"]].events[change["kind"]]:
+                yield f"false event on the site: {change['code']}"
 
-    def check_the_end(self):
+    def faults_at_the_end(self):
         """A PDF that the portal no longer gives can get no new capture, so two copies may be all."""
         captured = {sha256(body) for bodies in self._captures.values() for body in bodies.values()}
-        assert not self._world.vanished, f"never audited: {self._world.vanished}"
+        yield from (f"never audited on {holder}: {code}" for code, holder in self._world.vanished)
         for code, gr in self._world.grs.items():
             row, current = self.rows.get(code), gr.is_obtainable and sha256(gr.document.content)
             versions = {it.sha256: it for it in versions_of(row)} if row else {}
-            assert not current or current in versions, f"never downloaded: {code} {row}"
+            if current and current not in versions:
+                yield f"never downloaded: {code}"
             for digest, version in versions.items():
                 wanted = {*HOLDERS} if digest == current or digest in captured else {"hub", "archive.org"}
-                assert wanted <= version.verified.keys(), f"too few copies: {row.to_line().decode()}"
+                for holder in wanted - version.verified.keys():
+                    yield f"no verified copy on {holder}: {code}"
             if item := self._items.get(f"in.gov.maharashtra.gr.{code}"):
-                assert item.files or not (current or versions), f"empty item: {code}"
-                assert len(set(item.files.values())) == len(item.files), f"one PDF twice in an item: {code}"
+                if not item.files and (current or versions):
+                    yield f"empty item: {code}"
+                if len(set(item.files.values())) < len(item.files):
+                    yield f"one PDF twice in an item: {code}"
 
     def _by_verified_copies(self):
         fewest = [min((len(it.verified) for it in versions_of(row)), default=0) for row in self.rows.values()]
         return [fewest.count(number) for number in range(len(HOLDERS) + 1)]
 
-    def _check_copy(self, code, digest, holder, place, verified):
+    def _holds(self, code, digest, holder, place, verified):
         """A capture that is not yet verified need only exist: nobody has said which bytes it holds."""
         held = self._bytes_at(holder, unquote(place))
         is_open = digest is None or (holder == "wayback" and holder not in verified)
         is_true = held is not None and (is_open or sha256(held) == digest)
-        assert is_true or (code, holder) in self._world.vanished, (
-            f"false copy: {holder} {place} {self.rows[code].to_line().decode()}"
-        )
+        return is_true or (code, holder) in self._world.vanished
 
     def _bytes_at(self, holder, place):
         if holder == "hub":

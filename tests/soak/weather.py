@@ -99,4 +99,4 @@ class Weather:
             return Mishap()
         for service, route, reply, times, applied in chance.sample(STUMBLES, chance.choice([0, 1, 2])):
             getattr(box, service).fail(route, reply, times, chance.randint(0, 3), applied=applied)
-        return Mishap(chance.randint(1, 8), chance.random() < 0.5) if chance.random() < 0.04 else Mishap()
+        return Mishap(chance.randint(1, 5), chance.random() < 0.5) if chance.random() < 0.06 else Mishap()
