@@ -64,5 +64,5 @@ lock: ## Pin the dependencies again (needs uv)
 bench: $(READY) ## Measure speed and memory at full size
 	$(BIN)/python -m benchmarks $(ARGS)
 
-soak: $(READY) ## Simulate 90 days of faults, and 200 kills
-	$(BIN)/pytest -s tests/soak --soak-days 90 --soak-kills 200 $(ARGS)
+soak: $(READY) ## Simulate a year of faults, and 200 kills
+	$(BIN)/pytest -s tests/soak --soak-days 365 --soak-kills 200 $(ARGS)

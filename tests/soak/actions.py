@@ -122,9 +122,11 @@ class Actions:
 
             self._requests_left, self._kill = killed_at, kill
             result = work(context)
-            self._requests_left = 0
+            was_killed, self._requests_left = killed_at > 0 >= self._requests_left, 0
             self._time.skip_to(self._time.now())
-        return None if result.status == "cancelled" else result
+        if result.status == "cancelled" and not was_killed:
+            raise KeyboardInterrupt  # a run takes the signals that are meant for pytest
+        return None if was_killed else result
 
     def _count_down(self, _request):
         self._requests_left -= 1

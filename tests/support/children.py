@@ -5,7 +5,6 @@ import multiprocessing
 import resource
 import sys
 
-from gr_pipeline.commands.sync_hf import SyncHub
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.errors import GRError
 from gr_pipeline.pipeline.crawl import monthly
@@ -39,10 +38,6 @@ def _main(env, clock, work, arguments):
 
 def workflow(context, mode, job=None):
     return Workflow(context, mode, job).run()
-
-
-def sync(context):
-    return SyncHub(context).run()
 
 
 def saving_all_the_time(context, mode):
