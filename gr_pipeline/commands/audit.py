@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import islice
 
 from gr_pipeline.domain.errors import UsageError, WorkspaceError
@@ -138,4 +138,5 @@ def _last_checked(record: GRInfo, now: datetime) -> date:
         for version in wanted_versions(record)
         for holder in version.claimed
     ]
-    return max(min(days, default=date.min), record.download.audited_on or date.min)
+    last = max(min(days, default=date.min), record.download.audited_on or date.min)
+    return last if last <= now.date() + timedelta(days=1) else date.min  # else a clock was wrong

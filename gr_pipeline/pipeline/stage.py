@@ -96,7 +96,11 @@ class StageCommand(ABC):
 
         def is_wanted(version: Version) -> bool:
             sent = sent_at(version, holder)
-            return sent is not None and (self._mode != "daily" or self._due.now - sent <= RECENT)
+            # `status --check` rings for these at any age, as after an audit has put one back.
+            is_watched = holder == "hub" and version.record.first_seen_run_type == "daily"
+            return sent is not None and (
+                self._mode != "daily" or is_watched or self._due.now - sent <= RECENT
+            )
 
         records = filter(self._options.selection.takes, self._ledger.shortlist("unverified"))
         wanted = (it for it in records if any(map(is_wanted, unverified(it, holder))))
