@@ -11,7 +11,12 @@ from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.services.deadline import Deadline
 from gr_pipeline.services.stop_signal import StopSignal
 
-_LOADED_ON_FIRST_USE = ("sources.maharashtra.portal", "services.wayback", "services.hub", "services.hub_commit")
+_LOADED_ON_FIRST_USE = (
+    "sources.maharashtra.portal",
+    "services.wayback",
+    "services.hub",
+    "services.hub_commit",
+)
 _ON_REAL_TIME = ("gr_pipeline.sandbox", "gr_pipeline.extraction", "gr_pipeline.services.deadline")
 
 

@@ -19,7 +19,7 @@ from gr_pipeline.runtime.stage_loop import MANY
 from tests.soak.actions import Actions
 from tests.soak.inheritance import inherit
 from tests.soak.simulated_time import RunnerClock, SimulatedTime
-from tests.soak.truth import Truth, rows_of
+from tests.soak.truth import Truth, parse_once, rows_of
 from tests.soak.weather import Weather
 from tests.soak.world import DEPARTMENTS, World
 
@@ -37,6 +37,7 @@ class Simulation:
         self._time.install(monkeypatch)
         monkeypatch.setattr("os.fsync", lambda _: None)  # no power is cut
         monkeypatch.setattr("gr_pipeline.services.hub.find_spec", lambda _: None)  # Xet keeps its own time
+        monkeypatch.setattr("gr_pipeline.storage.ledger.parse_row", parse_once)
         box.now, box.clock = self._time.now, self._time.monotonic
         box.behave_as_reported(seed)
         box.wayback.abandon_seconds = 120
@@ -64,16 +65,19 @@ class Simulation:
             self.day += 1
 
     def settle(self):
-        """The services stay as unreliable as reported, but nothing else happens: a month's jobs in nine days."""
+        """A month's jobs in nine days, with no trouble but the services' reported unreliability."""
         self.weather.is_calm, self.weather.spell = True, None
         for day in range(9):
-            if day in (0, 1):
-                self._skip_to(0, 0)
-                self.audit() if day else self._workflow("monthly", "gr-site")
+            self._skip_to(0, 0)
+            if day == 0:
+                self._workflow("monthly", "gr-site")
+            elif day == 1:
+                self.audit()
             self.live(1, {})
             if day in (2, 5):
                 self._workflow("weekly", "gr-site", "wayback", "archive")
-                self.world.vanished and self.audit()
+                if self.world.vanished:
+                    self.audit()
         self.check_site()
         self._complain(self._truth().faults_at_the_end())
 
@@ -115,6 +119,7 @@ class Simulation:
             "days of spells": dict(self._shown),
             "the world": dict(self.world.tally),
             "steps": dict(sorted(self._actions.tally.items())),
+            "sent twice to archive.org": self._box.archive.sent_twice.total(),
             "limits broken": dict(self._box.limits_broken),
         }
 
@@ -189,7 +194,9 @@ class Simulation:
         elif status.exit_code and not self.weather.is_calm:
             self._shown.update(f"alarm on another day: {error.kind}" for error in status.errors)
         failed = [step for step in self._actions.exits if step[1]]
-        log.warning("Day %s, %s: %s %s", self.day, spell or "no spell", failed, [it.kind for it in status.errors])
+        log.warning(
+            "Day %s, %s: %s %s", self.day, spell or "no spell", failed, [it.kind for it in status.errors]
+        )
         self._actions.exits.clear()
 
     def _is_late(self, code, gr):

@@ -10,7 +10,7 @@ from gr_pipeline.domain.versions import HOLDERS, versions_of
 from gr_pipeline.storage.ledger import parse_row
 from tests.soak.world import sha256
 
-_parsed = lru_cache(maxsize=2000)(parse_row)
+parse_once = lru_cache(maxsize=4000)(parse_row)  # rows are immutable, and few change in a day
 
 
 def _lines(main, folder):
@@ -18,7 +18,7 @@ def _lines(main, folder):
 
 
 def rows_of(main):
-    return {row.unique_code: row for row in map(_parsed, _lines(main, "import/grinfo/"))}
+    return {row.unique_code: row for row in map(parse_once, _lines(main, "import/grinfo/"))}
 
 
 class Truth:
@@ -41,9 +41,15 @@ class Truth:
                 if version.sha256 not in (None, *gr.versions):
                     yield f"false PDF: {code}"
                 for holder in {*version.claimed, *version.verified}:
-                    if not self._holds(code, version.sha256, holder, _place(version, holder), version.verified):
+                    if not self._holds(
+                        code, version.sha256, holder, _place(version, holder), version.verified
+                    ):
                         yield f"false copy on {holder}: {code}"
-            if row.archive.ok and row.item_names_capture and (code, "archive.org") not in self._world.vanished:
+            if (
+                row.archive.ok
+                and row.item_names_capture
+                and (code, "archive.org") not in self._world.vanished
+            ):
                 item = self._items.get(row.archive.identifier)
                 if not item or item.metadata.get("wayback_url") != row.wayback.url:
                     yield f"false link: {code}"

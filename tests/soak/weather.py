@@ -71,7 +71,7 @@ class Mishap:
 
 
 def forecast(days, chance):
-    """The spell of each day that has one. Every kind comes once before any comes again, the clock just once."""
+    """The spell of each day that has one. Every kind comes before any is repeated, the clock only once."""
     spells, kinds, day = {}, chance.sample(sorted(SPELLS), len(SPELLS)), 2
     kinds += [kind for kind in kinds if kind != "wrong clock"]
     for kind in kinds:
