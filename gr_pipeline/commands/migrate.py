@@ -17,6 +17,7 @@ class Migrate:
     context: Context
 
     def run(self, *, dry_run: bool = False) -> Result:
+        self.context.workspace.check_is_inherited("migrate")
         with open_session(self.context, "migrate", dry_run=dry_run) as session:
             session.result.start_counting("scanned", "changed", "unchanged", *map(str, REMEDIES))
             session.result.tables["renamed"] = []
