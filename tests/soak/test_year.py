@@ -22,6 +22,7 @@ def test_nothing_false_is_claimed_no_trouble_is_silent_and_every_pdf_ends_with_t
     report = archive.report() | {"CPU seconds": round(time.process_time() - began)}
     print("", *(f"{name}: {value}" for name, value in report.items()), sep="\n")
     assert archive.complaints == {}
+    assert days < 365 or report["median days to three verified copies"] <= 1  # a short run is mostly trouble
 
 
 def a_notice_replaces_every_pdf(archive):
