@@ -55,11 +55,13 @@ def finished_row(document: Document) -> GRInfo:
         last_modified="Sun, 23 Aug 2026 00:00:00 GMT",
     )
     row = transitions.downloaded(row, pdf, _THEN)
-    row = transitions.captured(
-        row, Capture("20260823000000", url, status="200").for_ledger("https://web.archive.org"), _THEN
+    capture = Capture("20260823000000", url, status="200").for_ledger("https://web.archive.org")
+    capture = capture.with_changes(
+        archive_sha1=prints.sha1_base32, archive_length=prints.size, archive_mimetype="application/pdf"
     )
+    row = transitions.captured(row, capture, _THEN)
     identifier = paths.identifier(row)
-    return transitions.archived(
+    row = transitions.archived(
         row,
         identifier=identifier,
         url=f"https://archive.org/details/{identifier}",
@@ -67,6 +69,8 @@ def finished_row(document: Document) -> GRInfo:
         wayback_url=row.wayback.url,
         at=_THEN,
     )
+    days = dict.fromkeys(("hub_verified_on", "archive_verified_on", "wayback_verified_on"), _THEN.date())
+    return transitions.version_changed(row, prints.sha256, _THEN, **days)
 
 
 def write_ledger(folder: Path, listed: list[Document]) -> None:

@@ -87,7 +87,7 @@ class FillDataset(DownloadPdfs):
         sync = Result(command="sync")
         try:
             if hashes:
-                self._session.save()  # a file in the dataset is of no use without its hash in the ledger
+                self._session.save(cheaply=True)  # a file in the dataset is of no use without its hash
                 editor, facts = DatasetEditor(self._context, sync), LedgerFacts(sha256_of=hashes)
                 # A file is replaced only by a sync, which also compares the two ledgers.
                 LfsSync(self._context, editor, facts, sync, ledger_is_behind=lambda: True).run(

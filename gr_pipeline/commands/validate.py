@@ -60,6 +60,11 @@ class Validate:
                 read(path)
             except WorkspaceError as error:
                 report.error(path.name, "damaged_document", str(error))
+        if workspace.journal.exists() and not workspace.lock.holder():
+            result.warn(
+                "journal_waiting: a killed run saved rows that are not yet in the year files. "
+                "Any command that writes puts them there, such as `gr-pipeline validate --repair`."
+            )
         report.close(inherited_quirks)
         return result
 

@@ -61,7 +61,7 @@ class Verifier:
             loop.work_through(
                 Step(keys, self._in_wayback if holder == "wayback" else self._in_item, at_once=_AT_ONCE)
             )
-        checked = loop.finish()
+        checked = loop.finish(cheaply=True)
         self.stopped_by = checked.errors[-1] if loop.stopped else None
         if unchecked := checked.counters["failed"] + checked.counters["left"]:
             self._result.count("unchecked", unchecked)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 from gr_pipeline.domain.changes import Watchlist
 from gr_pipeline.domain.claims import Claims
 from gr_pipeline.domain.due import SHORTLISTS, Mode
-from gr_pipeline.domain.errors import Failure, GRError, Interrupted
+from gr_pipeline.domain.errors import Failure, GRError, Interrupted, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.quantities import parse_duration, parse_size
 from gr_pipeline.domain.record import GRInfo
@@ -60,8 +60,24 @@ class Session:
     @cached_property
     def ledger(self) -> LedgerWriter:
         shortlists = (self.mode, "unverified") if self.mode in SHORTLISTS else ()
-        stored = Ledger(self.workspace.ledger)
-        return LedgerWriter(stored, self.context.stop.check_signal, shortlists, self._scratch)
+        stored, journal = Ledger(self.workspace.ledger), None if self.dry_run else self.workspace.journal
+        writer = LedgerWriter(stored, self.context.stop.check_signal, shortlists, self._scratch, journal)
+        if journal and journal.exists():
+            self._recover(writer)
+        return writer
+
+    def _recover(self, writer: LedgerWriter) -> None:
+        """Put what a killed run had saved to the journal into the year files."""
+        taken, refused = writer.replay()
+        if refused:
+            self.workspace.journal.discard_documents()  # they may count on those rows
+            self.result.warn(
+                f"journal_rows_left_out: {refused:,} rows of a killed run's journal were damaged, or have "
+                "since been changed in the year files, which were believed. Later runs do that work again."
+            )
+        writer.save()
+        self.workspace.journal.close()
+        self.result.note(f"Recovered {taken:,} rows that a killed run had saved to the journal.")
 
     @cached_property
     def state(self) -> CrawlState:
@@ -119,7 +135,7 @@ class Session:
 
     def save_when_due(self) -> None:
         if time.monotonic() - self._saved_at >= self.save_every or self.ledger.unsaved > _MOST_UNSAVED_ROWS:
-            self.save()
+            self.save(cheaply=True)
 
     def refresh_status(self) -> None:
         """Save, then rewrite the README's status. After a signal there is no time for that."""
@@ -136,8 +152,11 @@ class Session:
             past = PastRun.of(result, self.mode, self.now(), self._verified)
             add_to_history(self.workspace.history, past)
 
-    def save(self, *, closing: bool = False) -> None:
-        """Each file may rely on those before it, so the crawl state is never ahead of the ledger."""
+    def save(self, *, closing: bool = False, cheaply: bool = False) -> None:
+        """Each file may rely on those before it, so the crawl state is never ahead of the ledger.
+
+        `cheaply` allows the journal, which survives a kill but which no reader of the year files sees.
+        """
         if "ledger" not in (opened := vars(self)):
             return
         with self.ledger.lock:
@@ -146,11 +165,18 @@ class Session:
                 self.write(self.changes.save)
             if "claims" in opened and (self.claims.by_code or self.workspace.claims.exists()):
                 self.write(write_document, self.workspace.claims, self.claims)
-            self.ledger.save()
-            if "watchlist" in opened and (self.watchlist != Watchlist() or self.workspace.watchlist.exists()):
-                self.write(write_document, self.workspace.watchlist, self.watchlist)
+            journal, watchlist = self.workspace.journal, self.workspace.watchlist
+            if cheaply:
+                self.ledger.save_cheaply()
+            else:
+                self.ledger.save()
+            has_watchlist = watchlist.exists() or journal.place_for(watchlist).exists()
+            if "watchlist" in opened and (self.watchlist != Watchlist() or has_watchlist):
+                self.write(write_document, journal.place_for(watchlist), self.watchlist)
             if "state" in opened:
-                self.write(write_document, self.workspace.crawl_state, self.state)
+                self.write(write_document, journal.place_for(self.workspace.crawl_state), self.state)
+            if self.ledger.is_in_year_files:
+                self.write(journal.close)
             self._saved_at = time.monotonic()
 
 
@@ -185,6 +211,8 @@ def open_session(
             stack.enter_context(workspace.lock.held_by(f"`{command}`, run {run_id}"))
         with suppress(Interrupted):  # it is raised again within the block
             records = f", with {len(session.ledger):,} records" if reads_ledger else ""
+            if workspace.journal.exists():
+                _recover_if_possible(session)
         if run_id and keeps_log and not dry_run:
             result.run_id = run_id
             files = session.files = RunFiles(workspace.runs / (mode or command) / run_id)
@@ -203,6 +231,15 @@ def open_session(
             raise
         finally:
             _reporting(result, lambda: session.save(closing=True))
+
+
+def _recover_if_possible(session: Session) -> None:
+    """A command that needs no sound ledger, such as a repair, goes on without the journal's rows."""
+    try:
+        if not session.dry_run:
+            len(session.ledger)  # opening it replays the journal
+    except WorkspaceError as error:
+        session.result.warn(f"journal_kept: a killed run's rows must wait for the next run. {error}")
 
 
 def _reporting(result: Result, write: Callable[[], object]) -> None:

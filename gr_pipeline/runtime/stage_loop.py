@@ -104,7 +104,8 @@ class StageLoop:
             self.stopped, self.progress.error = True, str(failure)
             self.result.problem("", failure.code, f"Stopped early. {failure}", makes="partial")
 
-    def finish(self) -> Result:
+    def finish(self, *, cheaply: bool = False) -> Result:
+        """A loop that runs once for each batch of a stage saves `cheaply`."""
         result, left = self.result, self.result.counters["left"]
         if self._stop.cancelled:
             result.worsen("cancelled")
@@ -114,7 +115,7 @@ class StageLoop:
         cut = self._stop.is_set and left
         status = Lifecycle.ERROR if self.stopped else Lifecycle.CANCELLED if cut else Lifecycle.COMPLETED
         self.progress.end(status, self._session.now(), self.progress.error)
-        self._session.save()
+        self._session.save(cheaply=cheaply)
         counted = ", ".join(f"{amount:,} {name}" for name, amount in result.counters.items())
         log.info("%s: %s", result.command, counted)
         return result

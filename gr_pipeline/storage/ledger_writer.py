@@ -14,7 +14,10 @@ from gr_pipeline.domain.due import SHORTLISTS
 from gr_pipeline.domain.errors import Interrupted, RecordFault, WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.storage.atomic import atomic_file, stamp
+from gr_pipeline.storage.journal import Journal, checksum
 from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
+
+REWRITE_PER_SAVE = 1_000_000  # bytes of year files, on average, that `save_cheaply` may rewrite
 
 
 class LedgerWriter:
@@ -22,6 +25,7 @@ class LedgerWriter:
 
     Opening it reads and checks every row once. Memory grows with the keys and the unsaved rows only.
     With `scratch`, changed files are saved in that folder and the ledger itself stays as it is.
+    With a `journal`, changes can be saved there, and reach the year files later.
     """
 
     def __init__(
@@ -30,6 +34,7 @@ class LedgerWriter:
         checkpoint: Callable[[], None] = lambda: None,
         shortlists: Iterable[str] = (),
         scratch: Path | None = None,
+        journal: Journal | None = None,
     ) -> None:
         self.lock = threading.RLock()
         self.oldest_row_of: dict[str, datetime] = {}  # by department
@@ -39,6 +44,10 @@ class LedgerWriter:
         self._partition_of: dict[str, str] = {}
         self._offsets: dict[str, dict[str, int]] = defaultdict(dict)
         self._unsaved: dict[str, dict[str, bytes]] = defaultdict(dict)
+        self._journal = journal
+        self._journalled: dict[str, dict[str, int]] = defaultdict(dict)  # offsets in the journal
+        self._allowance = 0  # bytes that may be rewritten
+        self._has_removals = False  # the journal cannot say that a row has left a file
         self._other_keys_of: dict[str, list[str]] = defaultdict(list)  # by base key
         self._shortlists: dict[str, set[str]] = {name: set() for name in shortlists}
         self.is_closed = False
@@ -68,6 +77,12 @@ class LedgerWriter:
         with self.lock:
             return sum(map(len, self._unsaved.values()))
 
+    @property
+    def is_in_year_files(self) -> bool:
+        """Whether no change waits in memory or in the journal."""
+        with self.lock:
+            return not self._changed_partitions()
+
     def keys(self) -> list[str]:
         with self.lock:
             return list(self._partition_of)
@@ -88,11 +103,7 @@ class LedgerWriter:
     def get(self, key: str) -> GRInfo:
         with self.lock:
             partition = self._partition_of[key]
-            line = self._unsaved.get(partition, {}).get(key)
-            if line is None:
-                with self._paths[partition].open("rb", 4096) as file:
-                    file.seek(self._offsets[partition][key])
-                    line = file.readline()
+            line = self._changed_line(partition, key) or self._stored_line(partition, key)
         try:
             record: GRInfo = parse_row(line)
         except ValidationError:
@@ -137,8 +148,7 @@ class LedgerWriter:
                 raise ValueError(f"{old_key} cannot become {record.unique_code}")
             self.put(record)
             del self._partition_of[old_key]
-            self._offsets[partition].pop(old_key, None)
-            self._unsaved[partition].pop(old_key, None)
+            self._remove(partition, old_key)
             for keys in self._shortlists.values():
                 keys.discard(old_key)
             if old_key in (others := self._other_keys_of.get(record.conventions.stored_base(old_key), [])):
@@ -150,27 +160,95 @@ class LedgerWriter:
         `unknown.jsonl` is the last, so a kill leaves a moving row in both files and never in neither.
         """
         with self.lock:
-            for partition in sorted(self._unsaved):
+            if self._journal and self._journalled and not self._has_removals:
+                self._append_to(self._journal)  # so that after a kill it agrees with the rewritten files
+            for partition in self._changed_partitions():
                 self._save(partition)
-                del self._unsaved[partition]
+                self._unsaved.pop(partition, None)
+                self._journalled.pop(partition, None)
+            self._allowance, self._has_removals = 0, False
+
+    def save_cheaply(self) -> None:
+        """Save to the year files if they are small, or have waited long enough, and else to the journal."""
+        with self.lock:
+            self._allowance += REWRITE_PER_SAVE
+            stamps = (self._stamps.get(partition) for partition in self._changed_partitions())
+            cost = sum(size for size, _ in filter(None, stamps))
+            if not self._journal or self._has_removals or cost <= self._allowance:
+                self.save()
+            else:
+                self._append_to(self._journal)
+
+    def _append_to(self, journal: Journal) -> None:
+        for partition, rows in self._unsaved.items():
+            if stamp(self._target.path(partition)) != self._stamps.get(partition):
+                raise self._changed_by_another(partition)
+            changes = ((self._stored_line(partition, key), row) for key, row in rows.items())
+            self._journalled[partition].update(zip(rows, journal.append(changes), strict=True))
+        self._unsaved.clear()
+
+    def replay(self) -> tuple[int, int]:
+        """Take over a killed run's journal. Returns how many rows were taken, and how many were not.
+
+        A row is not taken if its line is damaged, or if it has since been changed in the year file too.
+        """
+        taken, refused, damaged = set(), set(), 0
+        for offset, replaces, line in self._journal.entries() if self._journal else ():
+            try:
+                record = parse_row(line)
+            except ValidationError:
+                damaged += 1
+                continue
+            key, partition = record.unique_code, record.partition
+            stored = self._stored_line(partition, key)
+            is_in_place = self._partition_of.get(key, partition) == partition
+            if is_in_place and (replaces == checksum(stored) or line == stored):
+                self._journalled[partition][key] = offset
+                self._index(record, partition)
+                taken.add(key)
+            else:
+                refused.add(key)
+        return len(taken), damaged + len(refused - taken)
+
+    def _changed_partitions(self) -> list[str]:
+        return sorted({*self._unsaved, *self._journalled})
+
+    def _changed_line(self, partition: str, key: str) -> bytes:
+        """The row, if the year file does not have it as it stands now."""
+        if line := self._unsaved.get(partition, {}).get(key):
+            return line
+        offset = self._journalled.get(partition, {}).get(key)
+        return self._journal.row_at(offset) if self._journal and offset is not None else b""
+
+    def _stored_line(self, partition: str, key: str) -> bytes:
+        if (offset := self._offsets[partition].get(key)) is None:
+            return b""
+        with self._paths[partition].open("rb", 4096) as file:
+            file.seek(offset)
+            return file.readline().rstrip(b"\r\n")
+
+    def _remove(self, partition: str, key: str) -> None:
+        self._has_removals = True
+        for rows in (self._offsets, self._journalled, self._unsaved):  # which also marks the file as changed
+            rows[partition].pop(key, None)
 
     def _move(self, key: str, year: str) -> None:
         if self._partition_of[key] != UNKNOWN_PARTITION:
             raise ValueError(f"{key} may not move to another year's file")
         self._partition_of[key] = year
-        self._offsets[UNKNOWN_PARTITION].pop(key, None)
-        self._unsaved[UNKNOWN_PARTITION].pop(key, None)  # which also marks the file as changed
+        self._remove(UNKNOWN_PARTITION, key)
 
     def _save(self, partition: str) -> None:
-        path, unsaved, old = self._target.path(partition), self._unsaved[partition], self._offsets[partition]
+        path, old = self._target.path(partition), self._offsets[partition]
+        changed = {*self._unsaved.get(partition, ()), *self._journalled.get(partition, ())}
         current = self._paths.get(partition, path)
         if stamp(current) != self._stamps.get(partition):
             raise self._changed_by_another(partition)
         offsets, position = {}, 0
         with atomic_file(path) as target, ExitStack() as files:
             source = files.enter_context(current.open("rb", buffering=1 << 18)) if old else None
-            for key in sorted([*old, *(unsaved.keys() - old.keys())]):
-                line = unsaved.get(key, b"")
+            for key in sorted([*old, *(changed - old.keys())]):
+                line = self._changed_line(partition, key) if key in changed else b""
                 if source and not line:
                     source.seek(old[key])
                     line = source.readline().rstrip(b"\r\n")

@@ -6,6 +6,7 @@ from typing import Self
 
 from gr_pipeline.domain.errors import RecordFault, UsageError
 from gr_pipeline.storage.atomic import remove_leftovers
+from gr_pipeline.storage.journal import Journal
 from gr_pipeline.storage.lock import WriterLock
 
 LEDGER_FOLDER = "import/grinfo"
@@ -40,6 +41,7 @@ class Workspace:
         self.logs = root / "import/logs"
         self.lock = WriterLock(self.logs, lambda: remove_leftovers(root / "import", self.lfs, self.readme))
         self.lfs = root / "LFS"
+        self.journal = Journal(self.logs / "journal", self.documents)
         self.html = self.lfs / "html"
         self.runs = self.lfs / "runs"
         self.export = root / "export/orgpedia_mahgetNewGR"
