@@ -12,7 +12,7 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from benchmarks import corpus, lookups, site
+from benchmarks import corpus, lookups, saves, site
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
@@ -20,6 +20,7 @@ PARTS = (
     "ledger",
     "lookups",
     "monthly",
+    "saves",
     "prefect",
     "crawl-rate",
     "wayback-rate",
@@ -49,7 +50,10 @@ def serving(root: Path, documents: list[Document]) -> Iterator[tuple[Sandbox, di
         yield box, box.environment() | {"GR_ROOT": str(root)}
 
 
-def ledger_commands(root: Path, settings: dict[str, str], label: str = "", repeats: int = _REPEATS) -> None:
+def ledger_commands(
+    root: Path, settings: dict[str, str], label: str = "", repeats: int = _REPEATS, *, daily: bool = True
+) -> None:
+    """Without `daily` for a ledger whose keys are not the portal's."""
     batches = count(1)
 
     def append() -> list[str]:
@@ -68,13 +72,14 @@ def ledger_commands(root: Path, settings: dict[str, str], label: str = "", repea
 
     for work, arguments, target in (
         ("`status-readme`", lambda: ["status-readme"], 1.5),
-        ("`search`", lambda: ["search", "water", "supply"], 0.7),
-        ("`validate`", lambda: ["validate"], 2.5),
-        ("`daily`, nothing new", lambda: ["daily", "--no-prefect"], 4),
+        ("`validate`", lambda: ["validate"], 2),
+        ("`daily`, nothing new", lambda: ["daily", "--no-prefect"], 3.5),
         ("`append-ledger`, 200 rows", append, 2),
     ):
-        if label and work.startswith("`daily"):
-            continue  # the multiplied keys are not the portal's
+        if work.startswith("`daily"):
+            if not daily:
+                continue
+            cost_of(arguments(), settings)  # whatever is new or due, so that the next has nothing to do
         # Each try has a pass of its own beside it, since a shared machine's speed drifts.
         tries = [
             (one_pass(root / "import/grinfo"), cost_of([*arguments(), "--json"], settings))
@@ -99,9 +104,8 @@ def full_size(folder: Path, parts: list[str], rows: int) -> None:
     with serving(root, documents) as (_, settings):
         if "ten-times" in parts:
             corpus.multiply_ledger(ledger, folder / "tenfold/import/grinfo", 10)
-            ledger_commands(
-                folder / "tenfold", settings | {"GR_ROOT": str(folder / "tenfold")}, ", ten times the rows", 1
-            )
+            tenfold = settings | {"GR_ROOT": str(folder / "tenfold")}
+            ledger_commands(folder / "tenfold", tenfold, ", ten times the rows", 1, daily=False)
         if "ledger" in parts:
             ledger_commands(root, settings)
             helps = [cost_of(["--help"], settings) for _ in range(_REPEATS)]
@@ -126,6 +130,9 @@ def full_size(folder: Path, parts: list[str], rows: int) -> None:
                 "20",
                 cost.mebibytes,
             )
+    if "saves" in parts:  # last, since it changes the rows
+        for figures in saves.measured(root):
+            report(*figures)
 
 
 def inherited(folder: Path) -> None:
@@ -186,7 +193,7 @@ def main() -> None:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}\n")
     print("| Work | CPU or rate | Target | Peak memory |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory(prefix="gr-pipeline-bench-") as name:
-        if {"ledger", "lookups", "monthly", "prefect", "ten-times"} & set(parts):
+        if {"ledger", "lookups", "monthly", "prefect", "saves", "ten-times"} & set(parts):
             full_size(Path(name), parts, options.rows)
         if "site" in parts:
             site.measure(Path(name) / "site", options.rows, report)

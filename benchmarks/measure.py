@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ code = subprocess.call(sys.argv[1:], stderr=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss, code, file=sys.stderr)
 """
+_NOT_INHERITED = ("GR_", "IA_", "HF_", "PREFECT_", "PYTHONDONTWRITEBYTECODE")
+_BYTECODE = tempfile.TemporaryDirectory()  # an installed program does not compile itself at every start
 _BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -32,7 +35,8 @@ class Cost:
 
 def cost_of(arguments: list[str], settings: dict[str, str]) -> Cost:
     """Run the program with these settings and no others of its own. It must exit 0."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("GR_", "IA_", "HF_", "PREFECT_"))}
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
+    inherited.setdefault("PYTHONPYCACHEPREFIX", _BYTECODE.name)
     program = str(Path(sys.executable).with_name("gr-pipeline"))
     ran = subprocess.run(
         [sys.executable, "-S", "-c", _GO_BETWEEN, program, *arguments],

@@ -17,10 +17,11 @@ class CitationIndex:
         for code, number, date in grs:
             if key := citation_key(number, date):
                 self._codes[key].add(code)
+        self._dates = {date for _, date in self._codes}
 
     def resolve(self, number: str | None, date: str | None, *, cited_by: str | None = None) -> str | None:
         """The code of the one GR with this number and date, unless that is the citing GR itself."""
-        key = citation_key(number, date)
+        key = citation_key(number, date) if date in self._dates else None
         codes = self._codes.get(key, set()) if key else set()
         return next(iter(codes)) if len(codes) == 1 and cited_by not in codes else None
 

@@ -1,7 +1,7 @@
 """Counting the ledger: states, the progress of each stage, and independent copies."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, get_args
@@ -40,7 +40,7 @@ def _unsynced_since(record: GRInfo) -> date | None:
 class Tally:
     """The ledger's records, counted by state, stage and number of copies."""
 
-    def __init__(self, records: Iterable[GRInfo]) -> None:
+    def __init__(self, records: "Iterable[GRInfo] | RowGroups") -> None:
         self.states = Counter(dict.fromkeys(State, 0))
         self.stages = {stage: Counter(dict.fromkeys(STANDINGS, 0)) for stage in STAGES}
         self.copies = Counter(dict.fromkeys(range(MOST_COPIES + 1), 0))
@@ -50,7 +50,7 @@ class Tally:
         self.unsynced: Counter[date] = Counter()  # new PDFs not yet seen on the Hub, by the day of download
         self.last_new: date | None = None
         self.first_seen: Counter[date] = Counter()  # records, by the day on which they were found
-        for group in _grouped(records):
+        for group in records if isinstance(records, RowGroups) else RowGroups(records):
             example, alike = group.example, group.size
             self.records += alike
             self.first_seen[example.first_seen_crawl_date] += alike
@@ -72,22 +72,41 @@ class _Group:
     size: int = 1
 
 
-def _grouped(records: Iterable[GRInfo]) -> Iterable[_Group]:
+class RowGroups:
     """Rows fall into few groups that count alike, so the rules above run once for each group."""
-    groups: dict[object, _Group] = {}
-    for record in records:
-        pdf, capture, item, counts = record.download, record.wayback, record.archive, record.attempt_counts
-        likeness = (
-            record.state, record.first_seen_crawl_date, not record.lfs_path,
-            pdf.status, pdf.refusals, counts.download, pdf.on_hub,
-            capture.status, capture.refusals, counts.wayback,
-            item.status, item.refusals, counts.archive, item.has_document,
-            not pdf.hub_verified_on, not pdf.archive_verified_on, not pdf.wayback_verified_on,
-            pdf.sha256 and not pdf.on_hub and _unsynced_since(record),
-            record.revisions and record.unique_code,  # such rows are few, and each is a group
-        )  # fmt: skip
-        try:
-            groups[likeness].size += 1
-        except KeyError:
-            groups[likeness] = _Group(record)
-    return groups.values()
+
+    def __init__(self, records: Iterable[GRInfo] = ()) -> None:
+        self._groups: dict[object, _Group] = {}
+        for record in records:
+            self.add(record)
+
+    def __iter__(self) -> Iterator[_Group]:
+        return iter(self._groups.values())
+
+    def add(self, record: GRInfo) -> None:
+        if group := self._groups.get(likeness := _likeness(record)):
+            group.size += 1
+        else:
+            self._groups[likeness] = _Group(record)
+
+    def remove(self, record: GRInfo) -> None:
+        group = self._groups[likeness := _likeness(record)]
+        group.size -= 1
+        if not group.size:
+            del self._groups[likeness]
+
+
+def _likeness(record: GRInfo) -> tuple[object, ...]:
+    """All that a tally depends on. A model's `vars` are read three times as fast as its attributes."""
+    row = vars(record)
+    pdf, capture, item = vars(row["download"]), vars(row["wayback"]), vars(row["archive"])
+    counts = vars(row["attempt_counts"])
+    return (
+        row["state"], row["first_seen_crawl_date"], not row["lfs_path"], not row.get("file_type"),
+        pdf["status"], pdf["refusals"], counts["download"], pdf["on_hub"],
+        capture["status"], capture["refusals"], counts["wayback"],
+        item["status"], item["refusals"], counts["archive"], item["has_document"],
+        not pdf["hub_verified_on"], not pdf["archive_verified_on"], not pdf["wayback_verified_on"],
+        pdf["sha256"] and not pdf["on_hub"] and _unsynced_since(record),
+        row["revisions"] and row["unique_code"],  # such rows are few, and each is a group
+    )  # fmt: skip

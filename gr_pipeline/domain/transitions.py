@@ -32,7 +32,7 @@ NO_COPIES: dict[str, Any] = dict.fromkeys(
 
 def state_of(record: GRInfo) -> State:
     """The state that a row's three stage results amount to."""
-    if record.archive.ok:
+    if record.archive.status == "success":
         if not record.item_has_document:
             return State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
         if record.item_names_capture:

@@ -61,7 +61,9 @@ class Finder:
             texts, places = list(map(fold, titles)), named.among(codes) if may_be_code else []
             for place, code in enumerate(codes if headings else ()):
                 for _, subject, number in headings.get(code, ()):
-                    texts[place] += fold(f" {BETWEEN_FIELDS} {subject or ''} {BETWEEN_FIELDS} {number or ''}")
+                    heading = f" {BETWEEN_FIELDS} {subject or ''} {BETWEEN_FIELDS} {number or ''}"
+                    if query.may_use(heading):
+                        texts[place] += fold(heading)
                     if query.is_number(number):
                         places.append(place)
             self.seen += texts if len(self.seen) < _MOST_TEXTS_KEPT else ()

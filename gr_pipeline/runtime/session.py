@@ -20,6 +20,7 @@ from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.quantities import parse_duration, parse_size
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.tally import RowGroups
 from gr_pipeline.reports.status import refresh_readme
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
@@ -61,7 +62,8 @@ class Session:
     def ledger(self) -> LedgerWriter:
         shortlists = (self.mode, "unverified") if self.mode in SHORTLISTS else ()
         stored, journal = Ledger(self.workspace.ledger), None if self.dry_run else self.workspace.journal
-        writer = LedgerWriter(stored, self.context.stop.check_signal, shortlists, self._scratch, journal)
+        checkpoint, groups = self.context.stop.check_signal, RowGroups() if self.mode else None
+        writer = LedgerWriter(stored, checkpoint, shortlists, self._scratch, journal, groups)
         if journal and journal.exists():
             self._recover(writer)
         return writer
@@ -141,7 +143,8 @@ class Session:
         """Save, then rewrite the README's status. After a signal there is no time for that."""
         self.save()
         if not (self.context.stop.cancelled or self.dry_run):
-            self._verified = refresh_readme(self.workspace, self.context.settings, self.now())
+            groups = self.ledger.groups if self.mode else None
+            self._verified = refresh_readme(self.workspace, self.context.settings, self.now(), groups)
 
     def write_outcome(self) -> None:
         """The result goes beside the log. A run that works on the archive also gets a line in the history."""

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from gr_pipeline.domain.due import SHORTLISTS
 from gr_pipeline.domain.errors import Interrupted, RecordFault, WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
+from gr_pipeline.domain.tally import RowGroups
 from gr_pipeline.storage.atomic import atomic_file, stamp
 from gr_pipeline.storage.journal import Journal, checksum
 from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
@@ -35,7 +36,9 @@ class LedgerWriter:
         shortlists: Iterable[str] = (),
         scratch: Path | None = None,
         journal: Journal | None = None,
+        groups: RowGroups | None = None,
     ) -> None:
+        self.groups = groups  # if given, kept up to date, so that a tally need not read the ledger again
         self.lock = threading.RLock()
         self.oldest_row_of: dict[str, datetime] = {}  # by department
         self.size_of: Counter[str] = Counter()  # by department
@@ -127,7 +130,11 @@ class LedgerWriter:
         with self.lock:
             if self.is_closed:  # a thread that outlived its run
                 raise Interrupted
-            if self._partition_of.get(record.unique_code, partition) != partition:
+            stored_in = self._partition_of.get(record.unique_code, partition)
+            if stored_in not in (partition, UNKNOWN_PARTITION):
+                raise ValueError(f"{record.unique_code} may not move to another year's file")
+            self._uncount(record.unique_code)
+            if stored_in != partition:
                 self._move(record.unique_code, partition)
             self._unsaved[partition][record.unique_code] = line
             self._index(record, partition)
@@ -147,6 +154,7 @@ class LedgerWriter:
             if record.unique_code in self or record.partition != partition:
                 raise ValueError(f"{old_key} cannot become {record.unique_code}")
             self.put(record)
+            self._uncount(old_key)
             del self._partition_of[old_key]
             self._remove(partition, old_key)
             for keys in self._shortlists.values():
@@ -203,6 +211,7 @@ class LedgerWriter:
             stored = self._stored_line(partition, key)
             is_in_place = self._partition_of.get(key, partition) == partition
             if is_in_place and (replaces == checksum(stored) or line == stored):
+                self._uncount(key)
                 self._journalled[partition][key] = offset
                 self._index(record, partition)
                 taken.add(key)
@@ -233,8 +242,6 @@ class LedgerWriter:
             rows[partition].pop(key, None)
 
     def _move(self, key: str, year: str) -> None:
-        if self._partition_of[key] != UNKNOWN_PARTITION:
-            raise ValueError(f"{key} may not move to another year's file")
         self._partition_of[key] = year
         self._remove(UNKNOWN_PARTITION, key)
 
@@ -256,8 +263,14 @@ class LedgerWriter:
                 position += target.write(line + b"\n")
         self._offsets[partition], self._paths[partition], self._stamps[partition] = offsets, path, stamp(path)
 
+    def _uncount(self, key: str) -> None:
+        if self.groups and key in self:
+            self.groups.remove(self.get(key))
+
     def _index(self, record: GRInfo, partition: str) -> None:
         key = record.unique_code
+        if self.groups:
+            self.groups.add(record)
         if key not in self._partition_of:
             self._partition_of[key] = partition
             if (base := record.base_key) != key:

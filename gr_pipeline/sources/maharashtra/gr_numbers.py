@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 
 from gr_pipeline.sources.maharashtra.written_dates import DATE_LABEL, find_dates
 
@@ -21,6 +20,7 @@ _LONGEST = 120
 _CASE_NUMBER = re.compile(rf"(?<![{_LETTER}])प्र[. ]*क्रं?|\bc[. ]*r(?![a-z])")
 _E_OFFICE_FILE = re.compile(r"\(ई[-. ]*\d{6,}\)\W*$")
 _DESK = re.compile(rf"(?<![{_LETTER}])(?:कार्यासन|कार्या)(?![{_LETTER}])")
+_PART, _NO_LETTER = re.compile(r"\d{1,30}|\D+"), re.compile(f"[^a-z{_LETTER}\ufffd]+")
 # Long and short vowels, and marks that typists add or leave out.
 _FOLD = str.maketrans("ीूईऊ", "िुइउ", "\u0901\u0902\u0903\u093c\u094d")
 
@@ -40,13 +40,9 @@ def find_number(text: str) -> str | None:
     return number if re.search(r"\d", number) and len(number) <= _LONGEST else None
 
 
-@lru_cache(maxsize=1 << 14)  # many GRs cite the same few orders
 def number_key(number: str) -> str:
     """A form that is the same however a number is spaced, dotted or spelt, and whichever digits it uses."""
-    text = re.sub("[\u200c\u200d]", "", unicodedata.normalize("NFKC", number)).casefold()
+    text = unicodedata.normalize("NFKC", number).replace("\u200c", "").replace("\u200d", "").casefold()
     text = _DESK.sub("का", _CASE_NUMBER.sub("", _E_OFFICE_FILE.sub("", text))).translate(_FOLD)
-    parts = (
-        str(int(part)) if part.isdecimal() else re.sub(f"[^a-z{_LETTER}\ufffd]", "", part)
-        for part in re.findall(r"\d{1,30}|\D+", text)
-    )
-    return "/".join(part for part in parts if part)
+    parts = [str(int(it)) if it.isdecimal() else _NO_LETTER.sub("", it) for it in _PART.findall(text)]
+    return "/".join(filter(None, parts))
