@@ -8,7 +8,6 @@ from gr_pipeline.domain.transitions import has_inherited_failure, state_of
 
 _ATTEMPTS = frozenset(range(MAX_ATTEMPTS + 1))
 _SHA256 = re.compile(r"[0-9a-f]{64}")
-_LFS_PATH = re.compile(r"LFS(?:/(?!\.\.(?:/|\Z))[^/\0]++)++")
 
 
 class Quirk(StrEnum):
@@ -89,7 +88,7 @@ def errors(record: GRInfo) -> list[tuple[str, str]]:
         found.append(("bad_attempts", f"attempt_counts ({counts}) must each be from 0 to {MAX_ATTEMPTS}"))
     if row["last_seen_crawl_date"] < row["first_seen_crawl_date"]:
         found.append(("bad_dates", "last_seen_crawl_date is before first_seen_crawl_date"))
-    if (path := row["lfs_path"]) and not _LFS_PATH.fullmatch(path):
+    if (path := row["lfs_path"]) and not _is_under_lfs(path):
         found.append(("bad_path", f"lfs_path is {path!r:.80}, which is not a path under LFS/"))
     if download.sha256 is not None:  # otherwise its path names no file
         found += _file_errors("download", download)
@@ -103,9 +102,14 @@ def _file_errors(name: str, pdf: Download) -> list[tuple[str, str]]:
     found = []
     if not _SHA256.fullmatch(pdf.sha256 or ""):
         found.append(("bad_hash", f"{name}.sha256 is not 64 lower-case hexadecimal digits"))
-    if pdf.path and not _LFS_PATH.fullmatch(pdf.path):
+    if pdf.path and not _is_under_lfs(pdf.path):
         found.append(("bad_path", f"{name}.path is {pdf.path!r:.80}, which is not a path under LFS/"))
     return found
+
+
+def _is_under_lfs(path: str) -> bool:
+    closed = path + "/"
+    return path.startswith("LFS/") and "//" not in closed and "/../" not in closed and "\0" not in path
 
 
 def _state_ignores_download(record: GRInfo) -> bool:

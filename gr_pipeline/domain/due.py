@@ -195,3 +195,18 @@ SHORTLISTS: dict[str, Callable[[GRInfo], bool]] = {
     "backfill": lambda record: not record.download.hub_verified_on or _is_unfinished(record),
     "unverified": _may_be_unverified,
 }
+
+
+def shortlists_for(mode: Mode | None, now: datetime) -> dict[str, Callable[[GRInfo], bool]]:
+    """Those that a run needs. Daily's leaves out the older GRs that every stage has tried."""
+    if mode is None or mode not in SHORTLISTS:
+        return {}
+    is_listed, is_recent = SHORTLISTS[mode], Due(mode, now).is_recent
+
+    def is_for_daily(record: GRInfo) -> bool:
+        if not is_listed(record):
+            return False
+        statuses = record.download.status, record.wayback.status, record.archive.status
+        return "not_attempted" in statuses or is_recent(record)
+
+    return {mode: is_for_daily if mode == "daily" else is_listed, "unverified": SHORTLISTS["unverified"]}

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 from gr_pipeline.domain.changes import Watchlist
 from gr_pipeline.domain.claims import Claims
-from gr_pipeline.domain.due import SHORTLISTS, Mode
+from gr_pipeline.domain.due import Mode, shortlists_for
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.quantities import parse_duration, parse_size
@@ -60,7 +60,7 @@ class Session:
 
     @cached_property
     def ledger(self) -> LedgerWriter:
-        shortlists = (self.mode, "unverified") if self.mode in SHORTLISTS else ()
+        shortlists = shortlists_for(self.mode, self.now())
         stored, journal = Ledger(self.workspace.ledger), None if self.dry_run else self.workspace.journal
         checkpoint, groups = self.context.stop.check_signal, RowGroups() if self.mode else None
         writer = LedgerWriter(stored, checkpoint, shortlists, self._scratch, journal, groups)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from datetime import datetime
 from itertools import groupby
@@ -10,7 +10,6 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from gr_pipeline.domain.due import SHORTLISTS
 from gr_pipeline.domain.errors import Interrupted, RecordFault, WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.domain.tally import RowGroups
@@ -33,7 +32,7 @@ class LedgerWriter:
         self,
         ledger: Ledger,
         checkpoint: Callable[[], None] = lambda: None,
-        shortlists: Iterable[str] = (),
+        shortlists: Mapping[str, Callable[[GRInfo], bool]] | None = None,
         scratch: Path | None = None,
         journal: Journal | None = None,
         groups: RowGroups | None = None,
@@ -52,7 +51,8 @@ class LedgerWriter:
         self._allowance = 0  # bytes that may be rewritten
         self._has_removals = False  # the journal cannot say that a row has left a file
         self._other_keys_of: dict[str, list[str]] = defaultdict(list)  # by base key
-        self._shortlists: dict[str, set[str]] = {name: set() for name in shortlists}
+        self._tests = shortlists or {}
+        self._shortlists: dict[str, set[str]] = {name: set() for name in self._tests}
         self.is_closed = False
         self._stamps = {partition: stamp(path) for partition, path in self._paths.items()}
         for path, rows in groupby(ledger.rows(), key=lambda row: row.path):
@@ -280,7 +280,7 @@ class LedgerWriter:
             if created <= self.oldest_row_of.get(department, created):
                 self.oldest_row_of[department] = created
         for name, keys in self._shortlists.items():
-            if SHORTLISTS[name](record):
+            if self._tests[name](record):
                 keys.add(key)
             else:
                 keys.discard(key)
