@@ -6,10 +6,11 @@ from datetime import date
 
 import pytest
 
+from gr_pipeline.commands.commit_push import CommitPush
 from gr_pipeline.commands.validate import Validate
 from gr_pipeline.runtime.session import open_session
 from gr_pipeline.storage import ledger_writer
-from gr_pipeline.storage.ledger_writer import LedgerWriter
+from tests.support.clones import PLAIN_GIT, git
 
 DAY = date(2025, 1, 1)
 
@@ -77,6 +78,16 @@ def test_a_sync_sends_the_rows_of_a_killed_run(me, keys):
     assert titles(me, keys) == ["first", "second"]
 
 
+def test_a_commit_holds_the_rows_of_a_killed_run(me, keys, tmp_path_factory):
+    os.environ |= PLAIN_GIT
+    git(remote := tmp_path_factory.mktemp("remote"), "init", "--bare", "--initial-branch=main")
+    git(me.root, "init", "--initial-branch=main")
+    git(me.root, "remote", "add", "origin", str(remote))
+    killed(me, keys)
+    assert CommitPush(me.context()).run().status == "ok"
+    assert '"title": "second"' in git(remote, "grep", "-h", keys[1], "main", "--", "import/grinfo")
+
+
 def test_a_cut_last_line_loses_only_its_row(me, keys):
     killed(me, keys)
     rows = me.workspace.journal.folder / "rows.log"
@@ -96,9 +107,7 @@ def test_a_damaged_line_is_reported_and_holds_the_crawl_state_back(me, keys):
 
 def test_a_row_that_was_pulled_after_the_kill_is_not_overwritten(me, keys):
     killed(me, keys)
-    writer = LedgerWriter(ledger_writer.Ledger(me.workspace.ledger))
-    writer.update(keys[0], lambda row: row.with_changes(title="pulled"))
-    writer.save()
+    me.put(me.records[keys[0]].with_changes(title="pulled"))
     assert "journal_rows_left_out: 1 " in next_writer(me).warnings[0]
     assert titles(me, keys) == ["pulled", "second"]
 

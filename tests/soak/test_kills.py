@@ -15,7 +15,7 @@ from tests.support import children
 def assert_sound(me, before):
     """The ledger validates, has lost no row, and names no file that is not whole on disk."""
     result, records = Validate(me.context()).run(), me.records
-    assert (result.errors, result.warnings) == ([], [])
+    assert (result.errors, [it for it in result.warnings if "journal_waiting" not in it]) == ([], [])
     assert records.keys() >= before.keys()
     for key, row in records.items():
         if row.lfs_path and row != before.get(key):
@@ -37,19 +37,21 @@ def finish(me):
 def test_the_ledger_validates_after_every_kill(me, pytestconfig):
     chance, records, kills = random.Random(pytestconfig.getoption("soak_seed")), {}, Counter()
     me.box.wayback.abandon_seconds = 0.1
+    journals = 0
     while kills.total() < pytestconfig.getoption("soak_kills"):
         seed = len(me.box.portal.documents) // 4
         me.publish(4, departments=("05", "07"), newest=date(2026 - seed % 3, 3, 2), seed=seed)
         mode = chance.choice(["daily", "weekly", "weekly", "monthly"])
-        process = children.start(me, children.saving_all_the_time, mode)
+        process = children.start(me, children.saving_all_the_time, mode, chance.choice([0, 1000, 10**6]))
         process.join(chance.uniform(0.02, 0.9))
         process.kill()
         process.join()
         assert process.exitcode in (0, -9)
         kills[mode] += process.exitcode == -9
+        journals += me.workspace.journal.exists()
         records = assert_sound(me, records)
         me.wait(seconds=2)
-    print(f"\n{dict(kills)} kills; {len(records)} records")
+    print(f"\n{dict(kills)} kills, {journals} with a journal; {len(records)} records")
     finish(me)
 
 

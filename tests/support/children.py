@@ -12,6 +12,7 @@ from gr_pipeline.pipeline.crawl import monthly
 from gr_pipeline.runtime import session as run
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.settings import Settings
+from gr_pipeline.storage import ledger_writer
 
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload([__name__, "gr_pipeline.services.archive_org", "huggingface_hub.hf_api"])
@@ -45,7 +46,8 @@ def sync(context):
     return SyncHub(context).run()
 
 
-def saving_all_the_time(context, mode):
+def saving_all_the_time(context, mode, rewrite_per_save=ledger_writer.REWRITE_PER_SAVE):
+    ledger_writer.REWRITE_PER_SAVE = rewrite_per_save
     run.SAVE_EVERY = monthly.SAVE_EVERY = 0
     return workflow(context, mode)
 
