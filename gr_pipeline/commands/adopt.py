@@ -19,6 +19,7 @@ class Adopt:
 
     def run(self, *, time_budget: str = "5h", restart: bool = False, dry_run: bool = False) -> Result:
         """With `restart`, a scan that was cut short begins again instead of resuming."""
+        self.context.workspace.check_is_inherited("adopt")
         with open_session(self.context, "adopt", dry_run=dry_run, time_budget=time_budget) as session:
             loop = StageLoop(session, "adopt", is_held=self._is_held)
             try:

@@ -26,6 +26,7 @@ class BaselineLedger:
 
     def run(self, sources: Sequence[Path | str], *, dry_run: bool = False) -> Result:
         """Each source is a checkout or one JSON file. It can be run again, also with more sources."""
+        self.context.workspace.check_is_inherited("baseline-ledger")
         files = [examine(path, self.context.stop.check_signal) for path in find_files(sources)]
         with open_session(self.context, "baseline-ledger", dry_run=dry_run) as session:
             session.result.start_counting("scanned", "added", "merged", *SKIPPED)

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
 
 from gr_pipeline.domain import corrections, transitions
@@ -11,7 +11,7 @@ from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import Version, newest_version, versions_of, wanted_versions
-from gr_pipeline.pipeline.capture_index import CaptureIndex
+from gr_pipeline.pipeline.capture_index import CaptureIndex, LookAhead
 from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.services.spn_replies import TargetRefused
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _SHUT_OUT = "the portal refuses Wayback a PDF that it gives us"
 _JUST_DOWNLOADED = timedelta(hours=12)  # the jobs of one workflow run on different machines, hours apart
-_LOOKING_AHEAD = 3  # threads that look PDFs up while the others wait for their captures
+_WAITING = 3  # threads that have a GR ready for the next free slot
 
 
 class CaptureOnWayback(StageCommand):
@@ -35,24 +35,29 @@ class CaptureOnWayback(StageCommand):
         (keys,) = self._queues("wayback", self._due.capture)
         slots = self._free_slots() if keys and not self._session.dry_run else 1
         self._slots, self._last_refused = threading.Semaphore(slots), ""
+        self._last_refused_of: GRInfo | None = None
         self._failing: dict[str, int] = {}  # the number of the version that each GR in hand is at
-        urls = (record.newest_url for record in self._ledger.records(keys[: self._options.limit]))
-        self._index = CaptureIndex(self._context, urls)
-        at_once = slots + _LOOKING_AHEAD
-        self._loop.work_through(
-            self._step(
-                keys,
-                self._preserve,
-                self._record_failure,
-                at_once=at_once,
-                probe=self._probe,
-                probe_from=IN_A_ROW,
-            )
+        taken = keys[: self._options.limit]
+        self._index = CaptureIndex(self._context, (it.newest_url for it in self._ledger.records(taken)))
+        self._look_ahead = LookAhead(self._index, self._ledger.records(taken), self._lookups)
+        step = self._step(
+            keys,
+            self._preserve,
+            self._record_failure,
+            at_once=slots + _WAITING,
+            probe=self._probe,
+            probe_from=IN_A_ROW,
         )
+        with closing(self._index):
+            self._loop.work_through(step)
+
+    def _lookups(self, record: GRInfo) -> list[tuple[str, str]]:
+        return [(_address(version), version.pdf.hash) for version in self._due.uncaptured(record)]
 
     def _preserve(self, key: str) -> str:
         """The version that the portal gives now goes first, since only it can still be captured."""
         outcome = "reused"
+        self._look_ahead.advance()
         for version in sorted(
             self._due.uncaptured(self._ledger.get(key)), key=lambda it: not it.owns_row_capture
         ):
@@ -63,8 +68,7 @@ class CaptureOnWayback(StageCommand):
 
     def _preserve_version(self, version: Version) -> bool:
         """Return whether a capture had to be made."""
-        record = version.record
-        url = record.newest_url if version.owns_row_capture else version.url
+        record, url = version.record, _address(version)
         newest = newest_version(record)
         # The bytes behind an address that has not been fetched yet are unknown.
         is_known = bool(version.sha256) and (newest is not None or not version.owns_row_capture)
@@ -100,7 +104,7 @@ class CaptureOnWayback(StageCommand):
             with self._slots:
                 return self._context.captures.capture(url, fresh=fresh)
         except TargetRefused as refusal:
-            self._last_refused, pdf = url, version.pdf
+            self._last_refused, self._last_refused_of, pdf = url, version.record, version.pdf
             just_worked = (
                 pdf.source == "portal"
                 and pdf.tried_at
@@ -120,7 +124,7 @@ class CaptureOnWayback(StageCommand):
         """If the portal shuts Wayback out, the whole backlog would otherwise spend its attempts."""
         url, self._last_refused = self._last_refused, ""
         try:
-            peek(self._context.source.fetch, url)
+            peek(self._context.source.fetch, url, self._last_refused_of)
         except RecordFault:
             return  # it is gone for us too
         raise ServiceFailure("wayback_shut_out", _SHUT_OUT)
@@ -133,3 +137,7 @@ class CaptureOnWayback(StageCommand):
         except (ServiceFailure, Interrupted) as failure:
             log.info("Wayback does not say how many captures may run at once: %s", failure)
         return 1
+
+
+def _address(version: Version) -> str:
+    return version.record.newest_url if version.owns_row_capture else version.url
