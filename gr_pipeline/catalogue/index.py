@@ -46,7 +46,7 @@ class SearchIndex:
             for term in _terms(piece):
                 self._ranks[term] += ranks
         for ranks in self._ranks.values():
-            ranks[:] = dict.fromkeys(sorted(ranks))
+            ranks[:] = sorted(set(ranks)) if len(ranks) > 1 else ranks
         self._terms = sorted(self._ranks)
 
     def finds(self, query: str) -> bool:

@@ -6,8 +6,8 @@ from enum import StrEnum
 from gr_pipeline.domain.record import MAX_ATTEMPTS, Download, GRInfo
 from gr_pipeline.domain.transitions import has_inherited_failure, state_of
 
+_ATTEMPTS = frozenset(range(MAX_ATTEMPTS + 1))
 _SHA256 = re.compile(r"[0-9a-f]{64}")
-_LFS_PATH = re.compile(r"LFS(?:/(?!\.\.(?:/|\Z))[^/\0]+)+")
 
 
 class Quirk(StrEnum):
@@ -40,28 +40,35 @@ ASSUMED_FAILURE = {"wayback": "wayback_upload_failed", "archive": "archive_uploa
 
 
 def quirks(record: GRInfo) -> list[Quirk]:
-    """One flat function, like `errors`, because it runs for every row of the ledger."""
+    """One flat function, like `errors`, because it runs for every row of the ledger.
+
+    Both read a model's `vars`, which is three times as fast as reading its attributes.
+    """
     found = []
-    code, download, wayback = record.department_code, record.download, record.wayback
-    if code != (short := record.department) and code != (unknown := record.conventions.unknown_department):
+    row, rules = vars(record), record.conventions
+    code, download, wayback = row["department_code"], vars(row["download"]), vars(row["wayback"])
+    short = rules.department_code(code, row["department_name"])
+    if code != short and code != (unknown := rules.unknown_department):
         found.append(Quirk.UNKNOWN_DEPARTMENT if short == unknown else Quirk.LONG_DEPARTMENT_CODE)
-    if record.key != record.unique_code:
+    if rules.normal_key(row["unique_code"]) != row["unique_code"]:
         found.append(Quirk.UNUSABLE_KEY)
-    capture_is_assumed_failed = wayback.error == ASSUMED_FAILURE["wayback"] and wayback.status == "failed"
-    if download.status != "success":
-        if download.status == "attempted" or _state_ignores_download(record):
+    capture_is_assumed_failed = (
+        wayback["status"] == "failed" and wayback["error"] == ASSUMED_FAILURE["wayback"]
+    )
+    if download["status"] != "success":
+        if download["status"] == "attempted" or _state_ignores_download(record):
             found.append(Quirk.UNFINISHED_DOWNLOAD)
         upload = record.archive
         if capture_is_assumed_failed or (upload.error == ASSUMED_FAILURE["archive"] and not upload.ok):
             found.append(Quirk.FAILED_WITHOUT_PDF)
     # The earlier daily job did ask Wayback for each GR that it found; the full crawl did not.
-    elif capture_is_assumed_failed and record.first_seen_run_type == "monthly":
+    elif capture_is_assumed_failed and row["first_seen_run_type"] == "monthly":
         found.append(Quirk.UNTRIED_CAPTURE)
-    if wayback.status == "success" and wayback.archive_status_code.startswith(("4", "5")):
+    if wayback["status"] == "success" and wayback["archive_status_code"].startswith(("4", "5")):
         found.append(Quirk.CAPTURED_ERROR_PAGE)
-    if download.hash and download.sha256 is None and download.hash == wayback.archive_sha1:
+    if download["sha256"] is None and download["hash"] and download["hash"] == wayback["archive_sha1"]:
         found.append(Quirk.BORROWED_HASH)
-    if record.updated_at_utc < record.created_at_utc:
+    if row["updated_at_utc"] < row["created_at_utc"]:
         found.append(Quirk.UPDATED_BEFORE_CREATED)
     return found
 
@@ -69,23 +76,23 @@ def quirks(record: GRInfo) -> list[Quirk]:
 def errors(record: GRInfo) -> list[tuple[str, str]]:
     """The kind of each error, and its cause."""
     found = []
-    download, wayback, archive = record.download, record.wayback, record.archive
-    if record.state is not (state := state_of(record)) and not _state_ignores_download(record):
+    row = vars(record)
+    download, wayback, archive = row["download"], vars(row["wayback"]), vars(row["archive"])
+    if row["state"] is not (state := state_of(record)) and not _state_ignores_download(record):
         found.append(("wrong_state", f"state is {record.state}, but its stage results amount to {state}"))
-    if wayback.status == "success" and not wayback.url:
+    if wayback["status"] == "success" and not wayback["url"]:
         found.append(("unproven_success", "wayback.status is success, but wayback.url is empty"))
-    if archive.status == "success" and not archive.identifier:
+    if archive["status"] == "success" and not archive["identifier"]:
         found.append(("unproven_success", "archive.status is success, but archive.identifier is empty"))
-    counts, most = record.attempt_counts, MAX_ATTEMPTS
-    if not (0 <= counts.download <= most and 0 <= counts.wayback <= most and 0 <= counts.archive <= most):
-        found.append(("bad_attempts", f"attempt_counts ({counts}) must each be from 0 to {most}"))
-    if record.last_seen_crawl_date < record.first_seen_crawl_date:
+    if not _ATTEMPTS.issuperset(vars(counts := row["attempt_counts"]).values()):
+        found.append(("bad_attempts", f"attempt_counts ({counts}) must each be from 0 to {MAX_ATTEMPTS}"))
+    if row["last_seen_crawl_date"] < row["first_seen_crawl_date"]:
         found.append(("bad_dates", "last_seen_crawl_date is before first_seen_crawl_date"))
-    if (path := record.lfs_path) and not _LFS_PATH.fullmatch(path):
+    if (path := row["lfs_path"]) and not _is_under_lfs(path):
         found.append(("bad_path", f"lfs_path is {path!r:.80}, which is not a path under LFS/"))
     if download.sha256 is not None:  # otherwise its path names no file
         found += _file_errors("download", download)
-    for revision in record.revisions:
+    for revision in row["revisions"]:
         if revision.download and revision.download.sha256 is not None:
             found += _file_errors("a revision's download", revision.download)
     return found
@@ -95,9 +102,14 @@ def _file_errors(name: str, pdf: Download) -> list[tuple[str, str]]:
     found = []
     if not _SHA256.fullmatch(pdf.sha256 or ""):
         found.append(("bad_hash", f"{name}.sha256 is not 64 lower-case hexadecimal digits"))
-    if pdf.path and not _LFS_PATH.fullmatch(pdf.path):
+    if pdf.path and not _is_under_lfs(pdf.path):
         found.append(("bad_path", f"{name}.path is {pdf.path!r:.80}, which is not a path under LFS/"))
     return found
+
+
+def _is_under_lfs(path: str) -> bool:
+    closed = path + "/"
+    return path.startswith("LFS/") and "//" not in closed and "/../" not in closed and "\0" not in path
 
 
 def _state_ignores_download(record: GRInfo) -> bool:

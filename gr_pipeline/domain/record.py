@@ -240,9 +240,13 @@ class GRInfo(LedgerModel):
 
     @property
     def item_names_capture(self) -> bool:
-        if self.archive.wayback_url is None:
-            return self.wayback.ok and self.state is State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
-        return self.wayback.ok and self.archive.wayback_url == self.wayback.url
+        capture = self.wayback
+        if capture.status != "success":
+            return False
+        named = self.archive.wayback_url
+        return (
+            self.state is State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL if named is None else named == capture.url
+        )
 
     @property
     def versions(self) -> list[Download]:

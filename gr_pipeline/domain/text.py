@@ -18,7 +18,6 @@ _SAME_AS = {
     "\u0911": "\u0905\u0949",  # ऑ
     "\u0931": "\u0930",  # the eyelash ra, whose other form has a joiner
 }
-_HAS_ANOTHER_FORM = re.compile(f"[{''.join(_SAME_AS)}]")
 WORD_CHARACTER = r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963])"  # in JavaScript, [\p{L}\p{M}\p{N}]
 _HYPHENATED = re.compile(rf"{WORD_CHARACTER}+(?:-{WORD_CHARACTER}+)*")
 
@@ -33,8 +32,9 @@ def fold(text: str) -> str:
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     if (folded := text.casefold()) != text:
         text = unicodedata.normalize("NFC", folded)
-    for character in set(_HAS_ANOTHER_FORM.findall(text)):
-        text = text.replace(character, _SAME_AS[character])
+    for character, same in _SAME_AS.items():  # far quicker than `translate` or a pattern
+        if character in text:
+            text = text.replace(character, same)
     return text
 
 
@@ -54,7 +54,7 @@ def plain_words(text: str) -> list[str]:
 
 def one_line(text: str) -> str:
     """With a space for each control character and line separator."""
-    return _UNSAFE.sub(" ", text)
+    return text if text.isprintable() else _UNSAFE.sub(" ", text)
 
 
 def not_a_formula(text: str) -> str:

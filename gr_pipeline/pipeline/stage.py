@@ -64,8 +64,10 @@ class StageCommand(ABC):
         try:
             self._work()
         finally:
-            self._note_health()
-        session.result.absorb(self._loop.finish())
+            with self._ledger.lock:  # backfill's stages may end together
+                self._note_health()
+        with self._ledger.lock:
+            session.result.absorb(self._loop.finish())
         return self._loop.result
 
     @abstractmethod

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from datetime import date, datetime, time
 from itertools import islice
+from operator import itemgetter
 from typing import Any, BinaryIO
 
 from gr_pipeline.domain.changes import gone_as
@@ -41,6 +42,7 @@ COLUMN_WIDTHS = {
     "cites": 22,
     "cited_by": 22,
 }
+_in_order = itemgetter(*COLUMN_WIDTHS)
 _ROWS_A_GROUP = 20_000
 _FIRST_SPREADSHEET_DAY = date(1900, 3, 1)  # GRs go back to 1874, and Excel's calendar does not
 
@@ -104,8 +106,8 @@ def write_csv(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
     writer = csv.writer(text)
     writer.writerow(COLUMN_WIDTHS)
     for row in rows:
-        cells = (_cell(row[column]) for column in COLUMN_WIDTHS)
-        writer.writerow(not_a_formula(one_line(cell)) if isinstance(cell, str) else cell for cell in cells)
+        cells = map(_cell, _in_order(row))
+        writer.writerow([not_a_formula(one_line(cell)) if isinstance(cell, str) else cell for cell in cells])
     text.detach()  # flushes, and leaves the file to its owner
 
 

@@ -6,7 +6,7 @@ from gr_pipeline.domain import markdown
 from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlState
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.tally import Tally
+from gr_pipeline.domain.tally import RowGroups, Tally
 from gr_pipeline.reports.trend import trend
 from gr_pipeline.settings import Settings
 from gr_pipeline.storage import readme
@@ -22,9 +22,12 @@ _HOLDER_NAMES = {"hub": "Hugging Face", "archive.org": "archive.org", "wayback":
 class StatusReport:
     """The ledger's counts and the crawl state, read in one pass."""
 
-    def __init__(self, workspace: Workspace, settings: Settings, now: datetime) -> None:
+    def __init__(
+        self, workspace: Workspace, settings: Settings, now: datetime, groups: RowGroups | None = None
+    ) -> None:
         self._now = now
-        self.tally, self._workspace = Tally(Ledger(workspace.ledger), workspace.config.wanted), workspace
+        self._workspace = workspace
+        self.tally = Tally(groups or Ledger(workspace.ledger), workspace.config.wanted)
         self.state = read_document(workspace.crawl_state, CrawlState)
         self.front_list_only = settings.front_list_only or self.state.front_list_only
         self.future_dates = self.state.discard_future_dates(now, workspace.conventions)
@@ -101,8 +104,10 @@ class StatusReport:
         return lines + [f"The {name} stage has been failing since {at:%Y-%m-%d}." for name, at in failing]
 
 
-def refresh_readme(workspace: Workspace, settings: Settings, now: datetime) -> list[int]:
+def refresh_readme(
+    workspace: Workspace, settings: Settings, now: datetime, groups: RowGroups | None = None
+) -> list[int]:
     """Returns how many GRs have 0, 1, 2 and 3 verified copies."""
-    report = StatusReport(workspace, settings, now)
+    report = StatusReport(workspace, settings, now, groups)
     write_if_changed(workspace.readme, report.in_readme())
     return list(report.tally.verified.values())

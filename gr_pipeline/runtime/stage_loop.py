@@ -114,7 +114,8 @@ class StageLoop:
             self.progress.done -= 1
             self.progress.count_failure()
 
-    def finish(self) -> Result:
+    def finish(self, *, cheaply: bool = False) -> Result:
+        """A loop that runs once for each batch of a stage saves `cheaply`."""
         result, left = self.result, self.result.counters["left"]
         if self._stop.cancelled:
             result.worsen("cancelled")
@@ -124,7 +125,7 @@ class StageLoop:
         cut = self._stop.is_set and left
         status = Lifecycle.ERROR if self.stopped else Lifecycle.CANCELLED if cut else Lifecycle.COMPLETED
         self.progress.end(status, self._session.now(), self.progress.error)
-        self._session.save()
+        self._session.save(cheaply=cheaply)
         counted = ", ".join(f"{amount:,} {name}" for name, amount in result.counters.items() if amount)
         log.info("%s: %s", result.command, counted or "ended")
         return result

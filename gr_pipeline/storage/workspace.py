@@ -12,6 +12,7 @@ from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions
 from gr_pipeline.domain.errors import RecordFault, UsageError
 from gr_pipeline.storage.atomic import remove_leftovers
 from gr_pipeline.storage.config_file import CONFIG_FILE, read_config
+from gr_pipeline.storage.journal import Journal
 from gr_pipeline.storage.lock import WriterLock
 
 LEDGER_FOLDER = "import/grinfo"
@@ -47,6 +48,7 @@ class Workspace:
         self.logs = root / "import/logs"
         self.lock = WriterLock(self.logs, lambda: remove_leftovers(root / "import", self.lfs, self.readme))
         self.lfs = root / "LFS"
+        self.journal = Journal(self.logs / "journal", self.documents)
         self.html = self.lfs / "html"
         self.runs = self.lfs / "runs"
         self.export = root / "export/orgpedia_mahgetNewGR"

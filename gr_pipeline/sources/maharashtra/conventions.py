@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta, timezone
+from functools import lru_cache
 
 from gr_pipeline.domain.conventions import Conventions, StatedFacts
 from gr_pipeline.sources.maharashtra import departments, items, keys, names, typed_departments
@@ -13,6 +14,7 @@ def _read_facts(pages: Sequence[str]) -> StatedFacts:
     return read_facts(pages)
 
 
+@lru_cache(maxsize=1 << 14)  # many GRs cite the same few orders
 def _number_key(number: str) -> str:
     from gr_pipeline.sources.maharashtra.gr_numbers import number_key
 
