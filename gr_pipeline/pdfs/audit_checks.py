@@ -30,6 +30,8 @@ from gr_pipeline.storage.workspace import is_lfs_path
 
 _AT_ONCE = 3
 
+_TOLERATED = 1 / 100  # of the checks may get no answer, as a few do in every long audit
+
 
 class Checks:
     """Compares rows with their copies, and adds what is wrong to the findings."""
@@ -126,7 +128,8 @@ class Checks:
             checked = loop.finish()
             self._result.count(f"{service}_unchecked", checked.counters["failed"] + checked.counters["left"])
             self._result.errors += checked.errors
-            self._result.worsen("partial" if checked.counters["failed"] else checked.status)
+            is_many = checked.counters["failed"] > _TOLERATED * checked.counters["due"]
+            self._result.worsen("partial" if is_many else checked.status)
 
     def _check_captures(self, index: CaptureIndex, record: GRInfo) -> str:
         for version in checkable_captures(record):

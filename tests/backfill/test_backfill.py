@@ -218,6 +218,18 @@ def test_an_audit_of_an_unknown_code_fails(me, inherit):
     assert me.type("audit", "--code", "1234").code == 1
 
 
+@pytest.mark.parametrize(("silent", "status"), [(1, "ok"), (2, "partial")])
+def test_an_audit_lists_a_rare_check_without_an_answer_and_is_still_ok(me, inherit, silent, status):
+    codes = tuple(gr.code for gr in inherit(100))[:silent]
+    me.box.archive.fail("metadata", 502, times=None, when=lambda request: request.path.endswith(codes))
+    result = Audit(me.context()).run(remote=True)
+    assert (result.status, result.counters["archive_unchecked"], len(result.errors)) == (
+        status,
+        silent,
+        silent,
+    )
+
+
 def test_an_audit_leaves_an_upload_that_may_not_show_yet_to_the_last(me, inherit):
     (old,) = inherit(1)
     (new,) = me.publish(1, seed=1, newest=me.clock.today().replace(year=2020))
