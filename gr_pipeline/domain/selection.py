@@ -3,7 +3,7 @@
 import re
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from datetime import date
 
 from gr_pipeline.domain.conventions import Conventions, conventions_of
@@ -25,11 +25,13 @@ class Selection:
     part: tuple[int, int] | None = None  # (3, 52) is the third of 52 parts of about equal size
     copies: int | None = None  # exactly this many verified ones
     # By which departments and codes are read. For another source than Maharashtra, `context.conventions`.
-    rules: Conventions = field(default_factory=conventions_of, compare=False, repr=False)
+    rules: InitVar[Conventions | None] = None
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "departments", tuple(map(self.rules.chosen_department, self.departments)))
-        object.__setattr__(self, "codes", tuple(map(self.rules.chosen_key, self.codes)))
+    def __post_init__(self, rules: Conventions | None) -> None:
+        vars(self)["rules"] = rules  # `replace` passes it on; it is no field, so a selection stays plain data
+        rules = rules or conventions_of()
+        object.__setattr__(self, "departments", tuple(map(rules.chosen_department, self.departments)))
+        object.__setattr__(self, "codes", tuple(map(rules.chosen_key, self.codes)))
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
         if self.copies not in (None, *range(len(HOLDERS) + 1)):
@@ -59,7 +61,7 @@ class Selection:
 
     def takes_code(self, key: str) -> bool:
         """A bare code also stands for the other documents that were listed under it."""
-        rules = self.rules
+        rules = vars(self)["rules"] or conventions_of()
         return not self.codes or rules.normal_key(key) in self.codes or rules.stored_base(key) in self.codes
 
     def _has_error(self, record: GRInfo) -> bool:

@@ -1,9 +1,9 @@
 """The options of a workflow."""
 
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from functools import cached_property
 
-from gr_pipeline.domain.conventions import Conventions, conventions_of
+from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.quantities import parse_duration, parse_size
 from gr_pipeline.domain.selection import Selection
@@ -26,15 +26,16 @@ class RunOptions:
     publish: bool = False  # export, commit and sync after the stages
     codes: tuple[str, ...] = ()  # only these GRs, in the stages after the crawl
     # By which `departments` are read. For another source than Maharashtra, `context.conventions`.
-    rules: Conventions = field(default_factory=conventions_of, compare=False, repr=False)
+    rules: InitVar[Conventions | None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, rules: Conventions | None) -> None:
+        vars(self)["rules"] = rules  # `replace` passes it on; it is no field, so options stay plain data
         if self.limit is not None and self.limit < 0:
             raise UsageError(f"--limit is {self.limit}. Give a number of records, 0 or more.")
         parse_duration(self.time_budget)
         parse_size(self.max_bytes or "0")
-        Selection(self.departments, rules=self.rules)
+        Selection(self.departments, rules=rules)
 
     @cached_property
     def selection(self) -> Selection:
-        return Selection(self.departments, codes=self.codes, rules=self.rules)
+        return Selection(self.departments, codes=self.codes, rules=vars(self)["rules"])

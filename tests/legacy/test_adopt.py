@@ -6,8 +6,8 @@ import pytest
 from gr_pipeline.commands.adopt import Adopt
 from gr_pipeline.commands.validate import Validate
 from gr_pipeline.domain.record import State
-from gr_pipeline.legacy import capture_scan
 from gr_pipeline.sandbox import made_up_documents
+from gr_pipeline.services.wayback import SCAN_PAGE_SIZE
 from tests.legacy.legacy import PORTAL, PREFIX
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
 
@@ -150,7 +150,7 @@ def test_a_spent_time_budget_is_no_failure(me):
 
 @pytest.mark.slow
 def test_a_signal_does_not_wait_for_a_reply_and_keeps_the_finished_pages(me):
-    captured_backlog(me, capture_scan.PAGE_SIZE + 1)
+    captured_backlog(me, SCAN_PAGE_SIZE + 1)
     asked_again, released = threading.Event(), threading.Event()
 
     def hang(request):
@@ -166,5 +166,5 @@ def test_a_signal_does_not_wait_for_a_reply_and_keeps_the_finished_pages(me):
         process.communicate(timeout=10)
     finally:
         released.set()
-    assert (process.returncode, with_capture(me)) == (130, capture_scan.PAGE_SIZE)
+    assert (process.returncode, with_capture(me)) == (130, SCAN_PAGE_SIZE)
     assert adopt(me).counters["captures_scanned"] == 1

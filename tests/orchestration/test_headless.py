@@ -79,7 +79,7 @@ def test_a_dead_server_means_a_headless_run_and_a_partial_run_is_no_success(warm
 
     assert (typed.code, typed.json["status"]) == (3, "partial")
     (warning,) = (text for text in typed.json["warnings"] if "Prefect" in text)
-    assert f"127.0.0.1:{free_port}/api did not take this run, so it ran headless" in warning
+    assert "at [hidden] did not take this run, so it ran headless" in warning
     assert warning in warm.type("runs", typed.json["run_id"], "--json").out
     history = History(warm)
     assert history.flow_states[-1] == "Partial"
