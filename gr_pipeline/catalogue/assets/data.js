@@ -10,7 +10,8 @@ const fetched = new Map();
 /** Reads site.json, and tells whether it names another build than before. */
 export async function loadSite() {
   const before = site.build;
-  Object.assign(site, await fetchJson("site.json", "no-cache"));
+  // Not revalidated: a server compares whole seconds, and would call a quick second build unchanged.
+  Object.assign(site, await fetchJson("site.json", "no-store"));
   return site.build !== before;
 }
 
