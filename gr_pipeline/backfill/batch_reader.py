@@ -35,7 +35,7 @@ class BatchReader:
         while wait(self._batches, HEARTBEAT).not_done and not self._session.context.stop.is_set:
             pass
         self._overtaken.set()
-        self._extractor.__exit__()  # which ends a reading that is under way
+        self._extractor.close()
         for work in wait(self._batches, self._session.context.stop.grace).done:
             work.result()
         if unread := self._result.counters.get("unread"):

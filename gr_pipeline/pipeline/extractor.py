@@ -45,6 +45,10 @@ class Extractor:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End a reading that is under way, and save."""
         with self._lock:
             self._is_closed = True
         self._worker.close()
