@@ -211,6 +211,7 @@ def test_maintenance_checks_restarts_the_crawl_and_adopts(me, hub, remote, quick
     jobs = quick.dispatch("maintenance.yml")
     assert (list(jobs), failures(jobs), remote.subjects) == (["doctor"], {}, [])
     cut = remote.clone()
+    cut.wait(hours=-1)  # times are stored in whole seconds, and the restart may begin within the same one
     cut.monthly(limit=22)
     assert cut.type("commit-push").code == 0
     jobs = quick.dispatch("maintenance.yml", task="restart-monthly")
