@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.facts import Facts
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
-from gr_pipeline.reading.finder import Finder, Hit
+from gr_pipeline.reading.finder import Finder
 from gr_pipeline.reading.query import Query
 from gr_pipeline.reading.reader import newest
 from gr_pipeline.reading.table import summary
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.facts import FactsStore
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,15 @@ class Search:
         result, log = Result(command="search"), ChangeLog(self.context.workspace.changes)
         result.start_counting("matches")
 
-        def counted() -> Iterator[Hit]:
-            for hit in finder.matching(query, limit if selection == EVERYTHING else None):
-                if selection.takes(hit.record):
+        def counted() -> Iterator[GRInfo]:
+            for record in finder.matching(query, limit if selection == EVERYTHING else None):
+                if selection.takes(record):
                     result.count("matches")
-                    yield hit
+                    yield record
 
-        hits = newest(counted(), limit, lambda hit: hit.record)
-        result.tables["records"] = [self._row(hit, log) for hit in hits]
+        hits = newest(counted(), limit)
+        facts = FactsStore(self.context.workspace.facts).of_each(hits)
+        result.tables["records"] = [self._row(it, facts.get(it.unique_code), log) for it in hits]
         result.count("matches", finder.passed_over)
         result.count("shown", len(hits))
         if result.counters["matches"]:
@@ -48,17 +52,16 @@ class Search:
                 rest, replace(selection, departments=(*selection.departments, *codes)), limit=limit
             )
             result.note(f"Taken as a --department, and not as a word: {', '.join(codes)}.")
-        elif suggestion := query.corrected(finder.seen):
+        elif suggestion := finder.suggestion(query):
             result.tables["suggestions"] = [{"words": suggestion}]
             result.note(f"Did you mean: {suggestion}")
         return result
 
-    def _row(self, hit: Hit, log: ChangeLog) -> dict[str, Any]:
-        facts = hit.facts
-        return summary(hit.record, log) | {
+    def _row(self, record: GRInfo, facts: Facts | None, log: ChangeLog) -> dict[str, Any]:
+        return summary(record, log) | {
             "subject": facts and facts.subject,
             "number": facts and facts.number,
-            "links": links_to_copies(hit.record, self.context.settings),
+            "links": links_to_copies(record, self.context.settings),
         }
 
     def _is_department_code(self, word: str) -> bool:

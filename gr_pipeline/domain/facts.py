@@ -1,10 +1,10 @@
 """What a machine read from one PDF: a row of `import/documents/facts/`."""
 
-import json
 from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict
 
+from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.domain.record import GRInfo
 
 
@@ -32,13 +32,13 @@ class Facts(_Part):
     """The facts of one PDF of one GR. The PDF is the authority."""
 
     unique_code: str  # as in the ledger
+    subject: str | None = None
+    number: str | None = None
     sha256: str
     extractor: int = 0
     machine_extracted: bool = True
     pages: int = 0
     read: tuple[str, ...] = ()  # how each page was read
-    subject: str | None = None
-    number: str | None = None
     cites: tuple[Cited, ...] = ()
     signatures: tuple[Signed, ...] = ()
     error: str | None = None  # why the PDF could not be read
@@ -49,9 +49,8 @@ class Facts(_Part):
         return next((signature.signer for signature in self.signatures if signature.signer), None)
 
     def to_line(self) -> bytes:
-        """The row as it is stored, without the line end."""
-        text = json.dumps(self.model_dump(mode="json"), sort_keys=True, ensure_ascii=False)
-        return text.encode(errors="replace")
+        """The row as it is stored, without the line end. A search reads only its first three fields."""
+        return json_line(self.model_dump(mode="json"), sort_keys=False).encode(errors="replace")
 
 
 def current_facts(record: GRInfo, rows: Sequence[Facts]) -> Facts | None:

@@ -1,11 +1,10 @@
 """One GR's citations in both directions, found without reading the whole archive, and how to cite it."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from gr_pipeline.domain.citations import CitationIndex, citation_key
-from gr_pipeline.domain.facts import Cited, Facts, current_facts
+from gr_pipeline.domain.facts import Cited, Facts
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.settings import Settings
@@ -51,7 +50,7 @@ class _Rows:
         for year in sorted({day[:4] for day in days if day[:4].isdecimal()}):
             of_year = [day for day in days if day.startswith(year)]
             records = [gr for gr in self._ledger.holding(year, of_year) if _day(gr) in days]
-            yield from self._with_facts(year, records)
+            yield from self._with_facts(records)
 
     def citing(self, key: tuple[str, str]) -> Iterator[GRInfo]:
         def cites(facts: Facts) -> bool:
@@ -60,15 +59,11 @@ class _Rows:
         for year in (path.stem for path in self._facts.files()):
             codes = {row.unique_code for row in self._facts.holding(year, [key[1]]) if cites(row)}
             records = [gr for gr in self._ledger.holding(year, codes) if gr.unique_code in codes]
-            yield from (gr for gr, facts in self._with_facts(year, records) if cites(facts))
+            yield from (gr for gr, facts in self._with_facts(records) if cites(facts))
 
-    def _with_facts(self, year: str, records: list[GRInfo]) -> Iterator[tuple[GRInfo, Facts]]:
-        by_code = defaultdict(list)
-        for row in self._facts.with_codes(year, {record.unique_code for record in records}):
-            by_code[row.unique_code].append(row)
-        for record in records:
-            if facts := current_facts(record, by_code[record.unique_code]):
-                yield record, facts
+    def _with_facts(self, records: list[GRInfo]) -> Iterator[tuple[GRInfo, Facts]]:
+        facts = self._facts.of_each(records)
+        return ((gr, facts[gr.unique_code]) for gr in records if gr.unique_code in facts)
 
 
 def citation_to_copy(record: GRInfo, facts: Facts | None, settings: Settings) -> str:

@@ -1,11 +1,10 @@
 """Finds GRs by words or by code, in one quick pass over the ledger and the facts."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 from gr_pipeline.domain.conventions import Conventions
-from gr_pipeline.domain.facts import Facts, current_facts
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.domain.text import fold
@@ -19,34 +18,16 @@ _MOST_TEXTS_KEPT = 100_000
 _SHORTEST_SURE_CODE = 16
 
 
-@dataclass(slots=True)
-class Hit:
-    """A GR that matches, and the subject and number of each of its PDFs."""
-
-    record: GRInfo
-    headings: list[Heading]
-
-    @property
-    def facts(self) -> Facts | None:
-        """Without citations."""
-        code = self.record.unique_code
-        rows = [
-            Facts(unique_code=code, sha256=its, subject=subject, number=number)
-            for its, subject, number in self.headings
-        ]
-        return current_facts(self.record, rows)
-
-
 class Finder:
     """Looks through one archive."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._ledger, self._facts = Ledger(workspace.ledger), FactsStore(workspace.facts)
         self._rules = workspace.conventions
-        self.seen: list[str] = []  # the first folded texts, to suggest words from
+        self._seen: list[str] = []  # the first folded texts, to suggest words from
         self.passed_over = 0  # matches that were only counted
 
-    def matching(self, query: Query, newest: int | None = None) -> Iterator[Hit]:
+    def matching(self, query: Query, newest: int | None = None) -> Iterator[GRInfo]:
         """The GRs whose title, subject and number have the query between them, or whose code it is.
 
         They come in the ledger's order. With `newest`, the years are read backwards, and once they
@@ -62,24 +43,33 @@ class Finder:
             texts, places = list(map(fold, titles)), named.among(codes) if may_be_code else []
             for place, code in enumerate(codes if headings else ()):
                 for _, subject, number in headings.get(code, ()):
-                    heading = f" {BETWEEN_FIELDS} {subject or ''} {BETWEEN_FIELDS} {number or ''}"
-                    if query.may_use(heading):
-                        texts[place] += fold(heading)
+                    texts[place] += _folded(subject, number)
                     if query.is_number(number):
                         places.append(place)
-            self.seen += texts if len(self.seen) < _MOST_TEXTS_KEPT else ()
+            self._seen += texts if len(self._seen) < _MOST_TEXTS_KEPT else ()
             places = sorted({*places, *query.matching(texts)})
             self.passed_over += len(places) if has_enough else 0
             return [] if has_enough else places
 
-        files, given = self._ledger.files(), 0
+        files, sieve, given = self._ledger.files(), query.sieve(), 0
         if newest is not None:
             files.sort(key=lambda path: (path.stem != UNKNOWN_PARTITION, path.stem), reverse=True)
         for path in files:
-            headings, has_enough = self._facts.headings(path.stem), newest is not None and given >= newest
+            headings, has_enough = defaultdict(list), newest is not None and given >= newest
+            for heading in () if query.is_empty else self._facts.headings(path.stem, sieve):
+                headings[heading.unique_code].append(heading)
             for record in skimmer.rows(path, partial(choose, headings, has_enough)):
                 given += 1
-                yield Hit(record, headings.get(record.unique_code, []))
+                yield record
+
+    def suggestion(self, query: Query) -> str | None:
+        """The query with its misspelt words put right. Call it after `matching` has found nothing."""
+        if sieve := query.sieve_for_suggestions():
+            for path in self._facts.files():
+                self._seen += (
+                    _folded(it.subject, it.number) for it in self._facts.headings(path.stem, sieve)
+                )
+        return query.corrected(self._seen)
 
     def with_code(self, typed: str) -> list[GRInfo]:
         """The GRs under a code, the named one first. Failing that, those at an address or file name."""
@@ -96,6 +86,10 @@ class Finder:
             found,
             key=lambda gr: ("/" in address and not _is_at(gr, address), gr.key != named.key, gr.unique_code),
         )
+
+
+def _folded(subject: str | None, number: str | None) -> str:
+    return fold(f" {BETWEEN_FIELDS} {subject or ''} {BETWEEN_FIELDS} {number or ''}")
 
 
 class _TypedCode:

@@ -8,11 +8,11 @@ from itertools import chain, filterfalse
 
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.text import WORD_CHARACTER, fold, words
+from gr_pipeline.reading.sieve import sieve_for
 
 BETWEEN_FIELDS = "\0"  # no phrase runs over it
 _PIECE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 _GAP = rf"(?:(?!{WORD_CHARACTER})[^\0])"
-_WITHOUT_LATIN = re.compile("[\0-@\\[-`{-\x7f\u0900-\u097f\u200b-\u201f]*+")
 _LEAST_ALIKE, _NEARLY_AS_ALIKE = 0.8, 0.08
 
 
@@ -33,7 +33,6 @@ class Query:
                 word = word.strip('"') or word
                 closed = "" if _has_digit(word) else word.replace("-", "")
                 (self._loose if closed else self._exact).append(closed or word)
-        self._is_latin = all(re.search("[a-z]", word) for word in (*self._exact, *self._loose))
         is_number = "/" in typed and _has_digit(self._folded)
         self._number = conventions_of().number_key(typed) if is_number else ""
         self._figures = [part for part in self._number.split("/") if part.isdecimal()]
@@ -53,9 +52,15 @@ class Query:
             places = [place for place in places if phrase.search(folded[place])]
         return places
 
-    def may_use(self, text: str) -> bool:
-        """Whether a text, not yet folded, could hold any of the words. Most subjects lack Latin letters."""
-        return not (self._is_latin and _WITHOUT_LATIN.fullmatch(text))
+    def sieve(self) -> re.Pattern[str]:
+        """Found in each subject or number that could help a GR to match."""
+        figure = [max(self._figures, key=len, default="")] if self._number else []
+        return sieve_for([*self._exact, *self._loose, *figure])
+
+    def sieve_for_suggestions(self) -> re.Pattern[str] | None:
+        """Found in each subject that could have a word like one of ours. English words come from titles."""
+        ends = [end for word in words(self._folded) if not word.isascii() for end in (word[:3], word[-3:])]
+        return sieve_for(ends) if ends else None
 
     def is_number(self, number: str | None) -> bool:
         """Whether it is this GR number, however that is spaced, dotted or spelt."""

@@ -1,10 +1,10 @@
 """Looking things up in the ledger, the facts and the change log: offline, with no index and no lock."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import get_args
 
 from gr_pipeline.domain.changes import Change, Kind
 from gr_pipeline.domain.errors import UsageError
@@ -21,8 +21,6 @@ from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.facts import FactsStore
 from gr_pipeline.storage.ledger import Ledger
 
-T = TypeVar("T")
-
 
 class Reader:
     """The archive in a folder; by default, the one that the command line would find."""
@@ -36,13 +34,13 @@ class Reader:
         query = Query(words)
         if query.is_empty:
             return filter(selection.takes, Ledger(self._workspace.ledger))
-        return (hit.record for hit in Finder(self._workspace).matching(query) if selection.takes(hit.record))
+        return filter(selection.takes, Finder(self._workspace).matching(query))
 
     def search(
         self, words: str, selection: Selection = EVERYTHING, *, limit: int | None = None
     ) -> list[GRInfo]:
         """The same GRs, newest first."""
-        return newest(self.records(words, selection), limit, lambda record: record)
+        return newest(self.records(words, selection), limit)
 
     def show(self, code: str) -> list[GRInfo]:
         """The GR with this code or address, then any others listed under its code. Empty if none."""
@@ -81,17 +79,16 @@ class Reader:
         return links_to_copies(record, self._context.settings)
 
 
-def newest(entries: Iterable[T], limit: int | None, record_of: Callable[[T], GRInfo]) -> list[T]:
-    """Newest first. Reads `entries` to its end, and holds no more than `limit` of them."""
+def newest(records: Iterable[GRInfo], limit: int | None) -> list[GRInfo]:
+    """Newest first. Reads `records` to its end, and holds no more than `limit` of them."""
 
-    def recency(entry: T) -> tuple[date, str]:
-        record = record_of(entry)
+    def recency(record: GRInfo) -> tuple[date, str]:
         return record.gr_date or date.min, record.unique_code
 
     check_limit(limit)
     if limit is None:
-        return sorted(entries, key=recency, reverse=True)
-    return heapq.nlargest(max(limit, 1), entries, key=recency)[:limit]
+        return sorted(records, key=recency, reverse=True)
+    return heapq.nlargest(max(limit, 1), records, key=recency)[:limit]
 
 
 def check_limit(limit: int | None) -> None:

@@ -4,10 +4,10 @@ import codecs
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import groupby
+from itertools import filterfalse, groupby
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -18,8 +18,19 @@ from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.skim import lines_holding
 
-Heading = tuple[str, str | None, str | None]  # a row's checksum, subject and number
-_ENDS_WITH_CODE, _LONGEST_END = re.compile(rb'que_code": "([^"\\]*)"\}$'), 100
+# The start of a row as we write it. Any other line is parsed, so that no layout hides a row.
+_CODE = re.compile(rb'\{"unique_code": "([^"\\]*+)", ')
+_TEXT = rb'(null|"[^"]*+")'
+_HEADING = re.compile(rb'\{"unique_code": ("[^"]*+"), "subject": %b, "number": %b, ' % (_TEXT, _TEXT))
+_ROW_END = b"}\n"
+
+
+class Heading(NamedTuple):
+    """The part of a row that a search looks at."""
+
+    unique_code: str
+    subject: str | None
+    number: str | None
 
 
 class FactsStore:
@@ -42,39 +53,45 @@ class FactsStore:
         return (row for row, _ in _read(self.path(partition)))
 
     def of(self, record: GRInfo) -> Facts | None:
-        """The facts of one GR's newest version. For many GRs, use `beside`."""
-        return current_facts(record, list(self.with_codes(record.partition, {record.unique_code})))
+        """The facts of one GR's newest version. For all GRs, use `beside`."""
+        return self.of_each([record]).get(record.unique_code)
 
-    def with_codes(self, partition: str, codes: set[str]) -> Iterator[Facts]:
-        if not (codes and self.path(partition).exists()):
-            return
-        wanted = {code.encode() for code in codes}
-        with self.path(partition).open("rb", buffering=1 << 18) as file:
-            for line in file:
-                last = _ENDS_WITH_CODE.search(line, len(line) - _LONGEST_END)
-                is_other = last and last[1] not in wanted
-                if (
-                    not is_other
-                    and line.strip()
-                    and (row := self._parsed(partition, line)).unique_code in codes
-                ):
-                    yield row
+    def of_each(self, records: Iterable[GRInfo]) -> dict[str, Facts]:
+        """The same for a few GRs, by code, in one quick reading of each of their years."""
+        years: dict[str, dict[str, GRInfo]] = defaultdict(dict)
+        for record in records:
+            years[record.partition][record.unique_code] = record
+        rows = defaultdict(list)
+        for partition, year in years.items():
+            wanted = {code.encode() for code in year}
+            for line in self._lines(partition):
+                is_other = (start := _CODE.match(line)) and start[1] not in wanted and line.endswith(_ROW_END)
+                if not is_other and (row := self._parsed(partition, line)).unique_code in year:
+                    rows[row.unique_code].append(row)
+        current = (current_facts(it, rows[code]) for year in years.values() for code, it in year.items())
+        return {facts.unique_code: facts for facts in current if facts}
 
     def holding(self, partition: str, texts: Collection[str]) -> Iterator[Facts]:
         """The rows of one year that have any of these texts, in whichever field."""
         return (self._parsed(partition, line) for line in lines_holding(self.path(partition), texts))
 
-    def headings(self, partition: str) -> dict[str, list[Heading]]:
-        """One year's rows by code, unchecked and without their citations, which are most of each line."""
-        by_code: dict[str, list[Heading]] = defaultdict(list)
+    def headings(self, partition: str, sieve: re.Pattern[str]) -> Iterator[Heading]:
+        """One year's headings, less some in whose JSON the pattern is not found."""
+        for line in self._lines(partition):
+            try:
+                if (start := _HEADING.match(line)) and line.endswith(_ROW_END):
+                    if sieve.search((start[2] + start[3]).decode()):
+                        yield Heading(*from_json(b"[%b,%b,%b]" % start.groups()))
+                    continue
+            except ValueError:
+                pass  # the full reading below says what is wrong
+            row = self._parsed(partition, line)
+            yield Heading(row.unique_code, row.subject, row.number)
+
+    def _lines(self, partition: str) -> Iterator[bytes]:
         if self.path(partition).exists():
             with self.path(partition).open("rb", buffering=1 << 18) as file:
-                for line in file:
-                    if fields := _last_fields(line) or (line.strip() and dict(self._parsed(partition, line))):
-                        by_code[fields["unique_code"]].append(
-                            (fields["sha256"], fields["subject"], fields["number"])
-                        )
-        return by_code
+                yield from filterfalse(bytes.isspace, file)
 
     def _parsed(self, partition: str, line: bytes) -> Facts:
         try:
@@ -101,16 +118,6 @@ class FactsStore:
         lines = {key(row): line for row, line in _read(self.path(partition))}
         lines |= {key(row): row.to_line() for row in rows}
         write_if_changed(self.path(partition), b"".join(lines[each] + b"\n" for each in sorted(lines)))
-
-
-def _last_fields(line: bytes) -> dict[str, Any] | None:
-    """The fields after the citations, if the line is laid out as we write it."""
-    try:
-        found: dict[str, Any] = from_json(b"{" + line[line.rindex(b'"number": ') :], cache_strings="keys")
-        "".join((found["unique_code"], found["sha256"], found["subject"] or "", found["number"] or ""))
-    except (ValueError, KeyError, TypeError):  # the last, if one of those is not text
-        return None
-    return found
 
 
 def _read(path: Path) -> Iterator[tuple[Facts, bytes]]:

@@ -14,6 +14,7 @@ from gr_pipeline.domain.facts import Facts
 from gr_pipeline.domain.text import fold
 from gr_pipeline.reading.finder import Finder
 from gr_pipeline.reading.query import Query
+from gr_pipeline.reading.sieve import SIMPLE, sieve_for
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.skim import lines_holding
 from gr_pipeline.storage.workspace import Workspace
@@ -31,6 +32,8 @@ LONG = "202401011200000001"
 codes = st.sampled_from([LONG, f"{LONG}-0123abcd", "20240101 1200000001", f" {LONG}. ", "१२", "a/b", "7"])
 DECOY = json.loads(new_row("decoy", title="decoy").to_line())
 LAYOUTS = [
+    *[lambda row: json.dumps(row, ensure_ascii=False)] * 4,  # as facts are written
+    json.dumps,
     *[lambda row: json.dumps(row, sort_keys=True, ensure_ascii=False)] * 4,
     lambda row: json.dumps(row, sort_keys=True),
     lambda row: json.dumps(dict(reversed(row.items())), separators=(",", ":")) + "\r",
@@ -65,9 +68,30 @@ def test_search_and_show_find_all_that_a_full_reading_does(entries, data):
             text = data.draw(st.sampled_from([title, subject or title]))
             query = Query(text[data.draw(st.integers(0, 3)) :])
             if query.matching([fold(text)]):
-                assert record in [hit.record for hit in Finder(workspace).matching(query)]
+                assert record in Finder(workspace).matching(query)
             relatives = [gr for gr in Ledger(workspace.ledger) if gr.base_key == record.base_key]
             assert all(gr in Finder(workspace).with_code(record.unique_code) for gr in relatives)
+
+
+spellings = st.text(
+    st.sampled_from([*SIMPLE, *PIECES[:-2], *"\u0958\u0911\u0951\u2011\u00ad\u212aＡ"]), max_size=6
+)
+
+
+@settings(max_examples=500, deadline=None, database=None, derandomize=True)
+@given(texts | spellings, texts | spellings, texts | spellings)
+def test_the_sieve_passes_each_text_that_has_the_word(before, middle, after):
+    text = before + middle + after
+    for word in (fold(middle), fold(text)[1:4], fold(text).replace("-", "")[-3:]):
+        if word in fold(text) or word in fold(text).replace("-", ""):
+            assert sieve_for(["other", word]).search(text)
+
+
+def test_simple_characters_fold_alike_beside_each_other_and_most_texts_are_passed_over():
+    assert all(fold(a + b) == SIMPLE[a] + SIMPLE[b] for a in SIMPLE for b in SIMPLE)
+    sieve = sieve_for(["बहीण", "co-op", "2024"])
+    assert all(map(sieve.search, ["ब\u200dहीण", "COOP", "२०२४", "ऑ"]))
+    assert not any(map(sieve.search, ["बहिण", "co op", "२०२५", "“शासन\u200d निर्णय”"]))
 
 
 def first_release_form(text):
