@@ -8,7 +8,7 @@ from itertools import chain, filterfalse
 
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.text import WORD_CHARACTER, fold, words
-from gr_pipeline.reading.sieve import sieve_for
+from gr_pipeline.reading.sieve import Sieve
 
 BETWEEN_FIELDS = "\0"  # no phrase runs over it
 _PIECE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
@@ -52,15 +52,15 @@ class Query:
             places = [place for place in places if phrase.search(folded[place])]
         return places
 
-    def sieve(self) -> re.Pattern[str]:
-        """Found in each subject or number that could help a GR to match."""
+    def sieve(self) -> Sieve:
+        """Passes each subject or number that could help a GR to match."""
         figure = [max(self._figures, key=len, default="")] if self._number else []
-        return sieve_for([*self._exact, *self._loose, *figure])
+        return Sieve([*self._exact, *self._loose, *figure])
 
-    def sieve_for_suggestions(self) -> re.Pattern[str] | None:
-        """Found in each subject that could have a word like one of ours. English words come from titles."""
+    def sieve_for_suggestions(self) -> Sieve | None:
+        """Passes each subject that could have a word like one of ours. English words come from titles."""
         ends = [end for word in words(self._folded) if not word.isascii() for end in (word[:3], word[-3:])]
-        return sieve_for(ends) if ends else None
+        return Sieve(ends) if ends else None
 
     def is_number(self, number: str | None) -> bool:
         """Whether it is this GR number, however that is spaced, dotted or spelt."""

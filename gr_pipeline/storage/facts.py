@@ -75,12 +75,12 @@ class FactsStore:
         """The rows of one year that have any of these texts, in whichever field."""
         return (self._parsed(partition, line) for line in lines_holding(self.path(partition), texts))
 
-    def headings(self, partition: str, sieve: re.Pattern[str]) -> Iterator[Heading]:
-        """One year's headings, less some in whose JSON the pattern is not found."""
+    def headings(self, partition: str, is_wanted: Callable[[bytes], bool]) -> Iterator[Heading]:
+        """One year's headings, less some for whose subject and number, as JSON, `is_wanted` is false."""
         for line in self._lines(partition):
             try:
                 if (start := _HEADING.match(line)) and line.endswith(_ROW_END):
-                    if sieve.search((start[2] + start[3]).decode()):
+                    if is_wanted(start[2] + start[3]):
                         yield Heading(*from_json(b"[%b,%b,%b]" % start.groups()))
                     continue
             except ValueError:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import filterfalse, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
 
 _BLOCK, _BATCH = 1 << 18, 64
 # The end of a row, from its code on. Only the first code of a line counts, and it is the row's own if
-# just two braces close after it. The pattern starts at a rare letter, which is found far sooner.
+# just two braces close after it. The pattern starts at a rare letter, which `find` reaches far sooner.
 _CODE = re.compile(
     rb'que_code"(?:(?<=", "unique_code"): "([!#-\[\]-~]+)", "updated_at_utc": "[^"]*+", '
     rb'"wayback": \{[^}]*+\}\}\n)?'
@@ -44,7 +44,7 @@ class LedgerSkimmer:
         with path.open("rb", buffering=_BLOCK) as file:
             lines = filterfalse(bytes.isspace, iter(partial(file.readline, LONGEST_LINE), b""))
             while batch := list(islice(lines, _BATCH)):
-                found = list(map(_CODE.search, batch))
+                found = list(map(_CODE.search, batch, map(bytes.find, batch, repeat(ord("q")))))
                 codes: list[Any] = [code.decode() if it and (code := it[1]) else None for it in found]
                 names: list[Any] = _titles(found) if titles else [""] * len(batch)
                 if None in codes or None in names:

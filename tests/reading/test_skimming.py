@@ -14,7 +14,7 @@ from gr_pipeline.domain.facts import Facts
 from gr_pipeline.domain.text import fold
 from gr_pipeline.reading.finder import Finder
 from gr_pipeline.reading.query import Query
-from gr_pipeline.reading.sieve import SIMPLE, sieve_for
+from gr_pipeline.reading.sieve import Sieve
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.skim import lines_holding
 from gr_pipeline.storage.workspace import Workspace
@@ -73,9 +73,13 @@ def test_search_and_show_find_all_that_a_full_reading_does(entries, data):
             assert all(gr in Finder(workspace).with_code(record.unique_code) for gr in relatives)
 
 
-spellings = st.text(
-    st.sampled_from([*SIMPLE, *PIECES[:-2], *"\u0958\u0911\u0951\u2011\u00ad\u212aＡ"]), max_size=6
-)
+DEVANAGARI = [chr(point) for point in range(0x900, 0x980)]
+ODD = "\u0958\u0911\u0951\u2011\u00ad\u212a\uff21\u0a95\u0e33\u0928\u0933\u094d"
+spellings = st.text(st.sampled_from([*DEVANAGARI, *PIECES[:-2], *ODD]), max_size=4)
+
+
+def passes(word, text):
+    return Sieve([word]).passes(json.dumps(text, ensure_ascii=False).encode())
 
 
 @settings(max_examples=500, deadline=None, database=None, derandomize=True)
@@ -84,14 +88,25 @@ def test_the_sieve_passes_each_text_that_has_the_word(before, middle, after):
     text = before + middle + after
     for word in (fold(middle), fold(text)[1:4], fold(text).replace("-", "")[-3:]):
         if word in fold(text) or word in fold(text).replace("-", ""):
-            assert sieve_for(["other", word]).search(text)
+            assert passes(word, text)
 
 
-def test_simple_characters_fold_alike_beside_each_other_and_most_texts_are_passed_over():
-    assert all(fold(a + b) == SIMPLE[a] + SIMPLE[b] for a in SIMPLE for b in SIMPLE)
-    sieve = sieve_for(["बहीण", "co-op", "2024"])
-    assert all(map(sieve.search, ["ब\u200dहीण", "COOP", "२०२४", "ऑ"]))
-    assert not any(map(sieve.search, ["बहिण", "co op", "२०२५", "“शासन\u200d निर्णय”"]))
+def test_the_sieve_passes_each_devanagari_letter_with_each_mark_that_folding_moves():
+    for letter in DEVANAGARI:
+        for marks in ("", "\u093c", "\u094d\u093c", "\u0951\u094d", "\u0945"):
+            folded = fold(text := f"म{letter}{marks}म")
+            assert all(passes(word, text) for word in (folded, folded[:2], folded[:3], folded[2:]))
+
+
+def test_no_other_character_that_the_sieve_takes_for_ordinary_folds_to_latin_or_devanagari():
+    others = [chr(point) for point in range(0x800, 0x1000) if chr(point) not in DEVANAGARI]
+    assert all(fold(it) and not re.search("[\0-\x7f\u0900-\u097f]", fold(it)) for it in others)
+
+
+def test_the_sieve_holds_back_texts_without_the_word():
+    words = ["बहीण", "co-op", "2024"]
+    assert all(map(passes, words, ["ब\u200dहीण", "COOP", "२०२४"]))
+    assert not any(map(passes, words, ["बहिण", "co op", "२०२५"]))
 
 
 def first_release_form(text):
