@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.file_matching import Reason
+from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.ledger import LONGEST_LINE
 from gr_pipeline.storage.workspace import Workspace
@@ -33,7 +34,7 @@ class Plans:
     def write(self, run_id: str, entries: Iterable[Planned]) -> Path:
         path = self.folder / f"{run_id}.jsonl"
         with atomic_file(path) as file:
-            file.writelines(entry.model_dump_json().encode() + b"\n" for entry in entries)
+            file.writelines(json_line(entry.model_dump(mode="json")).encode() + b"\n" for entry in entries)
         return path
 
     def find(self, name: Path | None) -> Path:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.facts import Facts
+from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.workspace import Workspace, is_lfs_path
 
@@ -34,7 +35,7 @@ class TextBatch:
 
     def add(self, facts: Facts, pages: list[str]) -> None:
         row = facts.model_dump(include={feature["name"] for feature in TEXT_FEATURES}) | {"text": pages}
-        self._packer.write(json.dumps(row, ensure_ascii=False).encode(errors="replace") + b"\n")
+        self._packer.write(json_line(row).encode(errors="replace") + b"\n")
         self.rows += 1
 
     def save(self, workspace: Workspace, month: str, run_id: str, taken: Container[str]) -> str:

@@ -1,5 +1,6 @@
 """Skipping lines without parsing them loses no match, however the files are laid out."""
 
+import gzip
 import json
 import re
 import tempfile
@@ -17,6 +18,7 @@ from gr_pipeline.reading.query import Query
 from gr_pipeline.reading.sieve import Sieve
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.skim import lines_holding
+from gr_pipeline.storage.texts import TextBatch
 from gr_pipeline.storage.workspace import Workspace
 from tests.reading.facts import give_facts
 from tests.support.rows import new_row
@@ -122,6 +124,14 @@ def test_what_matched_in_the_first_release_matches_unless_it_is_a_phrase(before,
         it in first_release_form(title) for it in first_release_form(typed).split()
     ):
         assert Query(typed).matching([fold(title)])
+
+
+def test_a_row_of_facts_or_text_is_one_line_for_every_reader(me):
+    text, batch = "एक\u2028दोन\x85", TextBatch()
+    batch.add(facts := Facts(unique_code="1", sha256="a", subject=text), [text])
+    packed = me.workspace.file(batch.save(me.workspace, "2026-01", "run", ())).read_bytes()
+    for line in (facts.to_line(), gzip.decompress(packed)):
+        assert len(line.decode().splitlines()) == 1
 
 
 def test_a_text_is_found_across_blocks_and_on_a_last_line_without_an_end(tmp_path):
