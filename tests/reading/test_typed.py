@@ -66,6 +66,12 @@ def test_a_misspelt_word_gets_the_commonest_one_like_it(me):
     assert me.type("search", "family", "shivar").out == "0 GRs found.\n"
 
 
+def test_a_misspelt_marathi_word_gets_one_from_the_subjects(me):
+    me.put(row := new_row("1"))
+    give_facts(me, row, subject="मॅट्रिकोत्तर शिष्यवृत्ती योजना")
+    assert me.type("search", "शिश्यवृत्ती").out.endswith("Did you mean: शिष्यवृत्ती\n")
+
+
 def test_a_second_department_code_is_a_department_unless_a_title_has_it(me):
     me.put(new_row("1", title="Mahiti"), new_row("2").with_changes(department_code="mahhome"))
     assert listed(me, "search", "--department", "mahfin", "mahhome") == ["2", "1"]
