@@ -33,6 +33,11 @@ jobs:
       IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
       PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
       PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}
+      EDGAR_CONTACT: ${{ secrets.EDGAR_CONTACT }}
+      GOVINFO_API_KEY: ${{ secrets.GOVINFO_API_KEY }}
+      CONGRESS_API_KEY: ${{ secrets.CONGRESS_API_KEY }}
+      COURTLISTENER_TOKEN: ${{ secrets.COURTLISTENER_TOKEN }}
+      OPENSTATES_API_KEY: ${{ secrets.OPENSTATES_API_KEY }}
 
   check:
     name: check

@@ -47,6 +47,17 @@ on:
         required: false
       PREFECT_API_KEY:
         required: false
+      # Of the other sources. Only a crawl needs a key; every step that may fetch a file needs the contact.
+      EDGAR_CONTACT:
+        required: false
+      GOVINFO_API_KEY:
+        required: false
+      CONGRESS_API_KEY:
+        required: false
+      COURTLISTENER_TOKEN:
+        required: false
+      OPENSTATES_API_KEY:
+        required: false
 
 permissions: {}
 
@@ -88,12 +99,17 @@ jobs:
         run: exec make tesseract
       - name: Crawl and download
         timeout-minutes: 320
-        env: &keys
+        env:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
           IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
           IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
           PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
           PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}
+          EDGAR_CONTACT: ${{ secrets.EDGAR_CONTACT }}
+          GOVINFO_API_KEY: ${{ secrets.GOVINFO_API_KEY }}
+          CONGRESS_API_KEY: ${{ secrets.CONGRESS_API_KEY }}
+          COURTLISTENER_TOKEN: ${{ secrets.COURTLISTENER_TOKEN }}
+          OPENSTATES_API_KEY: ${{ secrets.OPENSTATES_API_KEY }}
         run: exec make job-gr-site ARGS="--mode $MODE --time-budget $TIME_BUDGET $IF_DUE $RESTART"
       - name: Export
         if: ${{ !cancelled() && inputs.mode == 'monthly' }}
@@ -151,7 +167,13 @@ jobs:
       - *install
       - name: Capture on Wayback
         timeout-minutes: 320
-        env: *keys
+        env: &keys
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+          IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
+          IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
+          PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
+          PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}
+          EDGAR_CONTACT: ${{ secrets.EDGAR_CONTACT }}
         run: exec make job-wayback ARGS="--mode $MODE --time-budget $TIME_BUDGET"
       - *commit
       - *sync
@@ -205,6 +227,7 @@ jobs:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
           IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
           IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
+          EDGAR_CONTACT: ${{ secrets.EDGAR_CONTACT }}
         run: >-
           exec "${VENV:-.venv}/bin/gr-pipeline" audit --remote --repair --time-budget "$TIME_BUDGET"
           ${CODE:+"--code=$CODE"} ${DEPARTMENT:+"--department=$DEPARTMENT"}

@@ -33,3 +33,4 @@ jobs:
       IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
       PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
       PREFECT_API_KEY: ${{ secrets.PREFECT_API_KEY }}
+      EDGAR_CONTACT: ${{ secrets.EDGAR_CONTACT }}

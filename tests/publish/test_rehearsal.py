@@ -4,11 +4,15 @@ import os
 import signal
 import subprocess
 import threading
+from datetime import timedelta
 
 import pytest
 
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.transitions import failed
+from gr_pipeline.domain.versions import HOLDERS, verified_copies
+from gr_pipeline.sandbox.api_site import KEY
+from tests.sources.sites import CONTACT, EdgarSite, GovInfoSite
 from tests.support.clones import PLAIN_GIT, Remote
 from tests.support.monitor import Monitor
 from tests.support.real_data import CHECKOUT
@@ -220,3 +224,22 @@ def test_maintenance_checks_restarts_the_crawl_and_adopts(me, hub, remote, quick
     me.box.wayback.add_capture(me.box.portal.url_of(first))
     jobs = quick.dispatch("maintenance.yml", task="adopt")
     assert (list(jobs), failures(jobs), remote.clone().record(first).wayback.ok) == (["mend"], {}, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "secret"),
+    [(GovInfoSite, "GOVINFO_API_KEY", KEY), (EdgarSite, "EDGAR_CONTACT", CONTACT)],
+    ids=["a key", "a contact"],
+)
+def test_another_source_runs_on_its_secret(me, hub, remote, quick, kind, name, secret):
+    with kind() as site:
+        site.publish(2, me.clock.today() - timedelta(days=1))
+        remote.someone_pushes({"archive.toml": site.publishing_to(me.box, *HOLDERS)})
+        assert f"Set {name}" in quick.dispatch("maintenance.yml")["doctor"].summary
+        quick.values[f"secrets.{name}"] = secret
+        jobs = quick.dispatch("maintenance.yml") | quick.run("daily.yml")
+        assert (len(jobs), failures(jobs), failures(quick.run("weekly.yml"))) == (5, {}, {})
+    main = remote.clone()
+    assert [verified_copies(record) for record in main.records.values()] == [3, 3]
+    kept = [*main.files().values(), *hub.files.values(), *(job.summary.encode() for job in jobs.values())]
+    assert not any(secret.encode() in bytes(text) for text in kept)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from gr_pipeline.sources.api.registry import installed_sources, source_named
 from tests.support.runner import Actions, expand, workflow
 
 CALLERS = ("daily.yml", "weekly.yml", "monthly.yml", "backfill.yml")
@@ -72,3 +73,23 @@ def test_maintenance_that_writes_waits_in_the_same_queue():
     tasks = flow[True]["workflow_dispatch"]["inputs"]["task"]["options"]
     groups = {task: expand(flow["concurrency"]["group"], {"inputs.task": task}) for task in tasks}
     assert [task for task, group in groups.items() if group != "ledger"] == ["doctor"]
+
+
+def test_a_sources_credentials_go_only_to_the_steps_that_need_them():
+    def receivers(name):
+        passed = (name, f"${{{{ secrets.{name} }}}}")
+        steps = {step["name"] for step in STEPS if passed in step.get("env", {}).items()}
+        jobs = (
+            (file, job) for file in (*CALLERS, "maintenance.yml") for job in workflow(file)["jobs"].values()
+        )
+        assert name in workflow("pipeline.yml")[True]["workflow_call"]["secrets"]
+        return frozenset(steps | {file for file, job in jobs if passed in job.get("secrets", {}).items()})
+
+    listing = {"Crawl and download", "Check the settings and each service"}
+    listing |= {"daily.yml", "monthly.yml", "maintenance.yml"}
+    fetching = {"Capture on Wayback", "Upload to archive.org", "Fetch, capture, link and verify"}
+    fetching |= {"Verify the copies, and queue what is missing", "weekly.yml", "backfill.yml"}
+    sources = [*map(source_named, installed_sources())]
+    assert {receivers(it.key.variable) for it in sources if it.key} == {frozenset(listing)}
+    contacts = {it.contact_variable for it in sources if it.contact_variable}
+    assert {*map(receivers, contacts)} == {frozenset(listing | fetching)}
