@@ -1,5 +1,6 @@
 """Telling an outside monitor how a daily run ended. A schedule that has stopped cannot report itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gr_pipeline.commands.status import Status
@@ -33,12 +34,15 @@ class Heartbeat:
         return result
 
     def after(self, run: Result) -> None:
-        """A daily run is good if it is `ok` and `status --check` passes. The monitor's faults only warn."""
+        self.after_all([self.context], run, are_ok=run.status == "ok")
+
+    def after_all(self, archives: Sequence[Context], run: Result, *, are_ok: bool) -> None:
+        """Runs are good if they are `ok` and `status --check` passes. The monitor's faults only warn."""
         if not self.context.settings.heartbeat_url or run.dry_run or self.context.stop.cancelled:
             return
         try:
-            alarms = Status(self.context).run(check=True).errors if run.status == "ok" else []
-            for problem in (*alarms, *self.run(failed=run.status != "ok" or bool(alarms)).errors):
+            alarms = [alarm for it in archives if are_ok for alarm in Status(it).run(check=True).errors]
+            for problem in (*alarms, *self.run(failed=not are_ok or bool(alarms)).errors):
                 run.warn(problem.message)
         except (GRError, Interrupted) as error:
             run.ended_by(error)

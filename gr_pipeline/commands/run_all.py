@@ -1,12 +1,15 @@
 """Running one workflow on several archives, side by side."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from gr_pipeline.commands.heartbeat import Heartbeat
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.due import Mode
 from gr_pipeline.domain.errors import GRError, UsageError
@@ -20,6 +23,8 @@ from gr_pipeline.settings import Settings, read_env_file
 from gr_pipeline.storage.workspace import Workspace
 
 RunOne = Callable[[Workflow, RunOptions], Result]
+_MONITOR = "GR_HEARTBEAT_URL"
+_OF_ONE_ARCHIVE = (_MONITOR, "GR_HF_REPO")  # for these, its .env outranks the environment
 _ENDED_AS = {"ok": Lifecycle.COMPLETED, "cancelled": Lifecycle.CANCELLED}
 
 
@@ -34,17 +39,52 @@ class RunAll:
         self.mode, self.workflows = mode, dict[str, Workflow]()
         self._results: dict[str, Result] = {}
         self._names = _named(folders)
+        monitors = dict.fromkeys(self._names, os.environ.get(_MONITOR, ""))
         for name, root in self._names.items():
             try:
-                self.workflows[name] = Workflow(_context_of(root), mode)
+                variables = _variables_of(root)
+                monitors[name] = variables.get(_MONITOR, "")
+                self.workflows[name] = Workflow(Context(Settings.from_env(variables, root=root)), mode)
             except GRError as error:
                 self._results[name] = Result(command=mode).ended_by(error)
+        self._refuse_shared_datasets()
         # Its workspace keeps Prefect's history, and its stop signal is that of them all.
         free = (it.context for it in self.workflows.values() if not it.context.workspace.lock.holder())
         self._home = next(free, None)
         self.context = Context(self._home.settings if self._home else Settings(root=Path(os.devnull)))
         self.context.tracker = _RowForEach(self._activities)
         self.context.tracker.run.command = self.name
+        self._shared_monitors = [*self._take_shared_monitors(monitors)] if mode == "daily" else []
+
+    def _refuse_shared_datasets(self) -> None:
+        """Nothing says which of them the dataset belongs to, so none of them runs."""
+        settings = {name: workflow.context.settings for name, workflow in self.workflows.items()}
+        for names in _sharing({name: it.dataset_url.lower() for name, it in settings.items() if it.hf_repo}):
+            error = UsageError(
+                f"{' and '.join(names)} name the same dataset, {settings[names[0]].hf_repo}. Give each its "
+                "own: GR_HF_REPO in its .env, or for another source `hub_repo` in its archive.toml."
+            )
+            for name in names:
+                del self.workflows[name]
+                self._results[name] = Result(command=self.mode).ended_by(error)
+
+    def _take_shared_monitors(self, monitors: Mapping[str, str]) -> Iterator[tuple[Heartbeat, list[str]]]:
+        """Archives that share a monitor do not tell it themselves, since a good run would hide a bad one."""
+        for names in _sharing(monitors):
+            if contexts := self._contexts(names):
+                joint = copy(contexts[0])
+                joint.stop = self.context.stop
+                for context in contexts:
+                    context.settings = context.settings.model_copy(update={"heartbeat_url": None})
+                yield Heartbeat(joint), names
+
+    def _tell_shared_monitors(self, result: Result) -> None:
+        for heartbeat, names in self._shared_monitors:
+            are_ok = all(self._results[name].status == "ok" for name in names)
+            heartbeat.after_all(self._contexts(names), result, are_ok=are_ok)
+
+    def _contexts(self, names: Sequence[str]) -> list[Context]:
+        return [self.workflows[name].context for name in names if name in self.workflows]
 
     def skipped(self, options: RunOptions) -> Result | None:
         """The result, if no archive can be worked on. Each then says why."""
@@ -60,7 +100,9 @@ class RunAll:
             while pending := wait(works, HEARTBEAT).not_done:
                 for work in (work for work in works if work in pending and stop.cancelled):
                     works[work].context.cancel()
-            return self._summary(chosen, cancelled=stop.cancelled)
+            result = self._summary(chosen, cancelled=stop.cancelled)
+            self._tell_shared_monitors(result)
+            return result
 
     def _run(self, name: str, run_one: RunOne, options: RunOptions) -> None:
         try:
@@ -123,9 +165,17 @@ def _named(folders: Sequence[Path]) -> dict[str, Path]:
     return {name: root for root, name in typed.items()}
 
 
-def _context_of(root: Path) -> Context:
+def _variables_of(root: Path) -> dict[str, str]:
     """Its `.env` is not put into the environment, where the other archives would find it."""
     env_file = Workspace.find(root).root / ".env"
     own = read_env_file(env_file) if env_file.is_file() else {}
     shared = {name: value for name, value in os.environ.items() if value.strip()}
-    return Context(Settings.from_env(own | shared, root=root))
+    return own | shared | {name: own[name] for name in _OF_ONE_ARCHIVE if own.get(name, "").strip()}
+
+
+def _sharing(values: Mapping[str, str]) -> list[list[str]]:
+    """The groups of two or more archives that have the same value."""
+    groups = defaultdict(list)
+    for name, value in values.items():
+        groups[value.strip().rstrip("/")].append(name)
+    return [names for value, names in groups.items() if value and len(names) > 1]

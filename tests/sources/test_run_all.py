@@ -12,6 +12,7 @@ from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
 from tests.sources.sites import GovInfoSite
 from tests.support.archivist import Archivist
+from tests.support.monitor import Monitor
 from tests.support.prefect_runs import History, eventually, files_with_keys
 
 
@@ -44,6 +45,52 @@ def test_archives_run_at_once_and_one_that_fails_stops_no_other(me, bills):
         assert all(key in log for key in archivist.records)
         assert not any(key in log for key in stranger.records)
     assert sorted(me.box.archive.items) == [f"in.gov.maharashtra.gr.{key}" for key in sorted(me.records)]
+
+
+def test_a_monitor_that_archives_share_hears_once_and_good_only_if_all_are(me, bills):
+    other, site = bills
+    with Monitor() as monitor:
+        me.env["GR_HEARTBEAT_URL"] = monitor.address
+        words = ("run-all", me.root, other.root, "--no-prefect")
+        me.type(*words, "--dry-run"), me.type(*words, "--mode", "weekly")
+        assert (me.type(*words).code, monitor.heard) == (0, ["good"])
+        assert (me.type(*words, "nowhere").code, monitor.heard[1:]) == (3, ["fail"])
+        site.fail("api", 403)
+        assert (me.type(*words).code, monitor.heard[2:]) == (3, ["fail"])
+
+
+def test_an_archive_that_has_gone_quiet_is_not_hidden_by_a_busy_one(me, bills):
+    other, site = bills
+    site.entries.clear()
+    other.wait(days=-8)
+    other.env["GOVINFO_API_KEY"] = KEY
+    other.daily()
+    with Monitor() as monitor:
+        me.env["GR_HEARTBEAT_URL"] = monitor.address
+        typed = me.type("run-all", me.root, other.root, "--no-prefect")
+    assert (typed.code, "No new" in typed.err, monitor.heard) == (0, True, ["fail"])
+
+
+def test_an_archives_own_monitor_outranks_that_of_the_folder_that_the_command_runs_in(me, bills, monkeypatch):
+    other, _ = bills
+    monkeypatch.chdir(me.root)
+    with Monitor() as mine, Monitor() as its:
+        (me.root / ".env").write_text(f"GR_HEARTBEAT_URL={mine.address}\n")
+        (other.root / ".env").write_text(f"GR_HEARTBEAT_URL={its.address}\nGOVINFO_API_KEY=wrong\n")
+        me.type("run-all", ".", other.root, "--no-prefect")
+    assert (mine.heard, its.heard) == (["good"], ["fail"])
+
+
+def test_archives_that_name_one_dataset_do_not_run(me, bills, tmp_path):
+    (other, site), twin = bills, Archivist(tmp_path / "twin", me.box)
+    words = ("run-all", me.root, twin.root, other.root, "--mode", "weekly", "--no-prefect", "--json")
+    printed = me.type(*words).json
+    assert statuses(printed) == ["failed", "failed", "ok"]
+    assert f"name the same dataset, {me.box.hub.repo_id}" in printed["errors"][0]["message"]
+    (twin.root / ".env").write_text("GR_HF_REPO=someone/twin\n")
+    assert statuses(me.type(*words).json) == ["ok"] * 3
+    other.workspace.config_file.write_text(site.config("hub", hub_repo="Someone/Twin"))
+    assert statuses(me.type(*words).json) == ["ok", "failed", "failed"]
 
 
 def test_with_no_archive_that_works_it_fails(me):
