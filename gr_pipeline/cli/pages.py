@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from gr_pipeline.domain.changes import Change
+from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.quantities import readable_size
 from gr_pipeline.domain.record import STAGES, GRInfo
 from gr_pipeline.domain.result import Result
@@ -24,14 +25,14 @@ def laid_out(result: Result, layout: Layout, *, as_json: bool) -> Result:
     return result.model_copy(update={"tables": {}, "counters": {}, "notes": [*layout(result), *result.notes]})
 
 
-def search_page(result: Result) -> Iterator[str]:
+def search_page(rules: Conventions, result: Result) -> Iterator[str]:
     for row in result.tables["records"]:
         facts = (str(row["gr_date"] or "undated"), row["unique_code"], row["department_code"], row["gone"])
         yield _wrapped("  ".join(filter(None, facts)))
         yield _wrapped(row["title"], "  ")
         yield from (_wrapped(row[field], "  ") for field in ("subject", "number") if row[field])
         yield ""
-    yield _total(result, "GR")
+    yield _total(result, rules.worded("GR"))
     if result.tables["records"]:
         yield "`gr-pipeline show CODE` says where to read one."
 
@@ -98,14 +99,16 @@ def _signature(signature: dict[str, Any]) -> str:
 def _facts(record: GRInfo, row: dict[str, Any]) -> Iterator[str]:
     yield _labelled("Code", row["unique_code"])
     yield _labelled("Date", str(record.gr_date or "unknown"))
-    yield _labelled("Department", f"{row['department_name']} ({record.department})")
+    yield _labelled(
+        record.conventions.worded("Department"), f"{row['department_name']} ({record.department})"
+    )
     yield _labelled("State", record.state.value)
     for stage in STAGES:
         if error := record.result(stage).error:
             yield _labelled("Last error", f"{stage}: {error}")
     for number, version in enumerate(record.versions, start=1):
         if version.sha256:
-            label = f"Version {number}" if len(record.versions) > 1 else "PDF"
+            label = f"Version {number}" if len(record.versions) > 1 else (record.file_type or "pdf").upper()
             yield _labelled(label, f"{readable_size(version.size or 0)}, SHA-256 {version.sha256[:16]}...")
 
 
@@ -115,15 +118,15 @@ def _places(record: GRInfo, row: dict[str, Any]) -> Iterator[str]:
             remark = f" ({row['gone']})" if row["gone"] else ""
         else:
             remark = f" (version {place['version']})" if len(record.versions) > 1 else ""
-        yield f"  {place['place']}{remark}"
+        yield f"  {record.conventions.worded(place['place'])}{remark}"
         yield f"    {one_line(place['address'])}"  # never broken, so that it can be clicked
     if all(place["version"] is None for place in row["places"]):
-        yield "  No copy of the PDF is recorded."
+        yield record.conventions.worded("  No copy of the PDF is recorded.")
 
 
 def _history(record: GRInfo, changes: list[Change]) -> Iterator[str]:
     logged = {change.after.get("url") for change in changes}
-    story = [(record.first_seen_crawl_date, "Found on the portal.", "")]
+    story = [(record.first_seen_crawl_date, record.conventions.worded("Found on the portal."), "")]
     story += [
         (r.seen_on, f"Listed at a {'second' if r.alongside else 'new'} address.", r.url)
         for r in record.revisions

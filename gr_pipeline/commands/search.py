@@ -27,6 +27,7 @@ class Search:
         query, finder = Query(words), Finder(self.context.workspace)
         if query.is_empty and selection == EVERYTHING:
             raise UsageError("Give a word to look for, as in `gr-pipeline search scholarship`, or a filter.")
+        selection = replace(selection, rules=self.context.conventions)
         result, log = Result(command="search"), ChangeLog(self.context.workspace.changes)
         result.start_counting("matches")
 

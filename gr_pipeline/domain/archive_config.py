@@ -3,13 +3,15 @@
 import json
 import re
 from datetime import date
+from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions, conventions_of
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.versions import HOLDERS, Holder
 
 HOW_TO_PUBLISH = (
@@ -33,6 +35,19 @@ def _address(text: str) -> str:
     return text.rstrip("/")
 
 
+def _day(value: object) -> date:
+    """Pydantic would take a number for seconds since 1970."""
+    try:
+        return date.fromisoformat(str(value)[:10])
+    except ValueError:
+        raise ValueError("must be a day with its year first, as in 2026-01-25") from None
+
+
+def _list(value: object) -> object:
+    return [value] if isinstance(value, str | int | dict) else value
+
+
+OneOrMore = BeforeValidator(_list)
 Address = Annotated[str, AfterValidator(_address)]
 Host = Annotated[
     str, _matching(r"[\w.-]+(:[0-6]?\d{1,4})?", "must be a host's name alone, as in files.example.org")
@@ -44,7 +59,22 @@ Repository = Annotated[str, _matching(r"(\w[\w.-]*/\w[\w.-]*)?", "must have the 
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_only_known_names(cls, values: Any) -> Any:
+        for name in values if isinstance(values, dict) else ():
+            if name in cls.model_fields:
+                continue
+            if name in ArchiveConfig.model_fields:
+                raise UsageError(f"`{name}` belongs above the first line in square brackets. Move it there.")
+            if name in Publishing.model_fields:
+                raise UsageError(f"`{name}` belongs below the line [publish]. Move it there.")
+            alike = get_close_matches(name.lower(), cls.model_fields, 1)
+            remedy = f"Did you mean `{alike[0]}`?" if alike else "docs/sources.md lists the names."
+            raise UsageError(f"`{name}` is unknown. {remedy}")
+        return values
 
 
 class Limit(_Table):
@@ -57,7 +87,7 @@ class Limit(_Table):
 class Publishing(_Table):
     """The destinations that are turned on, and what each must be told."""
 
-    to: tuple[Literal["hub", "archive.org", "wayback"], ...] = ()
+    to: Annotated[tuple[Literal["hub", "archive.org", "wayback"], ...], OneOrMore] = ()
     licence: str = ""
     credit: str = ""
     hub_repo: Repository = ""
@@ -79,10 +109,11 @@ class ArchiveConfig(_Table):
     source: str
     url: Address | None = None
     files_url: Address | None = None
-    collections: tuple[str, ...] = ()
-    since: date | None = None
-    hosts: tuple[Host, ...] = ()
-    limits: tuple[Limit, ...] = ()  # in place of the source's, for a key that has been granted more
+    collections: Annotated[tuple[str, ...], OneOrMore] = ()
+    since: Annotated[date, BeforeValidator(_day)] | None = None
+    hosts: Annotated[tuple[Host, ...], OneOrMore] = ()
+    licences: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore] = ()  # of files to fetch
+    limits: Annotated[tuple[Limit, ...], OneOrMore] = ()  # in place of the source's
     publish: Publishing = Publishing()
 
     @cached_property

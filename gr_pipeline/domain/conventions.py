@@ -1,7 +1,8 @@
 """The naming rules of a source. They need no client, so a ledger row can apply them by itself."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 from functools import cache
 from importlib import import_module
@@ -15,6 +16,7 @@ from gr_pipeline.domain.transfer import LARGEST_PDF
 if TYPE_CHECKING:
     from gr_pipeline.domain.archive_config import ArchiveConfig
     from gr_pipeline.domain.record import GRInfo
+    from gr_pipeline.domain.versions import Holder
 
 DEFAULT_SOURCE = "maharashtra"  # of an archive, a row or an event that names none
 
@@ -57,6 +59,12 @@ class Conventions:
     for_archive: Callable[["ArchiveConfig"], "Conventions"] = _takes_no_options
     file_types: tuple[str, ...] = ("pdf",)
     largest_file: int = LARGEST_PDF
+    wanted: "tuple[Holder, ...] | None" = None  # the holders whose copies count, if not all of them
+    words: Mapping[str, str] = field(default_factory=dict, hash=False)  # its own for GR, PDF and portal
+
+    def worded(self, sentence: str) -> str:
+        """One of the program's sentences, in this source's words. It must hold no title and no path."""
+        return re.sub(r"\w+", lambda word: self.words.get(word[0], word[0]), sentence)
 
     def date_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()

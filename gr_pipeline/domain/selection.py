@@ -9,7 +9,7 @@ from datetime import date
 from gr_pipeline.domain.conventions import Conventions, conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import STAGES, GRInfo, State
-from gr_pipeline.domain.versions import HOLDERS, verified_copies
+from gr_pipeline.domain.versions import HOLDERS, Holder, verified_copies
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Selection:
     codes: tuple[str, ...] = ()
     error: str = ""  # text within a stage's error
     part: tuple[int, int] | None = None  # (3, 52) is the third of 52 parts of about equal size
-    copies: int | None = None  # exactly this many verified ones
-    # By which departments and codes are read. For another source than Maharashtra, `context.conventions`.
+    copies: int | None = None  # exactly this many of the wanted ones are verified
+    # By which the filters are read. For another source than Maharashtra, `context.conventions`.
     rules: InitVar[Conventions | None] = None
 
     def __post_init__(self, rules: Conventions | None) -> None:
@@ -34,8 +34,8 @@ class Selection:
         object.__setattr__(self, "codes", tuple(map(rules.chosen_key, self.codes)))
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
-        if self.copies not in (None, *range(len(HOLDERS) + 1)):
-            raise UsageError(f"--copies is {self.copies}. Give a number from 0 to {len(HOLDERS)}.")
+        if self.copies not in (None, *range((most := len(self._wanted)) + 1)):
+            raise UsageError(f"--copies is {self.copies}. Give a number from 0 to {most}.")
         if self.part and not 1 <= self.part[0] <= self.part[1]:
             raise UsageError(f"There is no part {self.part[0]} of {self.part[1]}. Write it as in 3/52.")
 
@@ -55,7 +55,7 @@ class Selection:
             return False
         if self.part and zlib.crc32(record.unique_code.encode()) % self.part[1] != self.part[0] - 1:
             return False
-        if self.copies is not None and verified_copies(record) != self.copies:
+        if self.copies is not None and not self._has_copies(record):
             return False
         return not self.error or self._has_error(record)
 
@@ -63,6 +63,15 @@ class Selection:
         """A bare code also stands for the other documents that were listed under it."""
         rules = vars(self)["rules"] or conventions_of()
         return not self.codes or rules.normal_key(key) in self.codes or rules.stored_base(key) in self.codes
+
+    @property
+    def _wanted(self) -> tuple[Holder, ...]:
+        rules = vars(self)["rules"] or conventions_of()
+        return HOLDERS if rules.wanted is None else rules.wanted
+
+    def _has_copies(self, record: GRInfo) -> bool:
+        """As `status` counts them: a row without a file lacks no copy."""
+        return not record.has_no_file and verified_copies(record, self._wanted) == self.copies
 
     def _has_error(self, record: GRInfo) -> bool:
         results = [*map(record.result, STAGES), *(revision.download for revision in record.revisions)]

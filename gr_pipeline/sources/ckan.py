@@ -1,11 +1,13 @@
 """Any CKAN data portal, and ANAC, the one of Italy's public contracts."""
 
+import re
 from datetime import date, timedelta
 from typing import Any
 
 from gr_pipeline.sources.api import ApiSource, Document, Page, day_of
 
 _EVERY_ORGANIZATION = "all"
+_ENDINGS = {"turtle": "ttl", "json-ld": "json"}  # of formats that are not named after theirs
 
 
 class Ckan(ApiSource):
@@ -24,6 +26,7 @@ class Ckan(ApiSource):
     )
     largest_file = 50_000_000_000
     replaces_files = True
+    licences_differ = True
 
     def page(self, collection: str, since: date | None, cursor: Any) -> Page:
         start = cursor or 0
@@ -42,7 +45,8 @@ class Ckan(ApiSource):
 
     def _document(self, dataset: dict[str, Any], resource: dict[str, Any]) -> Document:
         """The declared size is left out: ANAC gives that of the unzipped file."""
-        url, declared = resource.get("url") or "", (resource.get("format") or "").strip(". ").lower()
+        url, named = resource.get("url") or "", (resource.get("format") or "").strip(". ").lower()
+        declared = re.split("[ /]", named)[-1]  # as in "RDF Turtle" and "text/csv"
         ending = url.partition("?")[0].rpartition(".")[2].lower()
         titles = (_text(dataset.get("title")) or dataset["name"], _text(resource.get("name")))
         return Document(
@@ -50,8 +54,11 @@ class Ckan(ApiSource):
             ": ".join(dict.fromkeys(filter(None, titles))),
             day_of(resource.get("created")),
             url,
-            ending if ending in self.file_types else declared,  # a "CSV" often comes zipped
+            ending
+            if ending in self.file_types
+            else _ENDINGS.get(declared, declared),  # a "CSV" often comes zipped
             changed=day_of(dataset["metadata_modified"]),
+            licence=_text(resource.get("license") or resource.get("rights") or dataset.get("license_id")),
         )
 
 
@@ -61,6 +68,7 @@ class Anac(Ckan):
     title = "ANAC open data"
     default_url = "https://dati.anticorruzione.it/opendata"
     interval = 1.0
+    licences_differ = False  # all are CC BY-SA 4.0
 
 
 def _text(value: str | dict[str, str] | None) -> str:

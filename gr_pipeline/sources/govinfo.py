@@ -19,7 +19,7 @@ class GovInfo(ApiSource):
     default_files_url = FILES_URL
     collections = {"BILLS": "Congressional bills", "PLAW": "Public and private laws"}
     collection_pattern = "[A-Z]+"
-    collection_help = "GovInfo's code of a collection, in capitals, such as BILLS or CREC"
+    collection_help = "GovInfo's code of a collection, such as BILLS or CREC"
     order = "change"
     overlap = timedelta(days=2)
     interval = 0.25

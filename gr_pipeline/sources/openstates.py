@@ -23,7 +23,7 @@ class OpenStates(ApiSource):
     title = "Open States"
     default_url = "https://v3.openstates.org"
     collection_pattern = "[a-z]{2}"
-    collection_help = "a state's two letters, in lower case, such as ca"
+    collection_help = "a state's two letters, such as ca"
     order = "change"
     overlap = timedelta(days=1)
     limits = (Limit(requests=10, seconds=MINUTE), Limit(requests=250, seconds=DAY))

@@ -162,6 +162,13 @@ class CkanSite(ApiSite):
 
     source, collection = "ckan", "all"
 
+    def config(self, *publish_to, hub_repo=""):
+        chosen = 'licences = ["cc-by"]\n' if publish_to and self.source == "ckan" else ""
+        return chosen + super().config(*publish_to, hub_repo=hub_repo)
+
+    def licence_of(self, entry):
+        return "cc-by"
+
     def content_of(self, text):
         return zipped(text)
 
@@ -188,7 +195,8 @@ class CkanSite(ApiSite):
             "size": 30_163_236,
         }
         title = {"en": "", "it": entry.title}
-        return {"title": title, "metadata_modified": f"{entry.changed}T10:00:00", "resources": [resource]}
+        dataset = {"title": title, "license_id": self.licence_of(entry), "resources": [resource]}
+        return dataset | {"metadata_modified": f"{entry.changed}T10:00:00"}
 
 
 class AnacSite(CkanSite):

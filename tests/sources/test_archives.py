@@ -4,14 +4,18 @@ import csv
 import gzip
 import json
 import re
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 
+from gr_pipeline.commands.search import Search
 from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.selection import Selection
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.sources.api import ApiSource
+from gr_pipeline.sources.api.conventions import collections_of
+from gr_pipeline.sources.api.registry import source_named
 from tests.sources.sites import CourtListenerSite, OpenStatesSite, keeping, kinds
 from tests.support.real_data import CHECKOUT
 
@@ -59,7 +63,17 @@ def test_init_refuses_what_cannot_work(me, words, said):
         (b"", "source: Field required"),
         (b"source = anac", "is not TOML"),
         ('source = "anac"'.encode("utf-16"), "UTF-8"),
-        (b'source = "anac"\nhost = []', "host: Extra inputs"),
+        (b'source = "anac"\nhost = []', "`host` is unknown. Did you mean `hosts`?"),
+        (b'source = "anac"\n[publish]\nlicense = "a"', "Did you mean `licence`?"),
+        (b'source = "anac"\n[publish]\nsince = 2020-01-01', "`since` belongs above"),
+        (b'source = "anac"\nto = ["hub"]', "`to` belongs below the line [publish]"),
+        (b'source = "anac"\nsince = 86400', "since: must be a day"),
+        (b'source = "anac"\nsince = "01/02/2026"', "year first"),
+        (b'source = "anac"\nlicences = "cc-by"', "Remove `licences`"),
+        (
+            b'source="ckan"\nurl="https://a.org"\n[publish]\nto="wayback"\nlicence="a"\ncredit="b"',
+            "publishing needs `licences`",
+        ),
         (b'source = "anac"\nhosts = ["https://a.org/"]', "name alone"),
         (b'source = "anac"\nhosts = ["a.org:99999"]', "name alone"),
         (b'source = "anac"\n[publish]\nto = ["wayback"]', "needs licence and credit"),
@@ -72,6 +86,61 @@ def test_a_bad_archive_toml_is_named_with_its_fault(me, content, said):
     assert typed.code == 2
     assert "archive.toml" in typed.err
     assert said in typed.err
+
+
+@pytest.mark.parametrize(
+    ("source", "typed", "chosen"),
+    [
+        ("edgar", "[320193]", "320193"),
+        ("edgar", "320193", "320193"),
+        ("govinfo", '"crec"', "CREC"),
+        ("openstates", '[" CA "]', "ca"),
+        ("congress", "['119-HR']", "119-hr"),
+    ],
+)
+def test_archive_toml_is_read_as_people_type_and_save_it(me, source, typed, chosen):
+    text = f'source = "{source}"\r\ncollections = {typed}\r\nsince = "2020-01-31"\r\nhosts = "a.org"'
+    me.workspace.config_file.write_bytes(text.encode("utf-8-sig"))
+    config = me.context().config
+    assert [it.value for it in collections_of(source_named(source), config)] == [chosen]
+    assert (config.since, config.hosts) == (date(2020, 1, 31), ("a.org",))
+
+
+def test_only_files_under_a_chosen_licence_are_published(me, ckan, today):
+    keeping(me, ckan, "archive.org")
+    free, *_ = ckan.publish(3, today)
+    ckan.licence_of = lambda entry: {1: "cc-by", 2: "other-closed", 3: None}[entry.number]
+    result = me.daily()
+    assert [it.partition(" are not fetched")[0] for it in result.warnings] == [
+        "Files under the licence 'other-closed'",
+        "Files under no stated licence",
+    ]
+    me.weekly()
+    assert (len(me.records), ckan.count("file")) == (3, 1)
+    assert [item.metadata["title"] for item in me.box.archive.items.values()] == [free.title]
+
+
+def test_search_and_status_count_the_same_copies(me, register, today):
+    keeping(me, register, "archive.org", "wayback")
+    register.publish(3, today)[0].content = None
+    me.daily(), me.weekly()
+    for holders, expected in ((("archive.org", "wayback"), [0, 0, 2]), (("wayback",), [0, 2]), ((), [2])):
+        keeping(me, register, *holders)
+        counted, numbers = me.type("status", "--copies", "--json").json["counters"], range(len(expected))
+        found = [me.type("search", "--copies", n, "--json").json["counters"]["matches"] for n in numbers]
+        assert found == [counted[f"verified_{n}"] for n in numbers] == expected
+        assert f"from 0 to {len(holders)}" in me.type("search", "--copies", len(expected)).err
+    assert Search(me.context()).run("", Selection(copies=0)).counters["matches"] == 2
+
+
+def test_search_and_show_use_the_sources_words_and_leave_titles_alone(me, ckan, today):
+    (entry,) = ckan.publish(1, today)
+    entry.title = "A GR portal's PDF"
+    me.daily()
+    shown = me.type("search", "portal").out + me.type("show", *me.records).out
+    assert ("1 document found." in shown, "Found on the source." in shown) == (True, True)
+    assert shown.count(entry.title) == 3
+    assert not re.search(r"\b(GR|PDF|portal|Department)\b", shown.replace(entry.title, ""))
 
 
 def test_one_archive_has_one_source(me, register, today):
@@ -144,6 +213,13 @@ def test_ids_that_are_unsafe_get_different_safe_keys():
     keys = [ApiSource.code(it) for it in ids]
     assert len(set(keys)) == len(ids)
     assert all(re.fullmatch(r"[A-Za-z0-9][\w-]{0,59}", key) and ApiSource.code(key) == key for key in keys)
+
+
+def test_a_wrong_collection_or_address_is_pointed_out(me, ckan):
+    assert me.daily().warnings == []  # a week without news is usual
+    assert me.monthly().warnings == ["all lists nothing. Check `collections` and `since` in archive.toml."]
+    ckan.fail("api", Reply.html("<html><title>Error 404</title></html>", 404))
+    assert "package_search is not there. Check `url`" in me.monthly().errors[0].message
 
 
 def test_a_key_that_is_missing_or_refused_names_its_variable(me, today):

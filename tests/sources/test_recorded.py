@@ -100,6 +100,12 @@ def test_ckan():
     documents, source = [*swiss.documents, *zurich.documents], source_named("ckan")
     assert (swiss.cursor, zurich.cursor, len({source.code(it.id) for it in documents})) == (10, 3, 60)
     assert (documents[0].title, documents[0].file_type) == ("Arbeitslose [Anz.]", "csv")
+    assert Counter(it.file_type for it in swiss.documents if it.file_type in source.file_types) == {
+        "csv": 7, "json": 5, "xls": 3, "parquet": 1, "xml": 1, "ttl": 1, "n3": 1, "zip": 1,
+    }  # fmt: skip
+    assert Counter(it.licence.removeprefix("https://opendata.swiss/terms-of-use") for it in documents) == {
+        "#terms_by": 20, "#terms_open": 14, "cc-zero": 26,
+    }  # fmt: skip
     assert not {"wms", "wfs", "service", "html"} & set(source.file_types)
     empty, _ = read("ckan", "all", recorded("ckan/swiss-empty"))
     assert (empty.documents, empty.cursor, empty.warning) == ([], None, "")

@@ -1,5 +1,6 @@
 """Commands for readers of the archive."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -42,8 +43,8 @@ def search(
     from gr_pipeline.commands.search import Search
 
     selection = common.selection(departments, since, until, states, copies=copies)
-    result = Search(common.context()).run(" ".join(words), selection, limit=limit)
-    return laid_out(result, search_page, as_json=common.json)
+    result = Search(context := common.context()).run(" ".join(words), selection, limit=limit)
+    return laid_out(result, partial(search_page, context.conventions), as_json=common.json)
 
 
 @app.command(group=READ, sort_key=1)

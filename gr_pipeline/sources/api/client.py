@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from gr_pipeline.domain.archive_config import ArchiveConfig
 from gr_pipeline.domain.errors import ServiceFailure, UsageError
 from gr_pipeline.domain.listing import CursorPage, Department, ListedGR
 from gr_pipeline.domain.record import Download
@@ -64,7 +65,7 @@ class ApiClient:
             self._client, self._url, self._credential(), self._pacer, self._quota, self._watch, kept
         )
         source = self._source(self._config, get, self._config.conventions.date_of(self._now()))
-        return ApiListing(source, department, get, self._files)
+        return ApiListing(source, department, get, self._files, self._config)
 
     def fetch(self, url: str, receiver: Receiver) -> Origin:
         return self._files.fetch(url, receiver)
@@ -105,8 +106,14 @@ class ApiListing:
     """One collection, as rows for the ledger."""
 
     def __init__(
-        self, source: ApiSource, department: Department, get: JsonRequests, files: SourceFiles
+        self,
+        source: ApiSource,
+        department: Department,
+        get: JsonRequests,
+        files: SourceFiles,
+        config: ArchiveConfig,
     ) -> None:
+        self._config = config
         self._source, self._department, self._get, self._files = source, department, get, files
 
     @property
@@ -123,6 +130,11 @@ class ApiListing:
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             detail = f"{source.title} has answered in an unknown form ({type(error).__name__}: {error})"
             raise ServiceFailure("unreadable_reply", detail) from None
+        if not (cursor or page.cursor or page.documents) and since == self._config.since:
+            # Most APIs answer a misspelt collection with an empty list.
+            warnings.append(
+                f"{self._department.value} lists nothing. Check `collections` and `since` in archive.toml."
+            )
         has_passed = bool(page.documents) and not wanted  # for a source that cannot leave out older ones
         return CursorPage(rows, None if has_passed else page.cursor, warnings)
 
@@ -151,9 +163,14 @@ class ApiListing:
         file_type = document.file_type or (types[0] if len(types) == 1 else ending)
         if not address or file_type not in types:
             return "", None
-        if self._files.allows(url):
+        if self._config.licences and document.licence not in self._config.licences:
+            under = f"the licence {document.licence[:200]!r}" if document.licence else "no stated licence"
+            warnings.append(
+                f"Files under {under} are not fetched: that is not in `licences` in archive.toml."
+            )
+        elif self._files.allows(url):
             return str(url), file_type
-        if url.scheme in ("http", "https") and url.host and not url.userinfo:
+        elif url.scheme in ("http", "https") and url.host and not url.userinfo:
             warnings.append(
                 f"Files on {url.netloc.decode()} are not fetched. To fetch them, add that host to `hosts` "
                 "in archive.toml, and run monthly."

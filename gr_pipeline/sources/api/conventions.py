@@ -18,6 +18,7 @@ from gr_pipeline.sources.api.registry import source_named
 from gr_pipeline.sources.api.source import ApiSource
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
+_WORDS = {"GR": "document", "GRs": "documents", "portal": "source", "Department": "Collection"}
 
 
 def conventions_for(name: str) -> Conventions:
@@ -30,6 +31,14 @@ def conventions_for(name: str) -> Conventions:
     def for_archive(config: ArchiveConfig) -> Conventions:
         if not (config.url or source.default_url):
             raise UsageError(f"{name} needs the address of a site: give --url, or `url` in archive.toml.")
+        if source.licences_differ and config.publish.to and not config.licences:
+            raise UsageError(
+                f"Each file of {name} has its own licence, or none, so publishing needs `licences`: the "
+                "ones that let you republish. That does not withhold files that are in the ledger already. "
+                "If there are any, start a new archive."
+            )
+        if config.licences and not source.licences_differ:
+            raise UsageError(f"{name} states no licence for each file. Remove `licences`.")
         return replace(
             rules,
             names=_names(source, config.publish.credit, source.addresses(config)[0]),
@@ -37,6 +46,7 @@ def conventions_for(name: str) -> Conventions:
             item_prefix=config.publish.item_prefix,
             item_collection=config.publish.item_collection,
             item_metadata=partial(_item_metadata, source, config.publish),
+            wanted=config.wanted,
         )
 
     rules = Conventions(
@@ -62,6 +72,7 @@ def conventions_for(name: str) -> Conventions:
         for_archive=for_archive,
         file_types=source.file_types,
         largest_file=source.largest_file,
+        words=_WORDS if source.file_types == ("pdf",) else _WORDS | {"PDF": "file", "PDFs": "files"},
     )
     return rules
 
@@ -73,8 +84,9 @@ def collections_of(source: type[ApiSource], config: ArchiveConfig) -> list[Depar
     remedy += ", as --collection or under `collections` in archive.toml."
     chosen: dict[str, Department] = {}
     for typed in config.collections or source.collections:
-        value = declared.get(typed.casefold(), typed)
-        if not (value in source.collections or (value and re.fullmatch(source.collection_pattern, value))):
+        spellings = (typed, typed.lower(), typed.upper())
+        fitting = (it for it in spellings if re.fullmatch(source.collection_pattern, it))
+        if not (value := declared.get(typed.casefold()) or next(fitting, "")):
             raise UsageError(f"{typed!r} is no collection of {config.source}. {remedy}")
         chosen[_code(value)] = Department(value, _code(value), source.collections.get(value, value))
     if not chosen:

@@ -97,6 +97,10 @@ class JsonRequests:
         status, code = response.status_code, f"http_{response.status_code}"
         if status == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
             return Busy(code, said, seconds=retry_after(response.headers))
+        if status == httpx.codes.NOT_FOUND:
+            return RecordFault(
+                code, f"{response.url.path} is not there. Check `url` and `collections` in archive.toml."
+            )
         if status not in (401, 403):
             return (RecordFault if response.is_client_error and status != 408 else ServiceFailure)(code, said)
         if self._credential:

@@ -27,6 +27,7 @@ class Document:
     file_type: str = ""  # by default the ending of `url`, or the source's only type
     changed: date | None = None  # where the order is by change
     collection_name: str = ""  # where only the listing knows it
+    licence: str = ""  # where `licences_differ`: as the source names it
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class ApiSource(ABC):
     file_types: ClassVar[tuple[str, ...]] = ("pdf",)  # a document of any other type is listed without a file
     largest_file: ClassVar[int] = LARGEST_PDF
     replaces_files: ClassVar[bool] = False  # at the same address; monthly then asks for each conditionally
+    licences_differ: ClassVar[bool] = False  # publishing then needs `licences` in archive.toml
 
     def __init__(self, config: ArchiveConfig, get: Get, today: date) -> None:
         self.get, self.today = get, today
