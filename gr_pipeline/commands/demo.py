@@ -41,7 +41,7 @@ class Demo:
             # Nothing is read from the environment, so no real key, address or workspace can be used.
             context = Context(Settings.from_env(box.environment() | {"GR_MIN_FREE_MB": "1"}, root=root))
             if self._site:
-                write_if_changed(root / CONFIG_FILE, self._site.show(box, context.today()).encode())
+                write_if_changed(root / CONFIG_FILE, self._site.show(box, context.now().date()).encode())
             else:
                 _set_the_scene(box, context)
             Init(context).run()
