@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
-from gr_pipeline.domain.errors import Failure, Interrupted, UsageError, WorkspaceError
+from gr_pipeline.domain.errors import Failure, Interrupted, WorkspaceError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.ports import Dataset
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
@@ -35,7 +35,8 @@ class SyncHub:
         """Without `ledger`, only `LFS/` is sent. `force` allows a ledger that is behind the dataset's."""
         context = self.context
         if not context.wants("dataset"):
-            raise UsageError(f"This archive is not published to the Hub. {HOW_TO_PUBLISH}")
+            note = f"sync-hf has nothing to do: this archive is not published to the Hub. {HOW_TO_PUBLISH}"
+            return Result(command="sync-hf", notes=[note], dry_run=dry_run)
         context.dataset.choose(backend)
         budget = time_budget or None
         with open_session(

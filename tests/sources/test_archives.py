@@ -32,7 +32,7 @@ def test_init_writes_an_archive_that_publishes_nothing(me, ckan, today):
     results = [me.daily(), me.weekly(), me.run("backfill"), me.run("daily", "archive")]
     assert [(result.status, result.warnings) for result in results] == [("ok", [])] * 4
     assert [record.state for record in me.records.values()] == ["DOWNLOAD_SUCCESS"]
-    assert [me.type(*words.split()).code for words in ("sync-hf", "audit --remote", "doctor")] == [2, 0, 0]
+    assert [me.type(*words.split()).code for words in ("sync-hf", "audit --remote", "doctor")] == [0, 0, 0]
     assert "This machine has the only copy" in me.type("status", "--check").out
     assert [service.count() for service in me.box.services] == [0] * 4
 
