@@ -57,13 +57,14 @@ class Doctor:
 
     def _checks(self) -> list[_Check]:
         later = "Check the network and {}, or try again later."
+        address = "`url` in archive.toml" if self.context.config.named_source else "GR_PORTAL_URL"
         withheld = "If the portal withholds listings, set GR_FRONT_LIST_ONLY=1. Otherwise try again later."
         return [
             _Check("settings", self._settings),
             _Check("workspace", self._workspace),
             _Check("ledger", self._ledger, needs="workspace"),
             _Check("disk", self._disk, needs="workspace"),
-            _Check("portal", self._portal, later.format("GR_PORTAL_URL"), seconds=120),
+            _Check("portal", self._portal, later.format(address), seconds=120),
             _Check("department", self._department, withheld, needs="portal", seconds=120),
             _Check("keys", self._keys, later.format("GR_WAYBACK_URL")),
             _Check("archive.org", self._archive, later.format("GR_ARCHIVE_URL")),

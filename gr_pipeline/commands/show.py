@@ -34,7 +34,7 @@ class Show:
         result = Result(command="show", counters={"records": len(records)}, tables={"records": []})
         if not records:
             message = "No GR has this code. Check it, or look for the title with `gr-pipeline search`."
-            result.problem(code, "unknown_code", message, makes="failed")
+            result.problem(code, "unknown_code", self.context.conventions.worded(message), makes="failed")
         for record in records:
             facts = reader.facts(record)
             row = summary(record, log) | {

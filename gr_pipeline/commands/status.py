@@ -40,14 +40,15 @@ class Status:
         tally, state, date_of = report.tally, report.state, self.context.conventions.date_of
         today = self.context.today()
         began = date_of(state.first_run_at) if state.first_run_at else None
+        worded = self.context.conventions.worded
 
         def alarm(kind: str, since: date | None, days: int, message: str) -> None:
             if since and (today - since).days >= days:
-                result.problem("", kind, message.format(days=(today - since).days), makes="failed")
+                result.problem("", kind, worded(message).format(days=(today - since).days), makes="failed")
 
         if not (tally.last_new or began):
             result.problem(
-                "", "no_new_gr", "No GR has been recorded. Run `gr-pipeline daily`.", makes="failed"
+                "", "no_new_gr", worded("No GR has been recorded. Run `gr-pipeline daily`."), makes="failed"
             )
         remedy = "Run `gr-pipeline doctor`, and check that the daily run still starts."
         alarm(

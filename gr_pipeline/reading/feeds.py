@@ -84,7 +84,10 @@ class Feeds:
 
     def _new(self, record: GRInfo) -> _Entry:
         key, name = record.key, self._rules.department_name(record.department, record.department_name)
-        copies, portal = links_to_copies(record, self._settings), {"portal": record.newest_url}
+        copies, portal = (
+            links_to_copies(record, self._settings),
+            {self._rules.worded("portal"): record.newest_url},
+        )
         links = copies | portal if gone_as(self._log.history(key)) else portal | copies
         text = f"{name}, {record.gr_date or 'undated'}. Code {key}."
         title = record.title.strip() or key
@@ -109,7 +112,7 @@ def _changed(change: Change, number: int) -> _Entry:
         ),  # the same date in most of the world
         change.department_code,
         f"{meaning(change)} {change.conventions.department_name(change.department_code, '')}. Code {key}.",
-        ({"portal": address} if address else {}) | change.links,
+        ({change.conventions.worded("portal"): address} if address else {}) | change.links,
     )
 
 

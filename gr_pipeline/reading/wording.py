@@ -13,7 +13,7 @@ _MEANINGS = {
 
 def meaning(change: Change) -> str:
     if change.kind in _MEANINGS:
-        return _MEANINGS[change.kind]
+        return change.conventions.worded(_MEANINGS[change.kind])
     return " ".join(
         f'The {_FIELDS.get(name, name)} changed from "{change.before.get(name)}" to "{value}".'
         for name, value in change.after.items()

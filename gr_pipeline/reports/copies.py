@@ -51,6 +51,7 @@ def report_copies(workspace: Workspace, result: Result) -> None:
         for source in get_args(Place)
     ]
     result.note(
-        f"{readable_size(result.counters['bytes_held'])} are held in {came_from.total():,} hashed PDFs. "
+        f"{readable_size(result.counters['bytes_held'])} are held in {came_from.total():,} hashed "
+        f"{workspace.conventions.worded('PDFs')}. "
         "A copy on Hugging Face counts once a later run has seen it there; tries are this machine's."
     )

@@ -65,7 +65,7 @@ class StatusReport:
         status = self.as_result()
         parts = [
             "\n".join(f"- {line}" for line in status.notes),
-            *map(markdown.table, status.tables.values()),
+            *map(self._workspace.conventions.worded, map(markdown.table, status.tables.values())),
             f"Generated at {self._now:%Y-%m-%dT%H:%M:%SZ} (UTC) by `make status-readme`.",
         ]
         return readme.with_status(
@@ -86,9 +86,9 @@ class StatusReport:
         copies = [
             f"Independent copies ({holders}): {held}.",
             f"Copies verified by checksum: {verified}.",
-            trend(read_history(workspace.history), tally, self._now),
+            workspace.conventions.worded(trend(read_history(workspace.history), tally, self._now)),
         ]
-        stored = "PDF" if workspace.conventions.file_types == ("pdf",) else "file"
+        stored = workspace.conventions.worded("PDF")
         lines = [
             f"Total records: {tally.records:,}, of which {tally.with_lfs_path:,} name a stored {stored}."
             + (f" {tally.without_file:,} are listed without a file." if tally.without_file else ""),

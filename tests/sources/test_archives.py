@@ -143,6 +143,19 @@ def test_search_and_show_use_the_sources_words_and_leave_titles_alone(me, ckan, 
     assert not re.search(r"\b(GR|PDF|portal|Department)\b", shown.replace(entry.title, ""))
 
 
+def test_status_the_readme_and_the_feeds_use_the_sources_words(me, ckan, today):
+    keeping(me, ckan, "archive.org")
+    said = me.type("status", "--check").err + me.type("show", "nothing").err
+    gone, _ = ckan.publish(2, today)
+    me.daily()
+    ckan.entries.remove(gone)
+    me.monthly(), me.monthly(), me.weekly(), me.type("export")
+    said += " ".join(me.type("status", "--copies", "--json").json["notes"]) + me.type("changes").out
+    said += "".join(it.read_text() for it in (me.workspace.readme, *me.root.glob("export/feeds/*.xml")))
+    assert "The source no longer lists it, and its file answers 404." in said
+    assert re.findall(r"\b(GRs?|PDFs?|(?<!CKAN data )portal)\b", said) == []
+
+
 def test_one_archive_has_one_source(me, register, today):
     register.publish(1, today)
     me.daily()
@@ -165,7 +178,7 @@ def test_only_wanted_copies_are_made_waited_for_and_counted(me, register, today)
         "verified_0": 0,
         "verified_1": 2,
     }
-    assert "Every GR whose PDF could be had has a verified copy." in status["notes"]
+    assert "Every document whose PDF could be had has a verified copy." in status["notes"]
     assert (me.box.wayback.count(), me.box.hub.count()) == (0, 0)
     metadata = next(iter(me.box.archive.items.values())).metadata
     assert (metadata["rights"], metadata["creator"]) == ("Made up", "Nobody")
