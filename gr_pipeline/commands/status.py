@@ -9,7 +9,6 @@ from gr_pipeline.reports.status import StatusReport
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.atomic import write_if_changed
 
-_DAYS_WITHOUT_NEW_GR = 7
 _DAYS_WITHOUT_MONTHLY = 45
 _DAYS_OF_FAILURE = 7
 
@@ -52,7 +51,10 @@ class Status:
             )
         remedy = "Run `gr-pipeline doctor`, and check that the daily run still starts."
         alarm(
-            "no_new_gr", tally.last_new or began, _DAYS_WITHOUT_NEW_GR, "No new GR for {days} days. " + remedy
+            "no_new_gr",
+            tally.last_new or began,
+            self.context.config.quiet_days,
+            "No new GR for {days} days. " + remedy,
         )
         if not report.front_list_only:
             message = (

@@ -114,6 +114,7 @@ class ArchiveConfig(_Table):
     hosts: Annotated[tuple[Host, ...], OneOrMore] = ()
     licences: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore] = ()  # of files to fetch
     limits: Annotated[tuple[Limit, ...], OneOrMore] = ()  # in place of the source's
+    quiet_days: int = Field(default=7, gt=0)  # without a new document, before `status --check` fails
     publish: Publishing = Publishing()
 
     @cached_property

@@ -156,6 +156,14 @@ def test_status_the_readme_and_the_feeds_use_the_sources_words(me, ckan, today):
     assert re.findall(r"\b(GRs?|PDFs?|(?<!CKAN data )portal)\b", said) == []
 
 
+def test_a_source_that_seldom_publishes_may_be_quiet_for_longer(me, ckan):
+    me.wait(days=-10)
+    me.daily()
+    assert "No new document for" in me.type("status", "--check").err
+    keeping(me, ckan, more="quiet_days = 30")
+    assert me.type("status", "--check").code == 0
+
+
 def test_one_archive_has_one_source(me, register, today):
     register.publish(1, today)
     me.daily()
