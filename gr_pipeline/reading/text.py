@@ -31,7 +31,7 @@ def text_of(context: Context, record: GRInfo, facts: Facts | None) -> list[str]:
             with PdfWorker() as worker:
                 extraction = worker.read(workspace.file(name))
             if extraction.error:
-                raise NoText(f"Its text cannot be read ({extraction.error}). Open {name} in a PDF viewer.")
+                raise NoText(f"Its text cannot be read ({extraction.error}). Open {name} in another program.")
             return extraction.texts
     raise NoText(f"Neither its text nor its PDF is on this machine. {_remedy(context, record, facts)}")
 
