@@ -6,6 +6,7 @@ from gr_pipeline.domain import paths
 from gr_pipeline.domain.errors import Failure
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.legacy import adoption
+from gr_pipeline.pipeline.verifier import item_may_yet_appear
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop
 
@@ -51,7 +52,7 @@ class ItemCensus:
                 url = paths.item_url(self._session.context.settings.archive_url, identifier)
                 self._session.ledger.put(adoption.with_item(record, url, self._session.now()))
                 self._result.count("items_recorded")
-        elif record.archive.ok and self._is_complete:
+        elif record.archive.ok and self._is_complete and not item_may_yet_appear(record, self._session.now()):
             self._unlisted.append((record.unique_code, identifier))
 
     def report(self) -> None:
@@ -59,6 +60,12 @@ class ItemCensus:
         self._result.count("items_without_row", sum(not has_row for has_row in self._has_row.values()))
         self._has_row.clear()
         for position, (key, identifier) in enumerate(self._unlisted):
+            if position == _MOST_CONFIRMED and not self._result.counters["items_missing"]:
+                self._result.warn(
+                    f"The listing lacks the items of {len(self._unlisted):,} archived rows, but the first "
+                    f"{position} of them exist, so none is reported missing. Run adopt again later."
+                )
+                break
             verdict = self._ask_for(identifier) if position < _MOST_CONFIRMED else "is not in the listing"
             if verdict:
                 self._result.count("items_missing")

@@ -16,6 +16,7 @@ from gr_pipeline.pipeline.capture_index import CaptureIndex, captured_url
 from gr_pipeline.pipeline.verifier import (
     Found,
     checkable_captures,
+    item_may_yet_appear,
     item_verdict,
     look_up_on_hub,
     may_yet_appear,
@@ -134,8 +135,6 @@ class Checks:
     def _check_captures(self, index: CaptureIndex, record: GRInfo) -> str:
         for version in checkable_captures(record):
             verdict, other = index.check(version)
-            if verdict in ("missing", "mismatch") and may_yet_appear(version, "wayback", self._session.now()):
-                verdict = "pending"
             self._note("wayback", verdict, version, version.capture.url, other)
         return "checked"
 
@@ -151,7 +150,9 @@ class Checks:
                 raise
             self._note("archive.org", "pending", first_version(record), whole.place)
         else:
-            if item is None:
+            if item is None and item_may_yet_appear(record, self._session.now()):
+                self._note("archive.org", "pending", first_version(record), whole.place)
+            elif item is None:
                 self._findings.faults.append(Fault("item_missing", whole))
             else:
                 for version in wanted_versions(record):
@@ -173,6 +174,8 @@ class Checks:
     def _note(
         self, holder: Holder, verdict: Verdict, version: Version, place: str, found: Found = None
     ) -> None:
+        if verdict in ("missing", "mismatch") and may_yet_appear(version, holder, self._session.now()):
+            verdict = "pending"
         key, kind = version.record.unique_code, f"{holder.removesuffix('.org')}_{verdict}"
         if verdict in ("missing", "mismatch"):
             item = found if isinstance(found, Item) else None

@@ -16,7 +16,7 @@ from gr_pipeline.domain.record import GRInfo, ItemFile
 from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import BYTES_LOST, PdfFetcher
 from gr_pipeline.pipeline.stage import StageCommand
-from gr_pipeline.pipeline.verifier import TIME_TO_APPEAR, Verifier
+from gr_pipeline.pipeline.verifier import Verifier, item_may_yet_appear
 from gr_pipeline.runtime.stage_loop import Step
 from gr_pipeline.storage.pdf_files import fingerprint
 
@@ -157,11 +157,7 @@ class UploadToArchive(StageCommand):
 
     def _item(self, record: GRInfo) -> Item | None:
         item = self._context.items.item(self._identifier(record))
-        result = record.archive
-        just_sent = (
-            result.ok and not record.download.archive_verified_on and not result.fault and result.tried_at
-        )
-        if item is None and just_sent and self._session.now() - just_sent < TIME_TO_APPEAR:
+        if item is None and item_may_yet_appear(record, self._session.now()):
             raise Deferred("item_pending", "the last upload is not visible yet", wait=_SHORT_WAIT)
         return item
 

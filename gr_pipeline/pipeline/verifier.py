@@ -14,7 +14,7 @@ from gr_pipeline.domain.record import GRInfo, Wayback
 from gr_pipeline.domain.remote_checks import Verdict
 from gr_pipeline.domain.result import Problem, Result
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
-from gr_pipeline.domain.versions import Holder, Version, version_with, versions_of
+from gr_pipeline.domain.versions import Holder, Version, version_with, versions_of, wanted_versions
 from gr_pipeline.pipeline.capture_index import CaptureIndex, captured_url
 from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.ports import Dataset
@@ -113,7 +113,7 @@ class Verifier:
     def _record(self, version: Version, holder: Holder, verdict: Verdict, found: Found = None) -> None:
         key, is_fault = version.record.unique_code, verdict in ("missing", "mismatch")
         self.answered += 1
-        if is_fault and holder != "hub" and may_yet_appear(version, holder, self._session.now()):
+        if is_fault and may_yet_appear(version, holder, self._session.now()):
             verdict, is_fault = "pending", False
         if verdict == "verified" or is_fault:
             self._session.change(key, lambda row, at: with_verdict(row, version, holder, verdict, found, at))
@@ -152,8 +152,19 @@ def path_on_hub(version: Version, held: Mapping[str, HubFile]) -> str | None:
 
 
 def may_yet_appear(version: Version, holder: Holder, now: datetime) -> bool:
+    """Whether a copy that has never been seen was sent so lately that its absence proves nothing.
+
+    The Hub shows a commit at once, and a row claims no copy there before it has been seen.
+    """
     sent = sent_at(version, holder)
-    return holder not in version.verified and sent is not None and timedelta() <= now - sent < TIME_TO_APPEAR
+    was_refused = holder == "archive.org" and version.record.archive.fault == "record"  # so nothing was sent
+    if holder == "hub" or holder in version.verified or was_refused:
+        return False
+    return sent is not None and abs(now - sent) < TIME_TO_APPEAR
+
+
+def item_may_yet_appear(record: GRInfo, now: datetime) -> bool:
+    return record.archive.ok and all(may_yet_appear(it, "archive.org", now) for it in wanted_versions(record))
 
 
 def item_verdict(workspace: Workspace, version: Version, item: Item) -> Verdict:

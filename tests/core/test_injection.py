@@ -72,7 +72,7 @@ def test_daily_and_sync_run_on_fakes(context, fakes):
 def test_a_remote_audit_asks_the_services_that_were_given(context, fakes):
     daily(context)
     SyncHub(context).run()
-    assert Audit(context).run(remote=True).errors == []
+    assert Audit(context).run(remote=True, repair=True).errors == []
     fakes.items.files.popitem()
     assert len(Audit(context).run(remote=True).errors) == 1
 

@@ -6,7 +6,7 @@ import pytest
 from gr_pipeline.commands.adopt import Adopt
 from gr_pipeline.commands.validate import Validate
 from gr_pipeline.domain.record import State
-from gr_pipeline.sandbox import made_up_documents
+from gr_pipeline.sandbox import Reply, made_up_documents
 from gr_pipeline.services.wayback import SCAN_PAGE_SIZE
 from tests.legacy.legacy import PORTAL, PREFIX
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
@@ -105,6 +105,42 @@ def test_a_failed_listing_proves_no_absence_and_does_not_stop_the_scan(me):
     result = adopt(me)
     assert (result.exit_code, kinds(result), result.counters["items_missing"]) == (3, ["http_502"], 0)
     assert with_capture(me) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply"),
+    [
+        ("listing_incomplete", Reply.json({"items": [], "total": 5})),
+        ("search_failed", Reply.json({"error": "the index is being rebuilt"})),
+    ],
+)
+def test_after_a_bad_listing_the_next_adopt_records_every_item(me, kind, reply):
+    archive = me.box.archive
+    archive.count_disables_cursor, archive.scrape_page_size = True, 2
+    for document in captured_backlog(me, 5):
+        archive.add_item(PREFIX + document.code)
+    archive.fail("scrape", reply, times=None)
+    assert kinds(adopt(me)) == [kind]
+    me.box.clear_faults()
+    result = adopt(me)
+    assert (result.errors, result.counters["items_recorded"]) == ([], 5)
+
+
+@pytest.mark.usefixtures("small_pages")
+def test_after_cdx_has_repeated_a_page_the_next_adopt_records_every_capture(me):
+    captured_backlog(me, 12)
+    pages = []
+    me.box.wayback.fail("cdx", Reply.edited(lambda page: pages.append(page) or pages[0]), times=2)
+    assert (kinds(adopt(me)), with_capture(me)) == (["resume_key_repeated"], 4)
+    assert (kinds(adopt(me)), with_capture(me)) == ([], 12)
+
+
+def test_an_empty_search_index_makes_no_item_missing(me):
+    me.put(*(inherited_upload(me, document) for document in made_up_documents(30)))
+    me.box.archive.fail("scrape", Reply.json({"items": [], "count": 0, "total": 0}))
+    result = adopt(me)
+    assert (result.errors, result.counters["items_missing"]) == ([], 0)
+    assert "lacks the items of 30" in result.warnings[0]
 
 
 @pytest.mark.usefixtures("small_pages")

@@ -26,6 +26,12 @@ from tests.support.rows import inherited_upload, item_of
 OTHER = made_up_pdf("other bytes")
 
 
+@pytest.fixture(autouse=True)
+def _sent_three_days_ago(me):
+    """Commands that are typed run on the real clock, so to them every copy has had its time to appear."""
+    me.wait(days=-3)
+
+
 def mend_and_prove(me, *expected):
     """Find these faults on an empty machine, repair them, run weekly, and find none."""
     shutil.rmtree(me.workspace.lfs, ignore_errors=True)
@@ -123,7 +129,7 @@ def test_a_row_without_a_hash_is_looked_for_on_the_hub_too(me):
     assert counted(do(me, "audit", "--remote"), "hub_unverified", "hub_unsynced") == (1, 1)
 
 
-def test_an_upload_is_pending_only_when_its_item_says_so(me):
+def test_an_older_upload_is_pending_only_when_its_item_says_so(me):
     queued, being_created, silent = archived(me, 3)
     item_of(me, queued).queued_files.add(f"{queued.code}.pdf")
     item_of(me, silent).being_created = True
