@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
-from gr_pipeline.domain.errors import Interrupted, ServiceFailure
+from gr_pipeline.domain.errors import ServiceFailure
 from gr_pipeline.services.stop_signal import StopSignal, Work
 
 T = TypeVar("T")
@@ -26,11 +26,12 @@ class Deadline:
         self._late = f"the whole reply did not arrive in {self._seconds:,.1f} seconds"
         self._after_last_call: Callable[[Callable[[object], None]], None] = lambda callback: callback(None)
 
-    def wait_for(self, call: Callable[[], T], give_up: Callable[[], bool] = lambda: False) -> T:
+    def wait_for(self, call: Callable[[], T], meanwhile: Callable[[], None] = lambda: None) -> T:
+        """`meanwhile` may raise, to give the request up for a reason of its own."""
+
         def check() -> None:
             self._stop.check_signal()
-            if give_up():
-                raise Interrupted
+            meanwhile()
             if time.monotonic() > self._end:
                 raise ServiceFailure("timeout", self._late)
 

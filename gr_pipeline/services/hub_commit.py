@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+import resource
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -20,13 +21,21 @@ from huggingface_hub.utils._xet import abort_xet_session
 from gr_pipeline.domain.errors import Busy, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.services.certificates import certificate_failure, trusted_certificates
 from gr_pipeline.services.deadline import Deadline
-from gr_pipeline.services.http import declared_length, following_redirects, outage_page, read_whole
+from gr_pipeline.services.http import (
+    LARGEST_REPLY,
+    declared_length,
+    following_redirects,
+    outage_page,
+    read_whole,
+)
 from gr_pipeline.services.hub_replies import FIRST_WAIT, refusal, unexpected
 from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings, is_loopback, temporary_environment
 
 _RETRIED_BY_THE_LIBRARY = re.compile(r"/preupload/|/lfs/")
-_TIMEOUTS_FOR_XET = 10  # its requests are hidden from us, so the commit as a whole has a deadline
+# Xet's requests are hidden from us and it reads any reply whole, so the commit as a whole has the limits.
+_TIMEOUTS_FOR_XET = 10
+_ROOM_FOR_XET = 4  # the memory that it may add, in multiples of the commit and the largest reply
 _library = threading.Lock()  # an abandoned commit keeps the library's switches until it has ended
 
 
@@ -49,13 +58,17 @@ class _Client(httpx2.Client):
         deadline = Deadline(self._stop, self._seconds, declared_length(request.headers) or 0)
         try:
             # The library's own threads wait here, and would hold up the program's exit.
-            return deadline.wait_for(lambda: read_whole(start(), self._stop), self._ended.is_set)
+            return deadline.wait_for(lambda: read_whole(start(), self._stop), self._check_wanted)
         except httpx2.ConnectError as error:
             raise certificate_failure(error) or error from error.__cause__
         except ServiceFailure as failure:
             if failure.code == "timeout":  # in the form that the library repeats
                 raise httpx2.ReadTimeout(failure.detail, request=request) from None
             raise
+
+    def _check_wanted(self) -> None:
+        if self._ended.is_set():
+            raise Interrupted
 
 
 def create_commit(
@@ -77,8 +90,14 @@ def create_commit(
 
     seconds = settings.timeout_seconds * _TIMEOUTS_FOR_XET if backend == "xet" else math.inf
     size = sum(map(_size, files.values()))
+    most_memory = _peak_memory() + _ROOM_FOR_XET * (size + LARGEST_REPLY) if backend == "xet" else math.inf
+
+    def check_memory() -> None:
+        if _peak_memory() > most_memory:
+            raise ServiceFailure("reply_too_large", "a reply was too large, and was filling the memory")
+
     try:
-        return Deadline(stop, seconds, size).wait_for(commit)
+        return Deadline(stop, seconds, size).wait_for(commit, check_memory)
     except ServiceFailure as failure:
         if ended.is_set():
             raise
@@ -87,6 +106,10 @@ def create_commit(
         if not ended.is_set():
             ended.set()
             abort_xet_session()  # type: ignore[no-untyped-call]
+
+
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 def _size(content: Path | bytes) -> int:

@@ -77,6 +77,16 @@ def test_a_huge_reply_is_refused_once(me, name, huge):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("route", ["xet_write_token", "cas_xorb", "cas_shard"])
+def test_a_huge_reply_to_xet_is_given_up_and_the_files_go_by_lfs(me, route):
+    pdfs = add_pdfs(me, 1)
+    me.box.hub.fail(route, Reply.huge(2_000_000_000))
+    typed = me.shell("sync-hf", "--json")
+    assert (typed.code, "too large" in typed.json["warnings"][0]) == (0, True)
+    assert pdfs.items() <= me.box.hub.files.items()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "service", "route", "drip"),
     [
