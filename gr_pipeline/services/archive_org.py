@@ -24,6 +24,7 @@ from gr_pipeline.settings import Settings
 
 _SECONDS_BETWEEN_REQUESTS = 0.5
 _FROM_A_SECONDARY_COPY = 106  # an errcode that can come with the whole description
+_PARTS_OF_AN_ITEM = {"metadata", "files", "pending_tasks"}  # a notice of maintenance has none
 
 _ONCE_MORE_IF_DAMAGED = RetryPolicy(lambda error: getattr(error, "code", "") in DAMAGED_ON_THE_WAY, tries=2)
 # A refusal that repeats this often in a row is about the account, not about the records.
@@ -137,7 +138,7 @@ class ArchiveOrg:
         if not reply:
             return None
         metadata, files = reply.get("metadata", {}), reply.get("files", [])
-        if not (
+        if not reply.keys() & _PARTS_OF_AN_ITEM or not (
             isinstance(metadata, dict) and isinstance(files, list) and all(isinstance(f, dict) for f in files)
         ):
             raise ServiceFailure("unreadable_reply", "the item's description has an unknown shape")

@@ -155,9 +155,17 @@ class CopyHost(FileHost):
         if response.status_code == httpx.codes.SERVICE_UNAVAILABLE and self._is_absent(url):
             raise RecordFault("http_404", "there is no such item")
         is_page = "html" in response.headers.get("Content-Type", "").lower()
-        is_capture = "Memento-Datetime" in response.headers  # then the page is what Wayback has stored
-        if response.is_success and is_page and not (is_capture or url.endswith(".html")):
+        if response.is_success and is_page and not url.endswith(".html"):
             raise ServiceFailure("outage_page", "a web page came in place of the file")
+
+
+class CaptureHost(CopyHost):
+    """Wayback, which marks each capture that it replays. Other bytes would count against the capture."""
+
+    def _examine(self, url: str, response: httpx.Response) -> None:
+        is_pdf = "pdf" in response.headers.get("Content-Type", "").lower()
+        if response.is_success and not (is_pdf or "Memento-Datetime" in response.headers):
+            raise ServiceFailure("outage_page", "a notice came in place of the capture")
 
 
 def _resumable(receiver: Receiver, url: str) -> Origin:

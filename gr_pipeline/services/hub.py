@@ -144,9 +144,12 @@ def _is_absent(reply: httpx.Response) -> bool:
 
 
 def _entries(reply: httpx.Response) -> dict[str, HubFile | None]:
+    entries = [] if _is_absent(reply) else reply.json()
+    if not isinstance(entries, list):  # `{}` would pass for a dataset without these files
+        raise TypeError("the reply is not a list of files")
     return {
         it["path"]: HubFile(it["size"], (it.get("lfs") or {}).get("oid"), it["oid"])
         if it["type"] == "file"
         else None
-        for it in ([] if _is_absent(reply) else reply.json())
+        for it in entries
     }

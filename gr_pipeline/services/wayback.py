@@ -15,7 +15,7 @@ from gr_pipeline.domain.errors import Busy, Deferred, Failure, RecordFault, Serv
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.transfer import Origin, Receiver
 from gr_pipeline.services.cdx import FIELDS, CdxHealth, read_cdx
-from gr_pipeline.services.files import CopyHost
+from gr_pipeline.services.files import CaptureHost
 from gr_pipeline.services.http import network_failures, new_client, retry_after, send
 from gr_pipeline.services.pacing import ONCE_MORE_AFTER_OUTAGE_PAGE, READS, Pacer, RetryPolicy, may_pass
 from gr_pipeline.services.spn_replies import (
@@ -62,7 +62,7 @@ class WaybackMachine:
         self._captures = Pacer(0, pace, stop, self.pacer)  # "too many sessions" holds back new captures
         self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures)
         self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
-        self._files = CopyHost(self._client, self._lookups)
+        self._files = CaptureHost(self._client, self._lookups)
         self._cdx_health = CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)
         self._submitting = threading.Lock()
         self._refused: StopStage | None = None

@@ -87,7 +87,40 @@ def test_no_row_says_archived_after_an_outage_page(me, page):
     me.publish(2)
     me.box.archive.fail("put", PAGES[page], times=None)
     me.daily()
-    assert [record.archive.ok for record in me.records.values()] == [False, False]
+    rows = me.records.values()
+    assert [(row.archive.ok, row.archive.fault, row.attempts("archive")) for row in rows] == [
+        (False, "service", 0)
+    ] * 2
+    me.box.clear_faults()
+    assert (me.daily().counters["archive_uploaded"], len(me.box.archive.items)) == (2, 2)
+
+
+NOTICES = {"json": Reply.json({"message": "Down for maintenance"}), "text": Reply(200, b"Back soon")}
+
+
+@pytest.mark.parametrize(
+    ("name", "notice"),
+    [
+        *((name, NOTICES[form]) for name in ("metadata", "replay", "paths_info") for form in NOTICES),
+        ("replay", Reply(200)),
+        ("paths_info", Reply.json({})),
+        ("tree", Reply.json({})),
+    ],
+)
+def test_a_notice_that_is_no_web_page_says_nothing_of_a_copy(me, name, notice):
+    read = call(me, name)
+    read.service.fail(name, notice, times=None)
+    with pytest.raises(ServiceFailure):
+        read.make()
+
+
+def test_a_daily_run_leaves_no_gr_out_while_half_the_lookups_and_one_item_read_fail(me):
+    me.publish(12)
+    me.box.wayback.fail_at_random("cdx", 0.5, Reply(503))
+    me.box.archive.fail("metadata", 502)
+    result = me.daily()
+    assert (result.errors, len(me.box.wayback.captures), len(me.box.archive.items)) == ([], 12, 12)
+    assert all(row.item_names_capture for row in me.records.values())
 
 
 def test_one_error_fails_neither_audit_nor_plan(me):
