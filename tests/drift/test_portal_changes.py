@@ -44,6 +44,9 @@ REFUSED = {
     "no titles": (cells("Label1", ""), "cells_changed"),
     "codes for titles": (cells("Label1", "202608091200000005"), "cells_changed"),
     "no codes": (cells("Label2", "&nbsp;"), "cells_changed"),
+    "rounded codes": (swap(r'(_Label2_\d+">\d{15})\d{3}', r"\g<1>000"), "cells_changed"),
+    "null dates": (cells("Label7", "01-01-0001"), "cells_changed"),
+    "Unix's null dates": (cells("Label7", "01-01-1970"), "cells_changed"),
     "no departments": (cells("Label6", ""), "cells_changed"),
     "Marathi departments": (cells("Label6", "वित्त विभाग"), "not_english"),
     "Marathi files": (swap("/English/", "/Marathi/"), "not_english"),
@@ -129,9 +132,12 @@ def test_a_pager_that_vanishes_without_a_trace_is_not_the_end(me):
         drift.iso_dates,
         swap(r">(\d\d)-08-2026<", r">\1 Aug 2026<"),
         swap(r">(\d\d)-08-2026<", r">\1.08.2026 12:00:00 AM<"),
+        swap(r'<span id="SitePH_dgvDocuments_Label', r'<span class="badge">NEW</span>\g<0>'),
+        swap(r'<span id="SitePH_dgvDocuments_Label.*?</span>', r"<div><b>New!</b>\g<0></div>"),
+        swap(r'_Label1_\d+">', r"\g<0><script>count(1)</script><style>b {}</style>"),
     ],
 )
-def test_dates_in_another_plain_form_are_read_rightly(me, change):
+def test_dates_in_another_plain_form_and_decorated_cells_are_read_rightly(me, change):
     documents = me.publish(12, newest=AUGUST)
     me.box.portal.rewrite = change
     result = crawl(me)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from urllib.parse import urljoin
 
-from lxml.etree import LxmlError
+from lxml.etree import LxmlError, strip_elements
 from lxml.html import HtmlElement
 from parsel import Selector
 
@@ -63,6 +63,7 @@ def parse_page(text: str, url: str) -> Page:
     if not forms:
         raise _not_a_listing(text, selector)
     form: HtmlElement = forms[0].root
+    strip_elements(form, "script", "style", with_tail=False)  # their text would be taken for a cell's
     grids = form.xpath(".//table[@id='SitePH_dgvDocuments']")
     dropdowns = form.xpath(".//select[@name=$name]", name=DROPDOWN)
     if not (dropdowns and _END_OF_FORM.search(text)):
@@ -186,9 +187,9 @@ def _resolve(url: str, link: str) -> str:
 
 
 def _text(element: HtmlElement) -> str:
-    """The text of the element's one span, if it has one, without the white space around that."""
-    span = element.find("span")
-    return "".join((element if span is None else span).itertext())
+    """The text of the element's span, if it has one. The server's own has an id, and a badge has none."""
+    spans = element.findall(".//span[@id]") or element.findall("span")
+    return "".join((spans[0] if spans else element).itertext())
 
 
 def _number(text: str) -> int | None:
