@@ -242,13 +242,15 @@ def test_each_version_gets_three_verified_copies(me, in_place):
     assert (me.box.portal.count("pdf"), me.type("validate").code) == (asked, 0)
 
 
-def test_a_listed_size_that_is_only_wrong_is_looked_at_once(me):
+@pytest.mark.parametrize(("size_kb", "looks"), [(1, 0), (2, 1), (500, 1)])
+def test_a_listed_size_that_is_wrong_by_over_1_kb_is_looked_at_once(me, size_kb, looks):
     (gr,) = me.publish(1)
+    assert len(gr.content) < 1024
     me.daily()
-    me.box.portal.replace_file(gr, gr.content, size_kb=500)
+    me.box.portal.replace_file(gr, gr.content, size_kb=size_kb)
     for _ in range(2):
         me.monthly(), me.weekly()
-    assert (me.box.portal.count("pdf"), me.changes, me.record(gr).revisions) == (2, [], ())
+    assert (me.box.portal.count("pdf"), me.changes, me.record(gr).revisions) == (1 + looks, [], ())
 
 
 def test_a_wait_that_a_wrong_clock_stored_holds_nothing_back(me):

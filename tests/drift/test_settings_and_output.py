@@ -11,8 +11,10 @@ from gr_pipeline.cli.display import logging_to_console, show
 from gr_pipeline.domain import redaction
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.sandbox import replies
 from gr_pipeline.settings import misspelt_settings
 from gr_pipeline.storage.run_files import RunFiles
+from tests.reading.events import relist
 from tests.support.rows import new_row
 from tests.support.syncing import write
 
@@ -93,6 +95,21 @@ def test_outside_text_starts_no_line_of_a_log_or_of_the_output(tmp_path, capsys,
     shown = "".join(capsys.readouterr())
     assert "Forged" in shown and "##[" not in shown
     assert [it for it in (shown + files.log.read_text()).splitlines() if it.strip().startswith("::")] == []
+
+
+def test_line_breaks_from_the_services_start_no_line_of_a_run_or_of_its_files(me):
+    (gr,) = me.publish(1)
+    me.box.portal.departments["99"] = "New\n::error::Forged"
+    me.box.wayback.fail("save", replies.spn_error("error:odd\n::error::Forged"))
+    typed = me.type("daily", "--no-prefect")
+    relist(me, gr, title="Another\u2028title")
+    me.monthly()
+    logs = b"".join(text for path, text in me.files().items() if path.endswith("run.log")).decode()
+    for text in (typed.out + typed.err, logs):
+        assert text.count("Forged") >= 2
+        assert not any(line.strip().startswith("::") for line in text.splitlines())
+    (event,) = "".join(path.read_text() for path in me.workspace.changes.iterdir()).splitlines()
+    assert json.loads(event)["kind"] == "edited"
 
 
 @pytest.mark.parametrize(
