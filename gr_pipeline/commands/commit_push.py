@@ -19,7 +19,11 @@ from gr_pipeline.storage.run_files import RunFiles, new_run_id
 from gr_pipeline.storage.workspace import LEDGER_FOLDER, NOT_FOR_GIT
 
 _README, _HISTORY = "README.md", "import/documents/history.jsonl"
-DATA_PATHS = (LEDGER_FOLDER, "import/documents", "export", _README, CONFIG_FILE, ":(exclude,glob)**/.*.tmp")
+DATA_PATHS = (
+    *(LEDGER_FOLDER, "import/documents", "export", _README, CONFIG_FILE),
+    ".gitattributes",  # without it, other clones get a year that Git LFS keeps as a mere pointer
+    ":(exclude,glob)**/.*.tmp",
+)
 _YEARS_AND_EVENTS = (f":(glob){LEDGER_FOLDER}/*.jsonl", ":(glob)import/documents/changes/*.jsonl")
 # No ignore rule keeps these out of a commit.
 _ESSENTIAL = (

@@ -163,7 +163,7 @@ def _check_size(path: Path, report: _Report) -> None:
     size = path.stat().st_size
     message = (
         f"{path.name} has {size / 1024**2:.0f} MiB, and GitHub refuses a file over 100 MiB. "
-        f"Keep it in Git LFS: run `git lfs track import/grinfo/{path.name}`, "
+        f"Keep it in Git LFS: run `git lfs install` and `git lfs track import/grinfo/{path.name}`, "
         "and give each checkout in the workflows `lfs: true`."
     )
     if size > GITHUB_REFUSES:

@@ -41,6 +41,14 @@ class PdfPlacer:
         if self._session.dry_run:
             self.inventory.files.setdefault(place, replace(file, path=place))
             return
-        pdf_files.duplicate(source, self._session.workspace.file(place), file.sha256, link=link)
+        try:
+            pdf_files.duplicate(source, self._session.workspace.file(place), file.sha256, link=link)
+        except RecordFault:
+            for path in self.inventory.files.keys() & {file.path, place}:
+                self.inventory.files[
+                    path
+                ].mtime_ns = 0  # its hash is in doubt, so the next run takes it again
+            message = f"It or {place} has changed since it was hashed. Run the command again."
+            raise RecordFault("changed", message) from None
         if not self.has(place):
             self.inventory.add(place, file.sha256, record.unique_code)

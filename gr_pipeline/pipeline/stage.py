@@ -3,11 +3,12 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ClassVar, Literal
 
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.due import RECENT, Due, sent_at, unverified
-from gr_pipeline.domain.errors import Failure
+from gr_pipeline.domain.errors import Failure, RecordFault
 from gr_pipeline.domain.record import GRInfo, Stage
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.versions import Holder, Version
@@ -125,9 +126,11 @@ class StageCommand(ABC):
         return verifier.missing
 
     def _failed(self, stage: Stage) -> RecordFailure:
-        return lambda key, failure: self._session.change(
-            key, lambda record, at: transitions.failed(record, stage, failure, at)
-        )
+        def record_failure(key: str, failure: Failure) -> None:
+            with suppress(RecordFault):  # a row may be too long to take it; the loop still reports it
+                self._session.change(key, lambda record, at: transitions.failed(record, stage, failure, at))
+
+        return record_failure
 
     def _note_health(self) -> None:
         loop, state = self._loop, self._session.state

@@ -71,7 +71,10 @@ class _ChangedRows:
     def add(self, name: str, replaced: Iterable[bytes], added: set[int]) -> list[Loss]:
         for line in replaced:
             if is_lfs_pointer(line):
-                text = f"The published {name} is a Git LFS pointer whose rows cannot be read (`git lfs pull`)"
+                text = (
+                    f"The published {name} is a Git LFS pointer whose rows cannot be read "
+                    "(in git, `git lfs install --force` mends that; in the dataset, only --force does)"
+                )
                 return [Loss("not_compared", text)]
             if key := _key_in(line):  # a line without one, such as a conflict marker, is no row
                 self._offsets[key].append(self._spool.tell())

@@ -1,5 +1,7 @@
 """What a listed row does to the ledger: a new record, a new address or date for a known one, or nothing."""
 
+from dataclasses import replace
+
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.listing import ListedGR, ListingPage, doubtful_dates, plain_path
@@ -7,6 +9,15 @@ from gr_pipeline.domain.record import GRInfo, RunType
 from gr_pipeline.domain.result import Result
 from gr_pipeline.pipeline.change_detector import ChangeDetector
 from gr_pipeline.runtime.session import Session
+
+LONGEST_TITLE = 10_000  # characters
+
+
+def with_short_title(listed: ListedGR) -> ListedGR:
+    """A title that filled the row would leave no room for the GR's copies."""
+    return (
+        replace(listed, title=listed.title[:LONGEST_TITLE]) if len(listed.title) > LONGEST_TITLE else listed
+    )
 
 
 class Intake:
@@ -22,7 +33,7 @@ class Intake:
     def report_odd_rows(self, page: ListingPage) -> set[ListedGR]:
         """Call it before taking a page's rows. Return those whose dates must decide nothing."""
         doubts = doubtful_dates(page.rows, self._session.context.today())
-        self._doubtful.update(doubts)
+        self._doubtful.update(map(with_short_title, doubts))
         for row in page.rows:
             cells = {"title": row.title, "code": row.code, "link": row.url}
             faults = [f"has no {name}" for name, text in cells.items() if not text.strip()]
@@ -35,8 +46,12 @@ class Intake:
         """Each row's record as it stood before, or the new one."""
         records = []
         for listed in rows:
+            if len(listed.title) > LONGEST_TITLE:
+                self._result.warn(
+                    f"The title of {listed.code[:60]!r} is cut to {LONGEST_TITLE:,} characters."
+                )
             try:
-                records.append(self._take(listed, department_code))
+                records.append(self._take(with_short_title(listed), department_code))
             except RecordFault as fault:
                 self._result.problem(listed.code[:60], fault.code, str(fault))
         return records

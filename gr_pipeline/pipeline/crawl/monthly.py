@@ -11,6 +11,7 @@ from gr_pipeline.domain.listing import Department, ListedGR, ListingPage
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import newest_version
 from gr_pipeline.pipeline.crawl.base import Crawl
+from gr_pipeline.pipeline.crawl.intake import with_short_title
 from gr_pipeline.pipeline.crawl.walk import walk
 from gr_pipeline.ports import CursorListing, CursorSource, Listing
 
@@ -182,7 +183,7 @@ class MonthlyCrawl(Crawl):
         """A record may be listed several times, and is edited only if none of its rows agrees with it."""
         key, differing = record.unique_code, self._session.watchlist.differing
         known = known_values(record, self._session.changes.history(key))
-        values = listed_values(listed.title, listed.gr_date, department_code)
+        values = listed_values(with_short_title(listed).title, listed.gr_date, department_code)
         different = differences(known, values, record.conventions.unknown_department)
         if key not in self._matched:
             self._matched[key] = self._was_seen_earlier(record) and key not in differing
