@@ -119,6 +119,7 @@ class CatalogueBuilder:
             "postdated": sum(entry.date > today for entry in self._entries),
             "made_up": (self._context.workspace.root / MADE_UP_NOTICE).exists(),
             "total": len(self._entries),
+            "with_subject": sum(bool(entry.subject) for entry in self._entries),
             "languages": [*names.archive],
             "names": {name: dict(getattr(names, name)) for name in _NAMES},
             "portal": names.home or settings.portal_url,

@@ -1,7 +1,8 @@
 """The search index: for each term, the ranks of its GRs, in files small enough to fetch while typing.
 
-A term is a folded word, `#` and a code, or `@` and a department. Terms are sorted and cut into files, so
-those with one prefix lie together. A prefix that spans more than two files has a file of its own.
+A term is a folded word, `#` and a code, `@` and a department, or `%` and the figures of a number. Terms are
+sorted and cut into files, so those with one prefix lie together. A prefix that spans more than two files has
+a file of its own.
 """
 
 import re
@@ -15,11 +16,12 @@ from pydantic_core import to_json
 
 from gr_pipeline.catalogue.entries import Entry
 from gr_pipeline.catalogue.files import SiteFiles
-from gr_pipeline.domain.text import words
+from gr_pipeline.domain.text import fold, words
 
 FILE_BYTES = 24_000  # before compression; a term that is larger gets a file to itself
 _LONGEST_TERM = 60  # assets/search.js cuts a word at the same length
 _PLAIN_CODE = re.compile("[0-9]{1,60}")  # needs no folding
+_FIGURE, _INITIAL = re.compile("[1-9][0-9]*"), re.compile(r"[^\W_]")
 _BEYOND_U_FFFF = re.compile("[\U00010000-\U0010ffff]")
 _LAST = "\U0010ffff"
 
@@ -41,6 +43,8 @@ class SearchIndex:
             )
             self._ranks[f"#{code}"].append(rank)
             self._ranks[f"@{entry.department}"].append(rank)
+            if "/" in entry.number:
+                self._ranks[_number_term(entry.number)].append(rank)
         while by_piece:
             piece, ranks = by_piece.popitem()
             for term in _terms(piece):
@@ -96,16 +100,23 @@ def _terms(text: str) -> list[str]:
     return [word[:_LONGEST_TERM] for word in kept if word]
 
 
+def _number_term(number: str) -> str:
+    """Its figures and its first letter, on which nearly all spellings of a number agree."""
+    folded = fold(number)
+    initial = _INITIAL.search(folded)
+    return f"%{'.'.join(_FIGURE.findall(folded))}/{initial[0] if initial else ''}"
+
+
 def _gaps(ranks: Sequence[int]) -> list[int]:
     return list(map(sub, ranks, chain((0,), ranks)))
 
 
 def _broad_prefixes(starts: Iterable[str]) -> list[str]:
-    """Those with which two files in a row begin. Departments are only ever looked up whole."""
+    """Those with which two files in a row begin. Departments and figures are only looked up whole."""
     prefixes = {
         one[:end]
         for one, other in pairwise(starts)
         for end in range(1, len(one) + 1)
         if one[:end] == other[:end]
     }
-    return sorted(prefix for prefix in prefixes if prefix != "#" and prefix[0] != "@")
+    return sorted(prefix for prefix in prefixes if prefix != "#" and prefix[0] not in "@%")

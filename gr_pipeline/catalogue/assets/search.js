@@ -1,6 +1,7 @@
 // Searching the index that gr_pipeline/catalogue/index.py writes. A rank is a GR's place, newest first.
 
 import { load, range, site } from "./data.js";
+import { stretches } from "./phrases.js";
 import { compounds, fold, words } from "./words.js";
 
 const LONGEST_TERM = 60;
@@ -10,11 +11,11 @@ const LONG_NUMBER = /[0-9]{16,}/;
 /** @typedef {{ text: string, whole: boolean }} Term */
 /** A GR must have all the terms of one of these spellings. @typedef {Term[][]} Word */
 
-/** @param {string} query @param {string} department @param {string} year */
-export async function search(query, department = "", year = "") {
+/** The GRs that have the words. `withPhrases` checks their order. @param {string} query */
+export async function search(query, department = "", year = "", find = matching) {
   const [, from, to] = year ? (site.years.find(([known]) => known === year) ?? ["", 0, 0]) : ["", 0, site.total];
   const lists = await Promise.all([
-    ...(query.trim() ? [matching(query)] : []),
+    ...(query.trim() ? [find(query)] : []),
     ...(department ? [ranksOf({ text: `@${department}`, whole: true })] : []),
   ]);
   return lists.length ? inAll(lists).filter((rank) => rank >= from && rank < to) : range(from, to);
@@ -27,6 +28,18 @@ export async function withCode(code) {
   return exact.length || !number ? exact : ranksOf({ text: `#${number[0]}`, whole: true });
 }
 
+/** Whether it is written as the number of a GR is. @param {string} query */
+export const isNumber = (query) => query.includes("/") && /[0-9]/.test(fold(query));
+
+/**
+ * The GRs whose number has these figures in this order. Typists spell the rest in many ways.
+ * @param {string} query @param {string} initial the letter with which the number must begin, if any
+ */
+export async function withFigures(query, initial = "") {
+  const figures = fold(query).match(/[1-9][0-9]*/g) ?? [];
+  return isNumber(query) ? ranksOf({ text: `%${figures.join(".")}/${initial}`, whole: Boolean(initial) }) : [];
+}
+
 /** Tells whether a piece of a title has a word of the query. @param {string} query */
 export function matcher(query) {
   const terms = parse(query).flat(2);
@@ -34,16 +47,28 @@ export function matcher(query) {
 }
 
 /**
- * A word matches from its start. It must be whole within quotes, and so must a number that is typed to its end.
+ * A word matches from its start. It must be whole within quotes or as a part of one like `d.a.`, and so must
+ * a number that is typed to its end.
  * @param {string} query @returns {Word[]}
  */
 export function parse(query) {
-  const parsed = fold(query).split('"').flatMap((stretch, position) =>
-    compounds(stretch).map(({ parts, joined }) => (joined ? [parts, [joined]] : [parts]).map((spelling) =>
-      spelling.map((word) => ({ text: indexed(word), whole: position % 2 === 1 || /^[0-9]+$/.test(word) })))));
+  const parsed = stretches(query).flatMap((stretch, position) =>
+    stretch.split(/\s+/).flatMap((piece) => parsePiece(piece, position % 2 === 1)));
   const last = parsed.flat(2).pop();
-  if (last && !query.includes('"') && fold(query).endsWith(last.text)) last.whole = false;
+  if (last && fold(query).endsWith(last.text)) last.whole = false;
   return parsed;
+}
+
+/** @param {string} piece what stands between two spaces @param {boolean} isQuoted @returns {Word[]} */
+function parsePiece(piece, isQuoted) {
+  const found = compounds(piece);
+  const hasParts = found.flatMap(({ parts }) => parts).length > 1;
+  /** @param {string} word */
+  const isWhole = (word) => isQuoted || /^[0-9]+$/.test(word) || (hasParts && !piece.endsWith(word));
+  return found.map(({ parts, joined }) => [
+    parts.map((word) => ({ text: indexed(word), whole: isWhole(word) })),
+    ...(joined ? [[{ text: indexed(joined), whole: isQuoted }]] : []),
+  ]);
 }
 
 /** @param {Word} word */
@@ -58,7 +83,8 @@ async function matching(query) {
   return inAny(await Promise.all([
     Promise.all(parse(query).map(ranksOfWord)).then(inAll),
     mayBeCode ? ranksOf({ text: `#${code}`, whole: code.length < SHORTEST_CODE_PREFIX }) : [],
-    LONG_NUMBER.test(fold(query)) ? withCode(query) : [],
+    LONG_NUMBER.test(code) ? withCode(query) : [],
+    withFigures(query, /^[0-9]/.test(code) ? "" : code.charAt(0)),
   ]));
 }
 

@@ -1,15 +1,20 @@
 // Suggests a query from the archive's own words.
 
 import { load } from "./data.js";
-import { parse, ranksOfWord, search } from "./search.js";
+import { hasPhrase } from "./phrases.js";
+import { isNumber, parse, ranksOfWord, search } from "./search.js";
 import { unfold } from "./words.js";
 
 export const RARE = 20; // the titles have typing mistakes too, so a word in so few GRs may still be one
 const COMMONER = 30;
 const SLIP = 30; // a word that is one edit further must be this many times as common
+const OTHER_LENGTH = new Map([["ि", "ी"], ["ी", "ि"], ["ु", "ू"], ["ू", "ु"]]);
+const MOST_VOWELS_TRIED = 4; // each costs a file of the index
+const WORTH_OFFERING = 0.1; // of the GRs that were found already
 
 /** The query with its unknown and rare words corrected, or "" if that finds no more. @param {string} query */
 export async function suggest(query) {
+  if (isNumber(query)) return "";
   const typed = parse(query);
   const mended = await Promise.all(typed.map(async (word) => {
     const asTyped = word[0].map(({ text }) => text).join("-");
@@ -19,6 +24,21 @@ export async function suggest(query) {
   if (!mended.some(({ better }) => better)) return "";
   const suggestion = mended.map(({ asTyped, better }) => unfold(better || asTyped)).join(" ");
   return (await search(suggestion)).length > (await search(query)).length ? suggestion : "";
+}
+
+/**
+ * Marathi writes many words with either a short or a long vowel. Gives the spelling that adds most GRs, if any.
+ * @param {string} query @param {string} department @param {string} year
+ */
+export async function otherSpelling(query, department, year) {
+  const spellings = query.split("").flatMap((letter, at) =>
+    (OTHER_LENGTH.has(letter) ? [query.slice(0, at) + OTHER_LENGTH.get(letter) + query.slice(at + 1)] : []));
+  if (!spellings.length || spellings.length > MOST_VOWELS_TRIED || isNumber(query) || hasPhrase(query)) return "";
+  const [found, ...others] = await Promise.all([query, ...spellings].map((it) => search(it, department, year)));
+  const known = new Set(found);
+  const added = others.map((ranks) => ranks.filter((rank) => !known.has(rank)).length);
+  const most = Math.max(...added);
+  return most > WORTH_OFFERING * known.size ? spellings[added.indexOf(most)] : "";
 }
 
 /** The likeliest word with the same first letter that is in over `fewest` GRs. @param {string} word @param {number} fewest */

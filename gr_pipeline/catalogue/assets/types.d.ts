@@ -14,6 +14,8 @@ interface Site {
   total: number;
   /** How many GRs are dated after the build, by mistake. They have the first ranks. */
   postdated: number;
+  /** How many GRs have a subject, which was read from their PDF. */
+  with_subject: number;
   languages: string[];
   names: Record<string, Named>;
   examples: string[];

@@ -12,8 +12,8 @@ const SAME_AS = [
   [/\u0911/g, "\u0905\u0949"],
   [/\u0931/g, "\u0930"],
 ];
-const WORD = /[\p{L}\p{N}\u0300-\u036f\u0900-\u0963]+/gu;
-const HYPHENATED = new RegExp(`${WORD.source}(?:-${WORD.source})*`, "gu");
+export const WORD_CHARACTER = /[\p{L}\p{N}\u0300-\u036f\u0900-\u0963]/u.source;
+const HYPHENATED = new RegExp(`${WORD_CHARACTER}+(?:-${WORD_CHARACTER}+)*`, "gu");
 
 /** @param {string} text */
 export function fold(text) {

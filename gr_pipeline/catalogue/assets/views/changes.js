@@ -3,7 +3,7 @@
 import { item, range, site } from "../data.js";
 import { address, h } from "../dom.js";
 import { day, departmentName, languageOf, number, t } from "../language.js";
-import { badge, edits, intro, list, paged } from "./parts.js";
+import { badge, edits, headings, intro, list, paged } from "./parts.js";
 
 const KINDS = /** @type {const} */ (["withdrawn", "unlisted", "reappeared", "edited", "reuploaded"]);
 
@@ -30,7 +30,7 @@ export async function changes(parameters) {
 
 /** @param {Change} change */
 function event(change) {
-  const title = change.title || change.code;
+  const [title] = headings(change);
   return h("li", {},
     h("p", { class: "meta" },
       badge(change.kind),

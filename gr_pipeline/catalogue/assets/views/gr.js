@@ -23,9 +23,10 @@ export async function gr(parameters) {
   const content = h("article", { class: "gr" },
     h("div", { class: "head" },
       notice(row, details),
+      h("p", { class: "meta" }, h("time", { datetime: row.date }, day(row.date)), departmentName(row.department)),
       h("h1", { lang: languageOf(lead) }, lead),
       second && h("p", { class: "subject", lang: languageOf(second) }, second),
-      readButton(details)),
+      readButton(row, details)),
     facts(row, details),
     h("div", { class: "rest" }, citations, copies(details.versions ?? []), history(details), citation(row)));
   return { title: lead, content: [content] };
@@ -39,9 +40,12 @@ function notice({ gone }, details) {
     h("p", {}, t("noticedOn", { day: day(event?.date) }), " ", t(`${gone}Proof`), " ", t("notRepealed")));
 }
 
-/** @param {Details} details */
-function readButton({ read, versions = [] }) {
-  if (!read) return h("p", { class: "read missing" }, t("noCopy"));
+/** @param {Row} row @param {Details} details */
+function readButton({ gone }, { read, portal, versions = [] }) {
+  if (!read) {
+    const mayAnswer = portal && gone !== "withdrawn";
+    return h("p", { class: "read missing" }, t("noCopy"), mayAnswer && h("a", { href: portal }, t("tryPortal")));
+  }
   const where = read.holder === "portal" ? t("readPortal") : t(versions.length > 1 ? "readVersion" : "readFrom", {
     holder: HOLDER_NAMES[read.holder], version: read.version ?? 1, versions: versions.length,
   });
