@@ -26,6 +26,8 @@ QUERIES = (
     "संकीर्ण-२०२३/प्र.क्र.२९/सेवा-४",
     "202402091742573933",
     "administrative approval for the distribution of funds",
+    '"old pension"',
+    '"administrative approval for the distribution of funds"',
 )
 
 

@@ -2,15 +2,20 @@
 
 import json
 import random
+from contextlib import contextmanager
 from datetime import date, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import served, settle
-from gr_pipeline.catalogue import index
+from gr_pipeline.catalogue import build, index
 from gr_pipeline.commands.site import BuildSite
+from gr_pipeline.domain.facts import Facts
+from gr_pipeline.domain.record import Download
 from gr_pipeline.domain.text import words
+from gr_pipeline.reading.reader import Reader
+from gr_pipeline.storage.facts import FactsStore
 from tests.catalogue.conftest import MARKUP, context_for, put
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import new_row
@@ -21,6 +26,21 @@ AXE = CHECKOUT / "node_modules/axe-core/axe.min.js"
 
 def with_title(built, part):
     return [record.key for record in reversed(built.past) if part in record.title]
+
+
+@contextmanager
+def own_site(visitor, folder, titles, numbers=()):
+    """Serves GRs with these titles, newest first. The first have these numbers, and a subject."""
+    days = (date(2026, 3, 1) - timedelta(days=rank) for rank in range(len(titles)))
+    records = [new_row(f"{d:%Y%m%d}0000000005", d, title=t) for d, t in zip(days, titles, strict=True)]
+    put(context := context_for(folder / "archive"), *records)
+    for record, number in zip(records, numbers, strict=False):
+        facts = Facts(unique_code=record.key, sha256="0" * 64, subject="age विषय", number=number)
+        FactsStore(context.workspace.facts).put(record.partition, [facts])
+    BuildSite(context).run(folder / "www")
+    with served(folder / "www") as visitor.url:
+        visitor.open()
+        yield context, [record.key for record in records]
 
 
 def test_the_scripts_fold_words_as_the_command_line_does(visitor):
@@ -57,7 +77,8 @@ def test_a_gr_is_found_by_whatever_people_type(visitor, built):
     assert visitor.search("cooperative") == with_title(built, "co-operative")
     in_devanagari = first.key.translate(str.maketrans("0123456789", "०१२३४५६७८९"))
     number = f"काल्पनिक-{first.gr_date.year}/प्र.क्र.११/का-५"
-    for typed in (first.key, f" {first.key}... ", first.key[:10], in_devanagari, first.source_url, number):
+    codes = (first.key, f" {first.key}... ", first.key[:10], f"{first.key[:8]} {first.key[8:]}")
+    for typed in (*codes, in_devanagari, first.source_url, number):
         assert visitor.search(typed) == [first.key], typed
     assert visitor.search("odd_1.a") == ["odd_1.A"]
     for typed in ("ship", '"scholar"', "?!", "constructor", "__proto__"):
@@ -71,13 +92,6 @@ def test_the_index_finds_exactly_what_a_scan_does_however_it_is_cut(visitor, tmp
         " ".join("".join(chance.choices("abकि", k=chance.randint(1, 4))) for _ in range(3))
         for _ in range(300)
     ]
-    days = (date(2026, 3, 1) - timedelta(days=3 * rank) for rank in range(300))
-    put(
-        context := context_for(tmp_path / "many"),
-        *(new_row(f"{d:%Y%m%d}0000000005", d, title=t) for d, t in zip(days, titles, strict=True)),
-    )
-    BuildSite(context).run(tmp_path / "www")
-    assert len([*tmp_path.glob("www/data/*/broad/*")]) > 5
     queries = sorted({word[:end] for title in titles for word in title.split() for end in range(1, 5)})
     queries += [" ".join(chance.sample(queries[:60], 2)) for _ in range(30)] + ["0", "z", "ह"]
 
@@ -87,13 +101,80 @@ def test_the_index_finds_exactly_what_a_scan_does_however_it_is_cut(visitor, tmp
 
         return [rank for rank, title in enumerate(titles) if all(has(title, it) for it in query.split())]
 
-    with served(tmp_path / "www") as visitor.url:
-        visitor.open()
+    with own_site(visitor, tmp_path, titles):
+        assert len([*tmp_path.glob("www/data/*/broad/*")]) > 5
         search_all = """async (queries) => {
             const { search } = await import('./assets/search.js');
             return Promise.all(queries.map((query) => search(query)));
         }"""
         assert visitor.page.evaluate(search_all, queries) == [*map(scan, queries)]
+
+
+def test_a_phrase_finds_what_the_search_command_finds(visitor, tmp_path):
+    titles = ["Very old", "Old age pension", "OLD-AGE, (pension)", "Age old pensions", "Bold age of old"]
+    titles += ["Co-operative bank", "Cooperative bank 2025-26", "Bank, co operative २०२५–२६", "26 of 2025"]
+    phrases = ['"old age"', "“age pension” old", '"old pension"', '"old age" "age pension"', '"2025-26"']
+    phrases += ['"cooperative bank"', '"co-operative bank"', '"bank co-operative"', '"age विषय"']
+    with own_site(visitor, tmp_path, titles, ["अ-1/2"]) as (context, _):
+        for typed in phrases:
+            assert visitor.search(typed) == [gr.key for gr in Reader(context).search(typed)], typed
+        assert visitor.search('"pension old"') == []
+        visitor.click("Search without the quotes")
+        assert visitor.heading == "3 GRs"
+
+
+def test_a_phrase_of_common_words_is_counted_only_as_far_as_it_was_checked(visitor, tmp_path, monkeypatch):
+    monkeypatch.setitem(build.BLOCK, "rows", 1)
+    with own_site(visitor, tmp_path, ["age old"] * 32 + ["old age", "age old"] * 20) as (_, codes):
+        fetched = set()
+        visitor.page.on("request", lambda request: fetched.add(request.url))
+        visitor.open('?q="old age"')
+        assert (visitor.heading, sum("/rows/" in url for url in fetched)) == ("0 GRs so far", 32)
+        assert "Of the 72 GRs that have these words, the newest 32" in visitor.texts(".note")[0]
+        for total in ("16 GRs so far", "20 GRs"):
+            visitor.click("Check older ones")
+            assert visitor.heading == total
+        visitor.page.reload()
+        settle(visitor.page)
+        assert (visitor.codes, visitor.texts(".note")) == (codes[32::2], [])
+
+
+def test_a_number_is_found_however_it_is_spelt(visitor, tmp_path):
+    numbers = ["संकीर्ण-२०२३/प्र.क्र.०८/कार्यासन-४", "वेतन २०२३/प्र.क्र.८/सेवा-४", "संकीर्ण-२०२३/प्र.क्र.९/का-४"]
+    with own_site(visitor, tmp_path, ["One", "Two", "Three"], numbers) as (_, codes):
+        assert (visitor.search("संकिर्ण 2023/प्रक्र8/का.4"), visitor.texts(".note")) == (codes[:1], [])
+        assert visitor.search("2023/8/4") == codes[:2]
+        assert visitor.search("Sankirna-2023/C.R.8/D-4") == codes[:2]
+        assert "the same figures" in visitor.texts(".note")[0]
+        assert visitor.search("संकीर्ण-2023/7/4") == []
+
+
+def test_untidy_titles_are_found_and_shown_plainly(visitor, tmp_path):
+    titles = ["D.A. raised.........Corrigendum", "Devsthan allowances", "NA", "निवृत्तीवेतन", "निवृत्तिवेतन"]
+    titles += ["शिष्यवृतती", "शिष्यवृत्ती", "शिष्यवृत्ती", "Alowance", *["Dearness allowance"] * 6]
+    with own_site(visitor, tmp_path, titles, ["अ-1/2"]) as (_, codes):
+        assert (visitor.search("d.a."), visitor.texts("a.title")) == (
+            codes[:1],
+            ["D.A. raised...Corrigendum"],
+        )
+        assert (visitor.search("निवृत्तीवेतन"), visitor.texts(".suggestion")) == (
+            [codes[3]],
+            ["Also spelt निवृत्तिवेतन"],
+        )
+        assert "only 1 of the 15 GRs can be found by subject" in visitor.texts(".note")[0]
+        for typed, meant in (("शिष्यवृती", "शिष्यवृत्ती"), ("dearness alowance", "dearness allowance")):
+            assert (visitor.search(typed), visitor.texts(".suggestion a")) == ([], [meant])
+        visitor.open(f"?gr={codes[2]}")
+        assert (visitor.heading, "“" in visitor.texts(".citation")[0]) == (f"Untitled ({codes[2]})", False)
+
+
+def test_a_gr_whose_download_failed_offers_the_portal_only_as_a_try(visitor, tmp_path):
+    record = new_row()
+    put(context_for(tmp_path / "archive"), record.with_changes(download=Download(status="failed")))
+    with own_site(visitor, tmp_path, []):
+        visitor.open(f"?gr={record.key}")
+        assert visitor.texts(".head a") == ["Try the official portal"]
+        assert visitor.links(".head a") == [record.source_url]
 
 
 def test_filters_and_pages_live_in_the_address(visitor, built):
@@ -147,6 +228,8 @@ def test_a_reuploaded_gr_shows_both_versions_and_its_citations_lead_both_ways(vi
     assert visitor.codes == [oldest.key, built.past[-11].key]
     visitor.click(oldest.title)
     assert "Cited by (6)" in visitor.texts("h2") and visitor.codes[0] == record.key
+    visitor.click("Cite this GR")
+    expect(visitor.page.locator(".citation")).to_be_in_viewport()
 
     visitor.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     visitor.click("Copy the citation", "button")
@@ -217,6 +300,17 @@ def test_a_failed_request_is_said_and_can_be_tried_again(visitor, lost):
     assert visitor.heading == "7 GRs"
 
 
+def test_a_lost_script_does_not_leave_the_page_loading_for_ever(visitor):
+    visitor.page.route("**/words.js", lambda route: route.abort())
+    visitor.page.goto(visitor.url)
+    visitor.page.evaluate(
+        "document.getAnimations().forEach((wait) => { wait.currentTime = 0; wait.pause(); })"
+    )
+    assert "reload" not in visitor.texts("#main")[0]
+    visitor.page.evaluate("document.getAnimations().forEach((wait) => wait.finish())")
+    assert "reload the page" in visitor.texts("#main")[0]
+
+
 def test_a_slow_answer_shows_as_loading_and_never_replaces_a_later_page(visitor):
     held = []
     visitor.open()
@@ -261,7 +355,7 @@ def test_every_page_fits_the_screen_and_passes_axe(visitor, built, language, sch
     page.add_init_script(path=AXE)
     views = [f"view={view}" for view in ("departments", "changes", "health", "downloads", "missing")]
     grs = [f"gr={code}" for code in (built.past[-4].key, built.past[-5].key, "odd_1.A", "1")]
-    for query in ("", "q=made&page=2", "q=pention", *views, *grs):
+    for query in ("", "q=made&page=2", "q=pention", "q=Kite-11/5", *views, *grs):
         visitor.open(f"?lang={language}&{query}")
         page.evaluate("document.querySelector('details')?.setAttribute('open', '')")
         found = page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")["violations"]

@@ -98,8 +98,10 @@ document.addEventListener("click", (event) => {
   if (!link || !isPlain || link.origin !== location.origin) return;
   if (link.pathname.replace(/index\.html$/, "") !== new URL("./", location.href).pathname) return;
   event.preventDefault();
-  if (link.hash === "#main") main.focus();
-  else go(link.href, "link");
+  const part = link.getAttribute("href")?.startsWith("#") && byId(link.hash.slice(1));
+  if (!part) return go(link.href, "link");
+  part.focus({ preventScroll: true });
+  part.scrollIntoView();
 });
 history.scrollRestoration = "manual"; // the browser would restore it before the page is drawn
 addEventListener("pagehide", rememberScroll);

@@ -69,6 +69,7 @@ export const en = {
   unlistedNotice: "No longer listed on the portal",
   noticedOn: "Established on {day}.",
   notRepealed: "This does not say why, or whether it is still in force.",
+  onThisPage: "On this page",
   cites: "Cites",
   notMatched: "A citation is linked only if its number and date match exactly one {gr} here.",
   citedBy: "Cited by",

@@ -7,6 +7,7 @@ import { unfold } from "./words.js";
 
 export const RARE = 20; // the titles have typing mistakes too, so a word in so few GRs may still be one
 const COMMONER = 30;
+const COMMONER_THAN_NOTHING = 5; // a query that finds nothing is surely wrong somewhere
 const SLIP = 30; // a word that is one edit further must be this many times as common
 const OTHER_LENGTH = new Map([["ि", "ी"], ["ी", "ि"], ["ु", "ू"], ["ू", "ु"]]);
 const MOST_VOWELS_TRIED = 4; // each costs a file of the index
@@ -15,15 +16,16 @@ const WORTH_OFFERING = 0.1; // of the GRs that were found already
 /** The query with its unknown and rare words corrected, or "" if that finds no more. @param {string} query */
 export async function suggest(query) {
   if (isNumber(query)) return "";
-  const typed = parse(query);
+  const [typed, before] = [parse(query), (await search(query)).length];
+  const commoner = before ? COMMONER : COMMONER_THAN_NOTHING;
   const mended = await Promise.all(typed.map(async (word) => {
     const asTyped = word[0].map(({ text }) => text).join("-");
     const found = (await ranksOfWord(word)).length;
-    return { asTyped, better: found > RARE || /[0-9]/.test(asTyped) ? "" : await nearest(asTyped, found * COMMONER) };
+    return { asTyped, better: found > RARE || /[0-9]/.test(asTyped) ? "" : await nearest(asTyped, found * commoner) };
   }));
   if (!mended.some(({ better }) => better)) return "";
   const suggestion = mended.map(({ asTyped, better }) => unfold(better || asTyped)).join(" ");
-  return (await search(suggestion)).length > (await search(query)).length ? suggestion : "";
+  return (await search(suggestion)).length > before ? suggestion : "";
 }
 
 /**
@@ -52,12 +54,15 @@ async function nearest(word, fewest) {
   let best = { text: "", score: 0 };
   for (const [text, count] of known) {
     if (count <= fewest || text === word || Math.abs(text.length - word.length) > furthest) continue;
-    const edits = distance(word, text);
+    const edits = distance(unjoined(word), unjoined(text));
     const score = count / SLIP ** edits;
     if (edits <= furthest && score > best.score) best = { text, score };
   }
   return best.text;
 }
+
+/** Without viramas, so that a missing half letter is one slip and not two. @param {string} word */
+const unjoined = (word) => word.replaceAll("\u094d", "");
 
 /** How many letters must be added, dropped, changed or swapped. @param {string} one @param {string} other */
 function distance(one, other) {

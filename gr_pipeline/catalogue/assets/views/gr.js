@@ -20,6 +20,7 @@ export async function gr(parameters) {
   const details = await item("details", site.block.details, ranks[chosen]);
   const [lead, second] = headings(row);
   const citations = await Promise.all([cites(details), citedBy(details.cited_by ?? [])]);
+  const sections = [...citations, copies(details.versions ?? []), history(details), citation(row)];
   const content = h("article", { class: "gr" },
     h("div", { class: "head" },
       notice(row, details),
@@ -28,8 +29,17 @@ export async function gr(parameters) {
       second && h("p", { class: "subject", lang: languageOf(second) }, second),
       readButton(row, details)),
     facts(row, details),
-    h("div", { class: "rest" }, citations, copies(details.versions ?? []), history(details), citation(row)));
+    h("div", { class: "rest" }, citations.some(Boolean) && contents(sections), sections));
   return { title: lead, content: [content] };
+}
+
+/** Links to the sections, since citations can fill many screens. @param {Child[]} sections */
+function contents(sections) {
+  const links = sections.filter((it) => it instanceof HTMLElement).map((it, position) => {
+    Object.assign(it, { id: `part${position}`, tabIndex: -1 });
+    return h("a", { class: "chip", href: `#${it.id}` }, it.querySelector("h2")?.textContent);
+  });
+  return h("nav", { class: "chips", "aria-label": t("onThisPage") }, links);
 }
 
 /** @param {Row} row @param {Details} details */
@@ -132,8 +142,9 @@ function history({ first_seen, last_seen, history: events = [] }) {
 
 /** @param {Row} row */
 function citation(row) {
+  const title = headings(row, "")[0].replace(/[.\s]+$/, "");
   const parts = [
-    named(site.names.author), departmentName(row.department), `“${headings(row)[0].replace(/[.\s]+$/, "")}”`,
+    named(site.names.author), departmentName(row.department), title && `“${title}”`,
     row.number && t("numbered", { number: row.number }), row.date && day(row.date), `${t("code")} ${row.code}`,
   ];
   const text = `${parts.filter(Boolean).join(", ")}. ${new URL(address({ gr: row.code }), location.href)}`;

@@ -9,11 +9,11 @@ const PLACEHOLDER = /^[\s.-]*(n[./]?a\.?)?$/i;
 const RULE = /([-._*=…])\1{3,}/g; // typists part a title from its corrigendum with a line of these
 
 /** The title and the subject, with the one in the reader's language first. @param {Row} row */
-export function headings(row) {
+export function headings(row, untitled = t("untitled", { code: row.code })) {
   const given = [...new Set([row.title, row.subject ?? ""])].filter((text) => !PLACEHOLDER.test(text));
   const texts = given.map((text) => text.replace(RULE, "$1$1$1"));
   const lead = texts.find((text) => languageOf(text) === document.documentElement.lang) ?? texts[0];
-  return [lead ?? t("untitled", { code: row.code }), texts.find((text) => text !== lead) ?? ""];
+  return [lead ?? untitled, texts.find((text) => text !== lead) ?? ""];
 }
 
 /** @param {Row} row @param {(text: string) => Child} marked */
