@@ -2,22 +2,25 @@
 
     python -m benchmarks.extraction ../shared/data/pdfs
     python -m benchmarks.extraction ../shared/data/pdfs --citations 50
+    python -m benchmarks.extraction ../shared/data/pdfs --scans
 
 Use `--training-only` while changing rules, so that the held-out third stays unseen.
 """
 
 import argparse
 import logging
+import os
 import random
 import re
-import time
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import cycle
 from pathlib import Path
 
 from benchmarks.extraction_samples import PdfSample, TextSample, pdf_samples, text_samples
+from benchmarks.scans import FORMS, Form, scan
 from gr_pipeline.domain.citations import CitationIndex
 from gr_pipeline.extraction import Method
 from gr_pipeline.extraction.document import extract
@@ -25,6 +28,7 @@ from gr_pipeline.sources.maharashtra.citations import Citation
 from gr_pipeline.sources.maharashtra.first_page import read_facts
 
 SAME_SUBJECT = 0.9  # the similarity, by characters, at which two subjects count as one
+OCR_SECONDS = 600  # ample, so that a busy machine gives the same text
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,18 @@ def figures(number: str | None) -> list[int]:
     return [int(figure) for figure in re.findall(r"\d+", number or "")]
 
 
-def score(sample: PdfSample) -> Score:
-    data = sample.path.read_bytes()
-    start = time.process_time()
-    result = extract(data, ocr_seconds=0)
+def cpu_seconds() -> float:
+    """With those of Tesseract."""
+    return sum(os.times()[:4])
+
+
+def score(sample: PdfSample, form: Form | None = None) -> Score:
+    """With a form, the first page is made into such a scan, and read by OCR."""
+    data = scan(sample.path.read_bytes(), form) if form else sample.path.read_bytes()
+    start = cpu_seconds()
+    result = extract(data, ocr_seconds=OCR_SECONDS if form else 0)
     facts = read_facts(result.texts)
-    seconds = time.process_time() - start
+    seconds = cpu_seconds() - start
     reference = sample.reference_pages()
     ours, theirs = Counter(words("".join(result.texts[:1]))), Counter(words(reference[0]))
     subject, expected = (" ".join(words(each.subject or "")) for each in (facts, read_facts(reference)))
@@ -105,6 +115,21 @@ def report_pdfs(title: str, samples: list[PdfSample]) -> None:
     print(table_row("All with a whole reference page", [each for each in scores if not each.reference_cut]))
 
 
+def report_scans(title: str, samples: list[PdfSample], held_out: bool) -> None:
+    """Each held-out page is scanned in every form. To save time, the others take the forms in turn."""
+    dealt = [pair for pair in zip(samples, cycle(FORMS), strict=False) if pair[0].reference_pages()]
+    print(f"\n{title}, as scans\n")
+    print("| Form | Scans | Precision | Recall | Numbers | Subjects | Unreadable | CPU s/page |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    every: list[Score] = []
+    for form in FORMS:
+        scores = [score(sample, form) for sample, its in dealt if held_out or its == form]
+        print(table_row(f"{form.encoding}, {form.dpi} dpi", scores), flush=True)
+        every += scores
+    print(table_row("All", every))
+    print(table_row("All with a whole reference page", [each for each in every if not each.reference_cut]))
+
+
 def report_citations(samples: list[TextSample], held_out: bool, show: int) -> None:
     """Resolve one part's citations among all the reference texts, and print `show` of them to be read."""
     read = {sample.code: (sample, read_facts(sample.pages)) for sample in samples}
@@ -133,13 +158,18 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="the PDFs, their reference texts and index.jsonl")
     parser.add_argument("--training-only", action="store_true", help="leave the held-out third out")
     parser.add_argument("--citations", type=int, default=0, help="print this many held-out citations")
+    parser.add_argument("--scans", action="store_true", help="measure OCR, on scans made of the first pages")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     pdfs, texts = pdf_samples(options.folder), text_samples(options.folder)
     for held_out in (False,) if options.training_only else (False, True):
         title = "The held-out third" if held_out else "The training part"
-        report_pdfs(title, [sample for sample in pdfs if sample.held_out == held_out])
-        report_citations(texts, held_out, options.citations if held_out else 0)
+        part = [sample for sample in pdfs if sample.held_out == held_out]
+        if options.scans:
+            report_scans(title, part, held_out)
+        else:
+            report_pdfs(title, part)
+            report_citations(texts, held_out, options.citations if held_out else 0)
 
 
 if __name__ == "__main__":

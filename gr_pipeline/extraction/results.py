@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 # Raise this when a change alters the text or facts of any PDF, so that stored results are redone.
-EXTRACTOR_VERSION = 1
+EXTRACTOR_VERSION = 2
 
 # Stands in the text for each glyph that could not be identified.
 UNKNOWN = "\N{REPLACEMENT CHARACTER}"

@@ -31,7 +31,7 @@ def test_one_process_serves_good_and_broken_pdfs_and_ends_with_the_worker():
             assert worker.read(saved(broken)).error.startswith("broken: ")
         assert worker.read(Path("absent.pdf")).error.startswith("unavailable: ")
         assert worker.read(saved(GOOD)).row_fields() == {
-            "extractor": 1,
+            "extractor": 2,
             "machine_extracted": True,
             "pages": 1,
             "read": ["glyphs"],
