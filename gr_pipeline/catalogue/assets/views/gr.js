@@ -20,15 +20,26 @@ export async function gr(parameters) {
   const details = await item("details", site.block.details, ranks[chosen]);
   const [lead, second] = headings(row);
   const citations = await Promise.all([cites(details), citedBy(details.cited_by ?? [])]);
+  const sections = [...citations, copies(details.versions ?? []), history(details), citation(row)];
   const content = h("article", { class: "gr" },
     h("div", { class: "head" },
       notice(row, details),
+      h("p", { class: "meta" }, h("time", { datetime: row.date }, day(row.date)), departmentName(row.department)),
       h("h1", { lang: languageOf(lead) }, lead),
       second && h("p", { class: "subject", lang: languageOf(second) }, second),
-      readButton(details)),
+      readButton(row, details)),
     facts(row, details),
-    h("div", { class: "rest" }, citations, copies(details.versions ?? []), history(details), citation(row)));
+    h("div", { class: "rest" }, citations.some(Boolean) && contents(sections), sections));
   return { title: lead, content: [content] };
+}
+
+/** Links to the sections, since citations can fill many screens. @param {Child[]} sections */
+function contents(sections) {
+  const links = sections.filter((it) => it instanceof HTMLElement).map((it, position) => {
+    Object.assign(it, { id: `part${position}`, tabIndex: -1 });
+    return h("a", { class: "chip", href: `#${it.id}` }, it.querySelector("h2")?.textContent);
+  });
+  return h("nav", { class: "chips", "aria-label": t("onThisPage") }, links);
 }
 
 /** @param {Row} row @param {Details} details */
@@ -39,9 +50,12 @@ function notice({ gone }, details) {
     h("p", {}, t("noticedOn", { day: day(event?.date) }), " ", t(`${gone}Proof`), " ", t("notRepealed")));
 }
 
-/** @param {Details} details */
-function readButton({ read, versions = [] }) {
-  if (!read) return h("p", { class: "read missing" }, t("noCopy"));
+/** @param {Row} row @param {Details} details */
+function readButton({ gone }, { read, portal, versions = [] }) {
+  if (!read) {
+    const mayAnswer = portal && gone !== "withdrawn";
+    return h("p", { class: "read missing" }, t("noCopy"), mayAnswer && h("a", { href: portal }, t("tryPortal")));
+  }
   const where = read.holder === "portal" ? t("readPortal") : t(versions.length > 1 ? "readVersion" : "readFrom", {
     holder: HOLDER_NAMES[read.holder], version: read.version ?? 1, versions: versions.length,
   });
@@ -128,8 +142,9 @@ function history({ first_seen, last_seen, history: events = [] }) {
 
 /** @param {Row} row */
 function citation(row) {
+  const title = headings(row, "")[0].replace(/[.\s]+$/, "");
   const parts = [
-    named(site.names.author), departmentName(row.department), `“${headings(row)[0].replace(/[.\s]+$/, "")}”`,
+    named(site.names.author), departmentName(row.department), title && `“${title}”`,
     row.number && t("numbered", { number: row.number }), row.date && day(row.date), `${t("code")} ${row.code}`,
   ];
   const text = `${parts.filter(Boolean).join(", ")}. ${new URL(address({ gr: row.code }), location.href)}`;
