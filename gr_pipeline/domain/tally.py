@@ -34,7 +34,7 @@ def copies(record: GRInfo, wanted: Collection[Holder] = HOLDERS) -> int:
 def _unsynced_since(record: GRInfo) -> date | None:
     pdf = record.download
     is_new = record.first_seen_run_type == "daily" and pdf.source == "portal"
-    return pdf.tried_at.date() if is_new and pdf.tried_at and not pdf.on_hub else None
+    return record.conventions.date_of(pdf.tried_at) if is_new and pdf.tried_at and not pdf.on_hub else None
 
 
 class Tally:

@@ -16,6 +16,6 @@ def refuse_lfs_pointer(path: Path, start: bytes) -> None:
     """A pointer is not damage: its content is safe elsewhere, and repairing it would replace that."""
     if is_lfs_pointer(start):
         raise WorkspaceError(
-            f"{path} is a Git LFS pointer, and its content has not been fetched. Run `git lfs pull`. "
-            "In a workflow, give the checkout `lfs: true`."
+            f"{path} is a Git LFS pointer, and its content has not been fetched. "
+            "Run `git lfs install` and `git lfs pull`. In a workflow, give the checkout `lfs: true`."
         )

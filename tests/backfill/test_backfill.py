@@ -275,7 +275,9 @@ def test_slow_reading_holds_up_no_batch(me, inherit, monkeypatch):
     assert result.counters["fetch_unread"] >= 1
 
 
-def test_the_check_fails_when_new_pdfs_have_not_reached_the_hub_for_three_days(me):
+@pytest.mark.parametrize("hour", [6, 20])  # at 20:00 UTC it is the next day in India
+def test_the_check_fails_when_new_pdfs_have_not_reached_the_hub_for_three_days(me, hour):
+    me.wait(hours=(hour - me.clock.now().hour) % 24)
     me.publish(2)
     me.daily()
     me.wait(days=2)
