@@ -107,7 +107,7 @@ def _read(path: Path) -> list[_Deployment]:
     except ValidationError as error:
         fault = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors())
     raise UsageError(
-        f"{path} is not a list of deployments ({fault}). Correct it, or remove it for the usual."
+        f"{path} is not a list of deployments ({fault}). Correct it, or remove it to use the built-in one."
     )
 
 

@@ -3,20 +3,17 @@
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
-from uuid import UUID
 
 from prefect import State, flow
-from prefect.exceptions import FailedRun
-from prefect.runtime import flow_run
 
 from flows.headless.calling import call_flow
-from flows.headless.request import CURRENT_REQUEST, Launch, RunRequest, cause_of
-from flows.session import run_id, state_of
+from flows.headless.request import Launch, RunRequest, cause_of
+from flows.session import run_id, state_of, take_request
 from gr_pipeline.commands.run_all import RunAll
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.options import RunOptions
-from tasks.reporting import publish
+from tasks.reporting import show_summary
 
 
 @flow(name="run-all", flow_run_name=run_id, persist_result=False)
@@ -27,10 +24,7 @@ def run_all(
     time_budget: str = "5h",
 ) -> State[Any]:
     """Run one workflow on each archive. One that fails does not stop the others."""
-    request = CURRENT_REQUEST.get() or RunRequest()
-    if not request.take():
-        raise FailedRun("Prefect was too slow to start, so the run went on without it.")
-    request.flow_run = UUID(flow_run.id)
+    request = take_request()
     given = request.workflow if isinstance(request, Launch) else None
     try:
         archives = given if isinstance(given, RunAll) else RunAll([*map(Path, folders)], mode)
@@ -38,13 +32,13 @@ def run_all(
     except BaseException as error:
         result = Result(command=RunAll.name).ended_by(error)
     request.outcome = result
-    publish(result)
+    show_summary(result)
     return state_of(result)
 
 
 def _subflow(parent: RunRequest, workflow: Workflow, options: RunOptions) -> Result:
-    """Whatever befalls Prefect, the archive's work is done."""
-    parent.parts.append(request := Launch(workflow, options))
+    """Run one archive's workflow as a subflow, or directly if Prefect fails to start it."""
+    parent.subflows.append(request := Launch(workflow, options))
     try:
         call_flow(request)
     except Exception as error:

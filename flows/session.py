@@ -20,7 +20,7 @@ from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.storage.run_files import RUN_ID, new_run_id
 from tasks.publishing import PUBLISH_TASKS
-from tasks.reporting import forwarding_logs, publish, state_of
+from tasks.reporting import forwarding_logs, show_summary, state_of
 
 __all__ = ["flow_session", "run_id", "state_of"]
 
@@ -28,6 +28,17 @@ __all__ = ["flow_session", "run_id", "state_of"]
 def run_id() -> str:
     """A name for a flow run, which its session then takes as the run's id."""
     return new_run_id(datetime.now(UTC))
+
+
+def take_request() -> RunRequest:
+    """The command line's request for this flow run, or a new one if the flow was called some other way."""
+    if not flow_run.id:
+        raise UsageError("flow_session works only within a @flow. Without Prefect, use gr_pipeline.Workflow.")
+    request = CURRENT_REQUEST.get() or RunRequest()
+    if not request.take():
+        raise FailedRun("Prefect was too slow to start, so the run went on without it.")
+    request.flow_run_id = UUID(flow_run.id)
+    return request
 
 
 @contextmanager
@@ -44,19 +55,14 @@ def flow_session(
     With `publish=True`, the tasks export, commit and sync follow the block, however its stages ended.
     An exception leaves as a `FailedRun` with its message alone, since Prefect stores what it is given.
     """
-    if not flow_run.id:
-        raise UsageError("flow_session works only within a @flow. Without Prefect, use gr_pipeline.Workflow.")
-    request = CURRENT_REQUEST.get() or RunRequest()
-    if not request.take():
-        raise FailedRun("Prefect was too slow to start, so the run went on without it.")
-    result, request.flow_run = Result(command=f"job-{job}" if job else mode), UUID(flow_run.id)
+    request, result = take_request(), Result(command=f"job-{job}" if job else mode)
     outcome: Result | BaseException
-    with ExitStack() as until_published:
+    with ExitStack() as until_summary_shown:
         with forwarding_logs():
             try:
                 context = context or request.context or Context.from_env()
-                # Under a worker, Prefect's own handler would take a signal for a crash of the finished run.
-                until_published.enter_context(context.stop.during_run())
+                # Keep the signals to the end, or a worker would record a late one as a crash.
+                until_summary_shown.enter_context(context.stop.during_run())
                 named = flow_run.name if RUN_ID.fullmatch(flow_run.name or "") else None
                 rules = context.conventions
                 chosen = RunOptions(split_departments(departments, rules), rules=rules, **options)
@@ -69,7 +75,7 @@ def flow_session(
                 result.ended_by(error)
         request.outcome = outcome
         try:
-            publish(result.model_copy(update={"warnings": [*request.warnings, *result.warnings]}))
+            show_summary(result.model_copy(update={"warnings": [*request.warnings, *result.warnings]}))
         except Exception as error:
             request.warnings.append(f"Prefect did not take this run's summary ({cause_of(error)}).")
     if outcome is not result:

@@ -1,4 +1,4 @@
-"""The tasks of `publish=True`. `flow_session` calls them, once the stages have released the lock."""
+"""The tasks of `publish=True`. `flow_session` calls them once the stages have released the lock."""
 
 from typing import get_args
 

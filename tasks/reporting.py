@@ -84,7 +84,8 @@ def _draw(bar: UUID | None, percent: float, text: str) -> UUID:
     return bar
 
 
-def publish(result: Result) -> None:
+def show_summary(result: Result) -> None:
+    """Attach the result to the flow run, as artifacts."""
     create_markdown_artifact(redact(markdown.summary(result)), key=f"{result.command}-summary")
     if rows := result.tables.get("departments"):
         cells = [{name: redact(markdown.shown(cell)) for name, cell in row.items()} for row in rows]
@@ -92,6 +93,7 @@ def publish(result: Result) -> None:
 
 
 def state_of(result: Result) -> State[Any]:
+    """The Prefect state in which a flow or task with this result ends."""
     if result.status == "ok":
         faults = f"Errors in single records: {len(result.errors):,}." if result.errors else ""
         return Completed(message=redact(" ".join([*result.notes, faults]).strip()) or None, data=result)
@@ -103,7 +105,7 @@ def state_of(result: Result) -> State[Any]:
 
 
 def state_of_error(error: BaseException) -> State[Any]:
-    """Prefect would store the exception itself, with any credential that it holds."""
+    """The state for an exception. It has only the redacted message, since Prefect stores what it is given."""
     if isinstance(error, Interrupted | KeyboardInterrupt):
         return Cancelled(message="Stopped before its end.")
     return Failed(message=redact(f"{type(error).__name__}: {error}"))

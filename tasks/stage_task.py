@@ -1,6 +1,6 @@
-"""Making a Prefect task of a stage, so that neither's failure costs the stages after it."""
+"""The Prefect task that wraps a stage. If Prefect fails, or the stage is partial, later stages still run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial, wraps
 from typing import Any
@@ -19,7 +19,7 @@ from tasks.reporting import forwarding_logs, showing_progress, state_of, state_o
 class StageTask(Task[[Session], Any]):
     """Shows its stage's log, progress and status, and returns its result even if that is partial."""
 
-    def __init__(self, name: str, modes: tuple[Mode, ...], work: Callable[[Session], Result]) -> None:
+    def __init__(self, name: str, modes: Sequence[Mode], work: Callable[[Session], Result]) -> None:
         self._work, self._modes = work, modes
         self._outcomes: WeakKeyDictionary[Session, Result | BaseException] = WeakKeyDictionary()
 
@@ -43,13 +43,14 @@ class StageTask(Task[[Session], Any]):
             )
         session.tasks_started += 1
         state = None
-        with suppress(Exception):  # only Prefect's own; the task run that is then missing gets a warning
+        with suppress(Exception):  # Prefect's own errors; the run warns later that this task was not recorded
             state = super().__call__(session, return_state=True)
+        # There is no outcome if Prefect failed before it started the work.
         outcome = self._outcomes.pop(session, None) or self._work(session)
         if isinstance(outcome, BaseException):
             raise outcome
         return (state or state_of(outcome)) if return_state else outcome
 
 
-def stage_task(name: str, *modes: Mode) -> Callable[[Callable[[Session], Result]], StageTask]:
+def stage_task(name: str, modes: Sequence[Mode]) -> Callable[[Callable[[Session], Result]], StageTask]:
     return partial(StageTask, name, modes)

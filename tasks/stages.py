@@ -1,4 +1,4 @@
-"""One task for each stage, with the modes that it belongs to. These names are public."""
+"""One Prefect task for each stage. `modes` are the kinds of run that may call it. These names are public."""
 
 from gr_pipeline.backfill.fetch import FillDataset
 from gr_pipeline.backfill.link import CompleteItems
@@ -14,55 +14,55 @@ from gr_pipeline.runtime.session import Session
 from tasks.stage_task import stage_task
 
 
-@stage_task("crawl", "daily")
+@stage_task("crawl", modes=["daily"])
 def crawl(session: Session) -> Result:
     """Find the new GRs on the portal."""
     return DailyCrawl(session).run()
 
 
-@stage_task("crawl", "monthly")
+@stage_task("crawl", modes=["monthly"])
 def crawl_everything(session: Session) -> Result:
     """Read every page of every department."""
     return MonthlyCrawl(session).run()
 
 
-@stage_task("download", "daily", "weekly")
+@stage_task("download", modes=["daily", "weekly"])
 def download(session: Session) -> Result:
     """Download the PDFs that are due."""
     return DownloadPdfs(session).run()
 
 
-@stage_task("wayback", "daily", "weekly", "backfill")
+@stage_task("wayback", modes=["daily", "weekly", "backfill"])
 def wayback(session: Session) -> Result:
-    """Have the Wayback Machine capture them."""
+    """Have the Wayback Machine capture the downloaded PDFs."""
     return CaptureOnWayback(session).run()
 
 
-@stage_task("archive", "daily", "weekly")
+@stage_task("archive", modes=["daily", "weekly"])
 def archive(session: Session) -> Result:
-    """Upload them to archive.org."""
+    """Upload the downloaded PDFs to archive.org."""
     return UploadToArchive(session).run()
 
 
-@stage_task("fetch", "backfill")
+@stage_task("fetch", modes=["backfill"])
 def fetch(session: Session) -> Result:
-    """Bring the PDFs that the dataset lacks to it."""
+    """Fetch the PDFs that the Hugging Face dataset lacks, and send them there."""
     return FillDataset(session).run()
 
 
-@stage_task("archive", "backfill")
+@stage_task("archive", modes=["backfill"])
 def complete_items(session: Session) -> Result:
-    """Upload what the other tasks recover, and link what they capture."""
+    """Add the PDFs and Wayback links that the other backfill tasks find to the archive.org items."""
     return CompleteItems(session).run()
 
 
-@stage_task("verify", "backfill")
+@stage_task("verify", modes=["backfill"])
 def verify(session: Session) -> Result:
-    """Ask each holder for the checksums of its copies."""
+    """Compare the checksums that each service reports with the ledger's."""
     return VerifyCopies(session).run()
 
 
-@stage_task("extract", "daily", "weekly")
+@stage_task("extract", modes=["daily", "weekly"])
 def extract(session: Session) -> Result:
-    """Read the text and facts of the PDFs at hand."""
+    """Read the text and facts of the PDFs on this machine."""
     return ExtractFacts(session).run()

@@ -29,8 +29,8 @@ def discard_if_empty(database: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-def complete(database: Path) -> None:
-    """Make the one file hold everything, so that it can be copied alone."""
+def make_self_contained(database: Path) -> None:
+    """Move the latest writes into the main file, so that it can be copied alone."""
     with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as connection:
         busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if busy:

@@ -1,4 +1,4 @@
-"""Running a workflow as a flow, with no server to start. Whatever befalls Prefect, the work is done."""
+"""Running a workflow as a flow, with no server to start. If Prefect fails, the work runs without it."""
 
 import hashlib
 import socket
@@ -20,7 +20,7 @@ from gr_pipeline.storage.run_files import RunFiles
 START_SECONDS = 300.0  # a first start on a busy machine has taken a minute
 END_SECONDS = 45.0
 _AFTER_SIGNAL_SECONDS = 15.0
-_HEARTBEAT = 0.05
+_POLL_SECONDS = 0.05
 
 
 def run_under_prefect(workflow: Workflow | RunAll, options: RunOptions, *, headless: bool = False) -> Result:
@@ -29,7 +29,9 @@ def run_under_prefect(workflow: Workflow | RunAll, options: RunOptions, *, headl
     if skipped := request.workflow.skipped(options):
         return skipped
     with request.stop.during_run(), ExitStack() as stack:
-        if not (_reserve(request, stack) and _supervise(request, "" if headless else api.server_url())):
+        if not (
+            _lock_prefect_folder(request, stack) and _supervise(request, "" if headless else api.server_url())
+        ):
             cancelled = Result(command=request.workflow.name, status="cancelled")
             request.outcome = cancelled if request.stop.cancelled else request.workflow.run(options)
         if not isinstance(request.outcome, Result):
@@ -37,7 +39,7 @@ def run_under_prefect(workflow: Workflow | RunAll, options: RunOptions, *, headl
         return _with_warnings(request.outcome, request)
 
 
-def _reserve(request: Launch, stack: ExitStack) -> bool:
+def _lock_prefect_folder(request: Launch, stack: ExitStack) -> bool:
     """Refuse a second writer before Prefect's slow start. Return whether Prefect can have its folder."""
     workspace, holder = request.workspace, f"`{request.workflow.name}`"
     if workspace.lock.holder():
@@ -69,7 +71,7 @@ def _supervise(request: Launch, server: str) -> bool:
         while thread.is_alive() and not until():
             if time.monotonic() > deadline:
                 return False
-            thread.join(_HEARTBEAT)
+            thread.join(_POLL_SECONDS)
         return True
 
     if not wait(lambda: request.is_taken or stop.cancelled, START_SECONDS):
@@ -95,14 +97,14 @@ def _supervise(request: Launch, server: str) -> bool:
 
 def _run_flow(request: Launch, server: str) -> None:
     if server:
-        _attempt(
+        _try_or_warn(
             request,
             _on_server,
             f"The Prefect server at {server} did not take this run, so it ran headless. "
             "Check the server and its key, or unset PREFECT_API_URL.",
         )
     if not request.is_taken:
-        _attempt(
+        _try_or_warn(
             request,
             _headless,
             "Prefect could not start, so this run went without it and is not in its history. "
@@ -110,13 +112,13 @@ def _run_flow(request: Launch, server: str) -> None:
         )
 
 
-def _attempt(request: Launch, way: Callable[[Launch], None], if_unstarted: str) -> None:
+def _try_or_warn(request: Launch, way: Callable[[Launch], None], if_unstarted: str) -> None:
     try:
         way(request)
     except Interrupted:
         pass  # a signal came during the start
     except Exception as error:
-        warning = "Prefect's record of this run may lack parts." if request.flow_run else if_unstarted
+        warning = "Prefect's record of this run may lack parts." if request.flow_run_id else if_unstarted
         request.warnings.append(f"{warning} The cause: {cause_of(error)}.")
 
 
@@ -140,13 +142,13 @@ def _headless(request: Launch) -> None:
         from flows.headless.recording import record
 
         record(request)
-    history.complete(database)
+    history.make_self_contained(database)
 
 
 def _with_warnings(result: Result, request: Launch) -> Result:
     for warning in list(request.warnings):
         result.warn(warning)
-    # So that `runs` shows them too. A result that is in the dataset may not change: no sync replaces it.
+    # Save them for `runs` to show, unless the result file is already synced: a sync never replaces one.
     if request.warnings and result.run_id and not request.options.publish:
         with suppress(GRError):
             RunFiles(request.workspace.runs / request.workflow.mode / result.run_id).write_result(result)

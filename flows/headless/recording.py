@@ -27,12 +27,12 @@ def record(request: Launch, tag: str = "") -> None:
         with tags(*labels):
             call_flow(request)
         finish_deliveries(_RECORDING_SECONDS)
-        for run in (request, *request.parts):
+        for run in (request, *request.subflows):
             _wait_for_task_runs(client, run)
 
 
 def _close_killed_runs(client: SyncPrefectClient, labels: list[str]) -> None:
-    """The caller holds the workspace's Prefect folder, so none of its earlier runs is alive."""
+    """Mark unfinished flow runs as Crashed. None is alive, since the caller has locked `.prefect/`."""
     unfinished = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
     ours = FlowRunFilter.model_validate({"state": unfinished, "tags": {"all_": labels} if labels else None})
     for flow_run in client.read_flow_runs(flow_run_filter=ours):
@@ -44,12 +44,10 @@ def _close_killed_runs(client: SyncPrefectClient, labels: list[str]) -> None:
 
 
 def _wait_for_task_runs(client: SyncPrefectClient, request: Launch) -> None:
-    """They reach the database later than the flow run does, and are lost if the API stops first."""
-    deadline, started = (
-        time.monotonic() + _RECORDING_SECONDS,
-        request.session.tasks_started if request.session else 0,
-    )
-    while started and sum(map(_has_ended, _task_runs(client, request.flow_run))) < started:
+    """Task runs reach the database after their flow run, and are lost if the API stops first."""
+    deadline = time.monotonic() + _RECORDING_SECONDS
+    started = request.session.tasks_started if request.session else 0
+    while started and sum(map(_has_ended, _task_runs(client, request.flow_run_id))) < started:
         if time.monotonic() > deadline:
             raise TimeoutError("not every stage was recorded")
         time.sleep(0.1)

@@ -24,8 +24,8 @@ class RunRequest:
         self.session: Session | None = None
         self.outcome: Result | BaseException | None = None
         self.warnings: list[str] = []  # about Prefect itself
-        self.flow_run: UUID | None = None
-        self.parts: list[Launch] = []  # its subflows
+        self.flow_run_id: UUID | None = None
+        self.subflows: list[Launch] = []
         self._taken = threading.Lock()
 
     def take(self) -> bool:

@@ -63,7 +63,7 @@ class Demo:
 
 
 def _set_the_scene(box: Sandbox, context: Context) -> None:
-    """Three departments, and one GR for each of the two ways to archive.org that involve a failure."""
+    """Publish 12 GRs in three departments. One has no PDF, and Wayback refuses another."""
     portal = box.portal
     portal.departments = {value: portal.departments[value] for value in _DEPARTMENTS}
     documents = made_up_documents(12, _DEPARTMENTS, context.today())

@@ -50,8 +50,8 @@ class MoveState(BaseModel):
     """How far the move has come, in `move-in.json`. It is public, so it names no folder."""
 
     format: Literal[1] = 1
-    builds_ledger: bool = False  # so that a build which was cut is not taken for a whole ledger
-    copied_ledger: bool = False  # from then on, its faults are mended in the workspace
+    builds_ledger: bool = False  # set before the build, so that an interrupted one is resumed
+    copied_ledger: bool = False  # it is never copied again, so the user can repair it in the workspace
     done: dict[str, date] = {}  # by step
     trial: list[str] = []
 
@@ -103,7 +103,7 @@ class _Move:
             "append": ("Add what mahgetGR has found since", self._append),
             "crawl": ("Crawl the whole portal once", self._crawl),
             "adopt": ("Ask the services what they hold", self._adopt),
-            "trial": ("Preserve a few GRs for real", self._try),
+            "trial": ("Preserve a few GRs for real", self._trial),
             "look": ("Look at those items", lambda: False),
         }
 
@@ -143,9 +143,9 @@ class _Move:
         elif self._state.builds_ledger or not year_files(self._workspace.ledger):
             self._state.builds_ledger = True
             self._save()
-            if not self._take("ledger", BaselineLedger(self._context).run(self._checkouts)):
+            if not self._absorb("ledger", BaselineLedger(self._context).run(self._checkouts)):
                 return False
-        return self._take("validate", Validate(self._context).run(inherited_quirks=False))
+        return self._absorb("validate", Validate(self._context).run(inherited_quirks=False))
 
     def _wait_for_stop(self) -> bool:
         return self._uploads_stopped
@@ -153,7 +153,7 @@ class _Move:
     def _append(self) -> bool:
         if not self._checkouts:
             self.result.warn("No --source is a checkout of mahgetGR, so the crawl must find its later GRs.")
-        return all(self._take("append", AppendLedger(self._context).run(it)) for it in self._checkouts)
+        return all(self._absorb("append", AppendLedger(self._context).run(it)) for it in self._checkouts)
 
     def _crawl(self) -> bool:
         if self._context.settings.front_list_only:
@@ -161,7 +161,7 @@ class _Move:
             return True
         if not self._has_crawled():
             crawl = Workflow(self._context, "monthly").run(RunOptions(time_budget=self._time_left()))
-            self._take("monthly", crawl)
+            self._absorb("monthly", crawl)
         return self._has_crawled()
 
     def _has_crawled(self) -> bool:
@@ -169,10 +169,10 @@ class _Move:
         return completed is not None and completed >= self._state.done["stop"]
 
     def _adopt(self) -> bool:
-        is_ok = self._take("adopt", Adopt(self._context).run(time_budget=self._time_left()))
+        is_ok = self._absorb("adopt", Adopt(self._context).run(time_budget=self._time_left()))
         return is_ok and time.monotonic() < self._deadline
 
-    def _try(self) -> bool:
+    def _trial(self) -> bool:
         if not self._context.has("items"):
             raise UsageError(f"The trial needs archive.org keys. {HOW_TO_GET_CREDENTIALS}")
         codes = self._state.trial = choose_for_trial(self._context, self._state.trial)
@@ -195,10 +195,10 @@ class _Move:
 
     def _run_job(self, job: Job, codes: list[str]) -> bool:
         options = RunOptions(codes=tuple(codes), limit=len(codes), time_budget=self._time_left())
-        return self._take("trial", Workflow(self._context, "weekly", job).run(options))
+        return self._absorb("trial", Workflow(self._context, "weekly", job).run(options))
 
-    def _take(self, name: str, part: Result) -> bool:
-        """Add a command's result, but not its advice, which is for those who run it by itself."""
+    def _absorb(self, name: str, part: Result) -> bool:
+        """Add a command's counters and errors to the move's, and return whether it was ok."""
         self.result.absorb(part.model_copy(update={"command": name, "notes": [], "tables": {}}))
         return part.status == "ok"
 

@@ -93,7 +93,7 @@ def _folders(workspace: Workspace) -> dict[str, Path]:
 
 
 def _held_in(dataset: DatasetEditor, folder: str) -> dict[str, HubFile]:
-    """Only names that we would write ourselves, so that no reply chooses a place on this disk."""
+    """The year files in a folder of the dataset. Other names are ignored, since they become local paths."""
     entries = dataset.hub.folder(folder, dataset.head).items()
     wanted = re.compile(f"{re.escape(folder)}/{_YEAR_FILE}")
     return {path: file for path, file in entries if file and file.size and wanted.fullmatch(path)}

@@ -1,4 +1,4 @@
-"""What `adopt` does to a row when a service turns out to hold something of it."""
+"""How `adopt` records an existing item or capture in a row, and how it compares addresses."""
 
 from datetime import datetime
 

@@ -31,12 +31,8 @@ class CaptureScan:
     """Finds the existing captures of rows that have none, and records them."""
 
     def __init__(self, session: Session, loop: StageLoop, *, restart: bool) -> None:
-        self._session, self._loop, self._result, self._wayback = (
-            session,
-            loop,
-            session.result,
-            session.context.captures,
-        )
+        self._session, self._loop, self._result = session, loop, session.result
+        self._wayback = session.context.captures
         self._path = session.workspace.documents / "adopt-scan.json"
         self._state = ScanState() if restart else read_document(self._path, ScanState)
         self._sites = {PORTAL_HOST, adoption.site_of(session.context.settings.portal_url)}

@@ -1,4 +1,4 @@
-"""What a legacy row's report does to a record. It only ever adds: no success is taken back."""
+"""Copying a legacy row's download, capture and upload results into a record. No success is removed."""
 
 from datetime import datetime
 from typing import Any
@@ -25,7 +25,7 @@ def with_reports(record: GRInfo, row: LegacyRow, archive_url: str, at: datetime)
 
 
 def with_claims(record: GRInfo, row: LegacyRow, archive_url: str, at: datetime) -> GRInfo:
-    """Apply what is known at second hand, but only to stages of which nothing else is known."""
+    """Apply results that the row copied from another file, but only to stages that have no result yet."""
     if row.claimed_upload and _is_untried(record, "archive"):
         record = _with_upload(record, row.claimed_upload, archive_url, at)
     if row.claimed_capture and _is_untried(record, "wayback"):

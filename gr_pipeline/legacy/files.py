@@ -17,7 +17,7 @@ _NAME = re.compile(r"(merged_fetch|archive|wayback|pdfs|GRs)(_old)?(_log)?\.json
 
 @dataclass
 class LegacyFile:
-    """What a file holds is told from its rows, so a single file may have any name."""
+    """A JSON file of an earlier program. Its rows show what kind it is, so it may have any name."""
 
     path: Path
     lists: bool = False

@@ -18,19 +18,15 @@ class ItemCensus:
     """Records the items that rows do not name, and reports those that are missing."""
 
     def __init__(self, session: Session, loop: StageLoop) -> None:
-        self._session, self._loop, self._result, self._archive = (
-            session,
-            loop,
-            session.result,
-            session.context.items,
-        )
+        self._session, self._loop, self._result = session, loop, session.result
+        self._archive = session.context.items
         self._has_row: dict[str, bool] = {}  # by listed identifier
         self._is_complete = False
         self._unlisted: list[tuple[str, str]] = []  # the key and the identifier
         session.result.start_counting("items_listed", "items_recorded", "items_missing", "items_without_row")
 
     def list_items(self) -> None:
-        """A listing that breaks off still proves the items that it named."""
+        """List the collection. If that breaks off, the items listed so far are still used."""
         listed = (
             (identifier, False)
             for identifier in self._archive.identifiers(self._session.context.conventions.item_collection)

@@ -20,7 +20,7 @@ def year_files(source: Path) -> list[Path]:
 
 
 def ledger_in(source: Path) -> list[Path]:
-    """The same for a source that a user names, which is refused if it is a ledger that cannot be taken."""
+    """`year_files` of a `--source`. Raises for a packed ledger, a single year file or an empty ledger."""
     if source.name.lower().endswith((".jsonl", ".tar.gz", ".tgz", ".tar", ".zip")):
         raise UsageError(f"{source} is one file. Unpack it if it is packed, and give --source the folder.")
     files = year_files(source)
@@ -32,7 +32,7 @@ def ledger_in(source: Path) -> list[Path]:
 
 
 def copy_ledger(files: list[Path], workspace: Workspace) -> None:
-    """It can be repeated, and overwrites nothing. The caller holds the lock."""
+    """Copy the files that the workspace lacks. Raises if it has other ones. The caller holds the lock."""
     by_name = {path.name: path for path in files}
     for path in (*files, *year_files(workspace.ledger)):
         if path.name not in by_name or not filecmp.cmp(path, by_name[path.name], shallow=False):

@@ -18,7 +18,7 @@ TRIAL_SIZE = 5
 def choose_for_trial(context: Context, earlier: list[str]) -> list[str]:
     """GRs without an item: those without a capture first, then the untried, then the newest.
 
-    Those of an `earlier`, unfinished trial that got their item count, so that a repeat makes no more.
+    Items that an `earlier`, unfinished trial made count toward the five, so repeating it makes no extra ones.
     """
     due, made, ranked = Due("weekly", context.now()), [], []
     for record in Ledger(context.workspace.ledger):

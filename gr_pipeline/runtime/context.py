@@ -27,7 +27,7 @@ class _Client(Generic[T]):
     """The client that was given, or else the real one. That is imported on first use, to start quickly."""
 
     def __init__(self, name: str, real: str = "") -> None:
-        """Without `real`, the archive's source says which it is."""
+        """`real` is the import path of the client's class. Without it, the archive's source supplies one."""
         self._name, self._real, self._lock = name, real, threading.Lock()
 
     def __get__(self, context: "Context", _owner: object = None) -> T:
@@ -48,6 +48,7 @@ class _Client(Generic[T]):
 class Context:
     """Everything that a command works with. Pass a client of your own to replace the real service."""
 
+    # The second name of each is the released one.
     source = portal = _Client[Source]("source")
     captures = wayback = _Client[Captures]("captures", "gr_pipeline.services.wayback:WaybackMachine")
     items = archive = _Client[Items]("items", "gr_pipeline.services.archive_org:ArchiveOrg")
@@ -66,7 +67,7 @@ class Context:
         self.settings = settings
         self._configure(_config_at(settings.root))
         self.clock: Clock = clock or SystemClock()
-        self.stop = self.halt = StopSignal()
+        self.stop = self.halt = StopSignal()  # `halt` and `board` are the released names
         self.tracker = self.board = ProgressTracker()
         given = {"source": source, "captures": captures, "items": items, "dataset": dataset}
         self._given = {name for name, client in given.items() if client is not None}
@@ -84,7 +85,7 @@ class Context:
         return cls(Settings.from_env(root=Path(root) if root else None))
 
     def adopt(self, workspace: Workspace) -> None:
-        """Work on an archive that has only now been made."""
+        """Switch to a workspace that `init` or `restore` is creating."""
         self.workspace = workspace
         self._configure(workspace.config)
 

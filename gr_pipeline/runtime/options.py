@@ -25,7 +25,7 @@ class RunOptions:
     keep: bool = False  # the PDFs that backfill fetches
     publish: bool = False  # export, commit and sync after the stages
     codes: tuple[str, ...] = ()  # only these GRs, in the stages after the crawl
-    # By which `departments` are read. For another source than Maharashtra, `context.conventions`.
+    # The source's department names. Pass `context.conventions` for a source other than Maharashtra.
     rules: InitVar[Conventions | None] = None
 
     def __post_init__(self, rules: Conventions | None) -> None:

@@ -1,4 +1,4 @@
-"""What is going on now. Commands write here; the terminal and Prefect look when they like."""
+"""A run's live progress. Commands update it, and the terminal and Prefect poll it."""
 
 import time
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ class Activity:
     name: str
     progress: Progress
     handled_before: int  # by an earlier run, so it says nothing about the rate
-    to_the_end: bool  # a daily crawl stops long before Total Records
+    to_the_end: bool  # whether it will reach its total, which a daily crawl does not
     started: float = field(default_factory=time.monotonic)
 
     @property

@@ -41,18 +41,21 @@ T = TypeVar("T")
 
 
 class Session:
-    """One run's hold on the workspace. A dry run saves the ledger to `scratch`, and nothing else."""
+    """The open workspace of one run: its ledger, crawl state and result. `open_session` makes one.
+
+    Each file is read on first use, and `save` writes those. A dry run saves only the ledger, to `scratch`.
+    """
 
     def __init__(self, context: Context, result: Result, mode: Mode | None, scratch: Path | None) -> None:
         self.context, self.result, self.workspace = context, result, context.workspace
         self.mode, self.dry_run, self._scratch = mode, result.dry_run, scratch
         self.files: RunFiles | None = None
         self.options = RunOptions()
-        self.stages: list[str] = []  # those of its workflow
-        self.tasks_started = 0  # under Prefect, which must have recorded as many before it is stopped
-        self.at_work = 0  # stages that are running side by side
+        self.stages: list[str] = []  # the names of the stages that this run may do
+        self.tasks_started = 0  # Prefect tasks; a headless run waits until all are recorded
+        self.at_work = 0  # how many stages `side_by_side` is still running
         self._shared: dict[object, object] = {}
-        self._verified: list[int] = []
+        self._verified_counts: list[int] = []  # GRs with 0, 1, 2 and 3 verified copies
         self.deadline = context.stop.deadline
         self.save_every, self._saved_at = SAVE_EVERY, time.monotonic()
         self.bytes_downloaded, cap = 0, context.settings.max_download_mb
@@ -72,10 +75,10 @@ class Session:
         """Put what a killed run had saved to the journal into the year files."""
         taken, refused = writer.replay()
         if refused:
-            self.workspace.journal.discard_documents()  # they may count on those rows
+            self.workspace.journal.discard_documents()  # the saved crawl state may depend on the refused rows
             self.result.warn(
                 f"journal_rows_left_out: {refused:,} rows of a killed run's journal were damaged, or have "
-                "since been changed in the year files, which were believed. Later runs do that work again."
+                "since been changed in the year files, which were kept. Later runs do that work again."
             )
         writer.save()
         self.workspace.journal.close()
@@ -104,6 +107,7 @@ class Session:
         return self.context.now()
 
     def change(self, key: str, transition: Callable[[GRInfo, datetime], GRInfo]) -> GRInfo:
+        """Replace the row with `transition(row, now)`, and return the new row."""
         return self.ledger.update(key, lambda record: transition(record, self.now()))
 
     def write(self, action: Callable[..., object], *arguments: Any, **options: Any) -> None:
@@ -144,23 +148,23 @@ class Session:
         self.save()
         if not (self.context.stop.cancelled or self.dry_run):
             groups = self.ledger.groups if self.mode else None
-            self._verified = refresh_readme(self.workspace, self.context.settings, self.now(), groups)
+            self._verified_counts = refresh_readme(self.workspace, self.context.settings, self.now(), groups)
 
     def write_outcome(self) -> None:
         """The result goes beside the log. A run that works on the archive also gets a line in the history."""
         result = self.result
         if self.files:
             self.files.write_result(result)
-        if result.run_id and (self.mode or self._verified):
-            past = PastRun.of(result, self.mode, self.now(), self._verified)
+        if result.run_id and (self.mode or self._verified_counts):
+            past = PastRun.of(result, self.mode, self.now(), self._verified_counts)
             add_to_history(self.workspace.history, past)
 
     def save(self, *, closing: bool = False, cheaply: bool = False) -> None:
-        """Each file may rely on those before it, so the crawl state is never ahead of the ledger.
+        """Write the change log, the ledger and the crawl state, in that order: each relies on those before.
 
-        `cheaply` allows the journal, which survives a kill but which no reader of the year files sees.
+        With `cheaply`, rows may go to the journal, which survives a kill but which `status` does not read.
         """
-        if "ledger" not in (opened := vars(self)):
+        if "ledger" not in (opened := vars(self)):  # a cached property is there once it has been used
             return
         with self.ledger.lock:
             self.ledger.is_closed |= closing
@@ -221,7 +225,7 @@ def open_session(
             result.run_id = run_id
             files = session.files = RunFiles(workspace.runs / (mode or command) / run_id)
             stack.enter_context(files.logging())
-            stack.callback(_reporting, result, session.write_outcome)
+            stack.callback(_report_if_it_fails, result, session.write_outcome)
             log.info("Run %s of %s starts%s", run_id, command, "" if context.stop.cancelled else records)
         try:
             yield session
@@ -234,11 +238,11 @@ def open_session(
             result.ended_by(error)
             raise
         finally:
-            _reporting(result, lambda: session.save(closing=True))
+            _report_if_it_fails(result, lambda: session.save(closing=True))
 
 
 def _recover_if_possible(session: Session) -> None:
-    """A command that needs no sound ledger, such as a repair, goes on without the journal's rows."""
+    """Replay the journal. If the ledger is damaged, only warn, so that a repair can still run."""
     try:
         if not session.dry_run:
             len(session.ledger)  # opening it replays the journal
@@ -246,7 +250,7 @@ def _recover_if_possible(session: Session) -> None:
         session.result.warn(f"journal_kept: a killed run's rows must wait for the next run. {error}")
 
 
-def _reporting(result: Result, write: Callable[[], object]) -> None:
+def _report_if_it_fails(result: Result, write: Callable[[], object]) -> None:
     try:
         write()
     except GRError as error:

@@ -20,25 +20,25 @@ from gr_pipeline.services.stop_signal import HEARTBEAT, Work
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-MANY = 5  # tries, from which on their failing together is evidence
+MANY = 5  # with fewer tries than this, failures say nothing about the service
 
 
 @dataclass(frozen=True)
 class Step(Generic[T]):
-    """One kind of work within a stage."""
+    """A queue of work within a stage, and the function that does one entry of it."""
 
     queue: Sequence[T]
-    attempt: Callable[[T], str]  # does the work and records it; returns the counter to raise
+    attempt: Callable[[T], str]  # does one entry and records it; returns the name of the counter to add to
     record_failure: Callable[[T, Failure], object] = lambda _entry, _failure: None
     name: Callable[[T], str] = str
     at_once: int = 1
-    most: int | None = None  # in one run
-    # Asked after own faults that no success has followed. If it fails, they were the service's.
+    most: int | None = None  # entries in one run
+    # Tests the service after a series of `RecordFault`s. If it raises, they count as service failures.
     probe: Callable[[], None] | None = None
-    probe_from: int = 1  # such faults
-    repeats: Container[T] = ()  # those of the queue whose last try met a service failure
-    recent: Container[T] = ()  # those of the queue that are judged together
-    neutral_outcome: str = ""  # an outcome that proves nothing of the service, and so does not end such a row
+    probe_from: int = 1  # the shortest such series that is probed
+    repeats: Container[T] = ()  # entries whose last try met a service failure
+    recent: Container[T] = ()  # entries that are recent GRs; if most of them fail, the service is blamed
+    neutral_outcome: str = ""  # a success that did not use the service, and so does not end a series
 
 
 @dataclass
@@ -74,11 +74,12 @@ class StageLoop:
         self._waiting: deque[Any] = deque()
         self._successes: dict[str, str] = {}  # the counter that each subject raised
         self._breaker = Breaker()
-        self._blame = ""  # why a probe failed; it holds for the work that was still under way too
+        self._probe_failure = ""  # once set, later `RecordFault`s count as service failures too
         session.context.tracker.show(name, self.progress)
 
     @property
     def is_open(self) -> bool:
+        """Whether more work may start."""
         return not (self.stopped or self._stop.is_set) and time.monotonic() < self.until
 
     def work_through(self, step: Step[T], *, reads_only: bool = False) -> bool:
@@ -115,7 +116,7 @@ class StageLoop:
             self.progress.count_failure()
 
     def finish(self, *, cheaply: bool = False) -> Result:
-        """A loop that runs once for each batch of a stage saves `cheaply`."""
+        """End the stage, save, and return its result. `cheaply` is passed to `Session.save`."""
         result, left = self.result, self.result.counters["left"]
         if self._stop.cancelled:
             result.worsen("cancelled")
@@ -132,7 +133,7 @@ class StageLoop:
 
     def _drive(self, step: Step[T], waiting: deque[T]) -> None:
         running: dict[Work[str], T] = {}
-        suspects: list[tuple[T, RecordFault]] = []  # own faults in a row, not yet believed
+        suspects: list[tuple[T, RecordFault]] = []  # a series that waits for the probe
         self._give_up_at, self._recent, self._waiting = None, _RecentOutcomes(), waiting
         try:
             while (running or (waiting and self.is_open)) and not self._has_given_up():
@@ -149,19 +150,19 @@ class StageLoop:
                     elif step.probe and isinstance(outcome, RecordFault):
                         suspects.append((entry, outcome))
                         if len(suspects) == IN_A_ROW:
-                            self._settle(step, suspects)
+                            self._count_suspects(step, suspects)
                     else:
                         if isinstance(outcome, str) and outcome != step.neutral_outcome:
-                            self._settle(step, suspects, service_works=True)
+                            self._count_suspects(step, suspects, service_works=True)
                         self._count(step, entry, outcome)
-            self._settle(step, suspects)
+            self._count_suspects(step, suspects)
             self._judge_recent(step)
         finally:
             for work in running:
                 work.is_abandoned = True
 
     def _has_given_up(self) -> bool:
-        """Whether the work that was under way when the run had to stop has used up its grace."""
+        """Whether the run must stop, and has waited long enough for the work under way."""
         if not self._stop.is_set:
             return False
         if self._give_up_at is None:
@@ -170,9 +171,10 @@ class StageLoop:
         self._give_up_at = min(self._give_up_at or math.inf, time.monotonic() + grace)
         return time.monotonic() > self._give_up_at
 
-    def _settle(
+    def _count_suspects(
         self, step: Step[T], suspects: list[tuple[T, RecordFault]], *, service_works: bool = False
     ) -> None:
+        """Record a series of faults, as the service's if the probe fails and otherwise as the records'."""
         settled, suspects[:] = suspects[:], []
         if step.probe and len(settled) >= step.probe_from and not service_works:
             try:
@@ -180,9 +182,10 @@ class StageLoop:
             except Interrupted:
                 return  # nobody knows whose fault it was, so they stay untried
             except Failure as failure:
-                self._blame = failure.detail or failure.code
+                self._probe_failure = failure.detail or failure.code
         for entry, fault in settled:
-            self._count(step, entry, ServiceFailure(fault.code, self._blame) if self._blame else fault)
+            cause = self._probe_failure
+            self._count(step, entry, ServiceFailure(fault.code, cause) if cause else fault)
 
     def _judge_recent(self, step: Step[T]) -> None:
         """Recent GRs are on the portal, so when most of them fail, the cause is not theirs."""
@@ -233,12 +236,15 @@ class StageLoop:
             self._breaker.reset()
         elif not isinstance(failure, Deferred) or failure.overloaded:
             self.service_failures += 1
-            if self._breaker.failed() and not (entry in step.repeats and self._pass_over_repeats(step)):
+            if self._breaker.failed() and not (entry in step.repeats and self._skip_repeats(step)):
                 detail = f"{IN_A_ROW} failures in a row, the last with {failure.code}. No attempt was spent."
                 self.stop(StopStage("service_down", detail))
 
-    def _pass_over_repeats(self, step: Step[T]) -> bool:
-        """Rows that always fail must not block the rest, so one that has not failed before decides."""
+    def _skip_repeats(self, step: Step[T]) -> bool:
+        """Drop the entries that failed last time too, and allow one more try. Return whether any is left.
+
+        Otherwise ten rows that always fail would stop the stage in every run.
+        """
         others = [entry for entry in self._waiting if entry not in step.repeats]
         self._waiting.clear()
         self._waiting += others

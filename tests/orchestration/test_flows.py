@@ -176,7 +176,7 @@ def signalled(owner, name, number):
     return mock.patch.object(owner, name, lambda *given: (signal.raise_signal(number), real(*given))[1])
 
 for number in (signal.SIGTERM, signal.SIGINT):
-    for moment in ((CaptureOnWayback, "_work"), (flows.session, "publish")):
+    for moment in ((CaptureOnWayback, "_work"), (flows.session, "show_summary")):
         with signalled(*moment, number):
             state = daily(return_state=True)
         with get_client(sync_client=True) as client:
