@@ -33,10 +33,7 @@ def report(*values):
 
 def reports(me, program):
     """What the program reported. Prefect records its runs in the workspace's history."""
-    prefect = {
-        "PREFECT_HOME": str(me.workspace.prefect),
-        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "200",
-    }
+    prefect = {"PREFECT_HOME": str(me.workspace.prefect)}
     command, environment = [sys.executable, "-c", PRELUDE + program], os.environ | me.env | prefect
     ran = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=400)
     assert ran.returncode == 0, ran.stderr
@@ -116,6 +113,26 @@ for bad in ({"departments": "Ministry of Kites"}, {"time_budget": "soon"}, {"lim
 def test_the_command_line_names_its_flow_run_by_the_runs_id(first_run):
     me, typed = first_run
     assert History(me).rows("SELECT name FROM flow_run") == [(typed.json["run_id"],)]
+
+
+def test_the_manuals_own_flow_imports_prefect_with_telemetry_off_and_time_to_start(tmp_path):
+    manual = (CHECKOUT / "docs/prefect.md").read_text().partition("## Write your own flow")[2]
+    imports = re.search(r"```python\n(.*?)@flow", manual, re.DOTALL)[1]
+    program = f"""
+import os, sys
+seen = []
+def watch(event, args):
+    if event == "import" and args[0] == "prefect":
+        seen.append(os.environ.get("PREFECT_SERVER_ANALYTICS_ENABLED"))
+sys.addaudithook(watch)
+{imports}
+from prefect.settings import get_current_settings
+print(seen[0], get_current_settings().server.ephemeral.startup_timeout_seconds)
+"""
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    environment = plain | {"PREFECT_HOME": str(tmp_path)}
+    ran = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+    assert ran.stdout == "false 300\n", ran.stderr
 
 
 def test_a_user_writes_a_flow_from_our_tasks_as_the_manual_shows(warm):

@@ -58,7 +58,6 @@ def test_the_command_line_the_flow_and_the_command_object_give_the_same_ledger(w
     direct.daily()
     flow.env |= {
         "PREFECT_HOME": str(warm.workspace.prefect),
-        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "200",
     }
     called = python(flow, "from flows.daily import daily; print(daily().model_dump_json())")
 
