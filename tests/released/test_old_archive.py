@@ -109,3 +109,16 @@ def test_a_further_run_keeps_every_row_success_event_and_pdf(me, command):
     worked_on = new if command == "daily" else old_archive.FETCHED
     assert after[worked_on.code]["archive"]["status"] == "success"
     succeed(me, "validate")
+
+
+def test_status_readme_resolves_the_conflict_that_merging_a_new_release_leaves(me):
+    succeed(me, "status-readme")
+    readme = me.root / "README.md"
+    total = f"- Total records: {len(DOCUMENTS)}"
+    conflict = f"<<<<<<< HEAD\n- Total records: 0\n=======\n>>>>>>> new\n{total}"
+    readme.write_text("My own text.\n" + readme.read_text().replace(total, conflict))
+    assert "<<<<<<<" in readme.read_text()
+    succeed(me, "status-readme")
+    text = readme.read_text()
+    assert text.startswith("My own text.\n")
+    assert [text.count(part) for part in ("<<<", "===", ">>>", "- Total records", total)] == [0, 0, 0, 1, 1]
