@@ -45,9 +45,7 @@ class PdfPlacer:
             pdf_files.duplicate(source, self._session.workspace.file(place), file.sha256, link=link)
         except RecordFault:
             for path in self.inventory.files.keys() & {file.path, place}:
-                self.inventory.files[
-                    path
-                ].mtime_ns = 0  # its hash is in doubt, so the next run takes it again
+                self.inventory.files[path].mtime_ns = 0  # so that the next run hashes it again
             message = f"It or {place} has changed since it was hashed. Run the command again."
             raise RecordFault("changed", message) from None
         if not self.has(place):

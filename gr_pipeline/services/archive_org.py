@@ -187,7 +187,7 @@ class ArchiveOrg:
                     metadata=metadata,
                     headers={"x-archive-keep-old-version": "1"},
                     queue_derive=name.lower().endswith(".pdf"),  # others use the text that this extracts
-                    verify=True,
+                    verify=True,  # sends the MD5
                     request_kwargs={"timeout": 2 * self._timeout},  # it checks the PDF before it answers
                 )
             except requests.HTTPError as error:

@@ -207,7 +207,7 @@ def test_migrating_the_real_ledger_loses_nothing(heir):
 def test_a_git_lfs_pointer_is_named_and_never_repaired(me, path, pointer):
     write(me, path, pointer)
     typed = me.type("validate", "--repair")
-    assert (typed.code, "Run `git lfs pull`" in typed.err, me.files()[path]) == (1, True, pointer)
+    assert (typed.code, "and `git lfs pull`" in typed.err, me.files()[path]) == (1, True, pointer)
 
 
 def test_a_git_lfs_pointer_is_not_synced(me, box):

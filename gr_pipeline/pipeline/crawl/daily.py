@@ -7,6 +7,7 @@ from typing import cast
 from gr_pipeline.domain.errors import Failure, Interrupted
 from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import Department, ListedGR, ListingPage, doubtful_dates
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.pipeline.crawl.base import Crawl
 from gr_pipeline.pipeline.crawl.walk import walk
 from gr_pipeline.ports import CursorListing, Listing
@@ -35,9 +36,7 @@ class DailyCrawl(Crawl):
     def _read_department(self, department: Department) -> str:
         state = self._state.department(department.code)
         if self._walked:
-            if (
-                state.daily.cursor is not None
-            ):  # a walk that was cut is finished first, or it would leave a gap
+            if state.daily.cursor is not None:  # a cut walk is finished first, or it would leave a gap
                 self._walk(department, state, state.daily.since)
             state.daily = CrawlProgress(started_at=self._session.now())
             self._walk(department, state, self._since(state, self._walked.overlap))
@@ -75,24 +74,23 @@ class DailyCrawl(Crawl):
 
     def _read_new_rows(self, department: Department, state: DepartmentState, listing: Listing) -> int:
         """Page until nothing new can be expected, and return Total Records."""
-        settled = state.settled_at or self._state.first_run_at or self._session.now()
+        last_crawl_end = state.settled_at or self._state.first_run_at or self._session.now()
         page = listing.page(1)
         total = page.total_records
         compares = self._options.catch_up and state.total_records is not None
         growth = total - (state.total_records or 0) if compares else 0
-        reach = self._reach(department, page, settled)
+        oldest_wanted = self._oldest_wanted(department, page, last_crawl_end)
         found: set[str] = set()
         met_known, extra_pages = False, 0
         while True:
-            is_first_visit = reach and page.number > 1 and len(found) >= growth
+            is_first_visit = oldest_wanted and page.number > 1 and len(found) >= growth
             with self._ledger.lock:
                 doubtful = self._intake.report_odd_rows(page)
-                too_old = [row for row in page.rows if row not in doubtful and _is_before(row, reach)]
+                too_old = [row for row in page.rows if row not in doubtful and _is_before(row, oldest_wanted)]
                 rows = [row for row in page.rows if not (is_first_visit and row in too_old)]
                 for row in rows:
                     for record in self._intake.take([row], department.code):
-                        is_unsettled = settled <= record.created_at_utc <= self._session.now() + CLOCK_SKEW
-                        if record.unique_code in self._intake.new or is_unsettled:
+                        if self._was_found_since(last_crawl_end, record):
                             found.add(record.unique_code)
                         elif row not in doubtful:  # a date in the future keeps a known row on top
                             met_known = True
@@ -111,9 +109,16 @@ class DailyCrawl(Crawl):
                 return total
             page = listing.page(page.number + 1)
 
-    def _reach(self, department: Department, first: ListingPage, settled: datetime) -> date | None:
+    def _was_found_since(self, moment: datetime, record: GRInfo) -> bool:
+        """Whether this run found it, or a cut run or the front list did. Such a code stops no crawl."""
+        is_later = moment <= record.created_at_utc <= self._session.now() + CLOCK_SKEW
+        return is_later or record.unique_code in self._intake.new
+
+    def _oldest_wanted(
+        self, department: Department, first: ListingPage, last_crawl_end: datetime
+    ) -> date | None:
         """How far back to read a department that has no known code to stop at."""
-        if self._ledger.oldest_row_of.get(department.code, settled) < settled:
+        if self._ledger.oldest_row_of.get(department.code, last_crawl_end) < last_crawl_end:
             return None
         today = self._context.today()
         doubtful = doubtful_dates(first.rows, today)

@@ -60,19 +60,17 @@ class Intake:
         ledger, now = self._session.ledger, self._session.now()
         today, rules = self._session.context.today(), self._session.context.conventions
         relatives = ledger.relatives(rules.base_key(listed.code, listed.url))
-        known = rules.identify(listed, relatives)
-        if isinstance(known, str):
-            source = self._session.context.config.named_source
+        known_or_new_key = rules.identify(listed, relatives)
+        if isinstance(known_or_new_key, str):
+            key, source = known_or_new_key, self._session.context.config.named_source
             if not listed.url and (relatives or not listed.code.strip()):
                 raise RecordFault("no_link", "without its link, the row cannot be told from other GRs")
-            record = transitions.discovered(
-                known, listed, department_code, self._run_type, today, now, source
-            )
+            record = transitions.discovered(key, listed, department_code, self._run_type, today, now, source)
             ledger.put(record)
-            self.new.add(known)
+            self.new.add(key)
             self._result.count("new")
             return record
-        record = known
+        record = known = known_or_new_key
         if listed.url and not record.has_url(listed.url):
             if known.source_url and known.unique_code in self.new:  # one run has found both: no change
                 record = transitions.listed_twice(record, listed.url, today)
