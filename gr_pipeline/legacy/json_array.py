@@ -85,7 +85,8 @@ class _Window:
             return
         if self._text.startswith("version https://git-lfs"):
             raise GRError(
-                f"{self._path} is only a Git LFS pointer. Run `git lfs install` and `git lfs pull` in that checkout."
+                f"{self._path} is only a Git LFS pointer. "
+                "Run `git lfs install` and `git lfs pull` in that checkout."
             )
         cause = "does not begin with [" if self.ahead() else "is empty"
         raise GRError(f"{self._path} {cause}, and a legacy file is one JSON array of rows. {_REMEDY}")

@@ -1,6 +1,7 @@
 """An archive that commit adb1882 wrote opens whole, and later runs lose nothing of it."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -89,7 +90,8 @@ def test_the_earlier_runs_are_listed(me):
 
 
 def test_the_unfinished_monthly_goes_on_where_it_stopped(me):
-    succeed(me, "monthly", "--no-prefect")
+    me.clock.ahead = me.state.run.started_at + timedelta(days=1) - me.clock.now()  # progress lasts a month
+    assert me.monthly().status == "ok"
     asked = set(map(old_archive.department_in, me.box.portal.requests_to("listing")))
     assert asked - {None, ""} == set(old_archive.UNCRAWLED)
 
