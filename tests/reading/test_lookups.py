@@ -180,7 +180,7 @@ def test_a_narrow_terminal_breaks_titles_but_no_address(me, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     lines = [
-        *pages.search_page(Search(me.context()).run("word")),
+        *pages.search_page(me.context().conventions, Search(me.context()).run("word")),
         *pages.show_page(Show(me.context()).run(code)),
     ]
     text = "\n".join(lines)
