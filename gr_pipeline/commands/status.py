@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 from datetime import date
 
+from gr_pipeline.domain.record import STAGES
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.tally import RowGroups
 from gr_pipeline.reports.copies import report_copies
+from gr_pipeline.reports.outages import Outages
 from gr_pipeline.reports.status import StatusReport
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.ledger import Ledger
 
 _DAYS_WITHOUT_NEW_GR = 7
 _DAYS_WITHOUT_MONTHLY = 45
 _DAYS_OF_FAILURE = 7
-
 _DAYS_WITHOUT_SYNC = 3
 
 
@@ -23,20 +26,23 @@ class Status:
     context: Context
 
     def run(self, *, check: bool = False, copies: bool = False) -> Result:
-        """With `check`, the result is `failed` when the archive has gone quiet."""
-        report = StatusReport(self.context.workspace, self.context.settings, self.context.now())
+        """With `check`, the result is `failed` when the archive has gone quiet or a stage keeps failing."""
+        workspace, now = self.context.workspace, self.context.now()
+        outages, ledger = Outages(now), Ledger(workspace.ledger)
+        groups = RowGroups(outages.watching(ledger) if check else ledger)
+        report = StatusReport(workspace, self.context.settings, now, groups)
         result, future, misdated = report.as_result(), report.future_dates, report.future_finds
         for warning in filter(None, (misdated, "" if check else future)):
             result.warn(warning)
         if copies:
-            report_copies(self.context.workspace, result)
+            report_copies(workspace, result)
         if check:
             if future:
                 result.problem("", "future_date", future, makes="failed")
-            self._check(report, result)
+            self._check(report, outages, result)
         return result
 
-    def _check(self, report: StatusReport, result: Result) -> None:
+    def _check(self, report: StatusReport, outages: Outages, result: Result) -> None:
         tally, state, date_of = report.tally, report.state, self.context.conventions.date_of
         today = self.context.today()
         began = date_of(state.first_run_at) if state.first_run_at else None
@@ -64,8 +70,17 @@ class Status:
                 "{days} days. Run `gr-pipeline sync-hf` and read its errors; the next run then confirms them."
             )
             alarm("not_on_hub", min(tally.unsynced, default=None), _DAYS_WITHOUT_SYNC, message)
-        for stage, since in state.failing_since.items():
-            message = f"The {stage} stage has been failing for {{days}} days. See `gr-pipeline runs last`."
+        failing = dict(state.failing_since)
+        for stage in STAGES:
+            if waiting := outages.held_up(stage):
+                failing.pop(stage, None)  # one alarm for a stage is enough
+                message = (
+                    f"The {stage} stage has worked for no recent GR since yesterday, or longer. "
+                    f"GRs waiting: {len(waiting):,}. See `gr-pipeline show {waiting[-1]}`."
+                )
+                result.problem("", "stage_failing", message, makes="failed")
+        for name, since in failing.items():
+            message = f"The {name} stage has been failing for {{days}} days. See `gr-pipeline runs last`."
             alarm("stage_failing", date_of(since), _DAYS_OF_FAILURE, message)
 
 

@@ -73,11 +73,12 @@ def test_check_notices_a_week_without_a_new_gr_and_45_days_without_a_monthly(me)
 def test_check_notices_a_stage_that_has_failed_for_a_week_until_it_works_again(me):
     me.unset("GR_HF_REPO")
     me.box.archive.fail("put", replies.S3_INTERNAL_ERROR, times=None)
-    for day in range(3):
+    for day in range(3):  # monthly's finds are not recent, or the alarm would ring sooner
         assert "stage_failing" not in check(me)
         me.wait(days=4)
         me.publish(1, seed=day)
-        me.daily()
+        me.monthly(restart=True)
+        me.weekly()
     assert check(me) == ["stage_failing"]
     me.box.clear_faults()
     me.weekly()
