@@ -65,7 +65,13 @@ class Due:
         return not (record.download.ok or record.has_no_file) and self.may_try(record, "download")
 
     def revision(self, record: GRInfo) -> bool:
-        return self.mode != "daily" and record.download.ok and bool(unfetched_urls(record))
+        """Whether to fetch a later address. Until then, the row's capture cannot be verified."""
+        if not (record.download.ok and (urls := unfetched_urls(record))):
+            return False
+        if self.mode != "daily":
+            return True
+        refused = {it.url for it in record.revisions if it.download and it.download.fault == "record"}
+        return self.is_recent(record) and refused.isdisjoint(urls)
 
     def fetch(self, record: GRInfo) -> bool:
         """Whether a PDF that has been downloaded at some time is not known to be in the dataset."""
@@ -107,10 +113,10 @@ class Due:
             return False
         if self.mode == "daily":
             is_new = record.first_seen_run_type == "daily" and result.status == "not_attempted"
-            # Only weekly repeats a try that failed by the record's own fault.
-            return is_new or (
-                self.is_recent(record) and result.fault != "record" and has_attempts_left(record, stage)
-            )
+            # Only weekly repeats a try that failed by the record's own fault. A new address is no repeat.
+            has_moved = stage != "archive" and len(record.revisions) > (result.revisions_tried or 0)
+            is_repeat = result.fault == "record" and not has_moved
+            return is_new or (self.is_recent(record) and not is_repeat and has_attempts_left(record, stage))
         if self.mode == "backfill" and result.tried_at is None and not result.retracted_at:
             return True  # whatever attempts the earlier pipeline spent
         if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
