@@ -110,3 +110,9 @@ def test_paging_skips_rows_without_urlkey(wayback, api, columns, expected):
         found += rows[:-2]
         query["resumeKey"] = rows[-1][0]
     assert [row[-1] for row in found + rows] == expected
+
+
+def test_a_page_in_place_of_the_pdf_is_captured_as_a_page(wayback, api):
+    wayback.fetch = lambda _: replies.FIREWALL_PAGE.content
+    assert api.poll(api.submit(URLS[0]))["status"] == "success"
+    assert api.cdx(URLS[0], fl="mimetype,statuscode")[1:] == [["text/html", "200"]]

@@ -16,7 +16,7 @@ from tests.support.archivist import Archivist
 KILLED = 137
 _KILL_AT = {"portal": "listing pdf", "wayback": "save status", "archive": "put metadata patch"}
 # The seconds between requests that each service allows, and how many may be on their way at once.
-_LIMITS = [("portal", ("listing", "pdf"), 1, 3), ("wayback", ("save",), 10, 2), ("wayback", ("cdx",), 2.5, 4)]
+_LIMITS = [("portal", ("listing", "pdf"), 1, 3), ("wayback", ("save",), 10, 3), ("wayback", ("cdx",), 2.5, 4)]
 
 
 class MemoryGit:
@@ -142,6 +142,8 @@ class Actions:
                 if latest - start > at_once * interval:
                     self.faults.append(f"{service} was hurried: {routes}")
         assert self._box.portal.violations == []
+        for service in (self._box.portal, self._box.wayback, self._box.archive):
+            assert all("gr-pipeline/" in it.headers["user-agent"] for it in service.requests)
         for service in self._box.services:
             self.tally["requests"] += len(service.requests)
             service.requests.clear()

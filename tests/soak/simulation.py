@@ -22,6 +22,7 @@ from tests.soak.simulated_time import RunnerClock, SimulatedTime
 from tests.soak.truth import Truth, parse_once, rows_of
 from tests.soak.weather import Weather
 from tests.soak.world import DEPARTMENTS, World
+from tests.support.rows import kinds
 
 log = logging.getLogger("soak")
 START = datetime(2026, 3, 5, tzinfo=UTC)  # a Thursday
@@ -40,7 +41,8 @@ class Simulation:
         monkeypatch.setattr("gr_pipeline.storage.ledger.parse_row", parse_once)
         box.now, box.clock = self._time.now, self._time.monotonic
         box.behave_as_reported(seed)
-        box.wayback.abandon_seconds = 120
+        box.wayback.capture_seconds, box.wayback.abandon_seconds = 33, 120
+        box.archive.redirect_downloads = box.archive.redirect_uploads = True
         box.portal.departments = {value: box.portal.departments[value] for value in DEPARTMENTS}
         documents, main = inherit(box, inherited, DEPARTMENTS, START.date() - timedelta(days=2))
         clock = RunnerClock(self._time)
@@ -49,17 +51,19 @@ class Simulation:
         self.rows, self.day = rows_of(main), 0
         self.complaints = {}  # each with the first day on which it was true
         self._safe_on = {}  # the day on which each new GR first had three verified copies
+        self.needless_alarms = 0  # days without a spell on which the alarm for recent GRs rang
+        self._unsent = set()  # the new GRs that the present spell has kept from an archive
         self._spells, self._failed_days, self._shown = {}, set(), Counter()
 
-    def live(self, days, spells):
-        """`spells` has the trouble of each day that has any."""
+    def live(self, days, spells, busy_days=()):
+        """`spells` has the trouble of each day that has any. Only `busy_days` bring more than two GRs."""
         for _ in range(days):
             self._skip_to(6, 0)
-            spell = self.weather.spell = self._spells[self.day] = spells.get(self.day)
+            self.weather.spell = self._spells[self.day] = spells.get(self.day)
             if not self.weather.is_calm:
-                # The real portal brings dozens a day, and a stage takes a few failures for the GRs' own.
-                is_busy = spell and spell != spells.get(self.day - 1)
-                self._change_the_world(MANY + 1 if is_busy else self._chance.choice([1, 1, 1, 2]))
+                is_holiday = (START + timedelta(days=self.day)).weekday() > _SATURDAY
+                quiet = 0 if is_holiday else self._chance.choice([1, 1, 2])
+                self._change_the_world(MANY + 1 if self.day in busy_days else quiet)
             self._run_the_schedule()
             self._end_the_day()
             self.day += 1
@@ -117,6 +121,7 @@ class Simulation:
             "GRs by days": dict(sorted(Counter(waits).items())),
             "GRs by days after the trouble": dict(sorted(Counter(after_trouble).items())),
             "days of spells": dict(self._shown),
+            "needless alarms": self.needless_alarms,
             "the world": dict(self.world.tally),
             "steps": dict(sorted(self._actions.tally.items())),
             "sent twice to archive.org": self._box.archive.sent_twice.total(),
@@ -179,7 +184,7 @@ class Simulation:
                 self._safe_on[code] = self.day
 
     def _end_the_day(self):
-        """A spell must show in the daily workflow's own exit codes or in the alarm, unless it did no harm."""
+        """A spell must show in daily's exit codes or the alarm: at once if many wait, else next day."""
         status = Status(self._actions.checkout().context()).run(check=True)
         self._complain(self._truth().faults_of_status(status.counters), self._actions.faults)
         has_failed = any(code for _, code, _ in self._daily_exits)
@@ -188,22 +193,27 @@ class Simulation:
         if spell := self.weather.spell:
             shown = "exit code" if has_failed else "alarm" if status.exit_code else None
             late = [code for code, gr in self.world.grs.items() if self._is_late(code, gr)]
-            if not shown and len(late) >= MANY:
+            earlier, self._unsent = self._unsent, {code for code in late if not self._is_sent(code)}
+            if not shown and (len(late) >= MANY or earlier & self._unsent):
                 self._complain([f"silent trouble: {spell} held up {late}"])
-            self._shown[shown or f"held up under {MANY} GRs: {spell}"] += 1
-        elif status.exit_code and not self.weather.is_calm:
-            self._shown.update(f"alarm on another day: {error.kind}" for error in status.errors)
+            self._shown[shown or f"{'first day, a few GRs' if late else 'harmless'}: {spell}"] += 1
+        else:
+            self._unsent = set()
+            if not self.weather.is_calm:
+                self._shown.update(f"alarm on another day: {kind}" for kind in kinds(status))
+            self.needless_alarms += any("recent GR" in error.message for error in status.errors)
         failed = [step for step in self._actions.exits if step[1]]
-        log.warning(
-            "Day %s, %s: %s %s", self.day, spell or "no spell", failed, [it.kind for it in status.errors]
-        )
+        log.warning("Day %s, %s: %s %s", self.day, spell or "no spell", failed, kinds(status))
         self._actions.exits.clear()
 
     def _is_late(self, code, gr):
-        """Today's GR has not been sent to both archives, or yesterday's still lacks a verified copy."""
+        """Today's GR has not been sent to both archives, or an earlier one still lacks a verified copy."""
         if gr.published_on == self.day:
-            return code not in self.rows or not (self.rows[code].wayback.ok and self.rows[code].archive.ok)
-        return gr.published_on == self.day - 1 and code not in self._safe_on
+            return not self._is_sent(code)
+        return (gr.published_on == self.day - 1 or code in self._unsent) and code not in self._safe_on
+
+    def _is_sent(self, code):
+        return code in self.rows and self.rows[code].wayback.ok and self.rows[code].archive.ok
 
     def _skip_to(self, hour, minute):
         self._time.skip_to(START + timedelta(days=self.day, hours=hour, minutes=minute))

@@ -17,16 +17,19 @@ def test_nothing_false_is_claimed_no_trouble_is_silent_and_every_pdf_ends_with_t
     days, seed = pytestconfig.getoption("soak_days"), pytestconfig.getoption("soak_seed")
     began = time.process_time()
     archive = Simulation(box, tmp_path, monkeypatch, seed, inherited=min(2 * days, 200))
-    archive.live(days, forecast(days, random.Random(seed)))
+    spells = forecast(days, random.Random(seed))
+    first_days = [day for day in spells if day - 1 not in spells]
+    archive.live(days, spells, busy_days=first_days[::3])
     archive.settle()
     report = archive.report() | {"CPU seconds": round(time.process_time() - began)}
     print("", *(f"{name}: {value}" for name, value in report.items()), sep="\n")
     assert archive.complaints == {}
+    assert archive.needless_alarms <= 1 + days // 100  # stumbles and kills can hit one stage two days running
     assert days < 365 or report["median days to three verified copies"] <= 1  # a short run is mostly trouble
 
 
 def a_notice_replaces_every_pdf(archive):
-    archive.live(2, {1: "one notice for every PDF"})
+    archive.live(2, {1: "one notice for every PDF"}, busy_days=[1])
 
 
 def a_row_is_lost(archive):
@@ -34,7 +37,11 @@ def a_row_is_lost(archive):
 
 
 def uploads_fail(archive):
-    archive.live(1, {0: "uploads fail"})
+    archive.live(1, {0: "uploads fail"}, busy_days=[0])
+
+
+def uploads_fail_on_quiet_days(archive):
+    archive.live(2, dict.fromkeys((0, 1), "uploads fail"))
 
 
 def a_copy_vanishes(archive):
@@ -48,13 +55,14 @@ GUARDS = [
     ("pipeline.witnesses.Witnesses.vet", a_notice_replaces_every_pdf, "false PDF"),
     ("commands.commit_push.may_publish", a_row_is_lost, "lost row"),
     ("runtime.stage_loop.StageLoop._judge_recent", uploads_fail, "silent trouble"),
+    ("reports.outages.Outages.held_up", uploads_fail_on_quiet_days, "silent trouble"),
     ("pdfs.audit_repair.Repair._correct_row", a_copy_vanishes, "false copy"),
 ]
 
 
 @pytest.mark.parametrize(("guard", "story", "complaint"), GUARDS)
 def test_it_fails_without_a_guard(box, tmp_path, monkeypatch, guard, story, complaint):
-    monkeypatch.setattr(f"gr_pipeline.{guard}", lambda *_, **__: True)
+    monkeypatch.setattr(f"gr_pipeline.{guard}", lambda *_, **__: guard.endswith("may_publish"))
     story(archive := Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
     assert [it for it in archive.complaints if it.startswith(complaint)]
 

@@ -29,17 +29,29 @@ def _failing(service, routes, reply):
     return lambda box: [getattr(box, service).fail(route, reply, times=None) for route in routes.split()]
 
 
+def _portal_gives(routes, reply):
+    """Wayback is a visitor like us, and gets the same."""
+
+    def begin(box):
+        _failing("portal", routes, reply)(box)
+        if reply.status >= 500:
+            box.wayback.fail("save", replies.SPN_UNREACHABLE, times=None)
+        box.wayback.fetch = lambda _: reply.content if reply.status == 200 else None
+
+    return begin
+
+
 def _portal(**switches):
     return lambda box: vars(box.portal).update(switches)
 
 
 _ARCHIVE, _WAYBACK = "metadata put patch download", "save status user cdx replay"
 SPELLS = {
-    "portal down": _failing("portal", "listing pdf", 503),
-    "portal gives outage pages": _failing("portal", "listing pdf", replies.OUTAGE_PAGE),
-    "PDFs fail": _failing("portal", "pdf", 503),
-    "PDFs answer 404": _failing("portal", "pdf", replies.FILE_NOT_FOUND),
-    "firewall before the PDFs": _failing("portal", "pdf", replies.FIREWALL_PAGE),
+    "portal down": _portal_gives("listing pdf", Reply(503)),
+    "portal gives outage pages": _portal_gives("listing pdf", replies.OUTAGE_PAGE),
+    "PDFs fail": _portal_gives("pdf", Reply(503)),
+    "PDFs answer 404": _portal_gives("pdf", replies.FILE_NOT_FOUND),
+    "firewall before the PDFs": _portal_gives("pdf", replies.FIREWALL_PAGE),
     "one notice for every PDF": _portal(file_everywhere=made_up_pdf("Closed for maintenance", 9000)),
     "other pager ids": _portal(rewrite=drift.other_pager_ids),
     "ISO dates": _portal(rewrite=drift.iso_dates),
@@ -91,6 +103,7 @@ class Weather:
         box, chance = self._box, self._chance
         box.clear_faults()
         box.portal.rewrite = box.portal.file_everywhere = None
+        box.wayback.fetch = box.portal.file_at
         self._clock.error = CLOCK_ERROR * (self.spell == "wrong clock")
         if self.spell:
             SPELLS[self.spell](box)

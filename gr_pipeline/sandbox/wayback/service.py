@@ -188,6 +188,8 @@ class Wayback(Service):
                 job.result = Reply.json({**json.loads(replies.SPN_NOT_FOUND.content), "job_id": job.id})
                 return job.result
             body, status, mimetype = replies.FILE_NOT_FOUND.content, "404", "text/html"
+        elif body.lstrip().startswith(b"<"):  # a page with 200 in place of the PDF is captured like any other
+            mimetype = "text/html"
         timestamp = self._store(job, body[: self.cut_captures_at], status, mimetype).timestamp
         job.result = Reply.json(
             {
