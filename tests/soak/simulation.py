@@ -105,19 +105,24 @@ class Simulation:
         self._complain(self._truth().faults_of_site(runner.root / "site"))
 
     def report(self):
-        waits, after_trouble = [], []
-        troubled = {day for day, spell in self._spells.items() if spell} | self._failed_days
+        waits, after_trouble, after_spell = [], [], []
+        spells = {day for day, spell in self._spells.items() if spell}
         for code, safe_on in self._safe_on.items():
             published_on = self.world.grs[code].published_on
             waits.append(safe_on - published_on)
-            after_trouble.append(safe_on - max(troubled & {*range(published_on, safe_on)} | {published_on}))
+            for troubled, figures in ((spells | self._failed_days, after_trouble), (spells, after_spell)):
+                figures.append(safe_on - max(troubled & {*range(published_on, safe_on)} | {published_on}))
         return {
             "days": self.day,
             "rows": len(self.rows),
             "median days to three verified copies": statistics.median(waits),
             "worst": max(waits),
             "worst after the trouble ended": max(after_trouble),
-            "slowest": sorted(zip(after_trouble, self._safe_on.values(), self._safe_on, strict=True))[-5:],
+            "over 3 days after the spell, killed runs not counting as trouble": [
+                (days, code, f"found by {self.rows[code].first_seen_run_type}")
+                for days, code in zip(after_spell, self._safe_on, strict=True)
+                if days > 3
+            ],
             "GRs by days": dict(sorted(Counter(waits).items())),
             "GRs by days after the trouble": dict(sorted(Counter(after_trouble).items())),
             "days of spells": dict(self._shown),
@@ -194,7 +199,8 @@ class Simulation:
             shown = "exit code" if has_failed else "alarm" if status.exit_code else None
             late = [code for code, gr in self.world.grs.items() if self._is_late(code, gr)]
             earlier, self._unsent = self._unsent, {code for code in late if not self._is_sent(code)}
-            if not shown and (len(late) >= MANY or earlier & self._unsent):
+            most = max(len(self._unsent), len(late) - len(self._unsent))  # to be sent, or to be verified
+            if not shown and (most >= MANY or earlier & self._unsent):
                 self._complain([f"silent trouble: {spell} held up {late}"])
             self._shown[shown or f"{'first day, a few GRs' if late else 'harmless'}: {spell}"] += 1
         else:
