@@ -7,7 +7,7 @@ from typing import Any
 from gr_pipeline.domain.item import Item
 from gr_pipeline.domain.record import MAX_ATTEMPTS, GRInfo
 from gr_pipeline.domain.transitions import NO_COPIES, changed, version_changed
-from gr_pipeline.domain.versions import Holder, Version, version_with
+from gr_pipeline.domain.versions import Holder, Version, captured_version, version_with
 
 _DAY_FIELDS = {
     "hub": "hub_verified_on",
@@ -92,9 +92,15 @@ def gone_from_wayback(version: Version, at: datetime, *, has_other_bytes: bool) 
     counts = record.attempt_counts.with_changes(
         wayback=min(MAX_ATTEMPTS, max(mismatches, record.attempts("wayback")))
     )
-    return changed(
+    record = changed(
         record, at, wayback=after, archive=record.archive.with_changes(**named), attempt_counts=counts
     )
+    # Without a capture, the row's `wayback` is about the newest version, and must not hide that one's own.
+    newest = captured_version(record)
+    if version.sha256 and newest.number != version.number and newest.pdf.capture and newest.pdf.capture.ok:
+        record = changed(record, at, wayback=newest.pdf.capture)
+        return version_changed(record, version.sha256, at, capture=after)
+    return record
 
 
 def item_unreadable(record: GRInfo, at: datetime, lost: Collection[str | None] | None = None) -> GRInfo:
