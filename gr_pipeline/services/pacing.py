@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -47,13 +48,22 @@ ONCE_MORE_AFTER_OUTAGE_PAGE = RetryPolicy(
 class Pacer:
     """One rate limit, shared by all threads. `pace` multiplies each of its pauses."""
 
-    def __init__(self, interval: float, pace: float, stop: StopSignal, within: "Pacer | None" = None) -> None:
+    def __init__(
+        self,
+        interval: float,
+        pace: float,
+        stop: StopSignal,
+        within: "Pacer | None" = None,
+        *,
+        most_a_minute: int = 0,
+    ) -> None:
         """A hold on the pacer that it is `within` keeps this one back too."""
         self.stop = stop
         self._within = within
         self._interval, self._pace = interval, pace
         self._slowdown = 1.0
         self._next = self._held_until = 0.0
+        self._last_turns: deque[float] = deque(maxlen=most_a_minute)
         self._lock = threading.Lock()
 
     @property
@@ -73,6 +83,9 @@ class Pacer:
                 left = max(self._next, self._free_at) - now
                 if left <= 0:
                     self._next = now + self._interval * self._slowdown * self._pace
+                    self._last_turns.append(now)
+                    if 0 < len(self._last_turns) == self._last_turns.maxlen:
+                        self._next = max(self._next, self._last_turns[0] + 60 * self._pace)
                     return
             self.stop.sleep(left)
 

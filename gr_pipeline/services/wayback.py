@@ -35,7 +35,8 @@ MOST_AT_ONCE = 3
 
 SCAN_PAGE_SIZE = 5000
 _SCAN_RETRIES = RetryPolicy(lambda error: type(error) is ServiceFailure, seconds=15)
-SECONDS_BETWEEN_CAPTURES = 10.0
+# Not one every 10 seconds: captures end at uneven times, and a free slot would wait for its turn.
+SECONDS_BETWEEN_CAPTURES, _CAPTURES_A_MINUTE = 5.0, 6
 _SECONDS_BETWEEN_LOOKUPS = 2.5
 _SECONDS_BETWEEN_TRIES_WHEN_DOWN = 300.0
 # The polls are close together when most captures end, since a slot is idle until its end has been seen.
@@ -60,7 +61,9 @@ class WaybackMachine:
         pace = settings.pace_for(self.url)
         self.pacer = Pacer(0, pace, stop)  # a 429 holds back every kind of request
         self._captures = Pacer(0, pace, stop, self.pacer)  # "too many sessions" holds back new captures
-        self._submits = Pacer(SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures)
+        self._submits = Pacer(
+            SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures, most_a_minute=_CAPTURES_A_MINUTE
+        )
         self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
         self._files = CaptureHost(self._client, self._lookups)
         self._cdx_health = CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)

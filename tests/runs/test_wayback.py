@@ -1,10 +1,11 @@
 """The Wayback stage, and the faults that people have reported of Save Page Now and CDX."""
 
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
-from gr_pipeline.domain.errors import StopStage
+from gr_pipeline.domain.errors import RecordFault, StopStage
 from gr_pipeline.domain.record import State
 from gr_pipeline.sandbox import Reply, credentials, replies
 from tests.support.rows import kinds
@@ -219,3 +220,16 @@ def test_a_404_for_wayback_is_the_records_fault_unless_we_have_just_downloaded_i
         capture(me, "weekly")
         assert attempts(me) == {expected}
     assert me.box.wayback.count("save") == 3
+
+
+def test_captures_may_start_close_together_but_never_seven_in_a_minute(me, monkeypatch):
+    me.env["GR_PACE"], now, starts = "1", [0.0], []
+    monkeypatch.setattr("gr_pipeline.services.pacing.time", SimpleNamespace(monotonic=lambda: now[0]))
+    context = me.context()
+    monkeypatch.setattr(context.stop, "sleep", lambda seconds: now.insert(0, now[0] + max(seconds, 0)))
+    me.box.wayback.on("save", lambda _: starts.append(now[0]))
+    me.box.wayback.fail("save", replies.SPN_NOT_FOUND, times=None)
+    for _ in range(8):
+        with pytest.raises(RecordFault):
+            context.wayback.capture("https://portal.invalid/1.pdf")
+    assert starts == [0, 5, 10, 15, 20, 25, 60, 65]
