@@ -45,7 +45,8 @@ class Repair:
         faults += (Fault("local_missing", copy) for copy in missing)
         if left_alone := len(self._findings.absent) - len(missing):
             session.result.note(
-                f"{left_alone:,} absent PDFs were never here. `plan` and `download` fetch those."
+                f"{left_alone:,} absent PDFs are not known to have been here. "
+                "`plan` and `download` fetch those."
             )
         fetches = [fault for fault in faults if fault.kind in _REMEDIES]
         if session.dry_run:
