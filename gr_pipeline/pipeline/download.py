@@ -1,5 +1,6 @@
 """The download stage: new PDFs, re-uploaded ones, and those that never reached the dataset."""
 
+from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -34,8 +35,11 @@ class DownloadPdfs(StageCommand):
         self._prepare(new)
         unsynced = self._verify_earlier_copies("hub") if self._context.has("dataset") else []
         if self._mode == "weekly":  # these are short, and a long backlog must not keep them waiting
-            self._look_for_changes(reuploaded)
+            self._fetch_later_versions(reuploaded, lambda _: True)
+            self._look_for_withdrawals()
         self._loop.work_through(self._download_step(new))
+        if self._mode == "daily":  # a recent GR that changed before its capture would wait for weekly
+            self._fetch_later_versions(reuploaded, self._due.is_recent)
         absent = [key for key in dict.fromkeys(unsynced) if self._is_absent(key)]
         self._loop.work_through(Step(absent, self._restore))
 
@@ -61,23 +65,24 @@ class DownloadPdfs(StageCommand):
             raise
         return "downloaded" if pdf.source == "portal" else "recovered"
 
-    def _look_for_changes(self, reuploaded: list[str]) -> None:
+    def _fetch_later_versions(self, reuploaded: list[str], is_due: Callable[[GRInfo], bool]) -> None:
+        """From new addresses, and from old ones whose listed size has changed, if the row `is_due`."""
         loop, takes, probe = self._loop, self._options.selection.takes, self._witnesses.blame_portal
         later = [_Later(key, url) for key in reuploaded for url in unfetched_urls(self._ledger.get(key))]
         loop.work_through(
             Step(later, self._fetch_revision, self._revision_failed, attrgetter("key"), probe=probe)
         )
-        resized = [
-            key
-            for key in self._session.watchlist.resized
-            if key in self._ledger and takes(self._ledger.get(key))
-        ]
+        listed = (self._ledger.get(key) for key in self._session.watchlist.resized if key in self._ledger)
+        resized = [record.unique_code for record in listed if takes(record) and is_due(record)]
         loop.work_through(Step(resized, self._check_replacement))
         if resized:
             with self._ledger.lock:
                 self._detector.settle(loop.result, files_only=True)
+
+    def _look_for_withdrawals(self) -> None:
+        takes = self._options.selection.takes
         suspects = [record.unique_code for record in self._detector.suspects() if takes(record)]
-        loop.work_through(Step(suspects, self._check_withdrawal))
+        self._loop.work_through(Step(suspects, self._check_withdrawal))
 
     def _fetch_revision(self, later: _Later) -> str:
         key, url = later

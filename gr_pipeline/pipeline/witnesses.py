@@ -45,14 +45,15 @@ class Witnesses:
     def vet(self, version: Version, prints: Fingerprint) -> None:
         """Raise for a file that the portal gives at every address, such as a notice of maintenance.
 
-        A file is in doubt if it came for another GR too, or is the run's first and lacks its listed size.
+        A file is in doubt if it came for another GR too. So is the run's first, if it lacks its listed size
+        or would be a new version.
         """
         record, sha256 = version.record, prints.sha256
         is_first, listed = not self._accepted, None if version.pdf.ok else version.pdf.size
         earlier = self._accepted.setdefault(sha256, [])
-        in_doubt = earlier or (
-            is_first and listed is not None and abs(listed - prints.size) > _SIZE_TOLERANCE
-        )
+        is_resized = listed is not None and abs(listed - prints.size) > _SIZE_TOLERANCE
+        is_new_version = version.number == 0 and not version_with(record, sha256)
+        in_doubt = earlier or (is_first and (is_resized or is_new_version))
         if sha256 in self._everywhere or (in_doubt and self._is_everywhere(record, sha256)):
             self._everywhere.add(sha256)
             failure = ServiceFailure(

@@ -38,8 +38,8 @@ def test_both_versions_are_kept_here_and_in_one_item(me, crawl):
     (gr,) = me.publish(1)
     me.daily()
     new = me.box.portal.reupload(gr, SECOND)
-    assert me.run(crawl).counters["crawl_reuploaded"] == 1
-    assert me.weekly().counters["download_new_versions"] == 1
+    assert (found := me.run(crawl)).counters["crawl_reuploaded"] == 1
+    assert (found if crawl == "daily" else me.weekly()).counters["download_new_versions"] == 1
     uploads = me.box.archive.count("put")
     next_month(me)
     me.weekly()
@@ -70,8 +70,7 @@ def test_the_same_bytes_at_a_new_address_are_kept_once(me):
     (gr,) = me.publish(1)
     me.daily()
     me.box.portal.reupload(gr, gr.content)
-    me.daily()
-    assert me.weekly().counters["download_same_versions"] == 1
+    assert me.daily().counters["download_same_versions"] == 1
     assert (local_pdfs(me), me.box.archive.count("put")) == ([gr.content], 1)
 
 
@@ -130,6 +129,7 @@ def test_of_two_addresses_side_by_side_one_that_works_is_enough(me, dead):
 def reupload_twice(me):
     (gr,) = me.publish(1)
     me.daily()
+    me.wait(days=15)  # daily itself fetches the re-uploads of a recent GR
     second = me.box.portal.reupload(gr, SECOND)
     me.daily()
     me.box.portal.reupload(second, THIRD)
