@@ -70,8 +70,9 @@ class Git:
     def last_published(self) -> str | None:
         """The newest of our commits that the remote's main branch is known to have."""
         theirs = f"refs/remotes/{REMOTE}/{BRANCH}"
-        if not self._succeeds("rev-parse", "--verify", theirs):
-            self._succeeds("fetch", "--quiet", REMOTE, f"{BRANCH}:{theirs}")  # an empty remote has none
+        is_known = self._succeeds("rev-parse", "--verify", theirs)
+        if not is_known and self._text("ls-remote", REMOTE, f"refs/heads/{BRANCH}"):  # an empty one has none
+            self._run("fetch", "--quiet", REMOTE, f"{BRANCH}:{theirs}")
         return (
             self._text("merge-base", "HEAD", theirs) if self._succeeds("merge-base", "HEAD", theirs) else None
         )
