@@ -1,11 +1,15 @@
 """The last part of a sync: the card, then the ledger and the change log in one commit."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Generator
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import islice
 
+from gr_pipeline.domain.conventions import DEFAULT_SOURCE
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.transfer import HubFile
+from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.publishing.card import updated_card
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.facts_sync import sync_facts
@@ -56,6 +60,19 @@ class LedgerSync:
         """Whether the dataset's ledger has something that this one lacks."""
         return bool(self._losses(self._ours(), self._held()))
 
+    def other_source(self) -> str | None:
+        """The source of the dataset's ledger, if it is not ours. One PDF in common saves the download."""
+        if self.dataset.look_up(list(islice(self.facts.sha256_of, PATHS_PER_REQUEST))):
+            return None
+        ours, held = self._ours(), self._held_in(LEDGER_FOLDER)
+        if not held or any(file.is_same_as(held.get(path)) for path, file in ours.items()):
+            return None
+        smallest = min(held, key=lambda path: held[path].size)
+        with closing(self._lines(smallest, held[smallest])) as lines, suppress(ValueError, AttributeError):
+            source = str(json.loads(next(lines)).get("source") or DEFAULT_SOURCE)
+            return source if source != self.context.config.source else None
+        return None  # the comparison of the ledgers reports a damaged one
+
     def _ours(self) -> dict[str, OutgoingFile]:
         relative = self.context.workspace.relative
         return {relative(file): OutgoingFile(relative(file), file) for file in self.facts.files}
@@ -78,7 +95,7 @@ class LedgerSync:
             path: held for path, held in entries.items() if held and held.size and path.endswith(".jsonl")
         }
 
-    def _lines(self, path: str, held: HubFile | None) -> Iterator[bytes]:
+    def _lines(self, path: str, held: HubFile | None) -> Generator[bytes, None, None]:
         if held:
             with self.dataset.copy_of(path, held) as copy, copy.open("rb") as file:
                 yield from file

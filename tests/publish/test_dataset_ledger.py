@@ -146,3 +146,26 @@ def test_a_card_that_the_hub_refuses_does_not_keep_the_ledger_back(me, hub):
     me.put(new_row())
     hub.fail("validate_yaml", 400)
     assert (kinds(sync(me)), YEAR in hub.files) == (["bad_card"], True)
+
+
+def test_nothing_is_sent_to_the_dataset_of_another_source(me, hub):
+    theirs = {YEAR: lines(new_row("2").with_changes(source="govinfo"))}
+    hub.seed(theirs)
+    me.put(new_row("1"))
+    add_pdfs(me, 1)
+    assert (kinds(sync(me)), hub.files) == (["other_source"], theirs)
+
+
+def test_an_ordinary_sync_downloads_a_changed_year_once(me, hub):
+    me.publish(1)
+    me.daily()
+    sync(me)
+    me.put(new_row("1"))
+    assert sync(me).status == "ok"
+    assert (
+        sum(
+            request.path.endswith(".jsonl") and "grinfo" in request.path
+            for request in hub.requests_to("resolve")
+        )
+        == 1
+    )
