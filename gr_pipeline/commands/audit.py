@@ -16,6 +16,7 @@ from gr_pipeline.domain.versions import wanted_versions
 from gr_pipeline.pdfs.audit_checks import Checks
 from gr_pipeline.pdfs.audit_findings import Findings
 from gr_pipeline.pdfs.audit_repair import Repair
+from gr_pipeline.pipeline.copy_witnesses import CopyWitnesses
 from gr_pipeline.pipeline.verifier import may_yet_appear
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
@@ -78,6 +79,8 @@ class Audit:
             result.note("This is part {} of {}.".format(*selection.part))
         if remote and not has_hub and self.context.wants("dataset"):
             result.note("Hugging Face was not checked, since GR_HF_REPO is not set.")
+        if remote and selection.codes:  # so that an archive whose copies really are all gone can be mended
+            session.shared(CopyWitnesses).is_waived = True
         records = _least_recently_verified(session, selection) if remote else _streamed(session, selection)
         while batch := list(islice(records, PATHS_PER_REQUEST)):
             self.context.stop.check_signal()

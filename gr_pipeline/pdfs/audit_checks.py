@@ -15,12 +15,14 @@ from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
 from gr_pipeline.pipeline.capture_index import CaptureIndex, captured_url
 from gr_pipeline.pipeline.verifier import (
     Found,
+    check_capture,
     checkable_captures,
     item_may_yet_appear,
     item_verdict,
     look_up_on_hub,
     may_yet_appear,
     path_on_hub,
+    read_item,
     with_verdict,
 )
 from gr_pipeline.runtime.session import Session
@@ -134,14 +136,14 @@ class Checks:
 
     def _check_captures(self, index: CaptureIndex, record: GRInfo) -> str:
         for version in checkable_captures(record):
-            verdict, other = index.check(version)
+            verdict, other = check_capture(self._session, index, version)
             self._note("wayback", verdict, version, version.capture.url, other)
         return "checked"
 
     def _check_item(self, record: GRInfo) -> str:
         whole = Copy(record.unique_code, None, paths.identifier(record))
         try:
-            item = self._context.items.item(whole.place)
+            item = read_item(self._session, record)
         except RecordFault as fault:
             self._unprovable.add(record.unique_code)
             self._findings.faults.append(Fault(fault.code, whole))

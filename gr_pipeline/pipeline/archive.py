@@ -16,7 +16,7 @@ from gr_pipeline.domain.record import GRInfo, ItemFile
 from gr_pipeline.domain.versions import Version
 from gr_pipeline.pipeline.pdf_fetcher import BYTES_LOST, PdfFetcher
 from gr_pipeline.pipeline.stage import StageCommand
-from gr_pipeline.pipeline.verifier import Verifier, item_may_yet_appear
+from gr_pipeline.pipeline.verifier import Verifier, item_may_yet_appear, read_item
 from gr_pipeline.runtime.stage_loop import Step
 from gr_pipeline.storage.pdf_files import fingerprint
 
@@ -156,7 +156,7 @@ class UploadToArchive(StageCommand):
         return paths.identifier(record, self._context.conventions)
 
     def _item(self, record: GRInfo) -> Item | None:
-        item = self._context.items.item(self._identifier(record))
+        item = read_item(self._session, record)
         if item is None and item_may_yet_appear(record, self._session.now()):
             raise Deferred("item_pending", "the last upload is not visible yet", wait=_SHORT_WAIT)
         return item

@@ -16,6 +16,7 @@ from gr_pipeline.domain.result import Problem, Result
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.domain.versions import Holder, Version, version_with, versions_of, wanted_versions
 from gr_pipeline.pipeline.capture_index import CaptureIndex, captured_url
+from gr_pipeline.pipeline.copy_witnesses import CopyWitnesses
 from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.ports import Dataset
 from gr_pipeline.runtime.session import Session
@@ -25,6 +26,7 @@ from gr_pipeline.storage.workspace import Workspace
 
 TIME_TO_APPEAR = timedelta(days=2)  # a copy that is absent for longer is sent again
 _AT_ONCE = 3
+_LOST = ("missing", "mismatch")
 Found = Item | Wayback | str | None  # by a check: the item, another capture, or the path in the dataset
 
 
@@ -62,7 +64,8 @@ class Verifier:
                 Step(keys, self._in_wayback if holder == "wayback" else self._in_item, at_once=_AT_ONCE)
             )
         checked = loop.finish(cheaply=True)
-        self.stopped_by = checked.errors[-1] if loop.stopped else None
+        if loop.stopped:
+            self.stopped_by = checked.errors[-1]
         if unchecked := checked.counters["failed"] + checked.counters["left"]:
             self._result.count("unchecked", unchecked)
         if checked.errors:
@@ -86,6 +89,8 @@ class Verifier:
                 return
             except Failure as failure:
                 self._result.warn(f"The dataset could not be checked for missing PDFs ({failure}).")
+                self._result.count("unchecked", len(keys) - start)
+                self.stopped_by = Problem(subject="", kind=failure.code, message=f"Stopped early. {failure}")
                 return
             for version in versions:
                 self._session.save_when_due()
@@ -94,7 +99,7 @@ class Verifier:
 
     def _in_item(self, key: str) -> str:
         record = self._ledger.get(key)
-        item = self._context.items.item(paths.identifier(record))
+        item = read_item(self._session, record)
         for version in versions_of(record):
             if version.sha256 and version.is_in_item:
                 verdict = item_verdict(self._session.workspace, version, item) if item else "missing"
@@ -106,12 +111,12 @@ class Verifier:
     def _in_wayback(self, key: str) -> str:
         for version in checkable_captures(self._ledger.get(key)):
             if version.sha256:
-                verdict, other = self._index.check(version)
+                verdict, other = check_capture(self._session, self._index, version)
                 self._record(version, "wayback", verdict, other)
         return "checked"
 
     def _record(self, version: Version, holder: Holder, verdict: Verdict, found: Found = None) -> None:
-        key, is_fault = version.record.unique_code, verdict in ("missing", "mismatch")
+        key, is_fault = version.record.unique_code, verdict in _LOST
         self.answered += 1
         if is_fault and may_yet_appear(version, holder, self._session.now()):
             verdict, is_fault = "pending", False
@@ -127,6 +132,32 @@ class Verifier:
             )
         elif not is_fault:
             self._result.count("confirmed_on_hub" if holder == "hub" else verdict)
+
+
+def read_item(session: Session, record: GRInfo) -> Item | None:
+    """The row's item. A loss is believed if other items show, and then a second look agrees."""
+    read = partial(session.context.items.item, paths.identifier(record, session.context.conventions))
+    item, now = read(), session.now()
+    if item is None:
+        seems_lost = record.archive.ok and not item_may_yet_appear(record, now)
+    else:
+        due = (
+            it for it in versions_of(record) if it.is_in_item and not may_yet_appear(it, "archive.org", now)
+        )
+        seems_lost = any(remote_checks.in_item(version, item) in _LOST for version in due)
+    if not seems_lost:
+        return item
+    session.shared(CopyWitnesses).prove_that_it_shows_copies("archive.org", record.unique_code)
+    return read()
+
+
+def check_capture(session: Session, index: CaptureIndex, version: Version) -> tuple[Verdict, Wayback | None]:
+    """As `index.check`. A loss is believed if other captures show, and then a second look agrees."""
+    verdict, other = index.check(version)
+    if verdict not in _LOST or may_yet_appear(version, "wayback", session.now()):
+        return verdict, other
+    session.shared(CopyWitnesses).prove_that_it_shows_copies("wayback", version.record.unique_code)
+    return index.compare(version.capture, version), None
 
 
 def checkable_captures(record: GRInfo) -> list[Version]:

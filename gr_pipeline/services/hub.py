@@ -24,6 +24,7 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_REQUESTS = 0.3  # the free plan allows 1,000 calls in five minutes
 COMMITS_AN_HOUR = 120  # it refuses at about 128, and an earlier run may have made a few
 _HOUR = 3600
+_WITNESS = ".gitattributes"  # a dataset has it from its creation, or from its first sync
 
 
 class Hub:
@@ -64,8 +65,7 @@ class Hub:
     def look_up(self, paths: Sequence[str], revision: str = "main") -> dict[str, HubFile]:
         found: dict[str, HubFile | None] = {}
         for start in range(0, len(paths), PATHS_PER_REQUEST):
-            form = {"paths": paths[start : start + PATHS_PER_REQUEST]}
-            found |= self._read(f"{self._api}/paths-info/{revision}", _entries, form)
+            found |= self._paths_info(paths[start : start + PATHS_PER_REQUEST], revision)
         return {path: file for path, file in found.items() if file}
 
     def folder(self, path: str, revision: str) -> dict[str, HubFile | None]:
@@ -74,6 +74,8 @@ class Hub:
         while url.startswith(f"{self._settings.hf_endpoint}/"):  # the token follows no link to another host
             entries, links = self._read(url, lambda reply: (_entries(reply), reply.links))
             found, url = found | entries, links.get("next", {}).get("url", "")
+        if not found and self._paths_info([path], revision):  # git keeps no empty folder
+            raise ServiceFailure("empty_listing", f"Hugging Face has {path}/, and lists nothing in it")
         return found
 
     def fetch(self, path: str, receiver: Receiver, revision: str = "main") -> Origin:
@@ -96,6 +98,15 @@ class Hub:
                 raise
             self.backend, self.fallback_reason = "lfs", failure.detail
         return self.commit(files, message, parent)
+
+    def _paths_info(self, paths: Sequence[str], revision: str) -> dict[str, HubFile | None]:
+        """Also asks for a file that must be there, since an empty reply would pass for lost files."""
+        form = {"paths": list(dict.fromkeys([*paths, _WITNESS]))}
+        found = self._read(f"{self._api}/paths-info/{revision}", _entries, form)
+        witness = f"{self._settings.dataset_url}/resolve/{revision}/{_WITNESS}"
+        if not found and not self._read(witness, _is_absent):
+            raise ServiceFailure("empty_listing", f"Hugging Face has {_WITNESS}, and lists no file")
+        return {path: found[path] for path in paths if path in found}
 
     def _keep_to_the_quota(self) -> None:
         if len(self._commit_times) == COMMITS_AN_HOUR and self._pace:

@@ -171,7 +171,7 @@ def test_a_file_that_lists_only_an_md5_is_compared_through_the_local_copy(me):
 def test_what_only_archive_org_can_mend_stays_a_fault(me, reply, kind):
     (gr,) = archived(me, 1)
     do(me, "audit", "--remote", "--repair")
-    me.box.archive.fail("metadata", reply)
+    me.box.archive.fail("metadata", reply, times=None)
     before = me.record(gr)
     assert faults(do(me, "audit", "--remote", "--repair", code=1)) == [(gr.code, kind)]
     assert me.record(gr).archive == before.archive
