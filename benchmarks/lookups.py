@@ -66,7 +66,8 @@ def write_facts(workspace: Workspace) -> None:
 def _commands(workspace: Workspace, settings: dict[str, str], code: str, label: str) -> Iterator[Line]:
     for arguments, target in (
         (["search", "water", "supply"], "0.7"),
-        (["search", "लाडकी", "बहीण"], "0.7"),
+        (["search", "शिष्यवृत्ती", "योजना"], "0.7"),
+        (["search", "लाडकी", "बहीण"], "0.7"),  # in no recorded subject, so a suggestion is sought too
         (["search", "pentionner"], "0.7"),
         (["show", code], "0.4"),
     ):

@@ -56,7 +56,7 @@ class Finder:
             files.sort(key=lambda path: (path.stem != UNKNOWN_PARTITION, path.stem), reverse=True)
         for path in files:
             headings, has_enough = defaultdict(list), newest is not None and given >= newest
-            for heading in () if query.is_empty else self._facts.headings(path.stem, sieve.passes):
+            for heading in () if query.is_empty else self._facts.headings(path.stem, sieve.passing):
                 headings[heading.unique_code].append(heading)
             for record in skimmer.rows(path, partial(choose, headings, has_enough)):
                 given += 1
@@ -67,7 +67,7 @@ class Finder:
         if sieve := query.sieve_for_suggestions():
             for path in self._facts.files():
                 self._seen += (
-                    _folded(it.subject, it.number) for it in self._facts.headings(path.stem, sieve.passes)
+                    _folded(it.subject, it.number) for it in self._facts.headings(path.stem, sieve.passing)
                 )
         return query.corrected(self._seen)
 

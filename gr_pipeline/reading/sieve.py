@@ -1,19 +1,20 @@
 """Tells from its bytes that a text cannot hold a word. Decoding and folding every subject is far slower."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gr_pipeline.domain.text import fold
 
 _DEVANAGARI = [chr(point) for point in range(0x900, 0x980)]
-_LOWER_CASE = bytes(range(256)).lower()
+_FOREIGN = b"\xff"  # in place of the first byte of a character that may fold to anything: not ASCII or Indic
+_REPLACED = bytes(range(0xC0)).lower().ljust(256, _FOREIGN)
 # Hyphens, the two bytes that each Devanagari letter begins with, and the last byte of the nukta and of the
 # accents, which folding moves. Other letters share those bytes; they drop out of word and text alike.
 _DROPPED = b"-\xe0\xa4\xa5\xbc\x91\x92\x93\x94"
-# Where a folded word may differ from its text in more than one letter for another: ऑ becomes अ and ॉ.
-_UNSURE = re.compile("[\u0905\u0945\u0949\u0929\u0934\x80-\u08ff\u0980-\U0010ffff]")
-# What is left of a text when these go is an escape, or the start of a character that may fold to anything.
-_ORDINARY = bytes(range(0xC0)).replace(b"\\", b"") + b"\xe0"
+# Where a folded word may differ from its text in more than one letter for another: ऑ becomes अ and ॉ,
+# and JSON may put a backslash before some signs.
+_UNSURE = re.compile('[\u0905\u0945\u0949\u0929\u0934\x80-\u08ff\u0980-\U0010ffff\0-\x1f"/\\\\]')
+_ALWAYS_PASSED = (_FOREIGN, rb"\\u")  # the second is JSON's escape for any character
 
 
 class Sieve:
@@ -21,20 +22,18 @@ class Sieve:
 
     def __init__(self, folded_words: Iterable[str]) -> None:
         pieces = (max(_UNSURE.split(word), key=len) for word in folded_words)
-        self._patterns = [re.compile(b"".join(map(_ways_to_write, piece))) for piece in pieces]
+        wanted = (b"".join(map(_ways_to_write, piece)) for piece in pieces)
+        self._patterns = [re.compile(start + b".*") for start in (*wanted, *_ALWAYS_PASSED)]
 
-    def passes(self, text: bytes) -> bool:
-        """`text` is UTF-8, as it stands in a line of JSON."""
-        short = _shortened(text)
-        for pattern in self._patterns:
-            if pattern.search(short):
-                return True
-        return bool(short.translate(None, _ORDINARY))
+    def passing(self, texts: Sequence[bytes]) -> set[int]:
+        """The places of those texts, each in UTF-8 as it stands in a line of JSON."""
+        lines = _shortened(b"\n".join(texts))
+        return {lines.count(b"\n", 0, it.start()) for each in self._patterns for it in each.finditer(lines)}
 
 
 def _shortened(text: bytes) -> bytes:
-    """One byte for each letter."""
-    return text.translate(_LOWER_CASE, _DROPPED)
+    """In lower case, with one byte for each Devanagari letter."""
+    return text.translate(_REPLACED, _DROPPED)
 
 
 def _ways_to_write(letter: str) -> bytes:

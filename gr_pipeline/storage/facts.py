@@ -4,7 +4,8 @@ import codecs
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import filterfalse, groupby
+from contextlib import suppress
+from itertools import filterfalse, groupby, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -20,9 +21,10 @@ from gr_pipeline.storage.skim import lines_holding
 
 # The start of a row as we write it. Any other line is parsed, so that no layout hides a row.
 _CODE = re.compile(rb'\{"unique_code": "([^"\\]*+)", ')
-_TEXT = rb'(null|"[^"]*+")'
+_TEXT = rb'(null|"[^"]*+(?:(?<=\\)"[^"]*+)*+")'  # far quicker than naming each kind of escape
 _HEADING = re.compile(rb'\{"unique_code": ("[^"]*+"), "subject": %b, "number": %b, ' % (_TEXT, _TEXT))
 _ROW_END = b"}\n"
+_BATCH = 64
 
 
 class Heading(NamedTuple):
@@ -75,18 +77,25 @@ class FactsStore:
         """The rows of one year that have any of these texts, in whichever field."""
         return (self._parsed(partition, line) for line in lines_holding(self.path(partition), texts))
 
-    def headings(self, partition: str, is_wanted: Callable[[bytes], bool]) -> Iterator[Heading]:
-        """One year's headings, less some for whose subject and number, as JSON, `is_wanted` is false."""
-        for line in self._lines(partition):
-            try:
-                if (start := _HEADING.match(line)) and line.endswith(_ROW_END):
-                    if is_wanted(start[2] + start[3]):
-                        yield Heading(*from_json(b"[%b,%b,%b]" % start.groups()))
-                    continue
-            except ValueError:
-                pass  # the full reading below says what is wrong
-            row = self._parsed(partition, line)
-            yield Heading(row.unique_code, row.subject, row.number)
+    def headings(self, partition: str, choose: Callable[[list[bytes]], set[int]]) -> Iterator[Heading]:
+        """One year's headings, less most of those whose subject and number `choose` does not pick.
+
+        It is given a batch of them as JSON, since a call for each row is slow, and returns places in it.
+        """
+        lines = self._lines(partition)
+        while batch := list(islice(lines, _BATCH)):
+            starts = [line.endswith(_ROW_END) and _HEADING.match(line) for line in batch]
+            chosen = choose([start[2] + start[3] if start else b"" for start in starts])
+            for place, start in enumerate(starts):
+                if not start or place in chosen:
+                    yield self._heading(partition, batch[place], start or None)
+
+    def _heading(self, partition: str, line: bytes, start: re.Match[bytes] | None) -> Heading:
+        with suppress(ValueError):  # the full reading below says what is wrong
+            if start:
+                return Heading(*from_json(b"[%b,%b,%b]" % start.groups()))
+        row = self._parsed(partition, line)
+        return Heading(row.unique_code, row.subject, row.number)
 
     def _lines(self, partition: str) -> Iterator[bytes]:
         if self.path(partition).exists():

@@ -81,7 +81,7 @@ spellings = st.text(st.sampled_from([*DEVANAGARI, *PIECES[:-2], *ODD]), max_size
 
 
 def passes(word, text):
-    return Sieve([word]).passes(json.dumps(text, ensure_ascii=False).encode())
+    return 1 in Sieve([word]).passing([b"null", json.dumps(text, ensure_ascii=False).encode(), b"null"])
 
 
 @settings(max_examples=500, deadline=None, database=None, derandomize=True)
