@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import os
 import platform
+import shutil
 import statistics
 import tarfile
 import tempfile
@@ -69,7 +71,11 @@ def ledger_commands(
             for gr in made_up_documents(200, newest=date(2025, 12, 31), seed=next(batches))
         ]
         (root / "GRs.json").write_text(json.dumps(rows))
-        return ["append-ledger", "--source", str(root / "GRs.json")]
+        # To a copy, since later parts need a finished ledger. A changed file is replaced, so links suffice.
+        copy = root.with_name(f"{root.name}-appended")
+        if not copy.exists():
+            shutil.copytree(root, copy, copy_function=os.link)
+        return ["append-ledger", "--source", str(root / "GRs.json"), "--root", str(copy)]
 
     for work, arguments, target in (
         ("`status-readme`", lambda: ["status-readme"], 1.5),

@@ -50,7 +50,7 @@ def write_facts(workspace: Workspace) -> None:
             rows.append(
                 Facts(
                     unique_code=record.unique_code,
-                    sha256=record.download.sha256 or "",  # rows that `append-ledger` added have none
+                    sha256=record.download.sha256,
                     pages=4,
                     read=("glyphs",) * 4,
                     subject=sample.subject,
