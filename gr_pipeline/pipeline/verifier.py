@@ -139,7 +139,8 @@ def read_item(session: Session, record: GRInfo) -> Item | None:
     read = partial(session.context.items.item, paths.identifier(record, session.context.conventions))
     item, now = read(), session.now()
     if item is None:
-        seems_lost = record.archive.ok and not item_may_yet_appear(record, now)
+        was_adopted = bool(record.archive.identifier) and not record.archive.retracted_at
+        seems_lost = (record.archive.ok or was_adopted) and not item_may_yet_appear(record, now)
     else:
         due = (
             it for it in versions_of(record) if it.is_in_item and not may_yet_appear(it, "archive.org", now)

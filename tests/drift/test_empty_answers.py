@@ -4,13 +4,15 @@ import os
 
 import pytest
 
+from gr_pipeline.commands.adopt import Adopt
 from gr_pipeline.commands.audit import Audit
+from gr_pipeline.domain.paths import beside
 from gr_pipeline.domain.selection import Selection
 from gr_pipeline.sandbox import Reply
 from tests.drift.test_going_backwards import ARCHIVED, YEAR, clone_with, lines, push
 from tests.pdfs.keeping import archived, confirm_on_hub, do, faults
 from tests.support.clones import PLAIN_GIT, Remote, git
-from tests.support.rows import inherited_upload, item_of, kinds, new_row
+from tests.support.rows import inherited_upload, item_of, kinds, new_row, row_of
 from tests.support.syncing import add_pdfs, sync
 
 NO_ITEM, NO_FILES = Reply.json({}), Reply.json([])
@@ -60,6 +62,24 @@ def test_a_link_does_not_blame_its_row_while_no_item_shows(me):
     me.box.archive.fail("metadata", NO_ITEM, times=None)
     assert set(kinds(me.weekly())) == {"all_copies_missing"}
     assert not any(record.archive.refusals for record in me.records.values())
+
+
+@pytest.mark.parametrize("answers", [1, None], ids=["once", "always"])
+def test_an_adopted_item_that_does_not_show_is_not_written_over(me, answers):
+    inherited(me, 6)
+    (gr,) = me.publish(1, seed=7)
+    identifier, name = f"in.gov.maharashtra.gr.{gr.code}", f"{gr.code}.pdf"
+    me.box.archive.add_item(identifier, {name: b"%PDF, as it first was"})
+    me.put(row_of(gr))
+    assert Adopt(me.context()).run().counters["items_recorded"] == 1
+    me.box.archive.fail("metadata", NO_ITEM, times=answers)
+    me.weekly()
+    assert (identifier, name) not in me.box.archive.uploads
+    me.box.clear_faults()
+    me.weekly()
+    assert [file.name for file in me.record(gr).archive.files] == [
+        beside(name, me.record(gr).download.sha256)
+    ]
 
 
 @pytest.mark.parametrize("count", [1, 8])
