@@ -7,11 +7,13 @@ from difflib import SequenceMatcher
 from itertools import chain, filterfalse
 
 from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.text import WORD_CHARACTER, fold, words
 from gr_pipeline.reading.sieve import Sieve
 
 BETWEEN_FIELDS = "\0"  # no phrase runs over it
 _PIECE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
+_UNDECODED = re.compile(r"[\ud800-\udfff]")  # how Python passes on an argument's unreadable bytes
 _GAP = rf"(?:(?!{WORD_CHARACTER})[^\0])"
 _LEAST_ALIKE, _NEARLY_AS_ALIKE = 0.8, 0.08
 
@@ -20,6 +22,11 @@ class Query:
     """A text matches if it has every word, whole or within a longer one, and every phrase whole."""
 
     def __init__(self, typed: str) -> None:
+        if _UNDECODED.search(typed):
+            raise UsageError(
+                "The search words are not in this locale's encoding. Set the terminal and the locale to "
+                "UTF-8, as with LC_ALL=C.UTF-8, and type them again."
+            )
         self.typed, self._folded = typed.strip(), fold(typed).strip()
         self._exact: list[str] = []  # a hyphen counts beside a digit: 1-2 is not 12
         self._loose: list[str] = []  # and not elsewhere: cooperative is Co-operative

@@ -154,3 +154,9 @@ def test_import_takes_a_file_under_its_name_on_the_portal(me, tmp_path):
     (source / "GSLR019801.PDF").write_bytes(made_up_pdf("Old"))
     assert me.type("import-pdfs", "--source", source, "--no-sync", "--json").json["counters"]["imported"] == 1
     assert me.record(CODE).lfs_path.endswith(f"/{CODE}.pdf")
+
+
+@pytest.mark.parametrize("sent", ["वित्त".encode(), "café".encode("latin-1")], ids=["ascii locale", "latin-1"])
+def test_words_that_the_locale_could_not_read_are_refused_and_not_reported_absent(me, sent):
+    typed = me.type("search", sent.decode("ascii", "surrogateescape"), "--json")
+    assert (typed.code, "UTF-8" in typed.json["errors"][0]["message"]) == (2, True)
