@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from functools import cached_property
 
 from gr_pipeline.backfill.batch_reader import BatchReader
 from gr_pipeline.backfill.borrowed_pdfs import BorrowedPdfs
@@ -14,6 +15,7 @@ from gr_pipeline.pipeline.capture_index import CaptureIndex, LookAhead
 from gr_pipeline.pipeline.download import DownloadPdfs
 from gr_pipeline.pipeline.verifier import Verifier
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.publishing.ledger_sync import LedgerSync
 from gr_pipeline.publishing.lfs_sync import LfsSync
 from gr_pipeline.publishing.local import LedgerFacts
 from gr_pipeline.storage import pdf_files
@@ -57,6 +59,8 @@ class FillDataset(DownloadPdfs):
         try:
             self._context.dataset.choose("auto")
             loop.call(self._context.dataset.check_write_access)
+            if refusal := loop.call(lambda: self._foreign_dataset):
+                raise refusal
         except Failure as failure:
             loop.stop(failure)
         except UsageError as error:  # the other stages can do without the dataset
@@ -68,6 +72,12 @@ class FillDataset(DownloadPdfs):
         if not self._context.stop.is_set:
             self._send(batch)
         return all_tried and loop.is_open
+
+    @cached_property
+    def _foreign_dataset(self) -> StopStage | None:
+        unused = Result(command="sync")
+        editor = DatasetEditor(self._context, unused)
+        return LedgerSync(self._context, editor, LedgerFacts(), unused, force=False).foreign_dataset()
 
     def _download(self, key: str) -> str:
         self._look_ahead.advance()

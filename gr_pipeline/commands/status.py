@@ -16,6 +16,8 @@ from gr_pipeline.storage.ledger import Ledger
 _DAYS_WITHOUT_MONTHLY = 45
 _DAYS_OF_FAILURE = 7
 _DAYS_WITHOUT_SYNC = 3
+_ONLY_IN_BACKFILL = ("fetch", "verify")  # so no other run ends their alarm
+_BACKFILL_REMEDY = "Only backfill has this stage. Run `gr-pipeline backfill --limit 5` and read its errors."
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ class Status:
                 )
                 result.problem("", "stage_failing", message, makes="failed")
         for name, since in failing.items():
-            message = f"The {name} stage has been failing for {{days}} days. See `gr-pipeline runs last`."
+            remedy = _BACKFILL_REMEDY if name in _ONLY_IN_BACKFILL else "See `gr-pipeline runs last`."
+            message = f"The {name} stage has been failing for {{days}} days. {remedy}"
             alarm("stage_failing", date_of(since), _DAYS_OF_FAILURE, message)
 
 

@@ -66,12 +66,8 @@ class SyncHub:
             for warning in nearing_limits(dataset, facts, paths):
                 result.warn(warning)
             ledger_sync = LedgerSync(context, dataset, facts, result, force)
-            if not force and (source := ledger_sync.other_source()):
-                message = (
-                    f"{context.settings.hf_repo} holds an archive of {source!r:.60}, so nothing was sent. "
-                    "Give this archive a dataset of its own, in `hub_repo` or GR_HF_REPO."
-                )
-                result.problem("", "other_source", message, makes="failed")
+            if not force and (refusal := ledger_sync.foreign_dataset()):
+                result.problem("", refusal.code, refusal.detail, makes="failed")
                 return dataset.head
             LfsSync(context, dataset, facts, result, ledger_sync.is_behind).run(paths, self.batch_size)
             if not ledger:

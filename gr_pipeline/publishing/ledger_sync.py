@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gr_pipeline.domain.conventions import DEFAULT_SOURCE
-from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.domain.errors import RecordFault, StopStage
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.publishing.card import updated_card
@@ -60,7 +60,17 @@ class LedgerSync:
         """Whether the dataset's ledger has something that this one lacks."""
         return bool(self._losses(self._ours(), self._held()))
 
-    def other_source(self) -> str | None:
+    def foreign_dataset(self) -> StopStage | None:
+        """The reason to send nothing, if the dataset holds another source's archive."""
+        if source := self._other_source():
+            return StopStage(
+                "other_source",
+                f"{self.context.settings.hf_repo} holds an archive of {source!r:.60}, so nothing was sent. "
+                "Give this archive a dataset of its own, in `hub_repo` or GR_HF_REPO.",
+            )
+        return None
+
+    def _other_source(self) -> str | None:
         """The source of the dataset's ledger, if it is not ours. One PDF in common saves the download."""
         if self.dataset.look_up(list(islice(self.facts.sha256_of, PATHS_PER_REQUEST))):
             return None

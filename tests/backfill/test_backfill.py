@@ -14,7 +14,7 @@ from gr_pipeline.domain.paths import pdf_path
 from gr_pipeline.domain.selection import Selection
 from gr_pipeline.domain.versions import verified_copies
 from tests.support.prefect_runs import eventually
-from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
+from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, new_row, row_of
 from tests.support.syncing import sync, under, write
 
 
@@ -299,3 +299,29 @@ def test_the_status_gives_the_trend_and_a_fresh_clone_lists_the_runs(me, inherit
     assert "Expected finish" in me.workspace.readme.read_text()
     assert [row["run_id"] for row in me.type("runs", "--json").json["tables"]["runs"]] == ids[::-1]
     assert f"LFS/runs/backfill/{ids[-1]}/" in me.type("runs", "last").out
+
+
+def test_no_pdf_is_fetched_for_the_dataset_of_another_source(me, inherit):
+    theirs = {"import/grinfo/2026.jsonl": new_row().with_changes(source="govinfo").to_line() + b"\n"}
+    me.box.hub.seed(theirs)
+    inherit(3)
+    result = backfill(me)
+    assert (result.status, kinds(result), me.box.hub.files) == ("partial", ["other_source"], theirs)
+    assert (result.counters["fetch_fetched"], result.counters["wayback_captured"]) == (0, 3)
+
+
+def test_the_alarm_for_a_stage_that_only_backfill_has_names_the_run_that_ends_it(me, inherit):
+    def alarms():
+        errors = Status(me.context()).run(check=True).errors
+        return [error.message for error in errors if error.kind == "stage_failing"]
+
+    inherit(3)
+    me.box.hub.fail("auth_check", 401, times=None)
+    backfill(me)
+    me.box.clear_faults()
+    me.wait(days=7)
+    me.daily()
+    (alarm,) = alarms()
+    assert "`gr-pipeline backfill --limit 5`" in alarm
+    backfill(me, limit=5)
+    assert alarms() == []
