@@ -8,22 +8,19 @@ from gr_pipeline.backfill.batch_reader import BatchReader
 from gr_pipeline.backfill.borrowed_pdfs import BorrowedPdfs
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.errors import Failure, Interrupted, StopStage, UsageError
-from gr_pipeline.domain.record import GRInfo, Place
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.versions import Version, versions_of
-from gr_pipeline.pipeline.capture_index import CaptureIndex, LookAhead
+from gr_pipeline.holders.capture_index import LookAhead
+from gr_pipeline.holders.hub.editor import DatasetEditor
+from gr_pipeline.holders.hub.holder import BATCH, DatasetHolder
+from gr_pipeline.holders.verifier import verify
 from gr_pipeline.pipeline.download import DownloadPdfs
-from gr_pipeline.pipeline.verifier import Verifier
-from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.ledger_sync import LedgerSync
-from gr_pipeline.publishing.lfs_sync import LfsSync
 from gr_pipeline.publishing.local import LedgerFacts
 from gr_pipeline.storage import pdf_files
 
-BATCH = 500  # files in one commit; about 400 MB
 _SHARE_TO_SEND = 1 / 20  # of the time budget, kept for the last batch
-# archive.org is built for the load, and the portal is not.
-_ARCHIVE_FIRST: tuple[Place, ...] = ("archive.org", "portal", "wayback", "hub")
 
 
 class FillDataset(DownloadPdfs):
@@ -35,24 +32,24 @@ class FillDataset(DownloadPdfs):
     def _work(self) -> None:
         loop, due, stop = self._loop, self._due, self._context.stop
         loop.result.start_counting("fetched", "sent", "removed")
+        self._forget_other_dataset()
         (keys,) = self._queues("download", lambda record: due.download(record) or due.fetch(record))
         self._prepare(keys)
         taken = keys[: self._options.limit]
         missing = (record for record in self._ledger.records(taken) if not record.download.ok)
-        index = CaptureIndex(self._context, (it.newest_url for it in missing))
-        self._fetcher.find_capture = index.find
+        index = self._fetcher.captures.index_for(record.newest_url for record in missing)
         self._look_ahead = LookAhead(index, self._ledger.records(taken), _lookups)
         self._borrowed = self._session.shared(BorrowedPdfs)
         if stop.deadline:
             loop.until = stop.deadline - (stop.deadline - time.monotonic()) * _SHARE_TO_SEND
         with closing(index), closing(BatchReader(self._session, loop.result)) as self._reader:
-            while keys and self._may_go_on(keys[:BATCH]):
+            while keys and self._fill_with(keys[:BATCH]):
                 keys = keys[BATCH:]
         loop.result.count("due", len(keys[BATCH:]))
         loop.result.count("left", len(keys[BATCH:]))
 
-    def _may_go_on(self, batch: list[str]) -> bool:
-        """Work through one batch. Returns whether all of it was tried."""
+    def _fill_with(self, batch: list[str]) -> bool:
+        """Fetch and send one batch. Returns whether all of it was tried."""
         loop, step = self._loop, self._download_step(batch)
         if self._session.dry_run:
             return loop.work_through(step)
@@ -86,10 +83,9 @@ class FillDataset(DownloadPdfs):
                 return super()._download(key)
             lacking = self._lacking(key)
             for version in lacking:
-                # A local file without a hash may be anything, so it is believed last.
-                self._fetcher.ensure_local(
-                    version, ("local", *_ARCHIVE_FIRST) if version.sha256 else (*_ARCHIVE_FIRST, "local")
-                )
+                self._fetcher.recover(version)
+            if not self._ledger.get(key).download.ok:
+                return "lost"
             self._session.change(key, transitions.fetched_again)
             return "fetched" if lacking else "already_held"
 
@@ -97,29 +93,27 @@ class FillDataset(DownloadPdfs):
         self._verify(batch)  # the dataset may have them at the earlier pipeline's paths
         workspace, result = self._session.workspace, self._loop.result
         versions = (version for key in batch for version in self._lacking(key) if version.sha256)
-        hashes = {it.home_path: it.sha256 for it in versions if pdf_files.is_here(workspace, it.home_path)}
-        sync = Result(command="sync")
+        here = [version for version in versions if pdf_files.is_here(workspace, version.home_path)]
+        hub = DatasetHolder(self._session)
         try:
-            if hashes:
+            if here:
                 self._session.save(cheaply=True)  # a file in the dataset is of no use without its hash
-                editor, facts = DatasetEditor(self._context, sync), LedgerFacts(sha256_of=hashes)
-                # A file is replaced only by a sync, which also compares the two ledgers.
-                LfsSync(self._context, editor, facts, sync, ledger_is_behind=lambda: True).run(
-                    list(hashes), BATCH
-                )
+                hub.send(here)
                 self._verify(batch)
         except Failure as failure:
             self._loop.stop(failure)
         except Interrupted:
             result.note("The run ended before its last batch was sent. The next one sends it.")
-        for error in sync.errors:
+        result.warnings += hub.sent.warnings
+        for error in hub.sent.errors:
             result.problem(error.subject, error.kind, error.message, makes="partial")
-        result.count("sent", sync.counters.get("lfs_files", 0))
+        result.count("sent", hub.sent.counters.get("lfs_files", 0))
         self._reader.take(batch)
 
     def _verify(self, batch: list[str]) -> None:
         keys = [key for key in batch if any(version.sha256 for version in self._lacking(key))]
-        Verifier(self._session, self._loop.result).verify("hub", keys)
+        if keys:
+            verify(self._session, DatasetHolder(self._session), keys, self._loop.result)
 
     def _lacking(self, key: str) -> list[Version]:
         return [version for version in versions_of(self._ledger.get(key)) if "hub" not in version.verified]

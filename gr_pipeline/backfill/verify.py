@@ -2,15 +2,14 @@
 
 from datetime import date, timedelta
 
-from gr_pipeline.domain.versions import HOLDERS, Holder, versions_of
+from gr_pipeline.domain.versions import HOLDERS, HolderName, versions_of
 from gr_pipeline.pipeline.stage import StageCommand
-from gr_pipeline.pipeline.verifier import Verifier
+from gr_pipeline.holders.registry import holders_of
+from gr_pipeline.holders.verifier import verify
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.ledger import Ledger
 
 VERIFY_AGAIN_AFTER = timedelta(days=365)
-# Of the time that is left. archive.org goes last, since it answers for one item at a time.
-_SHARES: dict[Holder, float] = {"hub": 1 / 3, "wayback": 1 / 2, "archive.org": 1}
 
 
 class VerifyCopies(StageCommand):
@@ -25,27 +24,28 @@ class VerifyCopies(StageCommand):
 
     @classmethod
     def can_run(cls, context: Context) -> bool:
-        return context.has("items" if context.wants("items") else "captures") or context.config.wanted == (
-            "hub",
-        )
+        return all(context.has(service) for service in ("items", "captures") if context.wants(service))
 
     def _work(self) -> None:
         result, queues = self._loop.result, self._oldest_first()
         result.start_counting("verified", "missing")
-        for holder, share in _SHARES.items():
-            keys = queues[holder] if holder != "hub" or self._context.has("dataset") else []
+        holders = holders_of(self._session)
+        for turn, holder in enumerate(holders):
+            keys = queues[holder.name]
             taken = [] if self._session.dry_run else keys[: self._options.limit]
             result.count("due", len(keys))
             result.count("left", len(keys) - len(taken))
-            verifier = Verifier(self._session, result)
-            verifier.verify(holder, taken, share)
+            if not taken:
+                continue
+            verifier = verify(self._session, holder, taken, result, share=1 / (len(holders) - turn))
             self._loop.progress.done += verifier.answered
-            if verifier.stopped_by:
-                result.problem(holder, verifier.stopped_by.kind, verifier.stopped_by.message, makes="partial")
+            if verifier.loop.stopped:
+                cause = verifier.loop.result.errors[-1]
+                result.problem(holder.name, cause.kind, cause.message, makes="partial")
 
-    def _oldest_first(self) -> dict[Holder, list[str]]:
+    def _oldest_first(self) -> dict[HolderName, list[str]]:
         stale = self._context.today() - VERIFY_AGAIN_AFTER
-        days: dict[Holder, dict[str, date]] = {holder: {} for holder in HOLDERS}
+        days: dict[HolderName, dict[str, date]] = {holder: {} for holder in HOLDERS}
         for record in filter(self._options.selection.takes, Ledger(self._session.workspace.ledger)):
             self._context.stop.check_signal()
             for version in versions_of(record) if record.download.sha256 or record.revisions else ():

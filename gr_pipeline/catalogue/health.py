@@ -7,7 +7,7 @@ from datetime import date
 from gr_pipeline.catalogue.entries import Copy
 from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.versions import HOLDERS, Holder, verified_copies
+from gr_pipeline.domain.versions import HOLDERS, HolderName, verified_copies
 from gr_pipeline.storage.history import PastRun
 
 _MOST_POINTS = 120
@@ -17,7 +17,7 @@ _LATEST_RUNS = 5
 class Health:
     """Counts of copies. Show it every GR, then ask for the summary."""
 
-    def __init__(self, wanted: Sequence[Holder] = HOLDERS) -> None:
+    def __init__(self, wanted: Sequence[HolderName] = HOLDERS) -> None:
         self._wanted = wanted
         self._verified = [0] * (len(wanted) + 1)
         self._without_copy = 0

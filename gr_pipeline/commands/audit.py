@@ -16,8 +16,8 @@ from gr_pipeline.domain.versions import wanted_versions
 from gr_pipeline.pdfs.audit_checks import Checks
 from gr_pipeline.pdfs.audit_findings import Findings
 from gr_pipeline.pdfs.audit_repair import Repair
-from gr_pipeline.pipeline.copy_witnesses import CopyWitnesses
-from gr_pipeline.pipeline.verifier import may_yet_appear
+from gr_pipeline.holders.base import Holder
+from gr_pipeline.holders.registry import holders_of
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage.ledger import Ledger
@@ -64,7 +64,7 @@ class Audit:
                     stop.deadline = (
                         session.deadline - (session.deadline - time.monotonic()) * _SHARE_TO_REPAIR
                     )
-                self._check(session, Checks(session, findings), selection, remote)
+                self._check(session, findings, selection, remote)
                 stop.deadline = session.deadline
                 if repair:
                     Repair(session, findings).run()
@@ -72,16 +72,18 @@ class Audit:
                 findings.report(session.result, repairing=repair)
         return session.result
 
-    def _check(self, session: Session, checks: Checks, selection: Selection, remote: bool) -> None:
+    def _check(self, session: Session, findings: Findings, selection: Selection, remote: bool) -> None:
+        holders = holders_of(session) if remote else []
+        checks = Checks(session, findings, holders)
         result, has_hub = session.result, self.context.has("dataset")
         result.start_counting("records", "verified", "unverified", "absent")
         if selection.part:
             result.note("This is part {} of {}.".format(*selection.part))
         if remote and not has_hub and self.context.wants("dataset"):
             result.note("Hugging Face was not checked, since GR_HF_REPO is not set.")
-        if remote and selection.codes:  # so that an archive whose copies really are all gone can be mended
-            session.shared(CopyWitnesses).is_waived = True
-        records = _least_recently_verified(session, selection) if remote else _streamed(session, selection)
+        records = _streamed(session, selection)
+        if remote:
+            records = _least_recently_verified(session, records, holders)
         while batch := list(islice(records, PATHS_PER_REQUEST)):
             self.context.stop.check_signal()
             if self.context.stop.out_of_time:
@@ -89,12 +91,8 @@ class Audit:
                 continue
             result.count("records", len(batch))
             checks.local(batch)
-            if remote:
-                if has_hub:
-                    checks.hub(batch)
-                checks.items_and_captures(batch)
-        if remote:
-            checks.finish()
+            checks.remote(batch)
+        checks.finish()
         for code in (
             selection.codes if not (result.counters["records"] or result.counters.get("left")) else ()
         ):
@@ -117,11 +115,11 @@ def _streamed(session: Session, selection: Selection) -> Iterator[GRInfo]:
     return (it for it in Ledger(session.workspace.ledger) if selection.takes(it) and not it.has_no_file)
 
 
-def _least_recently_verified(session: Session, selection: Selection) -> Iterator[GRInfo]:
-    now = session.now()
-    for _, key in sorted(
-        (_last_checked(record, now), record.unique_code) for record in _streamed(session, selection)
-    ):
+def _least_recently_verified(
+    session: Session, records: Iterator[GRInfo], holders: list[Holder]
+) -> Iterator[GRInfo]:
+    today = session.now().date()
+    for _, key in sorted((_last_checked(record, holders, today), record.unique_code) for record in records):
         try:
             yield session.ledger.get(key)
         except WorkspaceError:
@@ -131,15 +129,16 @@ def _least_recently_verified(session: Session, selection: Selection) -> Iterator
             yield session.ledger.get(key)
 
 
-def _last_checked(record: GRInfo, now: datetime) -> date:
+def _last_checked(record: GRInfo, holders: list[Holder], today: date) -> date:
     """The day since which every copy that the row claims has been looked at.
 
     A copy that was sent so lately that it may not show yet counts as today's, and so goes last.
     """
-    days = [
-        now.date() if may_yet_appear(version, holder, now) else version.verified.get(holder, date.min)
-        for version in wanted_versions(record)
-        for holder in version.claimed
-    ]
+    days = []
+    for version in wanted_versions(record):
+        for holder in holders:
+            copy = version.copy(holder.name)
+            if copy.is_claimed:
+                days.append(today if holder.may_yet_appear(version) else copy.verified_on or date.min)
     last = max(min(days, default=date.min), record.download.audited_on or date.min)
-    return last if last <= now.date() + timedelta(days=1) else date.min  # else a clock was wrong
+    return last if last <= today + timedelta(days=1) else date.min  # else a clock was wrong

@@ -12,7 +12,7 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
 from gr_pipeline.domain.versions import Version, first_version, version_with
 from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
-from gr_pipeline.pipeline.pdf_fetcher import ELSEWHERE, PdfFetcher
+from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
@@ -20,8 +20,6 @@ from gr_pipeline.storage.plans import Plans, read_plan
 from gr_pipeline.storage.run_files import RunFiles
 
 _NAME = "download"
-# The dataset may have its copy from this very file.
-_INDEPENDENT_FIRST: tuple[Place, ...] = ("archive.org", "portal", "wayback", "hub")
 
 
 class _Task(NamedTuple):
@@ -63,12 +61,8 @@ class DownloadPlanned:
 
 class _Downloads:
     def __init__(self, session: Session, index: LocalPdfIndex) -> None:
-        self._session, self._index, self._result, self._fetcher = (
-            session,
-            index,
-            session.result,
-            PdfFetcher(session),
-        )
+        self._session, self._index, self._result = session, index, session.result
+        self._fetcher = PdfFetcher(session)
 
     def carry_out(self, planned: list[_Task], limit: int | None) -> None:
         session = self._session
@@ -103,15 +97,7 @@ class _Downloads:
         if spent and budget is not None and spent + (task.size or 0) > budget:
             raise Interrupted
         version = _version(record, task) or first_version(record)
-        # A file without a hash is verified by another copy, and trusted only if there is none.
-        to_verify = version.sha256 is None and bool(self._index.of(record))
-        try:
-            found = self._fetcher.ensure_local(version, _INDEPENDENT_FIRST if to_verify else ELSEWHERE)
-        except RecordFault as fault:
-            try:
-                found = self._fetcher.ensure_local(version, ("local",))
-            except RecordFault:
-                raise fault from None
+        found = self._fetcher.ensure_local(version)
         for file in self._index.of(record) if version.sha256 is None else ():
             if file.sha256 != found.sha256 and file_matching.fits(version, file):
                 self._result.warn(

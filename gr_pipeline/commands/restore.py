@@ -11,8 +11,8 @@ from gr_pipeline.commands.validate import Validate
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted, UsageError, WorkspaceError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import HubFile
-from gr_pipeline.publishing.dataset_editor import DatasetEditor
-from gr_pipeline.publishing.local import OutgoingFile
+from gr_pipeline.holders.hub.editor import DatasetEditor
+from gr_pipeline.holders.hub.outgoing import OutgoingFile
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.workspace import LEDGER_FOLDER, Workspace

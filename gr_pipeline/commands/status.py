@@ -75,12 +75,14 @@ class Status:
                 "{days} days. Run `gr-pipeline sync-hf` and read its errors; the next run then confirms them."
             )
             alarm("not_on_hub", min(tally.unsynced, default=None), _DAYS_WITHOUT_SYNC, message)
+        if report.other_dataset:
+            result.problem("", "other_dataset", report.other_dataset, makes="failed")
         failing = dict(state.failing_since)
         for stage in STAGES:
             if waiting := outages.held_up(stage):
                 failing.pop(stage, None)  # one alarm for a stage is enough
                 message = (
-                    f"The {stage} stage has worked for no recent GR since yesterday, or longer. "
+                    f"The {stage} stage has been failing for recent GRs since yesterday, or longer. "
                     f"GRs waiting: {len(waiting):,}. See `gr-pipeline show {waiting[-1]}`."
                 )
                 result.problem("", "stage_failing", message, makes="failed")

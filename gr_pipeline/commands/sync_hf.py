@@ -6,9 +6,9 @@ from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.errors import Failure, Interrupted, WorkspaceError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.ports import Dataset
-from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.holders.hub.editor import DatasetEditor
 from gr_pipeline.publishing.ledger_sync import LedgerSync
-from gr_pipeline.publishing.lfs_sync import LfsSync
+from gr_pipeline.holders.hub.uploader import LfsSync
 from gr_pipeline.publishing.limits import nearing_limits
 from gr_pipeline.publishing.local import LedgerFacts, lfs_paths
 from gr_pipeline.runtime.context import Context
@@ -69,7 +69,7 @@ class SyncHub:
             if not force and (refusal := ledger_sync.foreign_dataset()):
                 result.problem("", refusal.code, refusal.detail, makes="failed")
                 return dataset.head
-            LfsSync(context, dataset, facts, result, ledger_sync.is_behind).run(paths, self.batch_size)
+            LfsSync(context, dataset, facts.sha256_of, result).run(paths, self.batch_size)
             if not ledger:
                 result.note("The ledger was left out, as asked.")
             elif facts.damage:

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions, conventions_of
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.versions import HOLDERS, Holder
+from gr_pipeline.domain.versions import HOLDERS, HolderName
 
 HOW_TO_PUBLISH = (
     "Publishing is off for each destination until `to` in archive.toml names it; see docs/sources.md."
@@ -129,7 +129,7 @@ class ArchiveConfig(_Table):
         return None if self.source == DEFAULT_SOURCE else self.source
 
     @property
-    def wanted(self) -> tuple[Holder, ...]:
+    def wanted(self) -> tuple[HolderName, ...]:
         """The holders that should have a copy of every file."""
         return tuple(holder for holder in HOLDERS if holder in self.publish.to)
 

@@ -49,6 +49,7 @@ class Watchlist(BaseModel):
     unchecked: list[str] = Field(default_factory=list)  # absent, and the next weekly run asks for the PDF
     differing: dict[str, Values] = Field(default_factory=dict)  # no row of the open crawl has matched yet
     resized: dict[str, float] = Field(default_factory=dict)  # listed with this new size, in KB; weekly looks
+    notices: list[str] = Field(default_factory=list)  # the SHA-256 of each file that came for many GRs
     # Departments' dates on which its paging hid some row.
     hidden_dates: list[str] = Field(default_factory=list, alias="blind")
 

@@ -16,7 +16,7 @@ from gr_pipeline.domain.transfer import LARGEST_PDF
 if TYPE_CHECKING:
     from gr_pipeline.domain.archive_config import ArchiveConfig
     from gr_pipeline.domain.record import GRInfo
-    from gr_pipeline.domain.versions import Holder
+    from gr_pipeline.domain.versions import HolderName
 
 DEFAULT_SOURCE = "maharashtra"  # of an archive, a row or an event that names none
 
@@ -59,7 +59,7 @@ class Conventions:
     for_archive: Callable[["ArchiveConfig"], "Conventions"] = _takes_no_options
     file_types: tuple[str, ...] = ("pdf",)
     largest_file: int = LARGEST_PDF
-    wanted: "tuple[Holder, ...] | None" = None  # the holders whose copies count, if not all of them
+    wanted: "tuple[HolderName, ...] | None" = None  # the holders whose copies count, if not all of them
     words: Mapping[str, str] = field(default_factory=dict, hash=False)  # its own for GR, PDF and portal
 
     def worded(self, sentence: str) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from gr_pipeline.domain.record import MAX_ATTEMPTS, Download, GRInfo, Stage, StageResult
 from gr_pipeline.domain.transitions import has_inherited_failure, refusals
-from gr_pipeline.domain.versions import HOLDERS, Holder, Version, first_version, versions_of
+from gr_pipeline.domain.versions import HOLDERS, HolderName, Version, first_version, versions_of
 
 Mode = Literal["daily", "weekly", "monthly", "backfill"]
 Job = Literal["gr-site", "wayback", "archive"]
@@ -19,6 +19,18 @@ _LONGEST_WAIT = timedelta(days=2)  # one that is longer was stored by a wrong cl
 # Work on a row that has an item is never given up, only spaced out by the number of refusals.
 RECHECK_WEEKS = (0, 0, 2, 4, 8, 16, 26)
 _SCHEDULE_DRIFT = timedelta(days=1)  # a weekly run may start a little earlier than the last one
+
+
+def was_found_new(record: GRInfo) -> bool:
+    """Whether a daily crawl found the GR, or any crawl did within 14 days of its date."""
+    if record.first_seen_run_type == "daily":
+        return True
+    return record.gr_date is not None and abs(record.first_seen_crawl_date - record.gr_date) <= RECENT
+
+
+def is_recent(record: GRInfo, now: datetime) -> bool:
+    """A GR that was found new is recent for 14 days."""
+    return now.date() - record.first_seen_crawl_date < RECENT and was_found_new(record)
 
 
 def unsent_versions(record: GRInfo) -> list[Version]:
@@ -53,13 +65,10 @@ class Due:
     mode: Mode
     now: datetime
     include_inherited: bool = False
-    wanted: tuple[Holder, ...] = HOLDERS
+    wanted: tuple[HolderName, ...] = HOLDERS
 
     def is_recent(self, record: GRInfo) -> bool:
-        """Whether a daily crawl first saw the GR in the last 14 days."""
-        return (
-            record.first_seen_run_type == "daily" and self.now.date() - record.first_seen_crawl_date < RECENT
-        )
+        return is_recent(record, self.now)
 
     def download(self, record: GRInfo) -> bool:
         return not (record.download.ok or record.has_no_file) and self.may_try(record, "download")
@@ -71,7 +80,13 @@ class Due:
         if self.mode != "daily":
             return True
         refused = {it.url for it in record.revisions if it.download and it.download.fault == "record"}
-        return self.is_recent(record) and refused.isdisjoint(urls)
+        return self.has_news(record) and refused.isdisjoint(urls)
+
+    def has_news(self, record: GRInfo) -> bool:
+        """Whether the GR or its latest address is recent. Such a file may not stay until weekly runs."""
+        if record.revisions and self.now.date() - record.revisions[-1].seen_on < RECENT:
+            return True
+        return is_recent(record, self.now)
 
     def fetch(self, record: GRInfo) -> bool:
         """Whether a PDF that has been downloaded at some time is not known to be in the dataset."""
@@ -116,7 +131,7 @@ class Due:
             # Only weekly repeats a try that failed by the record's own fault. A new address is no repeat.
             has_moved = stage != "archive" and len(record.revisions) > (result.revisions_tried or 0)
             is_repeat = result.fault == "record" and not has_moved
-            return is_new or (self.is_recent(record) and not is_repeat and has_attempts_left(record, stage))
+            return is_new or (self.has_news(record) and not is_repeat and has_attempts_left(record, stage))
         if self.mode == "backfill" and result.tried_at is None and not result.retracted_at:
             return True  # whatever attempts the earlier pipeline spent
         if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
@@ -147,7 +162,7 @@ class Due:
             return self.may_try(version.record, "wayback")
         capture = version.capture
         is_open = (capture.refusals or 0) < MAX_ATTEMPTS and not self._must_wait(capture)
-        is_its_turn = self.mode != "daily" or (self.is_recent(version.record) and capture.fault != "record")
+        is_its_turn = self.mode != "daily" or (self.has_news(version.record) and capture.fault != "record")
         return bool(version.sha256) and is_open and is_its_turn
 
     def _must_wait(self, result: StageResult) -> bool:
@@ -159,18 +174,6 @@ class Due:
         return abs(self.now - (record.download.tried_at or record.created_at_utc)) < WAIT_FOR_WAYBACK
 
 
-def unverified(record: GRInfo, holder: Holder) -> list[Version]:
-    """The versions whose copy could be verified, and never was. A sync records no claim."""
-    hashed = (it for it in versions_of(record) if it.sha256 and holder not in it.verified)
-    return [version for version in hashed if holder == "hub" or holder in version.claimed]
-
-
-def sent_at(version: Version, holder: Holder) -> datetime | None:
-    """When this program last sent a copy, or fetched the file for a sync. None if it never did."""
-    results = {"hub": version.pdf, "archive.org": version.record.archive, "wayback": version.capture}
-    return results[holder].tried_at
-
-
 def _is_unfinished(record: GRInfo) -> bool:
     return bool(record.revisions) or not (
         record.download.ok
@@ -178,10 +181,6 @@ def _is_unfinished(record: GRInfo) -> bool:
         and record.item_names_capture
         and not (record.archive.files and unsent_versions(record))
     )
-
-
-def _is_unfinished_daily_find(record: GRInfo) -> bool:
-    return record.first_seen_run_type == "daily" and _is_unfinished(record)
 
 
 def _may_be_unverified(record: GRInfo) -> bool:
@@ -195,25 +194,21 @@ def _may_be_unverified(record: GRInfo) -> bool:
     )
 
 
-# Cheap supersets of what is due. The ledger notes them as it opens, so no stage reads it whole again.
-SHORTLISTS: dict[str, Callable[[GRInfo], bool]] = {
-    "daily": _is_unfinished_daily_find,
-    "weekly": _is_unfinished,
-    "backfill": lambda record: not record.download.hub_verified_on or _is_unfinished(record),
-    "unverified": _may_be_unverified,
-}
-
-
 def shortlists_for(mode: Mode | None, now: datetime) -> dict[str, Callable[[GRInfo], bool]]:
-    """Those that a run needs. Daily's leaves out the older GRs that every stage has tried."""
-    if mode is None or mode not in SHORTLISTS:
-        return {}
-    is_listed, is_recent = SHORTLISTS[mode], Due(mode, now).is_recent
+    """Cheap supersets of what is due. The ledger notes them as it opens, so no stage reads it whole again."""
+    due = Due("daily", now)
 
     def is_for_daily(record: GRInfo) -> bool:
-        if not is_listed(record):
+        if due.has_news(record):
+            return _is_unfinished(record)
+        if record.first_seen_run_type != "daily":
             return False
-        statuses = record.download.status, record.wayback.status, record.archive.status
-        return "not_attempted" in statuses or is_recent(record)
+        return "not_attempted" in (record.download.status, record.wayback.status, record.archive.status)
 
-    return {mode: is_for_daily if mode == "daily" else is_listed, "unverified": SHORTLISTS["unverified"]}
+    def is_for_backfill(record: GRInfo) -> bool:
+        return not record.download.hub_verified_on or _is_unfinished(record)
+
+    tests = {"daily": is_for_daily, "weekly": _is_unfinished, "backfill": is_for_backfill}
+    if mode is None or mode not in tests:
+        return {}
+    return {mode: tests[mode], "unverified": _may_be_unverified}

@@ -33,8 +33,10 @@ class Item:
         return str(value[0] if isinstance(value, list) else value)
 
     @property
-    def has_a_pdf(self) -> bool:
-        return any(file.name.lower().endswith(".pdf") for file in self.files)
+    def pdfs(self) -> list[RemoteFile]:
+        """Those that were uploaded, and have not been replaced."""
+        uploaded = (file for file in self.files if file.original and not file.name.startswith("history/"))
+        return [file for file in uploaded if file.name.lower().endswith(".pdf")]
 
     def file(self, name: str) -> RemoteFile | None:
         return next((file for file in self.files if file.name == name), None)

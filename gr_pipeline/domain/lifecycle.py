@@ -108,11 +108,15 @@ class CrawlState(_Stored):
     front_list_only: bool = False
     monthly_round: int = 1  # the monthly crawl that is open, or comes next
     monthly_completed_on: date | None = None
+    dataset: str | None = Field(default=None, exclude_if=_is_none)  # of which the rows' Hub copies speak
     failing_since: dict[str, AwareDatetime] = Field(default_factory=dict)  # by stage
     departments: dict[str, DepartmentState] = Field(default_factory=dict)  # by short code
 
     def department(self, code: str) -> DepartmentState:
         return self.departments.setdefault(code, DepartmentState())
+
+    def names_dataset(self, name: str) -> bool:
+        return (self.dataset or "").casefold() == name.casefold()
 
     def discard_future_dates(self, now: datetime, rules: Conventions | None = None) -> str:
         """Take back what a clock that was ahead has written. Returns a warning, if there was any such date.

@@ -9,7 +9,7 @@ from datetime import date
 from gr_pipeline.domain.conventions import Conventions, conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import STAGES, GRInfo, State
-from gr_pipeline.domain.versions import HOLDERS, Holder, verified_copies
+from gr_pipeline.domain.versions import HOLDERS, HolderName, verified_copies
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Selection:
         return not self.codes or rules.normal_key(key) in self.codes or rules.stored_base(key) in self.codes
 
     @property
-    def _wanted(self) -> tuple[Holder, ...]:
+    def _wanted(self) -> tuple[HolderName, ...]:
         rules = vars(self)["rules"] or conventions_of()
         return HOLDERS if rules.wanted is None else rules.wanted
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, get_args
 
-from gr_pipeline.domain.due import has_attempts_left
+from gr_pipeline.domain.due import has_attempts_left, was_found_new
 from gr_pipeline.domain.record import STAGES, GRInfo, Stage, State
-from gr_pipeline.domain.versions import HOLDERS, Holder, verified_copies, wanted_versions
+from gr_pipeline.domain.versions import HOLDERS, HolderName, verified_copies, wanted_versions
 
 Standing = Literal["done", "pending", "retryable", "given_up", "needs_pdf"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
-_HOLDER_OF: dict[Stage, Holder] = {"wayback": "wayback", "archive": "archive.org"}
+_HOLDER_OF: dict[Stage, HolderName] = {"wayback": "wayback", "archive": "archive.org"}
 
 
 def standing(record: GRInfo, stage: Stage) -> Standing:
@@ -26,22 +26,23 @@ def standing(record: GRInfo, stage: Stage) -> Standing:
     return "retryable" if has_attempts_left(record, stage) else "given_up"
 
 
-def copies(record: GRInfo, wanted: Collection[Holder] = HOLDERS) -> int:
+def copies(record: GRInfo, wanted: Collection[HolderName] = HOLDERS) -> int:
     """The copies that the ledger records, verified or not, of the version that has the fewest."""
     return min(sum(it in wanted for it in version.claimed) for version in wanted_versions(record))
 
 
 def _unsynced_since(record: GRInfo) -> date | None:
     pdf = record.download
-    is_new = record.first_seen_run_type == "daily" and pdf.source == "portal"
+    is_new = pdf.source == "portal" and was_found_new(record)
     return record.conventions.date_of(pdf.tried_at) if is_new and pdf.tried_at and not pdf.on_hub else None
 
 
 class Tally:
     """The ledger's records, counted by state, stage and number of copies."""
 
-    def __init__(self, records: "Iterable[GRInfo] | RowGroups", wanted: Collection[Holder] = HOLDERS) -> None:
-        """Only the `wanted` copies count, and only the stages that make them."""
+    def __init__(self, records: "Iterable[GRInfo] | RowGroups", wanted: Collection[HolderName] = HOLDERS, lapsed: Collection[HolderName] = ()) -> None:
+        """Only the `wanted` copies count, and only the stages that make them. The `lapsed` ones are absent."""
+        counted = [holder for holder in wanted if holder not in lapsed]
         self.wanted, self.without_file = len(wanted), 0
         stages = [stage for stage in STAGES if stage not in _HOLDER_OF or _HOLDER_OF[stage] in wanted]
         self.states = Counter(dict.fromkeys(State, 0))
@@ -66,8 +67,8 @@ class Tally:
             self.obtainable += alike if example.download.ok or example.state is State.FETCHED else 0
             if day := _unsynced_since(example):
                 self.unsynced[day] += alike
-            self.copies[copies(example, wanted)] += alike
-            self.verified[verified_copies(example, wanted)] += alike
+            self.copies[copies(example, counted)] += alike
+            self.verified[verified_copies(example, counted)] += alike
             for stage in stages:
                 self.stages[stage][standing(example, stage)] += alike
 

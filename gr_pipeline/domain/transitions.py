@@ -20,7 +20,6 @@ from gr_pipeline.domain.record import (
     State,
     Wayback,
 )
-from gr_pipeline.domain.versions import Version
 
 AnyResult = TypeVar("AnyResult", bound=StageResult)
 
@@ -135,11 +134,10 @@ def listed_twice(record: GRInfo, url: str, day: date) -> GRInfo:
 
 def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
     """The GR's first PDF is on disk. `pdf` holds its path, its hashes and where it came from."""
-    download = _succeeded(record.download, at).with_changes(**pdf.model_dump(exclude_unset=True))
-    if record.download.sha256 and record.download.sha256 != pdf.sha256:
-        lost = (*record.download.lost_sha256, record.download.sha256)
-        download = download.with_changes(lost_sha256=lost, **NO_COPIES)
-    if record.download.ok:  # the row only gains a hash, or other bytes for ones that are lost
+    download = after_success(record.download, at).with_changes(**pdf.model_dump(exclude_unset=True))
+    if pdf.sha256 in download.lost_sha256:
+        download = download.with_changes(lost_sha256=[it for it in download.lost_sha256 if it != pdf.sha256])
+    if record.download.ok:  # the row only gains a hash
         return changed(record, at, download=download, lfs_path=pdf.path)
     return changed(
         record,
@@ -153,27 +151,31 @@ def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
 
 def fetched_again(record: GRInfo, at: datetime) -> GRInfo:
     """A PDF that could not be had for a while is here, so the note of that failure goes."""
-    return changed(record, at, download=_succeeded(record.download, at)) if record.download.fault else record
+    return changed(record, at, download=after_success(record.download, at)) if record.download.fault else record
 
 
 def revision_downloaded(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
-    if lost := _last_try(record, url).lost_sha256:
+    if lost := [it for it in _last_try(record, url).lost_sha256 if it != pdf.sha256]:
         pdf = pdf.with_changes(lost_sha256=lost)
     if same := next((known for known in record.versions if known.sha256 == pdf.sha256), None):
         pdf = pdf.with_changes(**{name: value for name in NO_COPIES if (value := getattr(same, name))})
-    record = _with_try(record, url, _succeeded(pdf, at))
+    record = _with_try(record, url, after_success(pdf, at))
     return changed(record, at, archive=_given_new_work(record.archive))
 
 
-def replaced(record: GRInfo, pdf: Download, day: date, at: datetime) -> GRInfo:
-    """The GR's address now gives other bytes, which become a revision of their own."""
-    url = record.newest_url
-    return revision_downloaded(reuploaded(record, url, day), url, pdf, at)
+def later_version(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
+    """One of the GR's addresses gives other bytes than before, which become a revision of their own."""
+    if any(revision.url == url and not (revision.download and revision.download.ok) for revision in record.revisions):
+        return revision_downloaded(record, url, pdf, at)
+    is_superseded = url != record.newest_url
+    revision = Revision(url=url, seen_on=record.conventions.date_of(at))
+    revisions = (revision, *record.revisions) if is_superseded else (*record.revisions, revision)
+    return revision_downloaded(record.with_changes(revisions=revisions), url, pdf, at)
 
 
 def revision_failed(record: GRInfo, url: str, failure: Failure, at: datetime) -> GRInfo:
     before = _last_try(record, url)
-    return changed(_with_try(record, url, _failed(before, failure, before.refusals or 0, at)), at)
+    return changed(_with_try(record, url, after_failure(before, failure, before.refusals or 0, at)), at)
 
 
 def version_changed(record: GRInfo, sha256: str, at: datetime, /, **fields: Any) -> GRInfo:
@@ -192,36 +194,32 @@ def version_changed(record: GRInfo, sha256: str, at: datetime, /, **fields: Any)
     return changed(record, at)
 
 
-def revision_lost(record: GRInfo, sha256: str, failure: Failure, at: datetime) -> GRInfo:
-    """A later version's bytes can be found nowhere, so the row stops claiming them."""
-    lost: dict[str, Any] = {"status": "failed", "error": str(failure), "lost_sha256": (sha256,)}
-    return version_changed(record, sha256, at, **lost, path="", hash="", sha256=None, **NO_COPIES)
+def bytes_lost(record: GRInfo, sha256: str, failure: Failure, at: datetime) -> GRInfo:
+    """No place has these bytes. The row keeps their hash apart, and their address is due again."""
+    earlier = (pdf.lost_sha256 for pdf in record.versions if pdf.sha256 == sha256)
+    lost: dict[str, Any] = {
+        "status": "failed",
+        "error": str(failure),
+        "fault": None,
+        "refusals": 0,
+        "retracted_at": at,
+        "lost_sha256": (*next(earlier, ()), sha256),
+    }
+    forgotten: dict[str, Any] = {"path": "", "hash": "", "size": None, "sha256": None, "url": None}
+    record = version_changed(record, sha256, at, **lost, **forgotten, **NO_COPIES)
+    return _with_its_path(record.with_changes(lfs_path=record.lfs_path or None))
 
 
 def captured(record: GRInfo, capture: Wayback, at: datetime) -> GRInfo:
-    wayback = _succeeded(record.wayback, at).with_changes(**capture.model_dump(exclude_unset=True))
+    wayback = after_success(record.wayback, at).with_changes(**capture.model_dump(exclude_unset=True))
     return changed(record, at, wayback=wayback, attempt_counts=_counted(record, "wayback"))
-
-
-def version_captured(version: Version, capture: Wayback, at: datetime) -> GRInfo:
-    if version.owns_row_capture:
-        return captured(version.record, capture, at)
-    made = _succeeded(version.capture, at).with_changes(**capture.model_dump(exclude_unset=True))
-    return version_changed(version.record, version.sha256 or "", at, capture=made)
-
-
-def capture_failed(version: Version, failure: Failure, at: datetime) -> GRInfo:
-    if version.owns_row_capture:
-        return failed(version.record, "wayback", failure, at)
-    after = _failed(version.capture, failure, version.capture.refusals or 0, at)
-    return version_changed(version.record, version.sha256 or "", at, capture=after)
 
 
 def archived(
     record: GRInfo, *, identifier: str, url: str, files: list[ItemFile], wayback_url: str, at: datetime
 ) -> GRInfo:
     """The item exists, holds `files` (none for a metadata-only item) and names `wayback_url`."""
-    archive = _succeeded(record.archive, at).with_changes(
+    archive = after_success(record.archive, at).with_changes(
         identifier=identifier,
         url=record.archive.url or url,
         files=tuple(dict.fromkeys((*record.archive.files, *files))),
@@ -234,14 +232,14 @@ def archived(
 def linked(record: GRInfo, at: datetime) -> GRInfo:
     """The item now names the row's capture."""
     return changed(
-        record, at, archive=_succeeded(record.archive, at).with_changes(wayback_url=record.wayback.url)
+        record, at, archive=after_success(record.archive, at).with_changes(wayback_url=record.wayback.url)
     )
 
 
 def failed(record: GRInfo, stage: Stage, failure: Failure, at: datetime) -> GRInfo:
     """Only the record's own fault spends an attempt, and no failure overwrites a success."""
     before = record.result(stage)
-    after = _failed(before, failure, refusals(record, stage), at)
+    after = after_failure(before, failure, refusals(record, stage), at)
     if isinstance(failure, Deferred):
         return changed(record, at, **{stage: after})
     if record.revisions:
@@ -290,11 +288,11 @@ def has_inherited_failure(record: GRInfo) -> bool:
     )
 
 
-def _succeeded(result: AnyResult, at: datetime) -> AnyResult:
+def after_success(result: AnyResult, at: datetime) -> AnyResult:
     return _cleared(result).with_changes(status="success", error="", tried_at=at)
 
 
-def _failed(result: AnyResult, failure: Failure, refused: int, at: datetime) -> AnyResult:
+def after_failure(result: AnyResult, failure: Failure, refused: int, at: datetime) -> AnyResult:
     if isinstance(failure, Deferred):
         return result.with_changes(error=str(failure), wait_until=at + failure.wait)
     own_fault = isinstance(failure, RecordFault)

@@ -3,10 +3,10 @@
 from functools import partial
 
 from gr_pipeline.domain import paths
-from gr_pipeline.domain.errors import Failure
+from gr_pipeline.domain.errors import Failure, RecordFault
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.legacy import adoption
-from gr_pipeline.pipeline.verifier import item_may_yet_appear
+from gr_pipeline.holders.archive_org import ItemHolder
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop
 
@@ -20,7 +20,7 @@ class ItemCensus:
 
     def __init__(self, session: Session, loop: StageLoop) -> None:
         self._session, self._loop, self._result = session, loop, session.result
-        self._archive = session.context.items
+        self._archive, self._holder = session.context.items, ItemHolder(session)
         self._has_row: dict[str, bool] = {}  # by listed identifier
         self._is_complete = False
         self._unlisted: list[tuple[str, str]] = []  # the key and the identifier
@@ -48,7 +48,7 @@ class ItemCensus:
                 url = paths.item_url(self._session.context.settings.archive_url, identifier)
                 self._session.ledger.put(adoption.with_item(record, url, self._session.now()))
                 self._result.count("items_recorded")
-        elif record.archive.ok and self._is_complete and not item_may_yet_appear(record, self._session.now()):
+        elif record.archive.ok and self._is_complete and not self._holder.item_may_yet_appear(record):
             self._unlisted.append((record.unique_code, identifier))
 
     def report(self) -> None:
@@ -62,7 +62,12 @@ class ItemCensus:
                     f"{position} of them exist, so none is reported missing. Run adopt again later."
                 )
                 break
-            verdict = self._ask_for(identifier) if position < _MOST_CONFIRMED else "is not in the listing"
+            try:
+                verdict = self._ask_for(key) if position < _MOST_CONFIRMED else "is not in the listing"
+            except Failure as failure:
+                message = f"Items that the listing lacks could not be checked ({failure}). Run adopt again."
+                self._result.problem("archive.org", failure.code, message, makes="partial")
+                break
             if verdict:
                 self._result.count("items_missing")
                 if position < _MOST_REPORTED:
@@ -70,9 +75,10 @@ class ItemCensus:
         if missing := self._result.counters["items_missing"]:
             self._result.warn(f"The items of {missing:,} archived rows were not found. {_REMEDY}")
 
-    def _ask_for(self, identifier: str) -> str:
+    def _ask_for(self, key: str) -> str:
         """What is wrong with an item that the listing lacks, if anything."""
         try:
-            return "" if self._loop.call(partial(self._archive.item, identifier)) else "does not exist"
-        except Failure as failure:
+            item = self._loop.call(partial(self._holder.item, self._session.ledger.get(key)))
+        except RecordFault as failure:
             return f"is not in the listing, and could not be read ({failure})"
+        return "" if item else "does not exist"

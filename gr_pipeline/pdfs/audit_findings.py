@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gr_pipeline.domain.item import Item
 from gr_pipeline.domain.result import Result
 
 _REPAIR = "Run `gr-pipeline audit --repair`."
@@ -45,7 +44,6 @@ class Fault:
 
     kind: str
     copy: Copy
-    item: Item | None = None
     mended: str = ""  # how
     obstacle: str = ""  # to mending it
 

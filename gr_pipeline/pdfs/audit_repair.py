@@ -6,11 +6,11 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from gr_pipeline.domain import corrections
-from gr_pipeline.domain.errors import Failure
-from gr_pipeline.domain.record import Download
+from gr_pipeline.domain.errors import Failure, RecordFault
+from gr_pipeline.domain.record import Download, GRInfo
 from gr_pipeline.domain.versions import first_version, version_with
 from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
-from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
+from gr_pipeline.holders.fetcher import BYTES_LOST, PdfFetcher
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
 from gr_pipeline.storage import pdf_files
@@ -22,22 +22,22 @@ _REMEDIES = {  # for these faults the right bytes must be on this machine
     "local_corrupt": "restored; the damaged file is kept beside it",
     "local_missing": "restored",
     "hub_missing": "the next sync sends it",
-    "hub_mismatch": "the next sync sends it",
+    "hub_mismatch": "the next sync sends it beside the other bytes",
     _OUTRANKED: "the row now names the item's PDF; the imported file is kept beside it",
 }
 _UPLOADS = ("item_missing", "archive_missing", "archive_mismatch")
+_QUEUED = {  # the check has corrected these rows
+    **dict.fromkeys(_UPLOADS, "the next weekly run or backfill uploads it"),
+    **dict.fromkeys(("wayback_missing", "wayback_mismatch"), "the next weekly run or backfill asks for a new capture"),
+}
 
 
 class Repair:
-    """Corrects the rows that claim a missing copy, and fetches the bytes that are needed to make it again."""
+    """Fetches the bytes that are needed to make a missing copy again."""
 
     def __init__(self, session: Session, findings: Findings) -> None:
-        self._session, self._findings, self._workspace, self._fetcher = (
-            session,
-            findings,
-            session.workspace,
-            PdfFetcher(session),
-        )
+        self._session, self._findings, self._workspace = session, findings, session.workspace
+        self._fetcher = PdfFetcher(session)
 
     def run(self) -> None:
         session, faults = self._session, self._findings.faults
@@ -56,8 +56,7 @@ class Repair:
             )
             return
         for fault in faults:
-            session.checkpoint()
-            self._correct_row(fault)
+            fault.mended = _QUEUED.get(fault.kind, "")
         for fault in fetches:
             fault.obstacle = "The repair ended before its turn; run it again."
         loop = StageLoop(session, "repair")
@@ -79,37 +78,22 @@ class Repair:
             }
         return [copy for copy in absent if copy.key in once_here]
 
-    def _correct_row(self, fault: Fault) -> None:
-        """First of all, so that even a repair that is cut short leaves no false claim."""
-        key, sha256, _ = fault.copy
-        if fault.kind in _UPLOADS:
-            self._session.change(
-                key, lambda row, at: corrections.gone_from_item(row, fault.item, {sha256}, at)
-            )
-            fault.mended = "the next weekly run or backfill uploads it"
-        elif fault.kind in ("item_dark", "item_deleted"):
-            self._session.change(key, corrections.item_unreadable)
-        elif fault.kind in ("wayback_missing", "wayback_mismatch"):
-            gone = partial(corrections.gone_from_wayback, has_other_bytes=fault.kind == "wayback_mismatch")
-            self._session.change(
-                key, lambda row, at: gone(version_with(row, sha256) or first_version(row), at)
-            )
-            fault.mended = "the next weekly run or backfill asks for a new capture"
-        elif fault.kind == _OUTRANKED:
-            self._session.change(key, corrections.without_hashes)
-        elif fault.kind.startswith("hub_") and sha256:
-            self._session.change(key, lambda row, at: corrections.gone_from_hub(row, sha256, at))
-
     def _restore(self, fault: Fault) -> str:
         record = self._session.ledger.get(fault.copy.key)
         if fault.kind == _OUTRANKED:
-            self._fetcher.ensure_local(first_version(record), ("archive.org",))
+            self._prefer_item(record)
         else:
             version = version_with(record, fault.copy.sha256) or first_version(record)
             self._restore_from_this_machine(version.pdf, fault.copy.place)
-            self._fetcher.ensure_local(version)
+            if not self._fetcher.recover(version):
+                raise RecordFault(BYTES_LOST, "no place has these bytes")
         fault.mended = _REMEDIES[fault.kind]
         return "restored"
+
+    def _prefer_item(self, record: GRInfo) -> None:
+        """The row forgets the imported file's hash, and learns the item's."""
+        unhashed = self._session.change(record.unique_code, corrections.without_hashes)
+        self._fetcher.ensure_local(first_version(unhashed), ("archive.org",))
 
     def _restore_from_this_machine(self, version: Download, place: str) -> None:
         """A misplaced file or a duplicate may have the recorded bytes, and may be the last that does."""

@@ -1,6 +1,7 @@
 """The download stage: new PDFs, re-uploaded ones, and those that never reached the dataset."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -9,14 +10,13 @@ from gr_pipeline.domain.due import unfetched_urls
 from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import first_version, newest_version, version_with, versions_of
+from gr_pipeline.holders.fetcher import PdfFetcher
+from gr_pipeline.holders.hub.holder import DatasetHolder
+from gr_pipeline.holders.receiving import peek
+from gr_pipeline.holders.source import still_served
 from gr_pipeline.pipeline.change_detector import ChangeDetector
-from gr_pipeline.pipeline.pdf_fetcher import PORTAL_FIRST, PdfFetcher, peek
 from gr_pipeline.pipeline.stage import StageCommand
-from gr_pipeline.pipeline.witnesses import Witnesses
 from gr_pipeline.runtime.stage_loop import Step
-
-# In place of a recent GR's PDF, these are a firewall or a changed portal far more often than a bad file.
-_NOT_THE_FILE = ("not_a_pdf", "wrong_type", "no_link", "bad_url", "foreign_host")
 
 
 class _Later(NamedTuple):
@@ -31,49 +31,48 @@ class DownloadPdfs(StageCommand):
 
     def _work(self) -> None:
         self._loop.result.start_counting("downloaded")
+        self._forget_other_dataset()
         new, reuploaded = self._queues("download", self._due.download, self._due.revision)
         self._prepare(new)
-        unsynced = self._verify_earlier_copies("hub") if self._context.has("dataset") else []
+        unsynced = self._verify_earlier_copies(DatasetHolder(self._session))
         if self._mode == "weekly":  # these are short, and a long backlog must not keep them waiting
-            self._fetch_later_versions(reuploaded, lambda _: True)
+            self._fetch_later_versions(reuploaded)
             self._look_for_withdrawals()
         self._loop.work_through(self._download_step(new))
-        if self._mode == "daily":  # a recent GR that changed before its capture would wait for weekly
-            self._fetch_later_versions(reuploaded, self._due.is_recent)
+        if self._mode == "daily":
+            self._fetch_later_versions(reuploaded)
         absent = [key for key in dict.fromkeys(unsynced) if self._is_absent(key)]
         self._loop.work_through(Step(absent, self._restore))
 
     def _prepare(self, queue: list[str]) -> None:
-        self._witnesses = Witnesses(self._session, self._loop, queue)
         self._detector = ChangeDetector(self._session)
-        self._fetcher = PdfFetcher(self._session, search=self._context.has("items"))
-        self._fetcher.vet = self._witnesses.vet
+        self._fetcher = PdfFetcher(self._session, self._loop, queue, search=self._context.has("items"))
+        self._try_again = partial(still_served, self._session)
 
     def _download_step(self, keys: list[str]) -> Step[str]:
-        failed, probe = self._failed("download"), self._witnesses.blame_portal
-        return self._step(keys, self._download, failed, probe=probe, neutral_outcome="recovered")
+        neutral = ("recovered", "fetched", "already_held")
+        return self._step("download", keys, self._download, try_again=self._try_again, neutral_outcomes=neutral)
 
     def _download(self, key: str) -> str:
-        record = self._ledger.get(key)
-        try:
-            pdf = self._fetcher.ensure_local(
-                first_version(record), ("portal",) if self._mode == "daily" else PORTAL_FIRST
-            )
-        except RecordFault as fault:
-            if fault.code in _NOT_THE_FILE and self._due.is_recent(record):
-                raise ServiceFailure(fault.code, fault.detail) from None
-            raise
+        version = first_version(self._ledger.get(key))
+        pdf = self._fetcher.ensure_local(version, ("portal",) if self._mode == "daily" else None)
         return "downloaded" if pdf.source == "portal" else "recovered"
 
-    def _fetch_later_versions(self, reuploaded: list[str], is_due: Callable[[GRInfo], bool]) -> None:
-        """From new addresses, and from old ones whose listed size has changed, if the row `is_due`."""
-        loop, takes, probe = self._loop, self._options.selection.takes, self._witnesses.blame_portal
+    def _fetch_later_versions(self, reuploaded: list[str]) -> None:
+        """From new addresses, and from old ones that may give other bytes now."""
+        loop = self._loop
         later = [_Later(key, url) for key in reuploaded for url in unfetched_urls(self._ledger.get(key))]
-        loop.work_through(
-            Step(later, self._fetch_revision, self._revision_failed, attrgetter("key"), probe=probe)
+        step = Step(
+            later,
+            self._fetch_revision,
+            self._revision_failed,
+            attrgetter("key"),
+            stage="download",
+            try_again=self._try_again,
         )
+        loop.work_through(step)
         listed = (self._ledger.get(key) for key in self._session.watchlist.resized if key in self._ledger)
-        resized = [record.unique_code for record in listed if takes(record) and is_due(record)]
+        resized = [record.unique_code for record in listed if self._takes(record) and record.download.ok]
         loop.work_through(Step(resized, self._check_replacement))
         if resized:
             with self._ledger.lock:
@@ -103,13 +102,19 @@ class DownloadPdfs(StageCommand):
         )
 
     def _check_replacement(self, key: str) -> str:
-        """Monthly has seen another size or validator, so the address may give other bytes."""
+        """A crawl has seen another size or validator, or Wayback other bytes."""
         session, record = self._session, self._ledger.get(key)
-        pdf, known = self._fetcher.fetch_current(record, record.newest_url), newest_version(record)
+        url, known = record.newest_url, newest_version(record)
+        try:
+            pdf = self._fetcher.fetch_current(record, url)
+        except RecordFault:
+            if still_served(session, self._ledger.newest_first()):  # a later crawl may raise it again
+                del session.watchlist.resized[key]
+            raise
         with self._ledger.lock:
             if known and known.sha256 != pdf.sha256:
                 self._detector.replaced(record, known.pdf, pdf)
-                session.change(key, lambda row, at: transitions.replaced(row, pdf, self._context.today(), at))
+                session.change(key, lambda row, at: transitions.later_version(row, url, pdf, at))
             listed_kb = session.watchlist.resized.pop(key)
             # What monthly compares next time: the listing's size or, where there is none, the validators.
             marks = (
@@ -125,7 +130,8 @@ class DownloadPdfs(StageCommand):
     def _check_withdrawal(self, key: str) -> str:
         record = self._ledger.get(key)
         if self._answers_404(record):
-            self._witnesses.prove_that_the_portal_serves()
+            if not still_served(self._session, self._ledger.newest_first()):
+                raise ServiceFailure("no_proof", "no listed PDF is served either, so a 404 proves nothing")
             if self._answers_404(record):  # an outage may have ended in between
                 self._detector.withdrawn(record)
                 return "withdrawn"
@@ -146,7 +152,6 @@ class DownloadPdfs(StageCommand):
 
     def _restore(self, key: str) -> str:
         """Fetch it again, so that the next sync stores it."""
-        for version in versions_of(self._ledger.get(key)):
-            if version.sha256 and not version.pdf.on_hub:
-                self._fetcher.ensure_local(version)
-        return "restored_for_hub"
+        unsynced = (it for it in versions_of(self._ledger.get(key)) if it.sha256 and not it.pdf.on_hub)
+        are_here = [self._fetcher.recover(version) for version in unsynced]
+        return "restored_for_hub" if all(are_here) else "lost"

@@ -7,15 +7,17 @@ from contextlib import suppress
 from typing import Any, ClassVar, Literal
 
 from gr_pipeline.domain import transitions
-from gr_pipeline.domain.due import RECENT, Due, sent_at, unverified
+from gr_pipeline.domain.due import RECENT, Due, was_found_new
 from gr_pipeline.domain.errors import Failure, RecordFault
 from gr_pipeline.domain.record import GRInfo, Stage
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.versions import Holder, Version
-from gr_pipeline.pipeline.verifier import Verifier
+from gr_pipeline.domain.versions import HolderName, Version
+from gr_pipeline.holders.base import Holder
+from gr_pipeline.holders.hub.holder import DatasetHolder
+from gr_pipeline.holders.verifier import verify
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session
-from gr_pipeline.runtime.stage_loop import MANY, StageLoop, Step
+from gr_pipeline.runtime.stage_loop import StageLoop, Step
 
 # The share of the remaining time that a stage may use, so that no backlog starves the stages after it.
 _SHARES = {"crawl": 1 / 2, "download": 1 / 3, "wayback": 2 / 3}
@@ -37,8 +39,7 @@ class StageCommand(ABC):
         self._due = Due(
             self._mode, session.now(), session.options.include_inherited, session.context.config.wanted
         )
-        self._recent: set[str] = set()  # of the keys in its queues
-        self._repeats: set[str] = set()
+        self._repeats: set[str] = set()  # of the keys in its queues
 
     @classmethod
     def is_wanted(cls, context: Context) -> bool:
@@ -85,45 +86,54 @@ class StageCommand(ABC):
     def _queues(self, stage: Stage, *tests: Callable[[GRInfo], bool]) -> list[list[str]]:
         """For each test, the keys of the chosen rows that pass it, in the order of their turn."""
         queues: list[list[tuple[Any, ...]]] = [[] for _ in tests]
-        for record in filter(self._options.selection.takes, self._ledger.shortlist(self._mode)):
+        for record in filter(self._takes, self._ledger.shortlist(self._mode)):
             self._context.stop.check_signal()
             for queue, is_due in zip(queues, tests, strict=True):
                 if is_due(record):
                     queue.append((*self._due.urgency(record, stage), record.unique_code))
                     if record.result(stage).fault == "service":
                         self._repeats.add(record.unique_code)
-                    if self._due.is_recent(record):
-                        self._recent.add(record.unique_code)
         return [[key for *_, key in sorted(queue, reverse=True)] for queue in queues]
 
-    def _step(
-        self, keys: list[str], attempt: Callable[[str], str], failed: RecordFailure, **more: Any
-    ) -> Step[str]:
+    def _takes(self, record: GRInfo) -> bool:
+        """Whether the row is chosen, and may be published if this stage publishes."""
+        is_permitted = self.service == "source" or self._context.config.permits(record)
+        return is_permitted and self._options.selection.takes(record)
+
+    def _step(self, stage: Stage, keys: list[str], attempt: Callable[[str], str], **more: Any) -> Step[str]:
         """A step through one of the queues."""
-        return Step(keys, attempt, failed, recent=self._recent, repeats=self._repeats, **more)
+        more.setdefault("record_failure", self._failed(stage))
+        return Step(keys, attempt, stage=stage, repeats=self._repeats, **more)
+
+    def _forget_other_dataset(self) -> None:
+        try:
+            self._loop.call(DatasetHolder(self._session).forget_other_dataset)
+        except Failure as failure:
+            self._loop.result.warn(f"Could not tell whether the dataset is the same as before ({failure}).")
 
     def _verify_earlier_copies(self, holder: Holder) -> list[str]:
         """Check what earlier runs sent, so that this one can send again what is missing. Returns those rows.
 
         Backfill has a stage of its own for this.
         """
-        if self._mode == "backfill" or self._session.dry_run:
+        if self._mode == "backfill" or self._session.dry_run or not holder.can_be_asked:
             return []
 
-        def is_wanted(version: Version) -> bool:
-            sent = sent_at(version, holder)
-            # `status --check` rings for these at any age, as after an audit has put one back.
-            is_watched = holder == "hub" and version.record.first_seen_run_type == "daily"
-            return sent is not None and (
-                self._mode != "daily" or is_watched or self._due.now - sent <= RECENT
-            )
+        def is_due(version: Version) -> bool:
+            copy = version.copy(holder.name)
+            if copy.verified_on or not (version.sha256 and copy.sent_at):
+                return False
+            # A copy that no row claims yet is watched at any age: `status --check` rings for it.
+            is_watched = not copy.is_claimed and was_found_new(version.record)
+            return self._mode != "daily" or is_watched or self._due.now - copy.sent_at <= RECENT
 
         records = filter(self._options.selection.takes, self._ledger.shortlist("unverified"))
-        wanted = (it for it in records if any(map(is_wanted, unverified(it, holder))))
-        order = sorted(((self._due.is_recent(it), it.unique_code) for it in wanted), reverse=True)
-        verifier = Verifier(self._session, self._loop.result)
-        verifier.verify(holder, [key for _, key in order], share=_SHARE_TO_VERIFY)
-        return verifier.missing
+        due = (record for record in records if any(map(is_due, holder.to_check(record))))
+        order = sorted(((self._due.is_recent(record), record.unique_code) for record in due), reverse=True)
+        if not order:
+            return []
+        keys = [key for _, key in order]
+        return verify(self._session, holder, keys, self._loop.result, _SHARE_TO_VERIFY).lacking
 
     def _failed(self, stage: Stage) -> RecordFailure:
         def record_failure(key: str, failure: Failure) -> None:
@@ -137,9 +147,7 @@ class StageCommand(ABC):
         state.run.done += loop.progress.done
         state.run.failed += loop.progress.failed
         nothing_is_unfinished = self._mode != "daily" and not loop.result.counters["due"]
-        none_worked = not loop.progress.done and (
-            loop.service_failures or loop.result.counters["failed"] >= MANY
-        )
+        none_worked = loop.service_failures and not loop.progress.done
         if loop.result.status == "partial" or none_worked:
             state.failing_since.setdefault(self.name, self._session.now())
         elif loop.progress.done or nothing_is_unfinished:

@@ -7,8 +7,8 @@ from pathlib import Path
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import HubFile
-from gr_pipeline.publishing.dataset_editor import DatasetEditor
-from gr_pipeline.publishing.local import OutgoingFile
+from gr_pipeline.holders.hub.editor import DatasetEditor
+from gr_pipeline.holders.hub.outgoing import OutgoingFile
 from gr_pipeline.storage.facts import FactsStore
 from gr_pipeline.storage.workspace import Workspace
 

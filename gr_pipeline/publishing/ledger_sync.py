@@ -11,9 +11,10 @@ from gr_pipeline.domain.errors import RecordFault, StopStage
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.publishing.card import updated_card
-from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.holders.hub.editor import DatasetEditor
 from gr_pipeline.publishing.facts_sync import sync_facts
-from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
+from gr_pipeline.holders.hub.outgoing import OutgoingFile
+from gr_pipeline.publishing.local import LedgerFacts
 from gr_pipeline.publishing.losses import Loss, find_losses, may_publish
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.texts import TEXT_FILES
@@ -55,10 +56,6 @@ class LedgerSync:
             self.result.count("ledger_files" if file.path.startswith(LEDGER_FOLDER) else "change_log_files")
         self.result.count("unchanged", unchanged)
         sync_facts(self.context.workspace, self.dataset, self.result, force=self.force)
-
-    def is_behind(self) -> bool:
-        """Whether the dataset's ledger has something that this one lacks."""
-        return bool(self._losses(self._ours(), self._held()))
 
     def foreign_dataset(self) -> StopStage | None:
         """The reason to send nothing, if the dataset holds another source's archive."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gr_pipeline.domain.quantities import readable_size
-from gr_pipeline.publishing.dataset_editor import DatasetEditor
+from gr_pipeline.holders.hub.editor import DatasetEditor
 from gr_pipeline.publishing.local import LedgerFacts
 
 MOST_FILES = 100_000

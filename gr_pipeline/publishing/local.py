@@ -23,36 +23,6 @@ _UNFINISHED = (*PARTIAL_SUFFIXES, ".damaged")
 _NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 
-@dataclass
-class OutgoingFile:
-    """A file that is to be in the dataset."""
-
-    path: str  # in the dataset
-    content: Path | bytes
-
-    @cached_property
-    def size(self) -> int:
-        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
-
-    @cached_property
-    def sha256(self) -> str:
-        return self._digest("sha256")
-
-    def is_same_as(self, held: HubFile | None) -> bool:
-        if held is None or held.size != self.size:
-            return False
-        if held.sha256:
-            return held.sha256 == self.sha256
-        algorithm = "sha256" if len(held.git_id) == 64 else "sha1"
-        return held.git_id == self._digest(algorithm, b"blob %d\0" % self.size)
-
-    def _digest(self, algorithm: str, header: bytes = b"") -> str:
-        if isinstance(self.content, bytes):
-            return hashlib.new(algorithm, header + self.content).hexdigest()
-        with self.content.open("rb") as file:
-            return hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest()
-
-
 def lfs_paths(workspace: Workspace, passed_over: Callable[[str, str], None]) -> Iterator[str]:
     """The finished files under `LFS/`, PDFs first. No hidden file, and no link that leads out of it."""
     inside = workspace.lfs.resolve()  # LFS/ itself may be a link to a larger disk
@@ -86,7 +56,6 @@ class LedgerFacts:
     damage: str = ""
     rows_in: Counter[str] = field(default_factory=Counter)  # by file name
     sha256_of: dict[str, str | None] = field(default_factory=dict)  # by the path of each PDF that a row names
-    lost_sha256: set[str] = field(default_factory=set)  # bytes that rows have given up
     pdf_bytes: int = 0
     columns: Columns = field(default_factory=Columns)
 
@@ -113,7 +82,6 @@ class LedgerFacts:
     def _add(self, record: GRInfo) -> None:
         self.columns.add(record)
         for version in versions_of(record):
-            self.lost_sha256.update(version.pdf.lost_sha256)
             if (path := version.recorded_path) and not self.sha256_of.get(path):
                 self.sha256_of[path] = version.sha256
                 self.pdf_bytes += version.pdf.size or 0

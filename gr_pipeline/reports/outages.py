@@ -1,21 +1,25 @@
-"""Finding a service that has failed for every recent GR since yesterday.
+"""Finding a stage that has been failing for recent GRs since yesterday.
 
 A run in which only a few GRs fail exits 0, so on quiet days nothing else would show it.
 """
 
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from gr_pipeline.domain.due import Due
+from gr_pipeline.domain import blame
+from gr_pipeline.domain.blame import Success
+from gr_pipeline.domain.due import is_recent
 from gr_pipeline.domain.lifecycle import CLOCK_SKEW
 from gr_pipeline.domain.record import STAGES, GRInfo, Stage
 from gr_pipeline.domain.tally import standing
 
-_FAILING_FOR = timedelta(hours=12)  # less than a day, since daily runs start at uneven times
+# Half a day short, since daily runs start at uneven times.
+_SECOND_DAY, _THIRD_DAY = timedelta(hours=12), timedelta(hours=36)
 
 
 class _Failure(NamedTuple):
+    record: GRInfo
     code: str
     due_since: datetime
     tried_at: datetime
@@ -25,34 +29,57 @@ class Outages:
     """Notes how the recent GRs have fared in each stage, during a pass through the ledger."""
 
     def __init__(self, now: datetime) -> None:
-        self._latest, self._is_recent = now + CLOCK_SKEW, Due("daily", now).is_recent
-        self._last_success = dict.fromkeys(STAGES, datetime.min.replace(tzinfo=UTC))
+        self._now = now
+        self._successes: dict[Stage, list[Success]] = {stage: [] for stage in STAGES}
         self._failures: dict[Stage, list[_Failure]] = {stage: [] for stage in STAGES}
 
     def watching(self, records: Iterable[GRInfo]) -> Iterator[GRInfo]:
         for record in records:
-            for stage in STAGES if self._is_recent(record) else ():
+            for stage in STAGES if is_recent(record, self._now) else ():
                 self._note(record, stage)
             yield record
 
     def held_up(self, stage: Stage) -> list[str]:
-        """The codes that have failed since the stage's last success, if one still did a day later.
+        """The codes that wait for the service, if its trouble has lasted.
 
-        A GR that was due before that success is left out: it failed while others worked.
+        That is by the second day while it works for no GR that is as new, and otherwise by the third.
         """
-        failures = [it for it in self._failures[stage] if it.due_since > self._last_success[stage]]
-        has_lasted = any(it.tried_at - it.due_since >= _FAILING_FOR for it in failures)
-        return [it.code for it in failures] if has_lasted else []
+        failures = self._failures[stage]
+        unwitnessed = [it for it in failures if not self._has_witness(it, stage)]
+        if _has_lasted(unwitnessed, _SECOND_DAY):
+            return _codes(unwitnessed)
+        if not self._most_fail(stage):
+            failures = [it for it in failures if blame.is_never_own(it.record, it.code, self._now)]
+        return _codes(failures) if _has_lasted(failures, _THIRD_DAY) else []
+
+    def _has_witness(self, failure: _Failure, stage: Stage) -> bool:
+        later = (success for success in self._successes[stage] if success.at >= failure.due_since)
+        return any(blame.is_witness(success, failure.record, self._now) for success in later)
+
+    def _most_fail(self, stage: Stage) -> bool:
+        """Of the GRs that were tried on the day of the last failure, or later."""
+        since = max((it.tried_at for it in self._failures[stage]), default=self._now) - _SECOND_DAY
+        failed = sum(it.tried_at >= since for it in self._failures[stage])
+        worked = sum(success.at >= since for success in self._successes[stage])
+        return blame.most_failed(failed, failed + worked)
 
     def _note(self, record: GRInfo, stage: Stage) -> None:
         result, is_done = record.result(stage), standing(record, stage) == "done"
-        if result.tried_at is None or result.tried_at > self._latest:
+        if result.tried_at is None or result.tried_at > self._now + CLOCK_SKEW:
             return  # a time that a wrong clock wrote must not silence the alarm
         if is_done and not result.fault:
-            self._last_success[stage] = max(self._last_success[stage], result.tried_at)
+            self._successes[stage].append(Success(record, result.tried_at))
         elif not is_done and result.fault == "service":
-            failure = _Failure(record.unique_code, _due_since(record, stage), result.tried_at)
+            failure = _Failure(record, result.error_code, _due_since(record, stage), result.tried_at)
             self._failures[stage].append(failure)
+
+
+def _has_lasted(failures: list[_Failure], span: timedelta) -> bool:
+    return any(it.tried_at - it.due_since >= span for it in failures)
+
+
+def _codes(failures: list[_Failure]) -> list[str]:
+    return [it.record.unique_code for it in failures]
 
 
 def _due_since(record: GRInfo, stage: Stage) -> datetime:

@@ -7,6 +7,7 @@ from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlState
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.tally import RowGroups, Tally
+from gr_pipeline.domain.versions import HolderName
 from gr_pipeline.reports.trend import trend
 from gr_pipeline.settings import Settings
 from gr_pipeline.storage import readme
@@ -27,8 +28,15 @@ class StatusReport:
     ) -> None:
         self._now = now
         self._workspace = workspace
-        self.tally = Tally(groups or Ledger(workspace.ledger), workspace.config.wanted)
         self.state = read_document(workspace.crawl_state, CrawlState)
+        self.other_dataset = ""
+        if settings.hf_repo and self.state.dataset and not self.state.names_dataset(settings.hf_repo):
+            self.other_dataset = (
+                f"The copies on Hugging Face were verified in {self.state.dataset}, so they do not count for "
+                f"{settings.hf_repo}. Correct the dataset's name, or run `gr-pipeline backfill` to fill it."
+            )
+        lapsed: list[HolderName] = ["hub"] if self.other_dataset else []
+        self.tally = Tally(groups or Ledger(workspace.ledger), workspace.config.wanted, lapsed)
         self.front_list_only = settings.front_list_only or self.state.front_list_only
         self.future_dates = self.state.discard_future_dates(now, workspace.conventions)
         self.future_finds = self._discard_future_finds()
@@ -95,6 +103,8 @@ class StatusReport:
             *(copies if holders else [f"This machine has the only copy. {HOW_TO_PUBLISH}"]),
             f"Last new {workspace.conventions.names.gr['en']} recorded: {last_new}. {monthly}",
         ]
+        if self.other_dataset:
+            lines.append(self.other_dataset)
         if (run := state.run).started_at:
             ending = (
                 "killed" if run.status.is_active and not self._workspace.lock.holder() else run.status.value

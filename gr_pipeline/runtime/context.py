@@ -12,7 +12,7 @@ from typing import Generic, Self, TypeVar
 from gr_pipeline.domain.archive_config import DEFAULT_CONFIG, ArchiveConfig
 from gr_pipeline.domain.clock import SystemClock
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.versions import Holder
+from gr_pipeline.domain.versions import HolderName
 from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
 from gr_pipeline.runtime.progress import ProgressTracker
 from gr_pipeline.services.stop_signal import StopSignal
@@ -20,7 +20,7 @@ from gr_pipeline.settings import Settings, load_env_file, load_variables
 from gr_pipeline.storage.workspace import Workspace
 
 T = TypeVar("T")
-HOLDER_OF: dict[str, Holder] = {"dataset": "hub", "items": "archive.org", "captures": "wayback"}
+HOLDER_OF: dict[str, HolderName] = {"dataset": "hub", "items": "archive.org", "captures": "wayback"}
 
 
 class _Client(Generic[T]):
@@ -111,6 +111,10 @@ class Context:
         """Whether such a service is wanted, and was given or has the settings that it needs."""
         needed = self.settings.hf_repo if service == "dataset" else self.settings.ia_credentials
         return self.wants(service) and (service in self._given or bool(needed))
+
+    def was_given(self, service: str) -> bool:
+        """Whether the caller's own client stands in for the real one."""
+        return service in self._given
 
     def now(self) -> datetime:
         """UTC, in whole seconds, as the ledger stores it."""

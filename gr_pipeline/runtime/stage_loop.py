@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,13 +14,13 @@ from gr_pipeline.domain.breaker import IN_A_ROW, Breaker
 from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.lifecycle import Lifecycle, Progress
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.record import Stage
+from gr_pipeline.runtime.blame import Blame, TryAgain
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.services.stop_signal import HEARTBEAT, Work
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-
-MANY = 5  # with fewer tries than this, failures say nothing about the service
 
 
 @dataclass(frozen=True)
@@ -33,19 +33,11 @@ class Step(Generic[T]):
     name: Callable[[T], str] = str
     at_once: int = 1
     most: int | None = None  # entries in one run
-    # Tests the service after a series of `RecordFault`s. If it raises, they count as service failures.
-    probe: Callable[[], None] | None = None
-    probe_from: int = 1  # the shortest such series that is probed
     repeats: Container[T] = ()  # entries whose last try met a service failure
-    recent: Container[T] = ()  # entries that are recent GRs; if most of them fail, the service is blamed
-    neutral_outcome: str = ""  # a success that did not use the service, and so does not end a series
-
-
-@dataclass
-class _RecentOutcomes:
-    tried: int = 0
-    failed: int = 0
-    own_faults: list[tuple[Any, RecordFault]] = field(default_factory=list)  # not yet recorded
+    # Where a failure can spend an attempt: the stage. The `name` of an entry is then its GR's key.
+    stage: Stage | None = None
+    try_again: TryAgain | None = None  # finds a witness, for a stage that can be repeated at no cost
+    neutral_outcomes: Container[str] = ()  # successes that did not use the service, and witness nothing
 
 
 class StageLoop:
@@ -70,11 +62,9 @@ class StageLoop:
         self._session, self._stop, self._is_held = session, session.context.stop, is_held
         self._allowed = limit
         self._give_up_at: float | None = None
-        self._recent = _RecentOutcomes()
         self._waiting: deque[Any] = deque()
         self._successes: dict[str, str] = {}  # the counter that each subject raised
         self._breaker = Breaker()
-        self._probe_failure = ""  # once set, later `RecordFault`s count as service failures too
         session.context.tracker.show(name, self.progress)
 
     @property
@@ -133,33 +123,35 @@ class StageLoop:
 
     def _drive(self, step: Step[T], waiting: deque[T]) -> None:
         running: dict[Work[str], T] = {}
-        suspects: list[tuple[T, RecordFault]] = []  # a series that waits for the probe
-        self._give_up_at, self._recent, self._waiting = None, _RecentOutcomes(), waiting
+        blame = self._blame_for(step)
+        self._give_up_at, self._waiting = None, waiting
         try:
             while (running or (waiting and self.is_open)) and not self._has_given_up():
-                # Never start more than could fail before the breaker trips.
-                while waiting and self.is_open and len(running) < min(step.at_once, self._breaker.room):
-                    entry = waiting.popleft()
-                    running[Work(partial(step.attempt, entry))] = entry
+                self._start_work(step, running, blame.waiting if blame else 0)
                 self._tick()
                 wait(running, HEARTBEAT, FIRST_COMPLETED)
                 for work in [work for work in running if work.done()]:
                     entry, outcome = running.pop(work), work.exception() or work.result()
                     if isinstance(outcome, Interrupted):
                         waiting.clear()
-                    elif step.probe and isinstance(outcome, RecordFault):
-                        suspects.append((entry, outcome))
-                        if len(suspects) == IN_A_ROW:
-                            self._count_suspects(step, suspects)
+                    elif blame:
+                        self._judge(step, blame, entry, outcome)
                     else:
-                        if isinstance(outcome, str) and outcome != step.neutral_outcome:
-                            self._count_suspects(step, suspects, service_works=True)
                         self._count(step, entry, outcome)
-            self._count_suspects(step, suspects)
-            self._judge_recent(step)
+            if blame:
+                self._conclude(step, blame)
         finally:
             for work in running:
                 work.is_abandoned = True
+
+    def _start_work(self, step: Step[T], running: dict[Work[str], T], unjudged: int) -> None:
+        """Never start more than could fail before the breaker trips."""
+        room = self._breaker.room - unjudged
+        while self._waiting and self.is_open and len(running) < min(step.at_once, room):
+            if unjudged and len(running) + 1 == room and not step.try_again:
+                self._waiting.rotate()  # neighbours fail alike, so the last chance is the queue's far end
+            entry = self._waiting.popleft()
+            running[Work(partial(step.attempt, entry))] = entry
 
     def _has_given_up(self) -> bool:
         """Whether the run must stop, and has waited long enough for the work under way."""
@@ -171,43 +163,42 @@ class StageLoop:
         self._give_up_at = min(self._give_up_at or math.inf, time.monotonic() + grace)
         return time.monotonic() > self._give_up_at
 
-    def _count_suspects(
-        self, step: Step[T], suspects: list[tuple[T, RecordFault]], *, service_works: bool = False
-    ) -> None:
-        """Record a series of faults, as the service's if the probe fails and otherwise as the records'."""
-        settled, suspects[:] = suspects[:], []
-        if step.probe and len(settled) >= step.probe_from and not service_works:
-            try:
-                self.call(step.probe)
-            except Interrupted:
-                return  # nobody knows whose fault it was, so they stay untried
-            except Failure as failure:
-                self._probe_failure = failure.detail or failure.code
-        for entry, fault in settled:
-            cause = self._probe_failure
-            self._count(step, entry, ServiceFailure(fault.code, cause) if cause else fault)
+    def _blame_for(self, step: Step[T]) -> Blame[T] | None:
+        if step.stage is None:
+            return None
+        if (try_again := step.try_again) is None:
+            return Blame(self._session, step.stage, None)
+        return Blame(self._session, step.stage, lambda records: self.call(partial(try_again, records)))
 
-    def _judge_recent(self, step: Step[T]) -> None:
-        """Recent GRs are on the portal, so when most of them fail, the cause is not theirs."""
-        recent, step = self._recent, replace(step, recent=())
-        most_failed = recent.tried >= MANY and 2 * recent.failed > recent.tried
-        if most_failed and not self.stopped:
-            message = f"{recent.failed} of {recent.tried} recent GRs failed. No attempt was spent."
+    def _judge(self, step: Step[T], blame: Blame[T], entry: T, outcome: str | BaseException) -> None:
+        record = self._session.ledger.get(step.name(entry))
+        if isinstance(outcome, RecordFault | ServiceFailure):
+            self._count_all(step, blame.failed(entry, record, outcome))
+        else:
+            if isinstance(outcome, str):
+                self._count_all(step, blame.worked(record, used_service=outcome not in step.neutral_outcomes))
+            self._count(step, entry, outcome)
+        if blame.waiting and blame.waiting >= self._breaker.room:
+            self._count_all(step, blame.settle())
+
+    def _conclude(self, step: Step[T], blame: Blame[T]) -> None:
+        self._count_all(step, blame.conclude())
+        if blame.most_recent_failed and not self.stopped:
+            message = f"{blame.recent_failed} of {blame.recent_tried} recent GRs failed. No attempt was spent."
             self.result.problem("", "recent_failed", message, makes="partial")
-        for entry, fault in recent.own_faults:
-            self._count(step, entry, ServiceFailure(fault.code, fault.detail) if most_failed else fault)
+
+    def _count_all(self, step: Step[T], judged: Iterator[tuple[T, Failure]]) -> None:
+        try:
+            for entry, failure in judged:
+                self._count(step, entry, failure)
+        except Interrupted:  # nobody knows whose fault the rest were, so they stay untried
+            self._waiting.clear()
 
     def _tick(self) -> None:
         self._session.context.tracker.set_rate_limited(self._is_held())
         self._session.save_when_due()
 
     def _count(self, step: Step[T], entry: T, outcome: str | BaseException) -> None:
-        if entry in step.recent and isinstance(outcome, str | RecordFault | ServiceFailure):
-            self._recent.tried += 1
-            self._recent.failed += not isinstance(outcome, str)
-            if isinstance(outcome, RecordFault):
-                self._recent.own_faults.append((entry, outcome))
-                return
         if isinstance(outcome, str):
             level = logging.DEBUG if self._quiet else logging.INFO
             log.log(level, "%s: %s: %s", self.result.command, step.name(entry), outcome.replace("_", " "))

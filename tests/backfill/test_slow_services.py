@@ -10,8 +10,8 @@ from gr_pipeline.commands.audit import Audit
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.paths import pdf_path
 from gr_pipeline.domain.versions import verified_copies
-from gr_pipeline.pipeline.capture_index import CaptureIndex
-from gr_pipeline.pipeline.pdf_fetcher import peek
+from gr_pipeline.holders.capture_index import CaptureIndex
+from gr_pipeline.holders.fetcher import peek
 from gr_pipeline.services.pacing import Pacer
 from tests.support.fast_time import empty_runner
 from tests.support.rows import inherited_failure, inherited_upload, kinds, row_of

@@ -10,7 +10,7 @@ from gr_pipeline.domain.errors import ServiceFailure
 from gr_pipeline.domain.record import State
 from gr_pipeline.domain.versions import first_version, verified_copies, versions_of
 from gr_pipeline.pipeline.archive import UploadToArchive
-from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
+from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.pipeline.witnesses import Witnesses
 from gr_pipeline.runtime.options import RunOptions

@@ -6,7 +6,7 @@ import pytest
 
 from gr_pipeline.commands.sync_hf import SyncHub
 from gr_pipeline.domain.transitions import downloaded
-from gr_pipeline.publishing.lfs_sync import LFS_RULE
+from gr_pipeline.holders.hub.uploader import LFS_RULE
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.storage.snapshots import Snapshots
 from tests.support.rows import LONG_AGO, PDF, kinds, new_row

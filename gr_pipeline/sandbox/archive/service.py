@@ -151,7 +151,10 @@ class Archive(Service):
         self.uploads.append((item.identifier, name))
 
     def _metadata(self, request: Request) -> Reply:
-        item = self.items.get(request.args["identifier"])
+        identifier = request.args["identifier"]
+        item = self.items.get(identifier)
+        if identifier in self.writable_collections:  # a collection is an item too
+            item = Item(identifier, {"identifier": identifier, "mediatype": "collection"})
         return Reply.json(item.describe() if item else {})
 
     def _patch(self, request: Request) -> Reply:

@@ -1,4 +1,4 @@
-"""Finding captures in Wayback, and proving that one holds our bytes."""
+"""Finding captures in Wayback's index, in bulk and ahead of need."""
 
 import threading
 from collections import Counter, defaultdict
@@ -12,9 +12,7 @@ from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import GRInfo, Wayback
-from gr_pipeline.domain.remote_checks import Verdict
 from gr_pipeline.domain.versions import Version
-from gr_pipeline.pipeline.pdf_fetcher import peek
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.services.stop_signal import Work
 
@@ -35,8 +33,7 @@ class CaptureIndex:
     """
 
     def __init__(self, context: Context, urls: Iterable[str] = ()) -> None:
-        self._captures, self._wayback_url = context.captures, context.settings.wayback_url
-        self._stop = context.stop
+        self._context, self._stop = context, context.stop
         alike = Counter(map(_prefix, urls))
         self._scans_left = {it: _SCANS_OF_A_PREFIX for it, count in alike.items() if count >= _WORTH_A_SCAN}
         self._started = lru_cache(maxsize=_ANSWERS_KEPT)(self._start)
@@ -66,37 +63,6 @@ class CaptureIndex:
             for query in self._queries:
                 query.is_abandoned = True
 
-    def check(self, version: Version) -> tuple[Verdict, Wayback | None]:
-        """Whether a version's capture holds its bytes; and if only another capture does, that one."""
-        stored, same = version.capture, None
-        with suppress(ServiceFailure):  # the capture's own bytes can still answer
-            found = self.find(captured_url(version), version.pdf.hash)
-            if found and (version.sha256 is None or found.digest == version.pdf.hash):
-                same = found.for_ledger(self._wayback_url)
-        if same and version.sha256 is None:
-            return "unverified", None
-        if same and same.archive_time == stored.archive_time:
-            return "verified", None
-        verdict = self.compare(stored, version)
-        return ("verified", same) if same and verdict != "verified" else (verdict, None)
-
-    def compare(self, capture: Wayback, version: Version) -> Verdict:
-        """Hash a capture's bytes. An unequal digest proves little, since they may be stored compressed."""
-        try:
-            prints = peek(
-                self._captures.fetch,
-                capture.content_url or raw_link(capture.url),
-                version.record,
-                whole=False,
-            )
-        except RecordFault as fault:
-            if fault.code not in ("http_404", "http_410"):
-                raise ServiceFailure(fault.code, fault.detail) from None
-            return "missing"
-        if version.sha256 is None:
-            return "unverified"
-        return "verified" if prints.sha256 == version.sha256 else "mismatch"
-
     def _query(self, url: str, sha1_base32: str) -> tuple[Work[_Captures], int]:
         with self._lock:
             if scans_left := self._scans_left.get(prefix := _prefix(url), 0):
@@ -115,13 +81,13 @@ class CaptureIndex:
         return query
 
     def _look_up(self, url: str, sha1_base32: str) -> _Captures:
-        found = self._captures.find(url, sha1_base32)
+        found = self._context.captures.find(url, sha1_base32)
         return {plain_path(url): [found]} if found else {}
 
     def _scan(self, prefix: str) -> _Captures:
         by_path, resume_key = defaultdict(list), None
         while True:
-            captures, resume_key = self._captures.scan(prefix, resume_key)
+            captures, resume_key = self._context.captures.scan(prefix, resume_key)
             for capture in captures:
                 if capture.is_pdf:
                     by_path[plain_path(capture.original)].append(capture)
@@ -146,16 +112,6 @@ class LookAhead:
         for record in islice(self._queue, next(self._steps)):
             for url, sha1_base32 in self._needs(record):
                 self._index.look_ahead(url, sha1_base32)
-
-
-def captured_url(version: Version) -> str:
-    """The address that a version's capture is of."""
-    return version.capture.url.partition("/web/")[2].partition("/")[2] or version.url
-
-
-def raw_link(replay_link: str) -> str:
-    start, mark, rest = replay_link.partition("/web/")
-    return start + mark + rest.replace("/", "id_/", 1)
 
 
 def _prefix(url: str) -> str:

@@ -9,7 +9,8 @@ from pathlib import Path
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import HubFile
-from gr_pipeline.publishing.local import OutgoingFile
+from gr_pipeline.holders.hub.outgoing import OutgoingFile
+from gr_pipeline.ports import Dataset
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.storage.partial import PartFile
@@ -79,3 +80,10 @@ class DatasetEditor:
             work()
 
         self._pacer.retry(attempt, _WHILE_THE_HEAD_MOVES)
+
+
+def check_that_it_lacks(dataset: Dataset, absent: Sequence[str], revision: str) -> None:
+    """A lookup may come back short, so the folders of the paths that it left out are listed too."""
+    for folder in sorted({path.rpartition("/")[0] for path in absent}):
+        if listed := dataset.folder(folder, revision).keys() & set(absent):
+            raise ServiceFailure("short_listing", f"Hugging Face has {min(listed)}, and its lookup lacks it")

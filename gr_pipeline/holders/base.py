@@ -1,0 +1,231 @@
+"""What the Hub, archive.org and Wayback have in common, and the rules that hold for all three."""
+
+import heapq
+import threading
+import zlib
+from abc import ABC, abstractmethod
+from collections import defaultdict, deque
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import ClassVar, Literal, TypeVar
+
+from gr_pipeline.domain import paths
+from gr_pipeline.domain.errors import RecordFault, ServiceFailure
+from gr_pipeline.domain.item import Item
+from gr_pipeline.domain.record import GRInfo, Wayback
+from gr_pipeline.domain.transfer import Origin, Receiver
+from gr_pipeline.domain.versions import HolderName, Version, as_it_stands, first_version, versions_of
+from gr_pipeline.holders.receiving import Offer
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.storage.ledger import Ledger
+
+T = TypeVar("T")
+
+MOST_WITNESSES = 5
+Verdict = Literal[
+    "verified",
+    "unverified",  # a file is there, and no checksum can show that it is the right one
+    "pending",  # it was sent so lately that it need not show yet
+    "unsynced",  # it is not there, and the row does not say that it is
+    "missing",
+    "mismatch",
+    "blocked",  # sending it again would not help
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What a holder has shown of one version."""
+
+    version: Version
+    verdict: Verdict
+    place: str
+    fault: str = ""  # the kind of fault, where the verdict does not say enough
+    item: Item | None = None
+    capture: Wayback | None = None  # one that has our bytes, when the row's has not
+
+    @property
+    def is_present(self) -> bool:
+        return self.verdict in ("verified", "unverified")
+
+    @property
+    def is_loss(self) -> bool:
+        return self.verdict in ("missing", "mismatch")
+
+
+class KnownCopies:
+    """The copies that are known to have been at each holder. The stages of a run share them."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._choosing = session, threading.Lock()
+        self._chosen: dict[HolderName, list[Version]] = {}
+        self.just_shown: dict[HolderName, deque[Version]] = defaultdict(lambda: deque(maxlen=2))
+
+    def at(self, holder: HolderName) -> list[Version]:
+        """The few that were verified last. Those of one day are spread over the ledger."""
+
+        def rank(version: Version) -> tuple[date, int]:
+            return version.copy(holder).verified_on or date.min, zlib.crc32(version.record.key.encode())
+
+        with self._choosing:
+            if holder not in self._chosen:
+                self._chosen[holder] = heapq.nlargest(MOST_WITNESSES + 1, self._all_at(holder), key=rank)
+            return self._chosen[holder]
+
+    def _all_at(self, holder: HolderName) -> Iterator[Version]:
+        for version in map(first_version, Ledger(self._session.workspace.ledger)):
+            self._session.context.stop.check_signal()
+            if version.copy(holder).was_there:
+                yield version
+
+
+class Holder(ABC):
+    """A service that keeps copies. A subclass asks it, and this class decides what to believe."""
+
+    name: ClassVar[HolderName]
+    service: ClassVar[Literal["dataset", "items", "captures"]]  # its client's name in a `Context`
+    label: ClassVar[str]  # what its counters and its kinds of fault begin with
+    proof_counter: ClassVar[str] = "verified"
+    rows_a_request: ClassVar[int] = 1
+    requests_at_once: ClassVar[int] = 3
+    time_to_appear: ClassVar[timedelta] = timedelta(days=2)  # a copy that is absent for longer is lost
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._context = session, session.context
+        self._known = session.shared(KnownCopies)
+
+    @property
+    def can_be_asked(self) -> bool:
+        """Reading needs no credentials."""
+        return self._context.wants(self.service)
+
+    def is_known_to_have(self, version: Version) -> bool:
+        return version.copy(self.name).is_claimed
+
+    def to_check(self, record: GRInfo) -> list[Version]:
+        """The versions that the holder should have, as far as the row says."""
+        return [version for version in versions_of(record) if version.copy(self.name).is_claimed]
+
+    def expect(self, records: Iterator[GRInfo]) -> None:  # noqa: B027
+        """These rows are about to be asked for, which a holder may do in bulk."""
+
+    @abstractmethod
+    def offers(self, version: Version, *, search: bool) -> Iterator[Offer]:
+        """The addresses that may give a version. With `search`, also those that the row does not name."""
+
+    def fetch(self, address: str, receiver: Receiver) -> Origin:
+        origin: Origin = getattr(self._context, self.service).fetch(address, receiver)
+        return origin
+
+    def find(self, versions: Sequence[Version]) -> list[Finding]:
+        """What the holder has of these versions."""
+
+        def has_lost_any(findings: list[Finding]) -> bool:
+            return any(it.is_loss for it in findings)
+
+        findings = self.witnessed(partial(self._look_patiently, versions), has_lost_any, versions)
+        shown = [it.version for it in findings if it.verdict == "verified" and not it.capture]
+        self._known.just_shown[self.name].extend(shown)
+        return findings
+
+    def witnessed(self, ask: Callable[[], T], is_absent: Callable[[T], bool], about: Sequence[Version]) -> T:
+        """Absence needs a witness: the holder must show something that exists, and then say the same again.
+
+        The second answer counts, since an outage may have ended in between.
+        """
+        answer = ask()
+        if not is_absent(answer):
+            return answer
+        self._prove_that_it_serves(about)
+        return ask()
+
+    def send(self, versions: Sequence[Version]) -> bool:
+        """Give the holder these versions, and return whether it lacked any."""
+        for version in versions:
+            if not self._context.config.permits(version.record):
+                raise ServiceFailure("not_permitted", "`licences` in archive.toml does not list its licence")
+        return self._send(versions)
+
+    def record(self, finding: Finding) -> None:
+        """Tell the row: the day of a proof, or that a claim is withdrawn."""
+
+        def corrected(row: GRInfo, at: datetime) -> GRInfo:
+            version = as_it_stands(finding.version, row)
+            return self._corrected(version, finding, at) if version else row
+
+        self._session.change(finding.version.record.unique_code, corrected)
+
+    def may_yet_appear(self, version: Version) -> bool:
+        """Whether a copy that has never been seen was sent so lately that its absence proves nothing."""
+        copy = version.copy(self.name)
+        if copy.verified_on or not copy.sent_at:
+            return False
+        return abs(self._session.now() - copy.sent_at) < self.time_to_appear
+
+    @abstractmethod
+    def _look(self, versions: Sequence[Version]) -> list[Finding]:
+        """What the holder answers, whether or not that is to be believed."""
+
+    @abstractmethod
+    def _send(self, versions: Sequence[Version]) -> bool: ...
+
+    @abstractmethod
+    def _shows_landmark(self) -> bool | None:
+        """Whether it shows something that it always has. None for a holder that has no such thing."""
+
+    def _corrected(self, version: Version, finding: Finding, at: datetime) -> GRInfo:
+        if finding.verdict == "verified":
+            return version.with_copy(self.name, finding.place, at)
+        if finding.is_loss:
+            return version.without_copy(self.name, at, has_other_bytes=finding.verdict == "mismatch")
+        return version.record
+
+    def _look_patiently(self, versions: Sequence[Version]) -> list[Finding]:
+        findings = []
+        for finding in self._look(versions):
+            if finding.is_loss and self.may_yet_appear(finding.version):
+                finding = replace(finding, verdict="pending", fault="")
+            findings.append(finding)
+        return findings
+
+    def _prove_that_it_serves(self, doubted: Sequence[Version]) -> None:
+        landmark = self._shows_landmark()
+        if landmark:
+            return
+        keys = {version.record.unique_code for version in doubted}
+        has_witnesses = False
+        for witness in (it for it in self._witnesses() if it.record.unique_code not in keys):
+            has_witnesses = True
+            with suppress(RecordFault, ServiceFailure):  # one that always fails must not silence the others
+                if self._is_shown(witness):
+                    return
+        # In a new archive nothing is known to exist yet, so a copy that never arrived has no witness.
+        if has_witnesses or landmark is False or any(it.copy(self.name).was_there for it in doubted):
+            detail = f"{self.name} shows nothing that is known to exist either, so this proves nothing"
+            raise ServiceFailure("all_copies_missing", detail)
+
+    def _witnesses(self) -> Iterator[Version]:
+        yield from self._known.just_shown[self.name].copy()
+        yield from self._known.at(self.name)
+
+    def _is_shown(self, witness: Version) -> bool:
+        return any(finding.is_present for finding in self._look([witness]))
+
+
+def free_name(wanted: str, sha256: str, is_taken: Callable[[str], bool]) -> str:
+    """Write once: nothing at a holder is replaced, so ours go beside other bytes."""
+    for name in (wanted, paths.beside(wanted, sha256)):
+        if not is_taken(name):
+            return name
+    raise RecordFault("name_taken", f"other bytes lie at {wanted} and at {name}; look at them by hand")
+
+
+def kept_beside(holder: HolderName, theirs: str, ours: str) -> str:
+    """The warning that goes with `free_name`."""
+    return (
+        f"{holder} has other bytes as {theirs}, which may be an earlier version. "
+        f"They are kept, and ours are {ours}."
+    )

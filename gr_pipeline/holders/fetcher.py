@@ -1,0 +1,388 @@
+"""Getting a GR's PDF onto this machine, from the first place that has bytes which may be believed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain.breaker import Breaker
+from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.paths import Fingerprint
+from gr_pipeline.domain.record import Download, GRInfo, Place
+from gr_pipeline.domain.versions import HOLDERS, Version, first_version, version_with
+from gr_pipeline.holders.base import Holder
+from gr_pipeline.holders.receiving import Fetch, Offer, Received
+from gr_pipeline.holders.archive_org import ItemHolder
+from gr_pipeline.holders.hub.holder import DatasetHolder
+from gr_pipeline.holders.wayback import CaptureHolder
+from gr_pipeline.holders.source import Vetting
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.runtime.stage_loop import StageLoop
+from gr_pipeline.storage import pdf_files
+from gr_pipeline.storage.partial import PartFile
+
+BYTES_LOST = "bytes_lost"
+# Any place will do for recorded bytes, so the cheapest is first.
+_FOR_RECORDED_BYTES: tuple[Place, ...] = ("local", "hub", "archive.org", "portal", "wayback")
+# Without a hash the places nearest to the source are first, and a local file, which may be anything, is last.
+_FOR_A_NEW_GR: tuple[Place, ...] = ("portal", "archive.org", "wayback", "hub", "local")
+_FOR_AN_INHERITED_GR: tuple[Place, ...] = ("archive.org", "portal", "wayback", "hub", "local")
+
+
+@dataclass(frozen=True)
+class _Arrival:
+    file: Received
+    place: Place
+    offer: Offer
+    part: PartFile
+
+
+class PdfFetcher:
+    """Fetches PDFs into the workspace, and checks each against its row."""
+
+    def __init__(
+        self,
+        session: Session,
+        loop: StageLoop | None = None,
+        queue: Sequence[str] = (),
+        *,
+        search: bool = True,
+    ) -> None:
+        """With `search`, archive.org and Wayback are also asked for copies that the row does not name."""
+        self._session, self._context, self._workspace = session, session.context, session.workspace
+        self.captures = CaptureHolder(session)
+        holders = (ItemHolder(session), self.captures, DatasetHolder(session))
+        self._holders: dict[Place, Holder] = {it.name: it for it in holders if it.can_be_asked}
+        self._search, self._vetting = search, Vetting(session, loop, queue)
+        self._breakers: dict[Place, Breaker] = defaultdict(Breaker)
+
+    def ensure_local(self, version: Version, places: Sequence[Place] | None = None) -> Download:
+        """Have a version on disk and tell its row. Where a hash is recorded, only those bytes will do.
+
+        Raises `RecordFault` with the code `BYTES_LOST` only if every place has answered.
+        """
+        found = self._first_of(places or _places_for(version), version)
+        key, sha256 = version.record.unique_code, version.sha256
+        if sha256 is None:
+            return self._record_first(version, found)
+        pdf = self._keep(found, version)
+        named = version.record.lfs_path if version.is_first else version.pdf.path
+        seen_on_hub = {"on_hub": True} if pdf.on_hub else {}
+        if (seen_on_hub and not version.pdf.on_hub) or pdf.path != named:
+            self._session.change(
+                key, lambda row, at: transitions.version_changed(row, sha256, at, path=pdf.path, **seen_on_hub)
+            )
+        return pdf
+
+    def recover(self, version: Version) -> bool:
+        """As `ensure_local`, but if the bytes are gone the row says so, and the run fails.
+
+        Returns whether they are here. A first version that is gone is downloaded afresh.
+        """
+        key = version.record.unique_code
+        try:
+            self.ensure_local(version)
+        except RecordFault as fault:
+            if fault.code != BYTES_LOST or version.sha256 is None:
+                raise
+            self._give_up(version, fault)
+        else:
+            return True
+        if version.is_first:
+            try:
+                self.ensure_local(first_version(self._session.ledger.get(key)), ("portal",))
+            except Failure as failure:
+                self._session.result.warn(f"{key} could not be downloaded afresh ({failure}). It stays due.")
+        return False
+
+    def fetch_current(self, record: GRInfo, url: str) -> Download:
+        """Whatever one of the GR's addresses gives now, stored without replacing any other bytes."""
+        unknown = Version(record, 0, Download(url=url))
+        return self._keep(self._first_of(("portal",), unknown), unknown)
+
+    def _give_up(self, version: Version, fault: RecordFault) -> None:
+        """Bytes before claims: the row stops naming bytes that no holder lists either."""
+        key, sha256 = version.record.unique_code, version.sha256 or ""
+        for name in version.claimed:
+            if name not in self._holders:
+                raise ServiceFailure("holder_not_set", f"{name} has the PDF, and its settings are missing")
+        for holder in self._holders.values():
+            if any(it.sha256 == sha256 for it in holder.to_check(version.record)):
+                for finding in holder.find([version]):
+                    if finding.is_present or finding.verdict == "pending":
+                        raise ServiceFailure("not_served", f"{holder.name} has the PDF, and does not give it")
+                    holder.record(finding)
+        self._session.change(key, lambda row, at: transitions.bytes_lost(row, sha256, fault, at))
+        message = f"{fault.detail}. The row keeps that hash in lost_sha256, and the GR is due again."
+        self._session.result.problem(key, BYTES_LOST, message, makes="failed")
+
+    def _record_first(self, version: Version, found: _Arrival | Download) -> Download:
+        """Give the row its first hash. If a holder has other bytes than the source, both are versions."""
+        session, key = self._session, version.record.unique_code
+        if not (isinstance(found, _Arrival) and found.place == "portal"):
+            pdf = self._keep(found, version)
+            session.change(key, lambda row, at: transitions.downloaded(row, pdf, at))
+            return pdf
+        with _discarding(found.part):
+            earlier = self._other_version(version, found.file)
+        first = self._keep(earlier or found, version, spare=found.part)
+        record = session.change(key, lambda row, at: transitions.downloaded(row, first, at))
+        if earlier:
+            url = found.offer.stands_for
+            later = self._keep(found, Version(record, 0, Download(url=url)))
+            session.change(key, lambda row, at: transitions.later_version(row, url, later, at))
+            session.result.warn(f"{key}: {earlier.place} has other bytes than the portal. Both are versions.")
+        return first
+
+    def _other_version(self, version: Version, from_source: Received) -> _Arrival | None:
+        """The PDF of a holder that is known to have the GR, if it is not the source's."""
+        for place, holder in self._holders.items():
+            if not holder.is_known_to_have(version):
+                continue
+            with self._unless_down(place):
+                offer = next(holder.offers(version, search=False), None)
+            if offer is None or offer.is_listed(from_source):
+                continue
+            try:
+                arrival = self._from(place, version, agreeing=from_source.prints)
+            except RecordFault:
+                continue
+            if arrival and arrival.file.prints != from_source.prints:
+                return arrival
+        return None
+
+    def _first_of(self, places: Sequence[Place], version: Version) -> _Arrival | Download:
+        failures: dict[Place, Failure] = {}
+        self._workspace.file(version.home_path)  # a bad path must not pass for lost bytes
+        if places[0] == "portal":
+            self._breakers["portal"].reset()  # then the stage's own breaker decides when the portal is down
+        for place in places:
+            try:
+                if place != "local":
+                    found: _Arrival | Download | None = self._from(place, version)
+                elif version.sha256 or not _unanswered(failures):
+                    found = self._local(version)
+                else:
+                    continue
+            except Failure as failure:
+                if self._must_wait_for(place, version, failure):
+                    raise
+                failures[place] = failure
+            else:
+                if found:
+                    return found
+        raise _verdict(failures, version, patient=self._session.mode == "backfill")
+
+    def _must_wait_for(self, place: Place, version: Version, failure: Failure) -> bool:
+        """Without a hash, the next place may have another version than this one, which must answer first."""
+        if isinstance(failure, StopStage) and (place == "portal" or failure.code == "disk_full"):
+            return True
+        if isinstance(failure, RecordFault) or version.sha256:
+            return False
+        if place in self._holders:
+            return self._holders[place].is_known_to_have(version)
+        return not version.pdf.ok
+
+    def _local(self, version: Version) -> Download | None:
+        place = version.recorded_path
+        if not (place and self._workspace.file(place).is_file()):
+            return None
+        prints = pdf_files.fingerprint(self._workspace.file(place))
+        _check(self._workspace.file(place), prints, version)
+        return described(prints, place, "local", version.url)
+
+    def _from(self, place: Place, version: Version, agreeing: Fingerprint | None = None) -> _Arrival | None:
+        """The first of a place's addresses that gives the version."""
+        holder = self._holders.get(place)
+        if holder:
+            fetch, offers = holder.fetch, holder.offers(version, search=self._search)
+        elif place == "portal":
+            fetch, offers = self._context.source.fetch, _portal_offers(version)
+        else:
+            return None
+        faults: list[RecordFault] = []
+        with self._unless_down(place):
+            for offer in offers:
+                try:
+                    return self._fetch(place, fetch, offer, version, agreeing)
+                except RecordFault as fault:
+                    faults.append(fault)
+            if not faults:
+                return None
+            if holder and version.sha256 is None and holder.is_known_to_have(version):
+                _check_that_it_is_gone(holder, version, faults[0])
+            raise faults[0]
+
+    @contextmanager
+    def _unless_down(self, place: Place) -> Iterator[None]:
+        """Leave a place alone once it is down, or each record would wait for its timeout."""
+        breaker = self._breakers[place]
+        if breaker.is_tripped:
+            raise ServiceFailure("service_down", f"{place} has failed {breaker.limit} times in a row")
+        try:
+            yield
+        except (ServiceFailure, StopStage) as failure:
+            breaker.failed(for_good=isinstance(failure, StopStage))
+            raise
+        except RecordFault:
+            breaker.reset()
+            raise
+        breaker.reset()
+
+    def _fetch(
+        self, place: Place, fetch: Fetch, offer: Offer, version: Version, agreeing: Fingerprint | None
+    ) -> _Arrival:
+        session = self._session
+        if session.byte_budget is not None and session.bytes_downloaded >= session.byte_budget:
+            raise Interrupted
+        check_room(session)
+        part = PartFile(self._workspace.file(version.home_path), place, self._context.conventions.largest_file)
+        started, outcome = session.now(), "interrupted"
+        try:
+            arrival = _Arrival(_receive(fetch, offer.address, part, version), place, offer, part)
+            if version.sha256 is None and arrival.file.prints != agreeing:
+                with _discarding(part):
+                    self._get_second_opinion(arrival, version)
+            outcome = "ok"
+            return arrival
+        except Failure as failure:
+            outcome = failure.code
+            raise
+        finally:
+            session.bytes_downloaded += part.received
+            if session.files:
+                times = {"start": started.isoformat(), "end": session.now().isoformat()}
+                facts = {"url": offer.address, "source": place, "bytes": part.received, "outcome": outcome}
+                session.files.add_download(unique_code=version.record.unique_code, **facts, **times)
+
+    def _get_second_opinion(self, arrival: _Arrival, version: Version) -> None:
+        """New bytes must come from the source, or have the checksum that their holder lists for them."""
+        if arrival.place in HOLDERS and not arrival.offer.is_listed(arrival.file):
+            raise ServiceFailure("unlisted_bytes", f"{arrival.place} gave another file than the one it lists")
+        self._vetting.vet(version, arrival.file.prints, arrival.place, arrival.offer.stands_for)
+
+    def _keep(self, found: _Arrival | Download, version: Version, spare: PartFile | None = None) -> Download:
+        """Store a file that has arrived. What other places have left of it goes, except the `spare` part."""
+        if isinstance(found, Download):
+            return found
+        path = self._store(found.file.path, found.file.prints, version)
+        found.part.discard()
+        for place in _FOR_RECORDED_BYTES:
+            left = PartFile(self._workspace.file(version.home_path), place)
+            if not (spare and spare.path == left.path):
+                left.discard()
+        origin = found.file.origin
+        learnt = {"etag": origin.etag, "last_modified": origin.last_modified, "on_hub": found.offer.address == path}
+        pdf = described(found.file.prints, path, found.place, found.offer.stands_for)
+        return pdf.with_changes(**{name: value for name, value in learnt.items() if value})
+
+    def _store(self, finished: Path, prints: Fingerprint, version: Version) -> str:
+        record = version.record
+        if same := version_with(record, prints.sha256):
+            place = same.home_path
+            path = self._workspace.file(place)
+            if path.is_file() and not pdf_files.has_bytes(path, prints.sha256):
+                pdf_files.set_aside(self._workspace, place)
+        elif record.download.ok and not version.is_first:
+            # The first version may be absent from this machine, and its name is still taken.
+            place = paths.beside(paths.pdf_path(record), prints.sha256)
+        else:
+            place = self._first_place(record, prints.sha256)
+        return pdf_files.store(self._workspace, finished, place, prints.sha256)
+
+    def _first_place(self, record: GRInfo, sha256: str) -> str:
+        """The canonical path, unless the row already names a file with these bytes."""
+        workspace, named, canonical = self._workspace, record.lfs_path, paths.pdf_path(record)
+        if (
+            named
+            and pdf_files.is_here(workspace, named)
+            and pdf_files.has_bytes(workspace.file(named), sha256)
+        ):
+            return named
+        if pdf_files.is_broken(workspace, canonical):
+            pdf_files.set_aside(workspace, canonical)
+        return canonical
+
+
+def check_room(session: Session) -> None:
+    if session.workspace.free_mb() < (least := session.context.settings.min_free_mb):
+        raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
+
+
+def described(prints: Fingerprint, path: str, source: Place, url: str) -> Download:
+    return Download(
+        path=path, sha256=prints.sha256, hash=prints.sha1_base32, size=prints.size, source=source, url=url
+    )
+
+
+def _places_for(version: Version) -> tuple[Place, ...]:
+    if version.sha256:
+        return _FOR_RECORDED_BYTES
+    return _FOR_AN_INHERITED_GR if version.pdf.ok else _FOR_A_NEW_GR
+
+
+def _portal_offers(version: Version) -> Iterator[Offer]:
+    record = version.record
+    if version.sha256:
+        urls = [version.url, record.newest_url]
+    elif version.pdf.ok or version.pdf.url:
+        urls = [version.url]
+    else:
+        urls = [record.newest_url, *(revision.url for revision in record.revisions if revision.alongside)]
+    return (Offer(url, url) for url in dict.fromkeys(urls))
+
+
+def _check_that_it_is_gone(holder: Holder, version: Version, fault: RecordFault) -> None:
+    """A 404 is an absence like any other. A file that came, and is no PDF, needs no witness."""
+    if fault.code in ("http_404", "http_410") and any(it.is_present for it in holder.find([version])):
+        raise ServiceFailure("not_served", f"{holder.name} lists the PDF, and answers {fault.code} for it")
+
+
+def _receive(fetch: Fetch, address: str, part: PartFile, version: Version) -> Received:
+    origin = fetch(address, part)
+    prints = pdf_files.fingerprint(part.path)
+    try:
+        _check(part.path, prints, version)
+    except RecordFault:
+        part.discard()
+        if part.received < prints.size:  # what an earlier run left may be at fault, and not the place
+            return _receive(fetch, address, part, version)
+        raise
+    return Received(part.path, prints, origin)
+
+
+@contextmanager
+def _discarding(part: PartFile) -> Iterator[None]:
+    try:
+        yield
+    except Failure:
+        part.discard()
+        raise
+
+
+def _check(path: Path, prints: Fingerprint, version: Version) -> None:
+    if version.sha256 is None:
+        pdf_files.check_whole(path, version.record.ending, version.record.conventions)
+    elif prints.sha256 != version.sha256:
+        raise RecordFault("other_bytes", f"its SHA-256 is {prints.sha256[:12]}...")
+
+
+def _unanswered(failures: dict[Place, Failure]) -> list[Failure]:
+    return [failure for failure in failures.values() if not isinstance(failure, RecordFault)]
+
+
+def _verdict(failures: dict[Place, Failure], version: Version, *, patient: bool) -> Failure:
+    """For a GR that was never downloaded the other places are only a chance, which `patient` waits for."""
+    summary = "; ".join(f"{place}: {failure.code}" for place, failure in failures.items())
+    unanswered = _unanswered(failures)
+    if not version.pdf.ok and "portal" in failures:
+        if patient and unanswered:
+            return Deferred(unanswered[0].code, summary, wait=timedelta())
+        return failures["portal"]
+    if unanswered:
+        return ServiceFailure(unanswered[0].code, summary)
+    wanted = f"SHA-256 {version.sha256}" if version.sha256 else "the PDF"
+    return RecordFault(BYTES_LOST, f"no place has {wanted} ({summary or 'none could be asked'})")

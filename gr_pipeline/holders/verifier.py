@@ -1,0 +1,83 @@
+"""Verifying copies: the reply to an upload is a claim, and the checksum in a later request is proof."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.domain.result import Result
+from gr_pipeline.holders.base import Finding, Holder
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.runtime.stage_loop import StageLoop, Step
+
+
+class Verifier:
+    """Asks one holder for rows' copies, records each proof, and withdraws each claim that is false.
+
+    A check that gets no answer changes no row, and a later run repeats it. A dry run only reports.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        holder: Holder,
+        report: Callable[[Finding], None],
+        rows: Callable[[Sequence[str]], Iterator[GRInfo]] | None = None,
+    ) -> None:
+        """`rows` reads records by key, where the session's ledger is not to do that."""
+        self.asked = self.answered = 0  # rows
+        self.lacking: list[str] = []  # the rows with a version that the holder does not have
+        self.loop = StageLoop(session, f"verify {holder.name}", quiet=True)
+        self._session, self._holder, self._report = session, holder, report
+        self._rows = rows or session.ledger.records
+        self._reporting = threading.Lock()
+
+    def check(self, keys: Sequence[str]) -> None:
+        holder, size = self._holder, self._holder.rows_a_request
+        holder.expect(self._rows(keys))
+        batches = [keys[start : start + size] for start in range(0, len(keys), size)]
+        self.asked += len(keys)
+        step = Step(batches, self._check, name=lambda batch: batch[0], at_once=holder.requests_at_once)
+        self.loop.work_through(step, reads_only=True)
+
+    def _check(self, keys: Sequence[str]) -> str:
+        versions = [version for record in self._rows(keys) for version in self._holder.to_check(record)]
+        for finding in self._holder.find(versions) if versions else ():
+            self._session.write(self._holder.record, finding)
+            with self._reporting:
+                self._report(finding)
+                if finding.is_loss or finding.verdict == "unsynced":
+                    self.lacking.append(finding.version.record.unique_code)
+        with self._reporting:
+            self.answered += len(keys)
+        return "checked"
+
+
+def verify(session: Session, holder: Holder, keys: list[str], result: Result, share: float = 1) -> Verifier:
+    """Check these rows for a stage, within a share of the time that is left, and count it in `result`."""
+    verifier = Verifier(session, holder, partial(_count, holder, result))
+    if deadline := session.context.stop.deadline:
+        verifier.loop.until = time.monotonic() + (deadline - time.monotonic()) * share
+    verifier.check(keys)
+    errors = verifier.loop.finish(cheaply=True).errors
+    if unchecked := verifier.asked - verifier.answered:
+        result.count("unchecked", unchecked)
+    if errors:
+        result.warn(f"{unchecked:,} copies could not be checked with {holder.name} ({errors[0].message}).")
+    return verifier
+
+
+def _count(holder: Holder, result: Result, finding: Finding) -> None:
+    key = finding.version.record.unique_code
+    if finding.is_loss:
+        cause = "has other bytes" if finding.verdict == "mismatch" else "is missing"
+        result.count("missing")
+        result.warn(f"{key}: its copy on {holder.name} {cause}, and no longer counts. It is queued again.")
+    elif finding.verdict == "blocked":
+        result.count("unchecked")
+        result.warn(f"{key}: its copy on {holder.name} needs an audit ({finding.fault}).")
+    elif finding.verdict == "verified":
+        result.count(holder.proof_counter)
+    elif finding.verdict != "unsynced":
+        result.count(finding.verdict)

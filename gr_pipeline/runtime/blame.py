@@ -1,0 +1,131 @@
+"""Holding a step's failures back until it is known whose they are."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Generic, TypeVar
+
+from gr_pipeline.domain import blame
+from gr_pipeline.domain.blame import Success
+from gr_pipeline.domain.due import is_recent
+from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
+from gr_pipeline.domain.record import GRInfo, Stage
+from gr_pipeline.runtime.session import Session
+
+T = TypeVar("T")
+# Tries the stage for a few of these GRs, which it has worked for before, and returns one that works now.
+TryAgain = Callable[[Iterable[GRInfo]], GRInfo | None]
+
+_NEWEST = 2000  # rows among which a witness is sought, where it has to be new
+_NO_WITNESS = "no attempt is spent until this has worked for another GR"
+
+
+@dataclass(frozen=True, eq=False)
+class _Suspect(Generic[T]):
+    entry: T
+    record: GRInfo
+    fault: RecordFault
+
+
+class Blame(Generic[T]):
+    """Takes the outcomes of one step, and gives back each failure once it is judged.
+
+    With `try_again`, a witness must work after the failure. Without it, any success in this step will do.
+    """
+
+    def __init__(self, session: Session, stage: Stage, try_again: TryAgain | None) -> None:
+        self._session, self._stage, self._try_again = session, stage, try_again
+        self._waiting: list[_Suspect[T]] = []  # for a witness
+        self._recent_faults: list[_Suspect[T]] = []  # that have one, and wait for the other recent GRs
+        self._successes: list[Success] = []  # the last one, and the recent GRs'
+        self.recent_tried = self.recent_failed = 0
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    @property
+    def most_recent_failed(self) -> bool:
+        return blame.most_failed(self.recent_failed, self.recent_tried)
+
+    def worked(self, record: GRInfo, *, used_service: bool) -> Iterator[tuple[T, Failure]]:
+        now = self._session.now()
+        self.recent_tried += is_recent(record, now)
+        if used_service:
+            if self._successes and not is_recent(self._successes[-1].record, now):
+                self._successes.pop()
+            self._successes.append(Success(record, now))
+            yield from self._witnessed_by(self._successes[-1:])
+
+    def failed(self, entry: T, record: GRInfo, failure: Failure) -> Iterator[tuple[T, Failure]]:
+        now = self._session.now()
+        if is_recent(record, now):
+            self.recent_tried += 1
+            self.recent_failed += 1
+        if not isinstance(failure, RecordFault):
+            yield entry, failure
+        elif blame.is_never_own(record, failure.code, now):
+            yield entry, ServiceFailure(failure.code, failure.detail)
+        else:
+            self._waiting.append(_Suspect(entry, record, failure))
+            if not self._try_again:
+                yield from self._witnessed_by(self._successes)
+
+    def settle(self) -> Iterator[tuple[T, Failure]]:
+        """Look for a witness outside this step. What still has none is the service's."""
+        if self._waiting and self._try_again:
+            yield from self._witnessed_by(self._new_success(self._try_again))
+        suspects, self._waiting = self._waiting, []
+        for suspect in suspects:
+            if not self._try_again and self._has_worked_since(suspect):
+                yield from self._own(suspect)
+            else:
+                detail = "; ".join(filter(None, (suspect.fault.detail, _NO_WITNESS)))
+                yield suspect.entry, ServiceFailure(suspect.fault.code, detail)
+
+    def conclude(self) -> Iterator[tuple[T, Failure]]:
+        """At the step's end."""
+        yield from self.settle()
+        for suspect in self._recent_faults:
+            if self.most_recent_failed:
+                yield suspect.entry, ServiceFailure(suspect.fault.code, suspect.fault.detail)
+            else:
+                yield suspect.entry, suspect.fault
+
+    def _witnessed_by(self, successes: list[Success]) -> Iterator[tuple[T, Failure]]:
+        now = self._session.now()
+        for suspect in self._waiting.copy():
+            if any(blame.is_witness(success, suspect.record, now) for success in successes):
+                self._waiting.remove(suspect)
+                yield from self._own(suspect)
+
+    def _own(self, suspect: _Suspect[T]) -> Iterator[tuple[T, Failure]]:
+        if is_recent(suspect.record, self._session.now()):
+            self._recent_faults.append(suspect)
+        else:
+            yield suspect.entry, suspect.fault
+
+    def _new_success(self, try_again: TryAgain) -> list[Success]:
+        now, suspects = self._session.now(), [suspect.record for suspect in self._waiting]
+
+        def could_witness(record: GRInfo) -> bool:
+            first_worked = Success(record, record.result(self._stage).tried_at or record.created_at_utc)
+            return any(blame.is_witness(first_worked, suspect, now) for suspect in suspects)
+
+        in_ledger: Iterable[GRInfo] = self._session.ledger.newest_first()
+        if all(is_recent(suspect, now) for suspect in suspects):
+            in_ledger = islice(in_ledger, _NEWEST)
+        in_step = (success.record for success in self._successes[-1:])
+        witness = try_again(filter(could_witness, chain(in_step, in_ledger)))
+        return [Success(witness, self._session.now())] if witness else []
+
+    def _has_worked_since(self, suspect: _Suspect[T]) -> bool:
+        """Whether an earlier run met the same failure, and the stage has worked for a newer GR since."""
+        failed_at = blame.last_failed_at(suspect.record, self._stage, suspect.fault.code)
+        if failed_at is None:
+            return False
+        for record in islice(self._session.ledger.newest_first(), _NEWEST):
+            success = blame.success_since(record, self._stage, failed_at)
+            if success and blame.is_witness(success, suspect.record, self._session.now()):
+                return True
+        return False
