@@ -176,6 +176,7 @@ class GRInfo(LedgerModel):
     file_type: Annotated[str, StringConstraints(pattern=r"^[a-z0-9]{1,8}$")] | None = (
         None  # of its newest file
     )
+    licence: str | None = None  # as last listed, where each file has its own; "" if the source states none
 
     @field_validator("gr_date", mode="before")
     @classmethod
