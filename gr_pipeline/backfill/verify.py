@@ -3,9 +3,9 @@
 from datetime import date, timedelta
 
 from gr_pipeline.domain.versions import HOLDERS, HolderName, versions_of
-from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.holders.registry import holders_of
 from gr_pipeline.holders.verifier import verify
+from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.ledger import Ledger
 

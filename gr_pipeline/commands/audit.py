@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from itertools import islice
 
 from gr_pipeline.domain.errors import UsageError, WorkspaceError
@@ -13,11 +13,11 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.selection import EVERYTHING, Selection
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST
 from gr_pipeline.domain.versions import wanted_versions
+from gr_pipeline.holders.base import Holder
+from gr_pipeline.holders.registry import holders_of
 from gr_pipeline.pdfs.audit_checks import Checks
 from gr_pipeline.pdfs.audit_findings import Findings
 from gr_pipeline.pdfs.audit_repair import Repair
-from gr_pipeline.holders.base import Holder
-from gr_pipeline.holders.registry import holders_of
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage.ledger import Ledger

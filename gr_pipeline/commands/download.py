@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gr_pipeline.domain import file_matching
-from gr_pipeline.domain.errors import Interrupted, RecordFault, UsageError
+from gr_pipeline.domain.errors import Interrupted, UsageError
 from gr_pipeline.domain.quantities import parse_duration, parse_size
-from gr_pipeline.domain.record import GRInfo, Place
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
 from gr_pipeline.domain.versions import Version, first_version, version_with
-from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
 from gr_pipeline.holders.fetcher import PdfFetcher
+from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step

@@ -14,9 +14,9 @@ from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
 from gr_pipeline.domain.versions import version_with
+from gr_pipeline.holders.fetcher import check_room, described
 from gr_pipeline.pdfs.local_index import hashing, indexed_pdfs
 from gr_pipeline.pdfs.placer import PdfPlacer
-from gr_pipeline.holders.fetcher import check_room, described
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage import pdf_files

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.errors import Failure, Interrupted, WorkspaceError
 from gr_pipeline.domain.result import Result
-from gr_pipeline.ports import Dataset
 from gr_pipeline.holders.hub.editor import DatasetEditor
-from gr_pipeline.publishing.ledger_sync import LedgerSync
 from gr_pipeline.holders.hub.uploader import LfsSync
+from gr_pipeline.ports import Dataset
+from gr_pipeline.publishing.ledger_sync import LedgerSync
 from gr_pipeline.publishing.limits import nearing_limits
 from gr_pipeline.publishing.local import LedgerFacts, lfs_paths
 from gr_pipeline.runtime.context import Context

@@ -40,8 +40,13 @@ def _unsynced_since(record: GRInfo) -> date | None:
 class Tally:
     """The ledger's records, counted by state, stage and number of copies."""
 
-    def __init__(self, records: "Iterable[GRInfo] | RowGroups", wanted: Collection[HolderName] = HOLDERS, lapsed: Collection[HolderName] = ()) -> None:
-        """Only the `wanted` copies count, and only the stages that make them. The `lapsed` ones are absent."""
+    def __init__(
+        self,
+        records: "Iterable[GRInfo] | RowGroups",
+        wanted: Collection[HolderName] = HOLDERS,
+        lapsed: Collection[HolderName] = (),
+    ) -> None:
+        """Only the `wanted` copies count, and only the stages that make them. No `lapsed` one is there."""
         counted = [holder for holder in wanted if holder not in lapsed]
         self.wanted, self.without_file = len(wanted), 0
         stages = [stage for stage in STAGES if stage not in _HOLDER_OF or _HOLDER_OF[stage] in wanted]

@@ -151,7 +151,9 @@ def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
 
 def fetched_again(record: GRInfo, at: datetime) -> GRInfo:
     """A PDF that could not be had for a while is here, so the note of that failure goes."""
-    return changed(record, at, download=after_success(record.download, at)) if record.download.fault else record
+    return (
+        changed(record, at, download=after_success(record.download, at)) if record.download.fault else record
+    )
 
 
 def revision_downloaded(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
@@ -165,7 +167,10 @@ def revision_downloaded(record: GRInfo, url: str, pdf: Download, at: datetime) -
 
 def later_version(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
     """One of the GR's addresses gives other bytes than before, which become a revision of their own."""
-    if any(revision.url == url and not (revision.download and revision.download.ok) for revision in record.revisions):
+    if any(
+        revision.url == url and not (revision.download and revision.download.ok)
+        for revision in record.revisions
+    ):
         return revision_downloaded(record, url, pdf, at)
     is_superseded = url != record.newest_url
     revision = Revision(url=url, seen_on=record.conventions.date_of(at))

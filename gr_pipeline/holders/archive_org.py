@@ -266,7 +266,9 @@ class ItemHolder(Holder):
         return paths.identifier(record, self._context.conventions)
 
     def _address(self, record: GRInfo, name: str) -> str:
-        return f"{self._context.settings.archive_url}/download/{quote(self._identifier(record))}/{quote(name)}"
+        return (
+            f"{self._context.settings.archive_url}/download/{quote(self._identifier(record))}/{quote(name)}"
+        )
 
 
 def _was_adopted(record: GRInfo) -> bool:

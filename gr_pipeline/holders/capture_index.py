@@ -3,16 +3,14 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice, repeat
 from weakref import WeakSet
 
 from gr_pipeline.domain.capture import Capture
-from gr_pipeline.domain.errors import RecordFault, ServiceFailure
+from gr_pipeline.domain.errors import ServiceFailure
 from gr_pipeline.domain.listing import plain_path
-from gr_pipeline.domain.record import GRInfo, Wayback
-from gr_pipeline.domain.versions import Version
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.services.stop_signal import Work
 

@@ -13,12 +13,12 @@ from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFaul
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import Download, GRInfo, Place
 from gr_pipeline.domain.versions import HOLDERS, Version, first_version, version_with
-from gr_pipeline.holders.base import Holder
-from gr_pipeline.holders.receiving import Fetch, Offer, Received
 from gr_pipeline.holders.archive_org import ItemHolder
+from gr_pipeline.holders.base import Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder
-from gr_pipeline.holders.wayback import CaptureHolder
+from gr_pipeline.holders.receiving import Fetch, Offer, Received
 from gr_pipeline.holders.source import Vetting
+from gr_pipeline.holders.wayback import CaptureHolder
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop
 from gr_pipeline.storage import pdf_files
@@ -73,7 +73,8 @@ class PdfFetcher:
         seen_on_hub = {"on_hub": True} if pdf.on_hub else {}
         if (seen_on_hub and not version.pdf.on_hub) or pdf.path != named:
             self._session.change(
-                key, lambda row, at: transitions.version_changed(row, sha256, at, path=pdf.path, **seen_on_hub)
+                key,
+                lambda row, at: transitions.version_changed(row, sha256, at, path=pdf.path, **seen_on_hub),
             )
         return pdf
 
@@ -197,6 +198,7 @@ class PdfFetcher:
     def _from(self, place: Place, version: Version, agreeing: Fingerprint | None = None) -> _Arrival | None:
         """The first of a place's addresses that gives the version."""
         holder = self._holders.get(place)
+        fetch: Fetch
         if holder:
             fetch, offers = holder.fetch, holder.offers(version, search=self._search)
         elif place == "portal":
@@ -239,7 +241,9 @@ class PdfFetcher:
         if session.byte_budget is not None and session.bytes_downloaded >= session.byte_budget:
             raise Interrupted
         check_room(session)
-        part = PartFile(self._workspace.file(version.home_path), place, self._context.conventions.largest_file)
+        part = PartFile(
+            self._workspace.file(version.home_path), place, self._context.conventions.largest_file
+        )
         started, outcome = session.now(), "interrupted"
         try:
             arrival = _Arrival(_receive(fetch, offer.address, part, version), place, offer, part)
@@ -275,7 +279,11 @@ class PdfFetcher:
             if not (spare and spare.path == left.path):
                 left.discard()
         origin = found.file.origin
-        learnt = {"etag": origin.etag, "last_modified": origin.last_modified, "on_hub": found.offer.address == path}
+        learnt = {
+            "etag": origin.etag,
+            "last_modified": origin.last_modified,
+            "on_hub": found.offer.address == path,
+        }
         pdf = described(found.file.prints, path, found.place, found.offer.stands_for)
         return pdf.with_changes(**{name: value for name, value in learnt.items() if value})
 

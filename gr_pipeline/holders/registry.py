@@ -1,6 +1,5 @@
 """The holders that there are."""
 
-from gr_pipeline.domain.versions import HolderName
 from gr_pipeline.holders.archive_org import ItemHolder
 from gr_pipeline.holders.base import Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder

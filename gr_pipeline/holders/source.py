@@ -69,7 +69,9 @@ class Vetting:
                 self._refuse(sha256, ServiceFailure(SAME_FILE, "the portal gives one PDF at every address"))
             if is_unexpected:
                 self._ask_again(record, url, sha256)
-        elif is_notorious or len({it.newest_url for it in earlier} - {record.newest_url}) >= _MAY_SHARE_A_FILE:
+        elif (
+            is_notorious or len({it.newest_url for it in earlier} - {record.newest_url}) >= _MAY_SHARE_A_FILE
+        ):
             self._refuse(sha256, RecordFault(SAME_FILE, f"{place} has one and the same PDF for many GRs"))
         earlier.append(record)
 

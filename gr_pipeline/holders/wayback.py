@@ -35,7 +35,7 @@ class CaptureHolder(Holder):
         self._index, self._slots = CaptureIndex(session.context), threading.Semaphore(slots)
 
     def to_check(self, record: GRInfo) -> list[Version]:
-        """While a later address is not yet fetched, nobody knows which bytes the row's capture should have."""
+        """Until a later address is fetched, nobody knows which bytes the row's capture should have."""
         in_doubt = bool(unfetched_urls(record))
         return [it for it in super().to_check(record) if not (in_doubt and it.owns_row_capture)]
 
@@ -73,7 +73,9 @@ class CaptureHolder(Holder):
         """Reuse a capture of these bytes, or have one made. Returns whether one was made."""
         record, url = version.record, address_to_capture(version)
         # The bytes behind an address that has not been fetched yet are unknown.
-        is_known = bool(version.sha256) and (newest_version(record) is not None or not version.owns_row_capture)
+        is_known = bool(version.sha256) and (
+            newest_version(record) is not None or not version.owns_row_capture
+        )
         sharing = [it.number for it in versions_of(record) if it.url == url]
         is_replaced = version.number < max(sharing, default=0)
         found, is_proven = None, False
@@ -111,7 +113,9 @@ class CaptureHolder(Holder):
                 return self._context.captures.capture(url, fresh=fresh)
         except TargetRefused as refusal:
             if self._source_gives_us(version, url):
-                raise ServiceFailure(refusal.code, "the portal refuses Wayback a PDF that it gives us") from None
+                raise ServiceFailure(
+                    refusal.code, "the portal refuses Wayback a PDF that it gives us"
+                ) from None
             raise
 
     def _source_gives_us(self, version: Version, url: str) -> bool:

@@ -5,8 +5,8 @@ from functools import partial
 from gr_pipeline.domain import paths
 from gr_pipeline.domain.errors import Failure, RecordFault
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.legacy import adoption
 from gr_pipeline.holders.archive_org import ItemHolder
+from gr_pipeline.legacy import adoption
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop
 

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from gr_pipeline.domain import corrections
 from gr_pipeline.domain.errors import Failure, RecordFault
 from gr_pipeline.domain.record import Download, GRInfo
 from gr_pipeline.domain.versions import first_version, version_with
-from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
 from gr_pipeline.holders.fetcher import BYTES_LOST, PdfFetcher
+from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
 from gr_pipeline.storage import pdf_files
@@ -28,7 +28,9 @@ _REMEDIES = {  # for these faults the right bytes must be on this machine
 _UPLOADS = ("item_missing", "archive_missing", "archive_mismatch")
 _QUEUED = {  # the check has corrected these rows
     **dict.fromkeys(_UPLOADS, "the next weekly run or backfill uploads it"),
-    **dict.fromkeys(("wayback_missing", "wayback_mismatch"), "the next weekly run or backfill asks for a new capture"),
+    **dict.fromkeys(
+        ("wayback_missing", "wayback_mismatch"), "the next weekly run or backfill asks for a new capture"
+    ),
 }
 
 

@@ -1,6 +1,5 @@
 """The download stage: new PDFs, re-uploaded ones, and those that never reached the dataset."""
 
-from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -51,7 +50,9 @@ class DownloadPdfs(StageCommand):
 
     def _download_step(self, keys: list[str]) -> Step[str]:
         neutral = ("recovered", "fetched", "already_held")
-        return self._step("download", keys, self._download, try_again=self._try_again, neutral_outcomes=neutral)
+        return self._step(
+            "download", keys, self._download, try_again=self._try_again, neutral_outcomes=neutral
+        )
 
     def _download(self, key: str) -> str:
         version = first_version(self._ledger.get(key))

@@ -11,7 +11,7 @@ from gr_pipeline.domain.due import RECENT, Due, was_found_new
 from gr_pipeline.domain.errors import Failure, RecordFault
 from gr_pipeline.domain.record import GRInfo, Stage
 from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.versions import HolderName, Version
+from gr_pipeline.domain.versions import Version
 from gr_pipeline.holders.base import Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder
 from gr_pipeline.holders.verifier import verify

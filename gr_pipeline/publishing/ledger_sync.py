@@ -10,10 +10,10 @@ from gr_pipeline.domain.conventions import DEFAULT_SOURCE
 from gr_pipeline.domain.errors import RecordFault, StopStage
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
-from gr_pipeline.publishing.card import updated_card
 from gr_pipeline.holders.hub.editor import DatasetEditor
-from gr_pipeline.publishing.facts_sync import sync_facts
 from gr_pipeline.holders.hub.outgoing import OutgoingFile
+from gr_pipeline.publishing.card import updated_card
+from gr_pipeline.publishing.facts_sync import sync_facts
 from gr_pipeline.publishing.local import LedgerFacts
 from gr_pipeline.publishing.losses import Loss, find_losses, may_publish
 from gr_pipeline.runtime.context import Context

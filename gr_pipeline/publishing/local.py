@@ -1,18 +1,15 @@
 """What this machine has to offer the dataset: its files, and what its ledger says about them."""
 
-import hashlib
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from gr_pipeline.domain.columns import Columns
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
-from gr_pipeline.domain.transfer import HubFile
 from gr_pipeline.domain.versions import versions_of
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.ledger import Damage, Ledger

@@ -6,15 +6,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from gr_pipeline.domain.breaker import IN_A_ROW, Breaker
 from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.domain.lifecycle import Lifecycle, Progress
-from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.record import Stage
+from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.blame import Blame, TryAgain
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.services.stop_signal import HEARTBEAT, Work
@@ -184,7 +184,9 @@ class StageLoop:
     def _conclude(self, step: Step[T], blame: Blame[T]) -> None:
         self._count_all(step, blame.conclude())
         if blame.most_recent_failed and not self.stopped:
-            message = f"{blame.recent_failed} of {blame.recent_tried} recent GRs failed. No attempt was spent."
+            message = (
+                f"{blame.recent_failed} of {blame.recent_tried} recent GRs failed. No attempt was spent."
+            )
             self.result.problem("", "recent_failed", message, makes="partial")
 
     def _count_all(self, step: Step[T], judged: Iterator[tuple[T, Failure]]) -> None:

@@ -3,16 +3,16 @@
 from datetime import timedelta
 
 import pytest
+from gr_pipeline.pipeline.witnesses import Witnesses
 
 from gr_pipeline import Status
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.errors import ServiceFailure
 from gr_pipeline.domain.record import State
 from gr_pipeline.domain.versions import first_version, verified_copies, versions_of
-from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.holders.fetcher import PdfFetcher
+from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
-from gr_pipeline.pipeline.witnesses import Witnesses
 from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.stage_loop import StageLoop
 from gr_pipeline.sandbox import made_up_pdf, replies

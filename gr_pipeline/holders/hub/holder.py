@@ -65,7 +65,7 @@ class DatasetHolder(Holder):
             session.state.dataset = name
 
     def _is_another_dataset(self) -> bool:
-        """It raises for a name that is mistyped. A crawl state that names no dataset leaves it to a sample."""
+        """It raises for a mistyped name. If the crawl state names no dataset, a sample decides."""
         sample = self._known.at(self.name)
         if not sample:
             return False
@@ -98,14 +98,13 @@ class DatasetHolder(Holder):
         return findings
 
     def _look_up(self, versions: Sequence[Version]) -> dict[str, HubFile]:
-        """The files at these versions' paths. The Hub lists no SHA-256 for a small one, so that is fetched."""
+        """The files at these versions' paths. A small one has no SHA-256 listed, so it is fetched."""
         dataset = self._context.dataset
         sizes = {path: it.pdf.size if it.sha256 else None for it in versions for path in _places(it)}
         held = dataset.look_up(list(sizes))
         for path, file in held.items():
             if file.sha256 is None and file.size == sizes[path]:
-                with_hash = replace(file, sha256=peek(dataset.fetch, path, whole=False).sha256)
-                held[path] = with_hash
+                held[path] = replace(file, sha256=peek(dataset.fetch, path, whole=False).sha256)
         return held
 
     def _send(self, versions: Sequence[Version]) -> bool:

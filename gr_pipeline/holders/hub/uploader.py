@@ -133,8 +133,8 @@ class LfsSync:
         check_that_it_lacks(dataset.hub, documents, dataset.head)
         message = f"Add {len(new):,} file{'s' * (len(new) > 1)} under LFS/"
         sent = dataset.send(list(new.values()), message, on_head=True)
-        for path, fault in faults.items():
-            self._hold_back(path, fault)
+        for path in faults:
+            self._hold_back(path, faults[path])
         for path, file in new.items():
             if file.path != path:
                 result.warn(kept_beside("hub", path, file.path))
