@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions, conventions_of
 from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import HOLDERS, Holder
 
 HOW_TO_PUBLISH = (
@@ -112,7 +113,7 @@ class ArchiveConfig(_Table):
     collections: Annotated[tuple[str, ...], OneOrMore] = ()
     since: Annotated[date, BeforeValidator(_day)] | None = None
     hosts: Annotated[tuple[Host, ...], OneOrMore] = ()
-    licences: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore] = ()  # of files to fetch
+    licences: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore] = ()  # to fetch, publish
     limits: Annotated[tuple[Limit, ...], OneOrMore] = ()  # in place of the source's
     quiet_days: int = Field(default=7, gt=0)  # without a new document, before `status --check` fails
     publish: Publishing = Publishing()
@@ -132,6 +133,10 @@ class ArchiveConfig(_Table):
     def wanted(self) -> tuple[Holder, ...]:
         """The holders that should have a copy of every file."""
         return tuple(holder for holder in HOLDERS if holder in self.publish.to)
+
+    def permits(self, record: GRInfo) -> bool:
+        """Whether the row's files, and their text, may be published. No list allows an unknown licence."""
+        return not self.licences or record.licence in self.licences
 
     def as_toml(self) -> str:
         """The file that `init` writes, with publishing off."""
