@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 import pytest
-from gr_pipeline.pipeline.witnesses import Witnesses
 
 from gr_pipeline import Status
 from gr_pipeline.commands.workflow import Workflow
@@ -268,11 +267,10 @@ def test_a_notice_that_a_stage_beside_has_uploaded_stays_in_the_row_and_is_repor
     me.monthly()
     me.box.portal.file_everywhere = made_up_pdf("under maintenance", len(first.content))
     with Workflow(me.context(), "weekly").session(RunOptions()) as session:
-        fetcher, loop = PdfFetcher(session), StageLoop(session, "fetch")
-        fetcher.vet = Witnesses(session, loop, session.ledger.keys()).vet
+        fetcher = PdfFetcher(session, StageLoop(session, "fetch"), session.ledger.keys())
         fetcher.ensure_local(first_version(session.ledger.get(first.code)))
         CaptureOnWayback(session).run(), UploadToArchive(session).run()
         with pytest.raises(ServiceFailure):
             fetcher.ensure_local(first_version(session.ledger.get(second.code)))
-    assert [(it.subject, it.kind) for it in loop.result.errors] == [(first.code, "same_file_everywhere")]
+    assert [(it.subject, it.kind) for it in session.result.errors] == [(first.code, "same_file_everywhere")]
     assert me.record(first).item_has_document

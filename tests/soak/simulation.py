@@ -12,10 +12,10 @@ from gr_pipeline.commands.audit import Audit
 from gr_pipeline.commands.site import BuildSite
 from gr_pipeline.commands.status import Status
 from gr_pipeline.commands.workflow import Workflow
+from gr_pipeline.domain.blame import MANY
 from gr_pipeline.domain.selection import Selection
 from gr_pipeline.domain.versions import HOLDERS, versions_of
 from gr_pipeline.runtime.options import RunOptions
-from gr_pipeline.runtime.stage_loop import MANY
 from tests.soak.actions import Actions
 from tests.soak.inheritance import inherit
 from tests.soak.simulated_time import RunnerClock, SimulatedTime
