@@ -160,8 +160,11 @@ class _InItem:
     """The row's `archive.files`, and the version's `archive_verified_on`."""
 
     def read(self, version: Version) -> Copy:
-        sent_at, verified_on = version.record.archive.tried_at, version.pdf.archive_verified_on
-        return Copy(version.is_in_item, version.item_file_name, sent_at, verified_on)
+        archive = version.record.archive
+        sent_at = (
+            None if archive.has_document is None else archive.tried_at
+        )  # an inherited item gets only links
+        return Copy(version.is_in_item, version.item_file_name, sent_at, version.pdf.archive_verified_on)
 
     def verify(self, version: Version, place: str, day: date, at: datetime) -> GRInfo:
         record = version._with(at, archive_verified_on=day)

@@ -57,7 +57,7 @@ class ItemHolder(Holder):
         read = partial(self._read, record)
         if self._context.was_given("items") and not record.archive.identifier:
             return read()  # a client of the user's own need not know the collection
-        return self.witnessed(read, lambda item: item is None, [first_version(record)])
+        return self.witnessed(read, lambda item: [] if item else [first_version(record)])
 
     def offers(self, version: Version, *, search: bool) -> Iterator[Offer]:
         record, is_known = version.record, self.is_known_to_have(version)
@@ -155,7 +155,6 @@ class ItemHolder(Holder):
         if item is None and self.item_may_yet_appear(record):
             return [whole("pending")]
         if item is None:
-            self._check_that_it_lacks(record, versions[0].item_file_name)
             return [whole("missing", fault=ITEM_MISSING)]
         return [self._look_in(item, version) for version in versions if self.is_known_to_have(version)]
 
@@ -169,8 +168,6 @@ class ItemHolder(Holder):
             return replace(finding, verdict="blocked", fault="item_stuck")
         if verdict == "mismatch" and corrections.is_outranked_by_item(version.record, version.sha256):
             return replace(finding, verdict="blocked", fault="imported_mismatch")
-        if verdict == "missing" and not self.may_yet_appear(version):
-            self._check_that_it_lacks(version.record, name)
         return finding
 
     def _verdict(self, item: Item, version: Version, local: paths.Fingerprint | None) -> Verdict:
@@ -210,8 +207,11 @@ class ItemHolder(Holder):
         collection = self._context.items.item(self._context.conventions.item_collection)
         return collection is not None and bool(collection.metadata)
 
+    def _check_by_name(self, missing: list[Finding]) -> None:
+        for finding in missing:
+            self._check_that_it_lacks(finding.version.record, finding.version.item_file_name)
+
     def _check_that_it_lacks(self, record: GRInfo, name: str) -> None:
-        """A list of files may be short or stale, so the file is also asked for by name."""
         if is_served(self.fetch, self._address(record, name)):
             raise ServiceFailure("short_listing", f"archive.org serves {name}, and does not list it")
 

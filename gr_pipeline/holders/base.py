@@ -17,7 +17,7 @@ from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.domain.item import Item
 from gr_pipeline.domain.record import GRInfo, Wayback
 from gr_pipeline.domain.transfer import Origin, Receiver
-from gr_pipeline.domain.versions import HolderName, Version, as_it_stands, first_version, versions_of
+from gr_pipeline.domain.versions import HolderName, Version, as_it_stands, versions_of, wanted_versions
 from gr_pipeline.holders.receiving import Offer
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.storage.ledger import Ledger
@@ -76,10 +76,9 @@ class KnownCopies:
             return self._chosen[holder]
 
     def _all_at(self, holder: HolderName) -> Iterator[Version]:
-        for version in map(first_version, Ledger(self._session.workspace.ledger)):
+        for record in Ledger(self._session.workspace.ledger):
             self._session.context.stop.check_signal()
-            if version.copy(holder).was_there:
-                yield version
+            yield from (version for version in wanted_versions(record) if version.copy(holder).was_there)
 
 
 class Holder(ABC):
@@ -122,24 +121,22 @@ class Holder(ABC):
 
     def find(self, versions: Sequence[Version]) -> list[Finding]:
         """What the holder has of these versions."""
-
-        def has_lost_any(findings: list[Finding]) -> bool:
-            return any(it.is_loss for it in findings)
-
-        findings = self.witnessed(partial(self._look_patiently, versions), has_lost_any, versions)
+        findings = self.witnessed(partial(self._look_patiently, versions), _lost_among)
+        self._check_by_name([finding for finding in findings if finding.verdict == "missing"])
         shown = [it.version for it in findings if it.verdict == "verified" and not it.capture]
         self._known.just_shown[self.name].extend(shown)
         return findings
 
-    def witnessed(self, ask: Callable[[], T], is_absent: Callable[[T], bool], about: Sequence[Version]) -> T:
+    def witnessed(self, ask: Callable[[], T], absent_in: Callable[[T], list[Version]]) -> T:
         """Absence needs a witness: the holder must show something that exists, and then say the same again.
 
         The second answer counts, since an outage may have ended in between.
         """
         answer = ask()
-        if not is_absent(answer):
+        absent = absent_in(answer)
+        if not absent:
             return answer
-        self._prove_that_it_serves(about)
+        self._prove_that_it_serves(absent)
         return ask()
 
     def send(self, versions: Sequence[Version]) -> bool:
@@ -176,6 +173,9 @@ class Holder(ABC):
     def _shows_landmark(self) -> bool | None:
         """Whether it shows something that it always has. None for a holder that has no such thing."""
 
+    def _check_by_name(self, missing: list[Finding]) -> None:  # noqa: B027
+        """A listing may be short or stale. Raise if the holder, asked in another way, has any of these."""
+
     def _corrected(self, version: Version, finding: Finding, at: datetime) -> GRInfo:
         if finding.verdict == "verified":
             return version.with_copy(self.name, finding.place, at)
@@ -195,9 +195,11 @@ class Holder(ABC):
         landmark = self._shows_landmark()
         if landmark:
             return
-        keys = {version.record.unique_code for version in doubted}
+        excluded = {(version.record.unique_code, version.number) for version in doubted}
         has_witnesses = False
-        for witness in (it for it in self._witnesses() if it.record.unique_code not in keys):
+        for witness in self._witnesses():
+            if (witness.record.unique_code, witness.number) in excluded:
+                continue
             has_witnesses = True
             with suppress(RecordFault, ServiceFailure):  # one that always fails must not silence the others
                 if self._is_shown(witness):
@@ -213,6 +215,10 @@ class Holder(ABC):
 
     def _is_shown(self, witness: Version) -> bool:
         return any(finding.is_present for finding in self._look([witness]))
+
+
+def _lost_among(findings: list[Finding]) -> list[Version]:
+    return [finding.version for finding in findings if finding.is_loss]
 
 
 def free_name(wanted: str, sha256: str, is_taken: Callable[[str], bool]) -> str:

@@ -114,7 +114,7 @@ class PdfFetcher:
             if any(it.sha256 == sha256 for it in holder.to_check(version.record)):
                 for finding in holder.find([version]):
                     if finding.is_present or finding.verdict == "pending":
-                        raise ServiceFailure("not_served", f"{holder.name} has the PDF, and does not give it")
+                        raise ServiceFailure("not_served", f"{holder.name} may have it; {fault.detail}")
                     holder.record(finding)
         self._session.change(key, lambda row, at: transitions.bytes_lost(row, sha256, fault, at))
         message = f"{fault.detail}. The row keeps that hash in lost_sha256, and the GR is due again."
@@ -126,6 +126,7 @@ class PdfFetcher:
         if not (isinstance(found, _Arrival) and found.place == "portal"):
             pdf = self._keep(found, version)
             session.change(key, lambda row, at: transitions.downloaded(row, pdf, at))
+            self._compare_with_capture(version, pdf)
             return pdf
         with _discarding(found.part):
             earlier = self._other_version(version, found.file)
@@ -137,6 +138,15 @@ class PdfFetcher:
             session.change(key, lambda row, at: transitions.later_version(row, url, later, at))
             session.result.warn(f"{key}: {earlier.place} has other bytes than the portal. Both are versions.")
         return first
+
+    def _compare_with_capture(self, version: Version, pdf: Download) -> None:
+        """Only a warning, since Wayback's digest may be that of a compressed body."""
+        capture = version.capture
+        if capture.ok and pdf.source != "wayback" and capture.archive_sha1 not in ("", pdf.hash):
+            self._session.result.warn(
+                f"{version.record.unique_code}: the PDF from {pdf.source} does not have its capture's "
+                f"digest. The capture may be of another version: {capture.url}"
+            )
 
     def _other_version(self, version: Version, from_source: Received) -> _Arrival | None:
         """The PDF of a holder that is known to have the GR, if it is not the source's."""

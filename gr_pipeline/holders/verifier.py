@@ -73,7 +73,7 @@ def _count(holder: Holder, result: Result, finding: Finding) -> None:
     if finding.is_loss:
         cause = "has other bytes" if finding.verdict == "mismatch" else "is missing"
         result.count("missing")
-        result.warn(f"{key}: its copy on {holder.name} {cause}, and no longer counts. It is queued again.")
+        result.warn(f"{key}: its copy on {holder.name} {cause}, and is queued again ({finding.place}).")
     elif finding.verdict == "blocked":
         result.count("unchecked")
         result.warn(f"{key}: its copy on {holder.name} needs an audit ({finding.fault}).")

@@ -15,7 +15,7 @@ from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.stage_loop import StageLoop
 from gr_pipeline.sandbox import made_up_pdf, replies
-from tests.support.rows import inherited_upload, item_of, kinds, row_of
+from tests.support.rows import add_witness, inherited_upload, item_of, kinds, row_of
 from tests.support.syncing import sync
 
 LINKED = State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
@@ -114,8 +114,9 @@ def test_a_file_that_is_no_pdf_gets_an_empty_item_only_after_both_attempts(me):
     (gr,) = me.publish(1)
     me.put(row_of(gr))
     me.box.portal.set_file(gr, b"<html>no</html>")
+    add_witness(me)
     me.weekly()
-    assert not me.box.archive.items
+    assert not me.box.archive.uploads
     me.weekly()
     assert me.record(gr).state is State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
 

@@ -98,10 +98,10 @@ def test_items_that_are_really_gone_are_found(me, count, lost):
     assert mended(repair(me)) == sorted(gr.code for gr in gone)
 
 
-def test_an_archive_that_has_lost_every_item_is_mended_by_code(me):
-    gr, *_ = inherited(me, 7)
+def test_the_collection_is_witness_enough_when_every_item_is_lost(me):
+    documents = inherited(me, 7)
     me.box.archive.items.clear()
-    assert (mended(repair(me)), mended(repair(me, codes=(gr.code,)))) == ([], [gr.code])
+    assert mended(repair(me)) == sorted(gr.code for gr in documents)
 
 
 @pytest.mark.parametrize("routes", [["tree"], ["tree", "paths_info"]], ids=str)

@@ -1,5 +1,6 @@
 """Nothing that is published goes backwards, in git or on the Hub."""
 
+import hashlib
 import json
 import os
 from datetime import date, timedelta
@@ -10,6 +11,7 @@ from gr_pipeline.commands.commit_push import CommitPush
 from gr_pipeline.domain import corrections, transitions
 from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.domain.paths import beside
 from gr_pipeline.domain.record import ItemFile
 from gr_pipeline.domain.setbacks import setbacks
 from gr_pipeline.domain.versions import first_version, without_item
@@ -270,24 +272,12 @@ def test_other_bytes_never_replace_a_file_on_the_hub(me, box, path):
     box.hub.seed({path: made_up_pdf("theirs")})
     write(me, path, made_up_pdf("ours"))
     pdfs = add_pdfs(me, 1)
-    assert kinds(sync(me, force=True)) == ["unverified"]
-    assert under("LFS/", box.hub.files) == pdfs | {path: made_up_pdf("theirs")}
-
-
-def test_a_pdf_with_its_rows_hash_mends_the_hub_unless_the_hubs_bytes_are_vouched_for(me, box):
-    (document,) = me.publish(1)
-    me.run("daily", "gr-site")
-    ours, other = me.record(document), made_up_pdf("other")
-    sync(me, ledger=False)
-    me.context().dataset.commit({ours.lfs_path: other}, "From another machine")
-    sha256 = me.context().dataset.look_up([ours.lfs_path])[ours.lfs_path].sha256
-
-    box.hub.seed({YEAR: lines(edited(ours, "download", sha256=sha256))})
-    assert kinds(sync(me)) == ["unverified", "older_results"]
-    me.put(edited(ours, "download", lost_sha256=(sha256,)))
-    assert (kinds(sync(me)), box.hub.files[ours.lfs_path]) == (["unverified"], other)
-    me.put(ours)
-    assert (kinds(sync(me)), box.hub.files[ours.lfs_path]) == ([], document.content)
+    ours = beside(path, hashlib.sha256(made_up_pdf("ours")).hexdigest())
+    result = sync(me, force=True)
+    assert (result.errors, ours in result.warnings[0]) == ([], True)
+    assert under("LFS/", box.hub.files) == pdfs | {path: made_up_pdf("theirs"), ours: made_up_pdf("ours")}
+    again = sync(me)
+    assert (again.counters["commits"], again.warnings) == (0, [])
 
 
 def test_an_address_that_the_next_crawl_contradicts_is_no_loss(me):

@@ -42,7 +42,7 @@ def test_the_audit_waits_two_days_for_a_new_copy(me, kind):
 
 @pytest.mark.parametrize("kind", ["item_missing", "archive_missing", "wayback_missing", "hub_missing"])
 def test_a_copy_that_has_been_seen_is_missed_at_once(me, kind):
-    (gr,) = archived(me, 1)
+    gr, _ = archived(me, 2)
     confirm_on_hub(me)
     assert found(audit(me)) == []
     hide(me, gr, kind)

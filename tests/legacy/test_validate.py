@@ -55,7 +55,10 @@ def test_every_row_that_the_stages_write_is_valid(me):
     assert len(revised.versions) == 2
     assert validate(me).errors == []
 
-    lost = transitions.revision_lost(revised, revised.versions[1].sha256, RecordFault("lost"), me.clock.now())
+    lost = transitions.bytes_lost(revised, revised.versions[1].sha256, RecordFault("lost"), me.clock.now())
+    lost = transitions.bytes_lost(lost, lost.download.sha256, RecordFault("lost"), me.clock.now())
+    me.put(lost)
+    assert validate(me).errors == []
     me.put(transitions.downloaded(lost, PDF, me.clock.now()))
     before = me.files()
     with me.workspace.lock.held_by("another run"):

@@ -95,9 +95,9 @@ def test_each_file_comes_from_the_first_source_that_has_it(me):
     hub, item, portal, capture, nowhere = documents = inherit(me, 5)
     put_on_hub(me, {canonical(hub): hub.content})
     me.box.wayback.add_capture(me.record(capture).source_url)
-    for gr in (portal, capture, nowhere):
+    for gr in (hub, portal, capture, nowhere):
         item_of(me, gr).files.clear()
-    for gr in (capture, nowhere):
+    for gr in (hub, capture, nowhere):
         me.box.portal.set_file(gr, None)
     untouched = me.record(nowhere)
     assert faults(fill(me)) == [(nowhere.code, "bytes_lost")]
@@ -115,9 +115,9 @@ def test_each_file_comes_from_the_first_source_that_has_it(me):
     }
     assert tries == {
         "local": (0, 0),
-        "hub": (1, 4),
-        "archive.org": (1, 3),
-        "portal": (1, 2),
+        "hub": (1, 0),
+        "archive.org": (1, 0),
+        "portal": (1, 3),
         "wayback": (1, 0),
     }
 
@@ -126,9 +126,13 @@ def test_the_hub_is_claimed_only_for_the_path_at_which_it_has_the_file(me):
     (gr,) = me.publish(1)
     me.put(inherited_upload(me, gr).with_changes(lfs_path=older(gr)))
     put_on_hub(me, {older(gr): gr.content})
+    files = item_of(me, gr).files
+    files.clear()
+    me.box.portal.set_file(gr, None)
     fill(me)
     row = me.record(gr)
     assert (row.download.source, row.lfs_path, row.download.on_hub) == ("hub", canonical(gr), None)
+    files[f"{gr.code}.pdf"] = gr.content
     do(me, "audit", "--remote")
 
 
@@ -209,7 +213,7 @@ def test_a_plan_only_chooses_records_and_the_ledger_decides_the_rest(me, tmp_pat
     entries = (entry, entry, entry | {"unique_code": "gone"}, entry | {"sha256": "0" * 64})
     plan = write(tmp_path, "mine.jsonl", b"\xef\xbb\xbf" + "\r\n\r\n".join(map(json.dumps, entries)).encode())
     assert counted(do(me, "download", plan), "downloaded", "outdated") == (1, 2)
-    assert (stored(me), len(history(me))) == ({canonical(gr): gr.content}, 2)
+    assert (stored(me), len(history(me))) == ({canonical(gr): gr.content}, 1)
 
 
 @pytest.mark.parametrize(

@@ -86,11 +86,11 @@ def test_whichever_version_is_gone_is_uploaded_again(me, lost):
 
 
 def test_a_vanished_item_without_a_document_is_made_again(me):
-    (gr,) = me.publish(1)
+    gr, _ = me.publish(2)
     me.box.portal.set_file(gr, None)
     me.daily(), me.weekly()
     do(me, "audit", "--remote")
-    me.box.archive.items.clear()
+    del me.box.archive.items[item_of(me, gr).identifier]
     mend_and_prove(me, (gr.code, "item_missing"))
     assert list(item_of(me, gr).files) == [f"{gr.code}.json"]
 
@@ -105,7 +105,8 @@ def test_the_next_sync_sends_what_the_hub_has_lost(me, kind):
     do(me, "audit", "--remote", "--repair")
     assert not me.record(gr).download.on_hub
     do(me, "sync-hf")
-    assert me.box.hub.files[canonical(gr)] == gr.content
+    held = [data for path, data in sorted(me.box.hub.files.items()) if path.startswith("LFS/pdfs/")]
+    assert held == ([gr.content] if kind == "hub_missing" else [gr.content, OTHER])
     assert counted(do(me, "audit", "--remote"), "hub_verified") == (1,)
 
 

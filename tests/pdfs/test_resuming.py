@@ -16,8 +16,7 @@ PDF, CHANGED = made_up_pdf("first", 300_000), made_up_pdf("changed", 300_000)
 @pytest.fixture
 def gr(me):
     (document,) = me.publish(1)
-    me.box.portal.set_file(document, PDF)
-    return document
+    return me.box.portal.replace_file(document, PDF)
 
 
 def leave_a_part(me):

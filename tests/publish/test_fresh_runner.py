@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from gr_pipeline.domain.paths import beside
 from gr_pipeline.sandbox import made_up_pdf
 from tests.support.rows import item_of
 from tests.support.syncing import sync
@@ -34,13 +35,16 @@ def test_the_archive_job_gets_its_pdfs_from_the_hub(me, hub, document):
     assert (me.box.portal.count("pdf"), me.record(document).download.on_hub) == (0, True)
 
 
-def test_other_bytes_on_the_hub_are_not_archived_and_the_next_sync_mends_them(me, hub, document):
+def test_other_bytes_on_the_hub_are_not_archived_and_the_next_sync_puts_ours_beside_them(me, hub, document):
     path = me.record(document).lfs_path
     hub.seed({path: made_up_pdf("another GR")})
     change_runner(me)
     assert (archived(me, document), me.record(document).download.on_hub) == (document.content, None)
-    sync(me)
-    assert hub.files[path] == document.content
+    assert "may be an earlier version" in sync(me).warnings[0]
+    ours = beside(path, me.record(document).download.sha256)
+    assert (hub.files[path], hub.files[ours]) == (made_up_pdf("another GR"), document.content)
+    me.weekly()
+    assert me.record(document).download.hub_path == ours
 
 
 @pytest.mark.parametrize(("mode", "days"), [("daily", 1), ("weekly", 60)])

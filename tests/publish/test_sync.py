@@ -123,7 +123,7 @@ def test_without_its_row_a_pdf_does_not_replace_the_datasets(me, hub):
     (path,) = add_pdfs(me, 1)
     hub.seed({path: b"the right bytes"})
     write(me, YEAR, b"{cut")
-    assert (kinds(sync(me, ledger=False)), hub.files[path]) == (["unverified"], b"the right bytes")
+    assert (kinds(sync(me, ledger=False)), hub.files[path]) == ([], b"the right bytes")
 
 
 def test_a_sound_ledger_can_be_left_out(me, hub):

@@ -5,6 +5,7 @@ import hashlib
 import pytest
 
 from gr_pipeline.commands.sync_hf import SyncHub
+from gr_pipeline.domain.paths import beside
 from gr_pipeline.domain.transitions import downloaded
 from gr_pipeline.holders.hub.uploader import LFS_RULE
 from gr_pipeline.sandbox import Reply
@@ -162,7 +163,9 @@ def test_every_path_is_verified_by_its_hash(me, ready, backend):
     assert (result.exit_code, result.counters["lfs_files"], result.counters["ledger_files"]) == (1, 1, 0)
     ready.drop_paths, ready.corrupt_paths = set(), set()
     assert sync(me, backend).status == "ok"
-    assert under(("LFS/", year), ready.files) == under(("LFS/", year), me.files())
+    wanted = under(("LFS/", year), me.files())
+    wanted[beside(altered, pdf.sha256)] = wanted.pop(altered)
+    assert wanted.items() < ready.files.items()
 
 
 @pytest.mark.parametrize(

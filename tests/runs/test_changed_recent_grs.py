@@ -32,16 +32,15 @@ def test_daily_finishes_a_gr_that_changed_while_wayback_was_down(me, how):
 
 
 @pytest.mark.parametrize("how", CHANGES)
-def test_daily_leaves_an_older_grs_change_to_weekly(me, how):
+def test_daily_fetches_an_older_grs_change_too(me, how):
     (gr,) = me.publish(1)
     me.unset("GR_HF_REPO")
     me.daily()
     me.wait(days=14)
     CHANGES[how](me.box.portal, gr)
     next_daily(me)
-    assert me.box.portal.count("pdf") == 1
-    me.weekly()
-    assert me.box.portal.count("pdf") > 1
+    assert len(me.record(gr).versions) == (1 if how == "moved" else 2)
+    assert me.record(gr).revisions[0].download.ok
 
 
 def test_daily_tries_a_new_address_of_a_gr_that_gave_404(me):

@@ -4,7 +4,7 @@ import pytest
 
 from gr_pipeline.domain.record import State
 from gr_pipeline.sandbox import Reply, made_up_pdf, replies
-from tests.support.rows import inherited_upload, kinds, row_of
+from tests.support.rows import add_witness, inherited_upload, kinds, row_of
 
 PDF = made_up_pdf("whole", 5000)
 
@@ -59,8 +59,8 @@ def test_when_a_pdf_that_worked_fails_too_the_portal_is_blamed(me):
     me.put(inherited_upload(me, old))
     me.box.portal.fail("pdf", replies.FILE_NOT_FOUND, times=None)
     result = me.daily()
-    assert (result.status, me.box.portal.count("pdf")) == ("partial", 11)
-    assert "has the portal moved?" in result.errors[0].message
+    assert (result.status, me.box.portal.count("pdf")) == ("partial", 10)
+    assert "no attempt is spent" in result.errors[0].message
     assert {me.record(gr).attempts("download") for gr in new} == {0}
     assert not me.box.archive.uploads
 
@@ -78,6 +78,7 @@ def test_when_a_pdf_that_worked_fails_too_the_portal_is_blamed(me):
 def test_what_is_not_a_whole_pdf_is_not_stored(me, body, kind):
     (gr,) = me.publish(1)
     me.box.portal.set_file(gr, body)
+    add_witness(me)
     me.put(row_of(gr))
     assert kinds(me.run("weekly", "gr-site")) == [kind]
     row = me.record(gr)

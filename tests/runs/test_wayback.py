@@ -210,15 +210,13 @@ def test_a_captured_error_page_is_no_success(me, downloaded):
     assert (kinds(capture(me)), me.record(gr).wayback.url) == (["captured_http_404"], "")
 
 
-def test_a_404_for_wayback_is_the_records_fault_unless_we_have_just_downloaded_it(me, downloaded):
+def test_a_404_for_wayback_alone_spends_no_attempt(me, downloaded):
     downloaded()
     me.box.wayback.fail("status", replies.SPN_NOT_FOUND, times=None)
-    capture(me)
-    assert attempts(me) == {0}
-    for expected in (1, 2, 2):
+    for _ in range(3):
+        assert "refuses Wayback a PDF that it gives us" in capture(me, "weekly").errors[0].message
         me.wait(weeks=1)
-        capture(me, "weekly")
-        assert attempts(me) == {expected}
+    assert attempts(me) == {0}
     assert me.box.wayback.count("save") == 3
 
 

@@ -7,7 +7,7 @@ import pytest
 from gr_pipeline.domain.record import State
 from gr_pipeline.pipeline import archive
 from gr_pipeline.sandbox import Reply, made_up_pdf, replies
-from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
+from tests.support.rows import add_witness, inherited_failure, inherited_upload, item_of, kinds, row_of
 
 LINKED, UNLINKED = State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL, State.ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL
 
@@ -26,7 +26,7 @@ def test_weekly_finishes_monthly_and_inherited_rows_without_crawling(me):
 
 @pytest.mark.parametrize("wayback_works", [True, False])
 def test_a_recovered_document_goes_to_the_same_item(me, wayback_works):
-    (gr,) = me.publish(1)
+    gr, _ = me.publish(2)
     me.box.portal.set_file(gr, None)
     me.daily(), me.weekly()
     assert (me.record(gr).state, me.record(gr).attempts("download")) == (
@@ -40,7 +40,8 @@ def test_a_recovered_document_goes_to_the_same_item(me, wayback_works):
     assert me.weekly().counters["download_due"] == 0
     me.wait(weeks=1)
     me.weekly()
-    row, (item,) = me.record(gr), me.box.archive.items.values()
+    row, item = me.record(gr), item_of(me, gr)
+    assert len(me.box.archive.items) == 2
     assert row.state is (LINKED if wayback_works else UNLINKED)
     assert (item.files[f"{gr.code}.pdf"], item.metadata.get("wayback_url", "")) == (
         gr.content,
@@ -65,6 +66,8 @@ def test_a_link_is_not_claimed_until_the_item_has_it(me):
     me.weekly()
     assert (me.record(gr).state, me.record(gr).archive.status) == (UNLINKED, "success")
     me.box.archive.fail("patch", replies.PATCH_NO_CHANGES)
+    assert (kinds(me.weekly()), me.record(gr).state) == (["link_not_shown"], UNLINKED)
+    me.box.archive.fail("patch", replies.PATCH_NO_CHANGES, applied=True)
     me.weekly()
     assert me.record(gr).state is LINKED
 
@@ -105,7 +108,9 @@ def test_a_new_address_is_tried_although_the_old_one_used_up_the_attempts(me, in
     rows = {"failure": inherited_failure, "upload": lambda gr: inherited_upload(me, gr), "nothing": row_of}
     me.put(rows[inherited](gr))
     me.box.portal.reupload(gr, gr.content)
-    me.weekly(), me.weekly()
+    for seed in (1, 2):  # a GR that works, in each run
+        me.put(*map(row_of, me.publish(1, seed=seed)))
+        me.weekly()
     assert me.weekly().errors == []  # it has given up, or is waiting for weeks
     me.monthly()
     me.weekly()
@@ -116,6 +121,7 @@ def test_a_new_address_that_fails_too_is_given_up_in_its_turn(me):
     (gr,) = me.publish(1)
     me.put(inherited_failure(gr))
     me.box.portal.set_file(me.box.portal.reupload(gr), None)
+    add_witness(me)
     me.monthly()
     assert [me.weekly().counters["download_due"] for _ in range(3)] == [1, 1, 0]
 
@@ -151,15 +157,15 @@ def test_one_withdrawn_witness_does_not_put_the_blame_on_the_portal(me):
     assert me.run("weekly", "gr-site").status == "ok"
 
 
-@pytest.mark.parametrize(("gone", "status", "attempts"), [(False, "partial", 1), (True, "ok", 2)])
-def test_a_portal_that_shuts_wayback_out_does_not_use_up_the_backlog(me, gone, status, attempts):
+@pytest.mark.parametrize("gone", [False, True])
+def test_a_portal_that_shuts_wayback_out_does_not_use_up_the_backlog(me, gone):
     documents = me.publish(20)
     me.put(*(inherited_upload(me, gr) for gr in documents))
     me.box.wayback.fail("save", replies.spn_error("no-access"), times=None)
     if gone:
         me.box.portal.fail("pdf", replies.FILE_NOT_FOUND, times=None)
-    assert me.run("weekly", "wayback").status == status
-    assert {row.attempts("wayback") for row in me.records.values()} == {attempts}
+    assert me.run("weekly", "wayback").status == "partial"
+    assert {row.attempts("wayback") for row in me.records.values()} == {1}
 
 
 def test_ten_bad_records_cannot_block_the_queue(me):
@@ -192,6 +198,8 @@ def test_requeue_gives_chosen_records_their_attempts_back(me, choice):
     me.box.archive.fail(
         "put", replies.S3_BAD_CONTENT, times=2, when=lambda request: refused.code in request.path
     )
+    me.daily()
+    me.publish(1, seed=1)
     me.daily(), me.weekly()
     assert me.weekly().counters["archive_due"] == 0
     untouched = me.record(other)

@@ -57,3 +57,12 @@ def item_of(me, document):
 
 def kinds(result):
     return [error.kind for error in result.errors]
+
+
+def add_witness(me):
+    """An old GR whose PDF the portal serves, so that another's failure is known to be its own."""
+    (document,) = me.publish(1, newest=date(2025, 6, 2), seed=99)
+    row = inherited_upload(me, document)
+    given_up = row.attempt_counts.with_changes(wayback=2)  # so that no stage has work for it
+    me.put(row.with_changes(attempt_counts=given_up))
+    return document

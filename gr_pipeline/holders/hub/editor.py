@@ -61,8 +61,7 @@ class DatasetEditor:
             if file.is_same_as(held.get(file.path)):
                 verified.append(file)
             elif file.path in held:
-                remedy = "Sync again. If that says `unverified`, first delete the file on Hugging Face."
-                message = f"At commit {self.head} it has another size or hash. {remedy}"
+                message = f"At commit {self.head} it has another size or hash. Sync again."
                 self._result.problem(file.path, "differs_on_hub", message, makes="failed")
             else:
                 cause = "If the dataset has a .gitignore that covers it, remove that rule. Sync again."

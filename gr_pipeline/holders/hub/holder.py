@@ -86,16 +86,19 @@ class DatasetHolder(Holder):
             "`gr-pipeline backfill` checks them, and sends what is missing."
         )
 
-    def _look(self, versions: Sequence[Version]) -> list[Finding]:
+    def find(self, versions: Sequence[Version]) -> list[Finding]:
         """One request answers for many, so after a failure no other would fare better."""
         try:
-            held = self._look_up(versions)
-            findings = [_finding(version, held) for version in versions]
-            lost = [it.place for it in findings if it.verdict == "missing"]
-            check_that_it_lacks(self._context.dataset, lost, "main")
+            return super().find(versions)
         except Failure as failure:
             raise StopStage(failure.code, failure.detail) from None
-        return findings
+
+    def _look(self, versions: Sequence[Version]) -> list[Finding]:
+        held = self._look_up(versions)
+        return [_finding(version, held) for version in versions]
+
+    def _check_by_name(self, missing: list[Finding]) -> None:
+        check_that_it_lacks(self._context.dataset, [finding.place for finding in missing], "main")
 
     def _look_up(self, versions: Sequence[Version]) -> dict[str, HubFile]:
         """The files at these versions' paths. A small one has no SHA-256 listed, so it is fetched."""
