@@ -53,27 +53,36 @@ class Vetting:
         self._session, self._loop, self._queue = session, loop, queue
         self._accepted: dict[str, list[GRInfo]] = {}  # by SHA-256, each as it was before its download
         self._refused: set[str] = set()
+        self._source_has_passed = False
 
     def vet(self, version: Version, prints: Fingerprint, place: Place, url: str) -> None:
         """`url` is the source's address that the file came from, or stands for."""
         record, sha256 = version.record, prints.sha256
         if version_with(record, sha256):
             return
-        is_first = not self._accepted
         earlier = self._accepted.setdefault(sha256, [])
-        is_notorious = sha256 in self._session.watchlist.notices
         if place == "portal":
-            is_unexpected = _is_unexpected(version, prints)
-            in_doubt = bool(earlier) or is_notorious or (is_first and is_unexpected)
-            if sha256 in self._refused or (in_doubt and self._is_everywhere(record, sha256)):
-                self._refuse(sha256, ServiceFailure(SAME_FILE, "the portal gives one PDF at every address"))
-            if is_unexpected:
-                self._ask_again(record, url, sha256)
-        elif (
-            is_notorious or len({it.newest_url for it in earlier} - {record.newest_url}) >= _MAY_SHARE_A_FILE
-        ):
+            self._vet_source(version, prints, url)
+        elif self._is_notice(sha256) or len({it.newest_url for it in earlier}) >= _MAY_SHARE_A_FILE:
             self._refuse(sha256, RecordFault(SAME_FILE, f"{place} has one and the same PDF for many GRs"))
         earlier.append(record)
+
+    def _vet_source(self, version: Version, prints: Fingerprint, url: str) -> None:
+        """A file is in doubt if it is unexpected or has come before, or is the first and unconfirmed."""
+        record, sha256, listed_size = version.record, prints.sha256, version.pdf.size
+        has_listed_size = listed_size is not None and abs(listed_size - prints.size) <= _SIZE_TOLERANCE
+        is_resized = listed_size is not None and not (has_listed_size or version.pdf.ok)
+        is_unexpected = is_resized or bool(record.download.sha256)
+        has_come_before = bool(self._accepted[sha256]) or self._is_notice(sha256)
+        in_doubt = is_unexpected or has_come_before or not (has_listed_size or self._source_has_passed)
+        if sha256 in self._refused or (in_doubt and self._is_everywhere(record, sha256)):
+            self._refuse(sha256, ServiceFailure(SAME_FILE, "the portal gives one PDF at every address"))
+        if is_unexpected:
+            self._ask_again(record, url, sha256)
+        self._source_has_passed = True
+
+    def _is_notice(self, sha256: str) -> bool:
+        return sha256 in self._session.watchlist.notices
 
     def _ask_again(self, record: GRInfo, url: str, sha256: str) -> None:
         with suppress(RecordFault):
@@ -131,11 +140,3 @@ class Vetting:
             if self._loop:
                 self._loop.take_back(key, failure)
             session.result.warn(f"{key}: its download was taken back ({failure}).")
-
-
-def _is_unexpected(version: Version, prints: Fingerprint) -> bool:
-    """Whether it would be a further version of its GR, or lacks the size that the listing gave."""
-    if version.record.download.sha256:
-        return True
-    listed = None if version.pdf.ok else version.pdf.size
-    return listed is not None and abs(listed - prints.size) > _SIZE_TOLERANCE
