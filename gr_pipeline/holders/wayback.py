@@ -16,6 +16,7 @@ from gr_pipeline.domain.versions import Version, newest_version, versions_of, wa
 from gr_pipeline.holders.base import Finding, Holder, Verdict
 from gr_pipeline.holders.capture_index import CaptureIndex
 from gr_pipeline.holders.receiving import Offer, Received, is_served, peek
+from gr_pipeline.holders.submissions import Submissions
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.services.spn_replies import TargetRefused
 
@@ -109,7 +110,7 @@ class CaptureHolder(Holder):
 
     def _capture(self, version: Version, url: str, *, fresh: bool) -> Capture:
         try:
-            with self._slots:
+            with self._slots, self._session.shared(Submissions).submitting(url):
                 return self._context.captures.capture(url, fresh=fresh)
         except TargetRefused as refusal:
             if self._source_gives_us(version, url):

@@ -1,0 +1,85 @@
+"""The addresses that Wayback was asked to capture today. It refuses a second capture of a PDF in one day.
+
+A row cannot be relied on for this: the run that asked may have been killed, or its commit refused. So each
+run lists its addresses under `LFS/captures/` before it asks, and the dataset takes that to other machines.
+"""
+
+import logging
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+
+from gr_pipeline.domain.errors import Deferred, Failure
+from gr_pipeline.runtime.session import Session
+from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.partial import PartFile
+
+log = logging.getLogger(__name__)
+
+# After these failures the capture may have been made all the same.
+_UNKNOWN_OUTCOME = ("timeout", "capture_timeout", "connection_failed", "http_504", "http_52")
+
+
+class Submissions:
+    """Lets each address be submitted once a day, by the day in UTC."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._lock = session, threading.Lock()
+        self._earlier: dict[date, set[str]] = {}  # of other runs
+        self._own: dict[date, set[str]] = {}
+
+    @contextmanager
+    def submitting(self, url: str) -> Iterator[None]:
+        """Raises `Deferred` for an address that has been submitted today."""
+        now = self._session.now()
+        today = now.date()
+        with self._lock:
+            if today not in self._earlier:
+                self._earlier[today], self._own[today] = self._read(today), set()
+            if url in self._earlier[today] or url in self._own[today]:
+                midnight = datetime.combine(today + timedelta(days=1), time(), UTC)
+                raise Deferred("already_captured", "Wayback was asked for it today", wait=midnight - now)
+            self._own[today].add(url)
+            self._write(today)
+        try:
+            yield
+        except Failure as failure:
+            if not (isinstance(failure, Deferred) or failure.code.startswith(_UNKNOWN_OUTCOME)):
+                with self._lock:
+                    self._own[today].remove(url)
+                    self._write(today)
+            raise
+
+    def _write(self, day: date) -> None:
+        path = self._session.workspace.root / f"{_start_of_names(day)}{self._session.result.run_id}.urls"
+        if self._own[day]:
+            write_if_changed(path, "".join(f"{url}\n" for url in sorted(self._own[day])).encode())
+        else:
+            path.unlink()
+
+    def _read(self, day: date) -> set[str]:
+        root = self._session.workspace.root
+        lists = [path.read_bytes() for path in root.glob(f"{_start_of_names(day)}*.urls")]
+        try:
+            lists += self._in_dataset(day)
+        except Failure as failure:  # at worst Wayback refuses a request
+            log.info("The dataset does not say what Wayback was asked for today: %s", failure)
+        return {url for content in lists for url in content.decode(errors="replace").splitlines()}
+
+    def _in_dataset(self, day: date) -> Iterator[bytes]:
+        context, start = self._session.context, _start_of_names(day)
+        if not context.has("dataset"):
+            return
+        for path in context.dataset.folder(start.rpartition("/")[0], "main"):
+            if path.startswith(start) and not (context.workspace.root / path).exists():
+                with tempfile.TemporaryDirectory() as folder:
+                    part = PartFile(Path(folder) / "list", "hub")
+                    context.dataset.fetch(path, part)
+                    yield part.path.read_bytes()
+
+
+def _start_of_names(day: date) -> str:
+    return f"LFS/captures/{day:%Y-%m}/{day:%d}-"
