@@ -28,6 +28,7 @@ class Origin(BaseModel):
     last_modified: str | None = None
     length: int | None = None
     held: int = 0
+    sent_sha1: str | None = None  # base32 SHA-1 of the body before decoding, if it came compressed
 
     @property
     def validator(self) -> str | None:

@@ -1,8 +1,11 @@
 """Fetching one file over HTTP, continuing where an earlier try was cut."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import cast
 
 import httpx
 
@@ -22,6 +25,25 @@ from gr_pipeline.services.pacing import Pacer, RetryPolicy
 _REFUSALS = (401, 403, 407, 408, 429)
 _MOST_RESUMES = 5
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
+
+
+class _HashedStream(httpx.SyncByteStream):
+    """A reply's body, hashed as it arrives and before httpx decodes it."""
+
+    def __init__(self, stream: httpx.SyncByteStream) -> None:
+        self._stream, self._sha1 = stream, hashlib.sha1()
+
+    def __iter__(self) -> Iterator[bytes]:
+        for block in self._stream:
+            self._sha1.update(block)
+            yield block
+
+    def close(self) -> None:
+        self._stream.close()
+
+    @property
+    def sha1_base32(self) -> str:
+        return base64.b32encode(self._sha1.digest()).decode()
 
 
 class FileHost:
@@ -77,6 +99,7 @@ class FileHost:
         response, deadline = self._open(url, ranged)
         try:
             self._examine(url, response)
+            response.stream = sent = _HashedStream(cast(httpx.SyncByteStream, response.stream))
             body = self._body(response, deadline)
             if response.status_code == httpx.codes.OK:
                 origin = _describe(url, response)
@@ -88,6 +111,8 @@ class FileHost:
                 raise self._failure(response)
             if origin:
                 receiver.write(origin, self._blocks(body, origin, getattr(receiver, "largest", LARGEST_PDF)))
+                if _is_compressed(response):
+                    origin.sent_sha1 = sent.sha1_base32
                 return origin
         finally:
             deadline.when_idle(response.close)
@@ -110,11 +135,12 @@ class FileHost:
                 return response, deadline
             response.close()
             request = response.next_request  # httpx drops our credentials if the host changes
-            if not self._may_follow(request.url):
-                raise RecordFault(
-                    "foreign_host", f"redirected to {request.url.host}, which is not the portal"
-                )
+            self._check_redirect(response, request.url)
         raise ServiceFailure("too_many_redirects")
+
+    def _check_redirect(self, response: httpx.Response, target: httpx.URL) -> None:
+        if not self._may_follow(target):
+            raise RecordFault("foreign_host", f"redirected to {target.host}, which is not the portal")
 
     def _blocks(self, blocks: Iterator[bytes], origin: Origin, largest: int) -> Iterator[bytes]:
         too_large = RecordFault("too_large", f"the file is over the limit of {largest // 1_000_000:,} MB")
@@ -162,10 +188,35 @@ class CopyHost(FileHost):
 class CaptureHost(CopyHost):
     """Wayback, which marks each capture that it replays. Other bytes would count against the capture."""
 
+    def __init__(self, client: httpx.Client, pacer: Pacer, wayback_url: str) -> None:
+        super().__init__(client, pacer)
+        self._replays = str(httpx.URL(f"{wayback_url}/web/"))
+
+    def _check_redirect(self, response: httpx.Response, target: httpx.URL) -> None:
+        """Only another replay is followed. Any other address may give live bytes, which prove nothing."""
+        if str(target).startswith(self._replays):
+            return
+        if _is_capture(response):
+            raise RecordFault("other_capture", f"the capture is of a redirect to {target.host}")
+        raise ServiceFailure("outage_page", "a redirect came in place of the capture")
+
     def _examine(self, url: str, response: httpx.Response) -> None:
-        is_pdf = "pdf" in response.headers.get("Content-Type", "").lower()
-        if response.is_success and not (is_pdf or "Memento-Datetime" in response.headers):
+        status, is_pdf = response.status_code, "pdf" in response.headers.get("Content-Type", "").lower()
+        if _is_capture(response):
+            answers_our_range = "Range" in response.request.headers and status in (206, 416)
+            if status != httpx.codes.OK and not answers_our_range:
+                raise RecordFault("other_capture", f"the capture is of a reply with HTTP {status}")
+        elif response.is_success and not is_pdf:
             raise ServiceFailure("outage_page", "a notice came in place of the capture")
+
+
+def _is_capture(response: httpx.Response) -> bool:
+    """Whether the status and the body are the archived site's, and not Wayback's own."""
+    return "Memento-Datetime" in response.headers
+
+
+def _is_compressed(response: httpx.Response) -> bool:
+    return bool(response.headers.get("Content-Encoding", "identity") != "identity")
 
 
 def _resumable(receiver: Receiver, url: str) -> Origin:
@@ -176,12 +227,11 @@ def _resumable(receiver: Receiver, url: str) -> Origin:
 
 def _describe(url: str, response: httpx.Response) -> Origin:
     # The length of a compressed body is not the file's, and its ranges could not be joined.
-    compressed = response.headers.get("Content-Encoding", "identity") != "identity"
     return Origin(
         url=url,
         etag=response.headers.get("ETag"),
         last_modified=response.headers.get("Last-Modified"),
-        length=None if compressed else declared_length(response.headers),
+        length=None if _is_compressed(response) else declared_length(response.headers),
     )
 
 

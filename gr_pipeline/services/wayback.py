@@ -65,7 +65,7 @@ class WaybackMachine:
             SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures, most_a_minute=_CAPTURES_A_MINUTE
         )
         self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
-        self._files = CaptureHost(self._client, self._lookups)
+        self._files = CaptureHost(self._client, self._lookups, self.url)
         self._cdx_health = CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)
         self._submitting = threading.Lock()
         self._refused: StopStage | None = None

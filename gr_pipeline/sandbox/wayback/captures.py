@@ -1,6 +1,7 @@
 """Captures, and the sorted index that finds them."""
 
 import base64
+import gzip
 import hashlib
 import re
 from bisect import bisect_left
@@ -26,6 +27,10 @@ def digest_of(body: bytes) -> str:
     return base64.b32encode(hashlib.sha1(body).digest()).decode()
 
 
+def as_stored(body: bytes, compressed: bool) -> bytes:
+    return gzip.compress(body, mtime=0) if compressed else body
+
+
 @dataclass(frozen=True, slots=True)
 class Capture:
     url: str
@@ -36,6 +41,8 @@ class Capture:
     digest: str
     lagging: bool = False  # made while the index was behind
     hidden_until: float | None = None  # on the service's clock
+    location: str = ""  # where an archived redirect leads
+    compressed: bool = False  # the site sent it with gzip, and it is stored and replayed so
 
     @property
     def moment(self) -> datetime:

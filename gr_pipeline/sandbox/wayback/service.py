@@ -9,13 +9,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from email.utils import format_datetime
 
 from gr_pipeline.sandbox import credentials, replies
 from gr_pipeline.sandbox.documents import made_up_pdf
 from gr_pipeline.sandbox.messages import Refusal, Reply, Request, ranged
 from gr_pipeline.sandbox.service import Clock, Route, Service, real_clock
 from gr_pipeline.sandbox.wayback import cdx
-from gr_pipeline.sandbox.wayback.captures import TIMESTAMP_FORMAT, Capture, CaptureIndex, digest_of, url_key
+from gr_pipeline.sandbox.wayback.captures import (
+    TIMESTAMP_FORMAT,
+    Capture,
+    CaptureIndex,
+    as_stored,
+    digest_of,
+    url_key,
+)
 
 _UNIT_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1, "": 1}
 _REPLAY = r"/web/(?P<timestamp>\d{1,14})(?P<mode>id_|if_)?/(?P<url>.+)"
@@ -86,13 +94,19 @@ class Wayback(Service):
         status: str = "200",
         mimetype: str = "application/pdf",
         digest: str | None = None,
+        *,
+        location: str = "",
+        compressed: bool = False,
     ) -> Capture:
         """An earlier capture, by default of what the portal serves at that path now."""
         if body is None:
             body = self.fetch(url) or made_up_pdf(url)
         if isinstance(timestamp, datetime):
             timestamp = timestamp.strftime(TIMESTAMP_FORMAT)
-        capture = Capture(url, timestamp, body, status, mimetype, digest or digest_of(body))
+        digest = digest or digest_of(as_stored(body, compressed))
+        capture = Capture(
+            url, timestamp, body, status, mimetype, digest, location=location, compressed=compressed
+        )
         with self._lock:
             self._index.add(capture)
         return capture
@@ -240,10 +254,18 @@ class Wayback(Service):
             return Reply.redirect(f"{self.url}/web/{nearest.timestamp}{mode}/{url}")
         if not mode:
             return Reply.html(f'<html><body><iframe src="/web/{timestamp}if_/{url}"></iframe></body></html>')
-        headers = {"Content-Type": nearest.mimetype, "Memento-Datetime": timestamp}
+        headers = {
+            "Content-Type": nearest.mimetype,
+            "Memento-Datetime": format_datetime(nearest.moment, usegmt=True),
+        }
+        if nearest.location:
+            headers["Location"] = nearest.location
+        if nearest.compressed:
+            headers["Content-Encoding"] = "gzip"
+        body = as_stored(nearest.body, nearest.compressed)
         if nearest.status.isdecimal() and nearest.status != "200":
-            return Reply(int(nearest.status), nearest.body, headers)
-        return ranged(request, nearest.body, headers)
+            return Reply(int(nearest.status), body, headers)
+        return ranged(request, body, headers)
 
 
 def _field(reply: Reply, name: str) -> str:
