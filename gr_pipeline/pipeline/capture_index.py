@@ -90,6 +90,8 @@ class CaptureIndex:
                 whole=False,
             )
         except RecordFault as fault:
+            if fault.code == "other_capture":
+                return "mismatch"
             if fault.code not in ("http_404", "http_410"):
                 raise ServiceFailure(fault.code, fault.detail) from None
             return "missing"

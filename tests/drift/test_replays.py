@@ -4,10 +4,12 @@ import gzip
 
 import pytest
 
+from gr_pipeline.commands.audit import Audit
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.sandbox import Reply, made_up_pdf
 from gr_pipeline.sandbox.wayback.captures import digest_of
 from gr_pipeline.storage.partial import PartFile
+from tests.support.rows import kinds
 
 URL, WHEN, PDF = "https://portal.invalid/1.pdf", "20240112102613", made_up_pdf("A GR")
 
@@ -54,3 +56,15 @@ def test_a_compressed_capture_is_listed_with_the_digest_of_what_is_sent(me):
     assert (
         origin.sent_sha1 == me.context().captures.find(URL).digest == digest_of(gzip.compress(PDF, mtime=0))
     )
+
+
+@pytest.mark.parametrize("status", ["302", "503"])
+def test_an_audit_takes_such_a_capture_for_a_mismatch(me, status):
+    gr, _ = me.publish(2)
+    me.daily()
+    me.daily()
+    wayback, url = me.box.wayback, me.box.portal.url_of(gr)
+    (made,) = wayback.captures_of(url)
+    wayback.delete_capture(made)
+    wayback.add_capture(url, b"", made.timestamp, status, "text/html", location=url)
+    assert kinds(Audit(me.context()).run(remote=True)) == ["wayback_mismatch"]
