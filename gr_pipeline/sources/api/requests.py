@@ -51,13 +51,11 @@ class JsonRequests:
 
     def _try(self, url: httpx.URL) -> Any:
         try:
-            reply = self._parsed(following_redirects(self._send, self._client.build_request("GET", url)))
+            return self._parsed(following_redirects(self._send, self._client.build_request("GET", url)))
         except ServiceFailure:
             self.failed_tries += 1
             self._pacer.slow_down()
             raise
-        self._pacer.recover()
-        return reply
 
     def _send(self, request: httpx.Request) -> httpx.Response:
         self._watch.check()
