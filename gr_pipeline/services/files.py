@@ -71,17 +71,14 @@ class FileHost:
             held = _resumable(receiver, url).held
             try:
                 with network_failures():
-                    origin = self._transfer(url, receiver)
+                    return self._transfer(url, receiver)
             except RecordFault:
                 if receiver.origin().url == url:  # a part of another address's file may still be continued
                     receiver.discard()
-                self.pacer.recover()  # a 404 is an answer too
                 raise
             except ServiceFailure:
                 self.pacer.slow_down()
                 raise
-            self.pacer.recover()
-            return origin
 
         def got_further(error: BaseException) -> bool:
             if not isinstance(error, ServiceFailure):

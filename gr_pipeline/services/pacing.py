@@ -61,7 +61,7 @@ class Pacer:
         self.stop = stop
         self._within = within
         self._interval, self._pace = interval, pace
-        self._slowdown = 1.0
+        self._slowdown = self._last_slowdown = 1.0  # of the next turn, and of the one before
         self._next = self._held_until = 0.0
         self._last_turns: deque[float] = deque(maxlen=most_a_minute)
         self._lock = threading.Lock()
@@ -83,6 +83,7 @@ class Pacer:
                 left = max(self._next, self._free_at) - now
                 if left <= 0:
                     self._next = now + self._interval * self._slowdown * self._pace
+                    self._last_slowdown, self._slowdown = self._slowdown, max(self._slowdown / 2, 1)
                     self._last_turns.append(now)
                     if 0 < len(self._last_turns) == self._last_turns.maxlen:
                         self._next = max(self._next, self._last_turns[0] + 60 * self._pace)
@@ -101,10 +102,9 @@ class Pacer:
             self._held_until = max(self._held_until, time.monotonic() + seconds * self._pace)
 
     def slow_down(self) -> None:
-        self._slowdown = min(self._slowdown * 2, _SLOWEST)
-
-    def recover(self) -> None:
-        self._slowdown = max(self._slowdown / 2, 1)
+        """Double the interval after a failure. Each later turn halves it again, whoever takes that turn."""
+        with self._lock:
+            self._slowdown = min(self._last_slowdown * 2, _SLOWEST)
 
     def read(self, request: Callable[[], T], policy: RetryPolicy = READS) -> T:
         """Make a request that changes nothing: wait while the service is busy, and repeat it if it fails."""

@@ -134,7 +134,6 @@ class PortalListing:
             self.failed_tries += 1
             self._portal.pacer.slow_down()
             raise
-        self._portal.pacer.recover()
         self._current, self._known_total = page, page.total_records
         return page
 
