@@ -24,6 +24,9 @@ _END_OF_FORM = re.compile("</form>|</FORM>")  # the parser would close a cut pag
 _POSTBACK_TARGET = re.compile(r"__doPostBack\('([^']+)'")
 # Traces of a pager and of GRs, by which they are noticed under other ids.
 _PAGER_TRACE = re.compile(r"ucPaging|Total\s+Records|Page\$(Next|Last|\d)|__doPostBack[^<>]*>\s*Next\b")
+_NOT_SHOWN = re.compile(
+    r"<script\b.*?(</script|\Z)|<style\b.*?(</style|\Z)|<!--.*?(-->|\Z)", re.IGNORECASE | re.DOTALL
+)
 _GR_LINK = re.compile(r"/Upload/Government(%20| )Resolutions/", re.IGNORECASE)
 
 
@@ -81,7 +84,7 @@ def parse_page(text: str, url: str) -> Page:
     }
     total = labels.get("lblTotalRecords")
     unread = ""
-    if total is None and _PAGER_TRACE.search(text):
+    if total is None and _seems_to_have_pager(text, len(lines)):
         unread = "the pager's Total Records"
     elif not lines and (_GR_LINK.search(text) or form.xpath(".//tr[count(td) >= $n]", n=len(_COLUMNS))):
         unread = "the grid's rows"
@@ -128,6 +131,13 @@ def check_page(page: Page, number: int, department: Department | None) -> None:
             f"{len(page.rows)} rows do not fit page {number} of {page.total_pages} "
             f"with {page.total_records} records",
         )
+
+
+def _seems_to_have_pager(text: str, rows: int) -> bool:
+    """A script may name a pager that is not there. Only a full page can have more rows behind it."""
+    if rows < ROWS_PER_PAGE:
+        text = _NOT_SHOWN.sub("", text)
+    return bool(_PAGER_TRACE.search(text))
 
 
 def _select(text: str) -> Selector:
