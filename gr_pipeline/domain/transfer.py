@@ -7,6 +7,7 @@ from typing import Protocol
 from pydantic import BaseModel
 
 LARGEST_PDF = 500_000_000
+NO_ROOM = "no_room"  # the failure of a file that does not fit on this machine
 
 PATHS_PER_REQUEST = 500  # that the Hub looks up
 

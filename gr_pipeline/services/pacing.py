@@ -11,6 +11,7 @@ from typing import TypeVar
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
+from gr_pipeline.domain.transfer import NO_ROOM
 from gr_pipeline.services.certificates import BAD_CERTIFICATE
 from gr_pipeline.services.stop_signal import StopSignal
 
@@ -33,7 +34,7 @@ class RetryPolicy:
 
 def may_pass(error: BaseException) -> bool:
     """Whether the service failed in a way that the next request may not meet. `Busy` has its own waits."""
-    lasting = ("reply_too_large", BAD_CERTIFICATE)
+    lasting = ("reply_too_large", BAD_CERTIFICATE, NO_ROOM)
     return isinstance(error, ServiceFailure) and not isinstance(error, Busy) and error.code not in lasting
 
 
