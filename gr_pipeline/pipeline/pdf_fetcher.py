@@ -180,7 +180,9 @@ class PdfFetcher:
             raise Interrupted
         check_room(session)
         home = self._workspace.file(version.home_path)
-        part = PartFile(home, source, self._context.conventions.largest_file)
+        part = PartFile(
+            home, source, self._context.conventions.largest_file, self._context.settings.min_free_mb
+        )
         started, outcome = session.now(), "interrupted"
         try:
             origin, prints = _receive(address, part, version)
