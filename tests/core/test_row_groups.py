@@ -56,7 +56,7 @@ PAIRS = {
     "first seen": pair(new_row(), first_seen_crawl_date=date(2020, 1, 1)),
     "lfs_path": pair(archived_row(), lfs_path=None),
     "file_type": pair(new_row().with_changes(source="ckan"), file_type="csv"),
-    "on_hub": pair(archived_row().with_changes(first_seen_run_type="monthly"), "download", on_hub=None),
+    "on_hub": pair(pair(archived_row(), "download", sha256=None)[1], "download", on_hub=None),
     "unsynced": pair(UNSYNCED, "download", source="archive.org"),
     "has_document": pair(archived_row(), "archive", has_document=False),
     "revisions": pair(archived_row(), revisions=(LATER_VERSION,)),
