@@ -1,9 +1,10 @@
-"""Giving chosen records their attempts back."""
+"""Giving chosen records their attempts back, and accepting days that no crawl has covered."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gr_pipeline.domain import transitions
+from gr_pipeline.domain.coverage import DAYS_UNCOVERED
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import STAGES, GRInfo, Stage
 from gr_pipeline.domain.result import Result
@@ -21,6 +22,8 @@ class Requeue:
     def run(self, selection: Selection, stages: Sequence[Stage] = STAGES, *, dry_run: bool = False) -> Result:
         if selection == EVERYTHING:
             raise UsageError("Choose the records to requeue, with --code, --state or --error.")
+        if selection.error.strip().casefold() == DAYS_UNCOVERED:
+            return self._accept_gaps(selection, dry_run)
         with open_session(self.context, "requeue", dry_run=dry_run) as session:
             result, rules = session.result, self.context.conventions
             result.start_counting("matched", "requeued")
@@ -37,6 +40,23 @@ class Requeue:
                 session.checkpoint()
             if result.counters["requeued"]:
                 result.note("The next weekly run tries them again.")
+            session.refresh_status()
+        return result
+
+    def _accept_gaps(self, selection: Selection, dry_run: bool) -> Result:
+        if selection.codes or selection.states:
+            raise UsageError(f"{DAYS_UNCOVERED} is no record's error. Leave out --code and --state.")
+        with open_session(self.context, "requeue", dry_run=dry_run) as session:
+            result = session.result
+            result.start_counting("matched", "requeued", "gaps_accepted")
+            for code, days in session.state.coverage.items():
+                if selection.takes_department(code):
+                    result.count("gaps_accepted", len(days.uncovered()))
+                    days.accept_gaps()
+            if result.counters["gaps_accepted"]:
+                result.note(
+                    "Those days raise no more alarms. Only a monthly crawl can still find what they had."
+                )
             session.refresh_status()
         return result
 

@@ -4,10 +4,12 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
-from functools import partial
+from datetime import date, timedelta
+from functools import cached_property, partial
+from itertools import islice
 from typing import ClassVar
 
+from gr_pipeline.domain.coverage import Coverage
 from gr_pipeline.domain.errors import Failure, Interrupted, StopStage
 from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import Department
@@ -19,6 +21,7 @@ from gr_pipeline.runtime.stage_loop import Step
 from gr_pipeline.storage.snapshots import Snapshots, pack_snapshots
 
 _TICK = timedelta(seconds=1)  # the ledger's timestamps are whole seconds
+_NEWEST_ROWS = 100  # by key, which is not quite the order of their dates
 
 
 class Crawl(StageCommand):
@@ -41,15 +44,18 @@ class Crawl(StageCommand):
             session.workspace, f"{self._mode}/{self._context.today()}/{session.result.run_id}"
         )
         self._mark_the_start()
+        self._correct_coverage()
         source = self._context.source
         self._walked = source if isinstance(source, CursorSource) else None
         try:
             self._dropdown = self._departments()
         except Failure as failure:
             loop.stop(StopStage("portal_unreadable", f"The portal's first page cannot be read ({failure})."))
+            self._note_try([code for code, days in self._state.coverage.items() if days.tried_on])
         except Interrupted:
             self._result.note("The run ended before the portal was read.")
         else:
+            self._start_coverage()
             self._crawl(self._chosen())
             with self._ledger.lock:
                 self._conclude()
@@ -86,6 +92,38 @@ class Crawl(StageCommand):
         give_up_at = time.monotonic() + _TICK.total_seconds()  # a clock that was given may stand still
         while timedelta() < latest - session.now() <= _TICK and time.monotonic() < give_up_at:
             time.sleep(0.02)
+
+    @cached_property
+    def _newest_date(self) -> date:
+        """How far the ledger went before this crawl. An empty one begins today, and so has no gap."""
+        today = self._context.today()
+        dates = (it.gr_date for it in self._ledger.newest_first() if it.gr_date and it.gr_date <= today)
+        return max(islice(dates, _NEWEST_ROWS), default=today)
+
+    def _correct_coverage(self) -> None:
+        today = self._context.today()
+        for days in self._state.coverage.values():
+            if days.is_ahead_of(today):
+                days.discard_future_dates(today, self._newest_date)
+
+    def _start_coverage(self) -> None:
+        coverage, offered = self._state.coverage, [department.code for department in self._dropdown]
+        for code in offered:
+            if code not in coverage:
+                coverage[code] = Coverage(covered_on=max(self._newest_date, self._last_finished(code)))
+        for code in coverage.keys() - offered:
+            coverage[code].tried_on = None  # it has no days to cover
+        self._note_try(offered)
+
+    def _last_finished(self, code: str) -> date:
+        state = self._state.departments.get(code, DepartmentState())
+        finished = state.walked_at or state.settled_at
+        return self._context.conventions.date_of(finished) if finished else date.min
+
+    def _note_try(self, codes: list[str]) -> None:
+        if self.run_type == "daily":
+            for code in filter(self._options.selection.takes_department, codes):
+                self._state.coverage[code].tried_on = self._context.today()
 
     def _chosen(self) -> list[Department]:
         selection, offered = self._options.selection, {department.code for department in self._dropdown}

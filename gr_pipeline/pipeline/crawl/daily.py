@@ -4,6 +4,7 @@ from datetime import date, datetime, timedelta
 from itertools import count, groupby
 from typing import cast
 
+from gr_pipeline.domain.coverage import Gap, front_list_reach, report_gaps
 from gr_pipeline.domain.errors import Failure, Interrupted
 from gr_pipeline.domain.lifecycle import CLOCK_SKEW, CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import Department, ListedGR, ListingPage, doubtful_dates
@@ -27,7 +28,7 @@ class DailyCrawl(Crawl):
             self._side_by_side(chosen)
         if (front_list_only or self._result.status == "partial") and not self._walked:
             try:
-                self._loop.call(self._read_front_list)
+                self._cover_by_front_list(chosen, self._loop.call(self._read_front_list))
             except Failure as failure:
                 self._result.problem("front list", failure.code, str(failure), makes="partial")
             except Interrupted:
@@ -71,6 +72,25 @@ class DailyCrawl(Crawl):
         with self._tracked(department, state.daily) as listing:
             walk(self._session, cast(CursorListing, listing), state.daily, since, take, self._result)
             state.walked_at = state.daily.started_at
+            if since is None or since == self._context.config.since:
+                since = date.min  # all that is wanted
+            self._cover(department, since, state.daily.started_at)
+
+    def _cover(self, department: Department, oldest: date, began: datetime | None = None) -> None:
+        day = self._context.conventions.date_of(began or self._session.now())
+        with self._ledger.lock:
+            if gap := self._state.coverage[department.code].read_back_to(oldest, day):
+                self._result.warn(
+                    f"{department.name}: {gap.first} to {gap.last} is left to the monthly crawl."
+                )
+
+    def _cover_by_front_list(self, chosen: list[Department], dates: set[date]) -> None:
+        today, coverage = self._context.today(), self._state.coverage
+        reach = front_list_reach(dates, today)
+        with self._ledger.lock:
+            new_gaps = [coverage[department.code].read_back_to(reach, today) for department in chosen]
+            if any(new_gaps) and self._result.status == "ok":  # as a fallback, the cause is reported
+                report_gaps(coverage, self._result, self._context.conventions.worded, makes="partial")
 
     def _read_new_rows(self, department: Department, state: DepartmentState, listing: Listing) -> int:
         """Page until nothing new can be expected, and return Total Records."""
@@ -81,6 +101,8 @@ class DailyCrawl(Crawl):
         growth = total - (state.total_records or 0) if compares else 0
         oldest_wanted = self._oldest_wanted(department, page, last_crawl_end)
         found: set[str] = set()
+        dates: list[date] = []  # of the rows that were taken, newest first
+        new_rows = skipped = 0
         met_known, extra_pages = False, 0
         while True:
             is_first_visit = oldest_wanted and page.number > 1 and len(found) >= growth
@@ -92,22 +114,40 @@ class DailyCrawl(Crawl):
                     for record in self._intake.take([row], department.code):
                         if self._was_found_since(last_crawl_end, record):
                             found.add(record.unique_code)
+                            new_rows += 1  # Total Records counts a row that is listed twice
                         elif row not in doubtful:  # a date in the future keeps a known row on top
                             met_known = True
+                dates += [row.gr_date for row in rows if row.gr_date and row not in doubtful]
+                skipped += len(page.rows) - len(rows)
                 self._result.count("pages")
                 state.daily.done += len(rows)
                 state.daily.last_page, state.daily.total = page.number, page.total_records
             may_stop = met_known or len(too_old) > 1  # one old date at the foot of a page may be a slip
             if page.is_last or (may_stop and len(found) >= growth):
-                return total
+                break
             extra_pages += may_stop
             if extra_pages > MOST_CATCH_UP_PAGES:
                 self._result.warn(
                     f"{department.name}: Total Records grew by {growth:,}, but {len(found):,} new GRs were "
                     f"found in {page.number} pages. The monthly crawl will bring the rest."
                 )
-                return total
+                if new_rows < growth:
+                    self._leave_back_dated(department, last_crawl_end)
+                break
             page = listing.page(page.number + 1)
+        if page.is_last and not skipped:
+            self._cover(department, date.min)
+        elif oldest_wanted:
+            self._cover(department, min([oldest_wanted, *dates[:-1]]))  # the last date may be a slip
+        else:  # a known code joins this crawl to the last one
+            self._cover(department, min([self._state.coverage[department.code].covered_on, *dates]))
+        return total
+
+    def _leave_back_dated(self, department: Department, last_crawl_end: datetime) -> None:
+        today = self._context.today()
+        first = min(today, self._context.conventions.date_of(last_crawl_end))
+        with self._ledger.lock:
+            self._state.coverage[department.code].gaps.append(Gap(first=first, last=today, back_dated=True))
 
     def _was_found_since(self, moment: datetime, record: GRInfo) -> bool:
         """Whether this run found it, or a cut run or the front list did. Such a code stops no crawl."""
@@ -127,19 +167,22 @@ class DailyCrawl(Crawl):
         )
         return max(newest, date.min + FIRST_VISIT_REACH) - FIRST_VISIT_REACH
 
-    def _read_front_list(self) -> None:
-        """The list that every visitor gets: all departments, for about a week."""
+    def _read_front_list(self) -> set[date]:
+        """The list that every visitor gets: all departments, for about a week. Return its dates."""
+        dates: set[date] = set()
         for number in count(1):
             page = self._front.page(number)
             with self._ledger.lock:
-                self._intake.report_odd_rows(page)
+                doubtful = self._intake.report_odd_rows(page)
+                dates.update(row.gr_date for row in page.rows if row.gr_date and row not in doubtful)
                 for code, rows in groupby(page.rows, key=self._department_of):
                     if self._options.selection.takes_department(code):
                         self._intake.take(list(rows), code)
                 self._result.count("front_list_pages")
                 self._loop.progress.done += page.is_last
             if page.is_last:
-                return
+                break
+        return dates
 
     def _department_of(self, row: ListedGR) -> str:
         if department := self._context.conventions.department_of(row.department_name, self._dropdown):

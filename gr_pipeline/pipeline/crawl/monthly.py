@@ -88,6 +88,7 @@ class MonthlyCrawl(Crawl):
         with self._tracked(department, progress) as listing:
             if isinstance(listing, CursorListing):
                 self._walk(department, state, listing)
+                self._note_read_whole(department, progress)
                 return "completed"
             page = self._resume(department, progress, listing) if progress.last_page else listing.page(1)
             if progress.first_total is None:
@@ -102,7 +103,13 @@ class MonthlyCrawl(Crawl):
                 )
             if not _daily_has_run_since(state):
                 self._settle(state, progress.first_total)
+            self._note_read_whole(department, progress)
         return "completed"
+
+    def _note_read_whole(self, department: Department, progress: CrawlProgress) -> None:
+        began_on = self._context.conventions.date_of(progress.started_at or self._session.now())
+        with self._ledger.lock:
+            self._state.coverage[department.code].read_whole(began_on)
 
     def _walk(self, department: Department, state: DepartmentState, listing: CursorListing) -> None:
         def take(rows: list[ListedGR]) -> None:
