@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
+from gr_pipeline.domain.coverage import report_gaps
 from gr_pipeline.domain.record import STAGES
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.tally import RowGroups
@@ -69,6 +70,7 @@ class Status:
                 "No complete monthly crawl for {days} days. Run `gr-pipeline monthly` and read its errors."
             )
             alarm("no_monthly", state.monthly_completed_on or began, _DAYS_WITHOUT_MONTHLY, message)
+        report_gaps(state.coverage, result, worded)
         if self.context.has("dataset"):
             message = (
                 f"{tally.unsynced.total():,} new PDFs have not been seen on Hugging Face, the oldest for "

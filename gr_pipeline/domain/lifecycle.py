@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from gr_pipeline.domain.conventions import Conventions, conventions_of
+from gr_pipeline.domain.coverage import Coverage
 
 CLOCK_SKEW = timedelta(hours=1)  # between two machines whose clocks are both in order
 
@@ -110,6 +111,7 @@ class CrawlState(_Stored):
     monthly_completed_on: date | None = None
     failing_since: dict[str, AwareDatetime] = Field(default_factory=dict)  # by stage
     departments: dict[str, DepartmentState] = Field(default_factory=dict)  # by short code
+    coverage: dict[str, Coverage] = Field(default_factory=dict)  # likewise
 
     def department(self, code: str) -> DepartmentState:
         return self.departments.setdefault(code, DepartmentState())
