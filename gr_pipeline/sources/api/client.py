@@ -70,6 +70,12 @@ class ApiClient:
     def fetch(self, url: str, receiver: Receiver) -> Origin:
         return self._files.fetch(url, receiver)
 
+    def allows(self, url: str) -> bool:
+        try:
+            return self._files.allows(httpx.URL(url))
+        except (httpx.InvalidURL, ValueError):
+            return False
+
     def may_differ(self, url: str, known: Download) -> bool:
         return self._files.may_differ(url, known)
 
