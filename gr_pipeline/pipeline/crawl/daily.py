@@ -15,6 +15,7 @@ from gr_pipeline.ports import CursorListing, Listing
 
 MOST_CATCH_UP_PAGES = 30
 FIRST_VISIT_REACH = timedelta(days=7)
+_LOOKS_FOR_CORRECTIONS = timedelta(days=45)  # after a GR was found; by then a monthly crawl has seen it
 
 
 class DailyCrawl(Crawl):
@@ -25,6 +26,7 @@ class DailyCrawl(Crawl):
     def _crawl(self, chosen: list[Department]) -> None:
         front_list_only = self._context.settings.front_list_only
         if not front_list_only:
+            self._misaddressed = self._oldest_misaddressed()
             self._side_by_side(chosen)
         if (front_list_only or self._result.status == "partial") and not self._walked:
             try:
@@ -33,6 +35,15 @@ class DailyCrawl(Crawl):
                 self._result.problem("front list", failure.code, str(failure), makes="partial")
             except Interrupted:
                 self._result.note("The run ended before the front list was read to its end.")
+
+    def _oldest_misaddressed(self) -> dict[str, date]:
+        """By department, how far back to read in order to see whether wrong links have been corrected."""
+        oldest: dict[str, date] = {}
+        found_after = self._context.today() - _LOOKS_FOR_CORRECTIONS
+        for record in filter(self._intake.is_misaddressed, self._ledger.shortlist("daily")):
+            if record.gr_date and record.first_seen_crawl_date > found_after:
+                oldest[record.department] = min(record.gr_date, oldest.get(record.department, date.max))
+        return oldest
 
     def _read_department(self, department: Department) -> str:
         state = self._state.department(department.code)
@@ -100,6 +111,7 @@ class DailyCrawl(Crawl):
         compares = self._options.catch_up and state.total_records is not None
         growth = total - (state.total_records or 0) if compares else 0
         oldest_wanted = self._oldest_wanted(department, page, last_crawl_end)
+        oldest_wrong_link = self._misaddressed.get(department.code, date.max)
         found: set[str] = set()
         dates: list[date] = []  # of the rows that were taken, newest first
         new_rows = skipped = 0
@@ -123,15 +135,16 @@ class DailyCrawl(Crawl):
                 state.daily.done += len(rows)
                 state.daily.last_page, state.daily.total = page.number, page.total_records
             may_stop = met_known or len(too_old) > 1  # one old date at the foot of a page may be a slip
-            if page.is_last or (may_stop and len(found) >= growth):
+            corrections_may_follow = bool(dates) and dates[-1] >= oldest_wrong_link
+            if page.is_last or (may_stop and len(found) >= growth and not corrections_may_follow):
                 break
             extra_pages += may_stop
             if extra_pages > MOST_CATCH_UP_PAGES:
-                self._result.warn(
-                    f"{department.name}: Total Records grew by {growth:,}, but {len(found):,} new GRs were "
-                    f"found in {page.number} pages. The monthly crawl will bring the rest."
-                )
                 if new_rows < growth:
+                    self._result.warn(
+                        f"{department.name}: Total Records grew by {growth:,}, but {new_rows:,} new GRs were "
+                        f"found in {page.number} pages. The monthly crawl will bring the rest."
+                    )
                     self._leave_back_dated(department, last_crawl_end)
                 break
             page = listing.page(page.number + 1)

@@ -1,8 +1,10 @@
 """What a listed row does to the ledger: a new record, a new address or date for a known one, or nothing."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from gr_pipeline.domain import transitions
+from gr_pipeline.domain.changes import has_worked, was_a_link
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.listing import ListedGR, ListingPage, doubtful_dates, plain_path
 from gr_pipeline.domain.record import GRInfo, RunType
@@ -28,7 +30,14 @@ class Intake:
         self.new: set[str] = set()
         self._doubtful: set[ListedGR] = set()
         self._session, self._run_type, self._result = session, run_type, result
+        # A source need not say which addresses it fetches from.
+        self._allows: Callable[[str], bool] = getattr(session.context.source, "allows", lambda _url: True)
         result.start_counting("pages", "new")
+
+    def is_misaddressed(self, record: GRInfo) -> bool:
+        """Whether its newest link names a host that is never asked, and has never given its file."""
+        url = record.newest_url
+        return was_a_link(url) and not has_worked(record) and not self._allows(url)
 
     def report_odd_rows(self, page: ListingPage) -> set[ListedGR]:
         """Call it before taking a page's rows. Return those whose dates must decide nothing."""
@@ -77,6 +86,8 @@ class Intake:
             else:
                 record = transitions.reuploaded(record, listed.url, today)
                 self.detector.reuploaded(known, listed.url)
+        elif self._corrects_host(listed.url, known):
+            record = self._readdressed(record, listed.url)
         if listed.file_type and listed.file_type != record.file_type and record is not known:
             record = transitions.retyped(record, listed.file_type)
         if plain_path(listed.url) == plain_path(known.newest_url):
@@ -90,3 +101,16 @@ class Intake:
         if record is not known:
             ledger.put(record)
         return known
+
+    def _corrects_host(self, url: str, record: GRInfo) -> bool:
+        is_on_another_host = url != record.newest_url and plain_path(url) == plain_path(record.newest_url)
+        return is_on_another_host and self.is_misaddressed(record) and self._allows(url)
+
+    def _readdressed(self, record: GRInfo, url: str) -> GRInfo:
+        """The file is the same, so this is no event. The failures at the wrong address stop counting."""
+        self._result.count("readdressed")
+        record = transitions.address_retracted(record, record.newest_url)
+        record = transitions.reuploaded(record, url, self._session.context.today())
+        if record.download.ok:
+            return record
+        return transitions.requeued(record, ["download"], self._session.now())

@@ -62,6 +62,14 @@ class Portal:
     def fetch(self, url: str, receiver: Receiver) -> Origin:
         return self._files.fetch(self._pdf_url(url), receiver)
 
+    def allows(self, url: str) -> bool:
+        """Whether `fetch` would ask for this address."""
+        try:
+            self._pdf_url(url)
+        except RecordFault:
+            return False
+        return True
+
     def _pdf_url(self, stored_url: str) -> str:
         """Where to fetch a stored address: always on the configured portal, never on a stranger's host."""
         try:
