@@ -111,6 +111,7 @@ def test_a_pdf_over_500_mb_is_refused_from_its_header(me):
 
 def test_only_the_configured_portal_is_asked_for_pdfs(me):
     ours, foreign, redirected = me.publish(3)
+    me.box.portal.unlist(foreign)  # or the crawl would correct its address
     me.put(
         row_of(ours, "daily"),
         row_of(foreign, "daily").with_changes(source_url=f"{me.box.hub.url}{foreign.path}"),
