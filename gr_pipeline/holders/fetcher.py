@@ -251,9 +251,8 @@ class PdfFetcher:
         if session.byte_budget is not None and session.bytes_downloaded >= session.byte_budget:
             raise Interrupted
         check_room(session)
-        part = PartFile(
-            self._workspace.file(version.home_path), place, self._context.conventions.largest_file
-        )
+        home, largest = self._workspace.file(version.home_path), self._context.conventions.largest_file
+        part = PartFile(home, place, largest, self._context.settings.min_free_mb)
         started, outcome = session.now(), "interrupted"
         try:
             arrival = _Arrival(_receive(fetch, offer.address, part, version), place, offer, part)

@@ -185,7 +185,7 @@ class CaptureHolder(Holder):
 
 def _has_digest(capture: Wayback, received: Received) -> bool:
     """Wayback's digest is that of the body as it was sent, which may have been compressed."""
-    return capture.archive_sha1 in (received.prints.sha1_base32, getattr(received.origin, "sent_sha1", None))
+    return capture.archive_sha1 in (received.prints.sha1_base32, received.origin.sent_sha1)
 
 
 def address_to_capture(version: Version) -> str:

@@ -69,8 +69,6 @@ class WaybackMachine:
         self._cdx_health = CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)
         self._submitting = threading.Lock()
         self._refused: StopStage | None = None
-        self._made: dict[str, Capture] = {}  # by address, since the stage began
-        self._turns: dict[str, threading.Lock] = {}
         self._page_size = SCAN_PAGE_SIZE
 
     @property
@@ -79,7 +77,7 @@ class WaybackMachine:
 
     def free_slots(self) -> int:
         """How many captures may run at once. Raises `StopStage` for bad keys or a spent quota."""
-        self._refused, self._made, self._turns = None, {}, {}
+        self._refused = None
         params = {"_t": secrets.token_hex(4)}  # defeats caching
         account = self.pacer.read(lambda: self._spn(self.pacer, "GET", "/save/status/user", params=params))
         made, allowed, free = map(account.get, ("daily_captures", "daily_captures_limit", "available"))
@@ -125,15 +123,6 @@ class WaybackMachine:
         return captures, next_key
 
     def capture(self, url: str, *, fresh: bool = False) -> Capture:
-        """Two GRs or versions may share an address, and Wayback captures a PDF's only once a day."""
-        with self._turns.setdefault(url, threading.Lock()):
-            if url not in self._made:
-                self._made[url] = self._capture(url, fresh)
-            elif fresh:
-                raise AlreadyCaptured("already_captured", "this run has captured it", wait=UNTIL_TOMORROW)
-            return self._made[url]
-
-    def _capture(self, url: str, fresh: bool) -> Capture:
         try:
             return self._captures.retry(lambda: self._submit_and_follow(url, fresh))
         except AlreadyCaptured:

@@ -41,3 +41,13 @@ def test_a_submit_that_was_not_carried_out_may_be_repeated_at_once(me, gr):
     me.box.wayback.fail("save", 503)
     me.daily(), me.weekly()
     assert me.record(gr).wayback.ok
+
+
+def test_two_grs_with_one_address_share_one_capture(me, gr):
+    me.put(me.record(gr).with_changes(unique_code="202603020000000105"))
+    me.daily()
+    me.wait(days=1)
+    me.box.wayback.cdx_lag = False
+    me.daily()
+    assert [record.wayback.ok for record in me.records.values()] == [True, True]
+    assert (me.box.wayback.count("save"), me.box.wayback.limits_broken) == (1, {})
