@@ -8,7 +8,15 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    model_validator,
+)
 
 from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions, conventions_of
 from gr_pipeline.domain.errors import UsageError
@@ -94,6 +102,7 @@ class Publishing(_Table):
     hub_repo: Repository = ""
     item_prefix: Identifier = ""
     item_collection: Identifier = ""
+    including_personal_data: StrictBool = False  # a source whose files may hold some needs it
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -136,7 +145,10 @@ class ArchiveConfig(_Table):
 
     def permits(self, record: GRInfo) -> bool:
         """Whether the row's files, and their text, may be published. No list allows an unknown licence."""
-        return not self.licences or record.licence in self.licences
+        return self.allows_licence(record.licence)
+
+    def allows_licence(self, licence: str | None) -> bool:
+        return not self.licences or licence in self.licences
 
     def as_toml(self) -> str:
         """The file that `init` writes, with publishing off."""

@@ -22,6 +22,7 @@ class ListedGR:
     url: str
     size_kb: float | None = None
     file_type: str | None = None  # its file's ending, where the source names one
+    licence: str | None = None  # where each file has its own; "" if the source states none
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,7 @@ class Anac(Ckan):
     default_url = "https://dati.anticorruzione.it/opendata"
     interval = 1.0
     licences_differ = False  # all are CC BY-SA 4.0
+    personal_data = "ANAC's files hold people's names and tax codes"
 
 
 def _text(value: str | dict[str, str] | None) -> str:

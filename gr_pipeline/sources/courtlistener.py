@@ -23,6 +23,7 @@ class CourtListener(ApiSource):
     )
     key = Key("COURTLISTENER_TOKEN", "your profile on courtlistener.com shows it", "Authorization", "Token ")
     file_types = ("pdf", "html", "txt", "xml", "doc", "docx", "wpd")
+    personal_data = "CourtListener's opinions name people, and a court may seal them later"
 
     def page(self, collection: str, since: date | None, cursor: Any) -> Page:
         query = {"type": "o", "court": collection, "order_by": "dateFiled desc", "filed_after": since}

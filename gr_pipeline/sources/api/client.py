@@ -102,6 +102,10 @@ def _check_addresses(*addresses: str) -> None:
             raise UsageError(f"{address!r} cannot be asked ({error}). Correct it in archive.toml.") from None
 
 
+def _storable(text: str) -> str:
+    return text[:_LONGEST_TITLE].encode(errors="replace").decode()  # JSON can hold half a character
+
+
 class ApiListing:
     """One collection, as rows for the ledger."""
 
@@ -145,14 +149,17 @@ class ApiListing:
     def _row(self, document: Document, warnings: list[str]) -> ListedGR:
         if not document.id.strip():
             raise ValueError("a document has no id")
-        url, file_type = self._file_of(document, warnings)
-        name, title = (
-            text[:_LONGEST_TITLE].encode(errors="replace").decode()  # JSON can hold half a character
-            for text in (document.collection_name or self._department.name, document.title or "")
-        )
-        return ListedGR(name, title, document.id, document.day, url, file_type=file_type)
+        licence = None
+        if self._source.licences_differ:
+            licence = _storable(document.licence or "").strip()
+        url, file_type = self._file_of(document, licence, warnings)
+        name = _storable(document.collection_name or self._department.name)
+        title = _storable(document.title or "")
+        return ListedGR(name, title, document.id, document.day, url, file_type=file_type, licence=licence)
 
-    def _file_of(self, document: Document, warnings: list[str]) -> tuple[str, str | None]:
+    def _file_of(
+        self, document: Document, licence: str | None, warnings: list[str]
+    ) -> tuple[str, str | None]:
         """A file that may not be fetched is left out of the row, so that no stage asks for it."""
         types, address = self._source.file_types, (document.url or "").strip()
         try:
@@ -163,8 +170,8 @@ class ApiListing:
         file_type = document.file_type or (types[0] if len(types) == 1 else ending)
         if not address or file_type not in types:
             return "", None
-        if self._config.licences and document.licence not in self._config.licences:
-            under = f"the licence {document.licence[:200]!r}" if document.licence else "no stated licence"
+        if not self._config.allows_licence(licence):
+            under = f"the licence {licence[:200]!r}" if licence else "no stated licence"
             warnings.append(
                 f"Files under {under} are not fetched: that is not in `licences` in archive.toml."
             )

@@ -34,8 +34,12 @@ def conventions_for(name: str) -> Conventions:
         if source.licences_differ and config.publish.to and not config.licences:
             raise UsageError(
                 f"Each file of {name} has its own licence, or none, so publishing needs `licences`: the "
-                "ones that let you republish. That does not withhold files that are in the ledger already. "
-                "If there are any, start a new archive."
+                "ones that let you republish. Set it, and run monthly so that every row has its licence."
+            )
+        if source.personal_data and config.publish.to and not config.publish.including_personal_data:
+            raise UsageError(
+                f"{source.personal_data}, and a published copy is permanent. Empty `to`, or, if you mean to "
+                "publish such files, add `including_personal_data = true` below [publish]."
             )
         if config.licences and not source.licences_differ:
             raise UsageError(f"{name} states no licence for each file. Remove `licences`.")
@@ -123,6 +127,7 @@ def _item_metadata(source: type[ApiSource], publish: Publishing, row: GRInfo) ->
         "creator": publish.credit,
         "rights": publish.licence,
         "licenseurl": publish.licence if re.fullmatch(r"https?://\S+", publish.licence) else "",
+        "source_licence": row.licence or "",
         "subject": source.title,
         "unique_code": row.key,
         "url": row.download.url or row.newest_url,

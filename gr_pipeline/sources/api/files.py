@@ -30,7 +30,7 @@ class SourceFiles(FileHost):
         origins: Iterable[str],
         hosts: Iterable[str],
     ) -> None:
-        super().__init__(client, pacer, may_follow=self.allows)
+        super().__init__(client, pacer, may_follow=self._check_redirect)
         named = (f"{scheme}://{host}" for host in hosts for scheme in ("https", "http"))
         self._watch, self._origins = watch, {origin_of(httpx.URL(url)) for url in (*origins, *named)}
 
@@ -57,6 +57,15 @@ class SourceFiles(FileHost):
                 deadline.when_idle(response.close)
         now = (response.headers.get("ETag"), response.headers.get("Last-Modified"))
         return now != (known.etag, known.last_modified)  # some servers ignore the condition
+
+    def _check_redirect(self, url: httpx.URL) -> bool:
+        if not self.allows(url):
+            raise RecordFault(
+                "foreign_host",
+                f"redirected to {url.netloc.decode()}. If the source keeps its files there, add that host "
+                "to `hosts` in archive.toml",
+            )
+        return True
 
     def _checked(self, url: str) -> str:
         self._watch.check()

@@ -81,6 +81,7 @@ class ApiSource(ABC):
     largest_file: ClassVar[int] = LARGEST_PDF
     replaces_files: ClassVar[bool] = False  # at the same address; monthly then asks for each conditionally
     licences_differ: ClassVar[bool] = False  # publishing then needs `licences` in archive.toml
+    personal_data: ClassVar[str] = ""  # what its files may reveal; publishing then needs express consent
 
     def __init__(self, config: ArchiveConfig, get: Get, today: date) -> None:
         self.get, self.today = get, today
