@@ -20,6 +20,12 @@ def with_short_title(listed: ListedGR) -> ListedGR:
     )
 
 
+def _with_listed_licence(record: GRInfo, listed: ListedGR) -> GRInfo:
+    if listed.licence == record.licence:
+        return record
+    return record.with_changes(licence=listed.licence)
+
+
 class Intake:
     """Records listed rows in the ledger. Call it while holding the ledger's lock."""
 
@@ -66,6 +72,7 @@ class Intake:
             if not listed.url and (relatives or not listed.code.strip()):
                 raise RecordFault("no_link", "without its link, the row cannot be told from other GRs")
             record = transitions.discovered(key, listed, department_code, self._run_type, today, now, source)
+            record = _with_listed_licence(record, listed)
             ledger.put(record)
             self.new.add(key)
             self._result.count("new")
@@ -85,6 +92,7 @@ class Intake:
         if record.gr_date is None and listed.gr_date and listed not in self._doubtful:
             record = transitions.dated(record, listed.gr_date, now)
             self._result.count("dated")
+        record = _with_listed_licence(record, listed)
         if self._run_type == "monthly":
             record = transitions.seen_again(record, today)
         if record is not known:
