@@ -86,6 +86,7 @@ class ApiSite(Service, ABC):
             f'collections = ["{self.collection}"]\n\n[publish]\nto = {json.dumps(publish_to)}\n'
             f'licence = "Made up"\ncredit = "Nobody"\nhub_repo = "{hub_repo}"\n'
             'item_prefix = "org.example.made-up."\nitem_collection = "made-up"\n'
+            "including_personal_data = true\n"
         )
 
     def publishing_to(self, box: Sandbox, *holders: str) -> str:
