@@ -1,7 +1,7 @@
 """Counting the ledger: states, the progress of each stage, and independent copies."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, get_args
@@ -40,8 +40,14 @@ def _unsynced_since(record: GRInfo) -> date | None:
 class Tally:
     """The ledger's records, counted by state, stage and number of copies."""
 
-    def __init__(self, records: "Iterable[GRInfo] | RowGroups", wanted: Collection[Holder] = HOLDERS) -> None:
-        """Only the `wanted` copies count, and only the stages that make them."""
+    def __init__(
+        self,
+        records: "Iterable[GRInfo] | RowGroups",
+        wanted: Collection[Holder] = HOLDERS,
+        permits: Callable[[GRInfo], bool] = lambda _record: True,
+    ) -> None:
+        """Only the `wanted` copies count, only the stages that make them, and only rows that it `permits`."""
+        self.withheld = self.licence_unknown = self.withheld_too_late = 0
         self.wanted, self.without_file = len(wanted), 0
         stages = [stage for stage in STAGES if stage not in _HOLDER_OF or _HOLDER_OF[stage] in wanted]
         self.states = Counter(dict.fromkeys(State, 0))
@@ -62,6 +68,13 @@ class Tally:
             self.last_new = max(self.last_new or date.min, example.first_seen_crawl_date)
             if example.has_no_file:
                 self.without_file += alike
+                continue
+            if not permits(example):
+                self.withheld += alike
+                if example.licence is None:
+                    self.licence_unknown += alike
+                if any(version.claimed for version in wanted_versions(example)):
+                    self.withheld_too_late += alike
                 continue
             self.obtainable += alike if example.download.ok or example.state is State.FETCHED else 0
             if day := _unsynced_since(example):
@@ -108,7 +121,7 @@ def _likeness(record: GRInfo) -> tuple[object, ...]:
     pdf, capture, item = vars(row["download"]), vars(row["wayback"]), vars(row["archive"])
     counts = vars(row["attempt_counts"])
     return (
-        row["state"], row["first_seen_crawl_date"], not row["lfs_path"], not row["file_type"],
+        row["state"], row["first_seen_crawl_date"], not row["lfs_path"], not row["file_type"], row["licence"],
         pdf["status"], pdf["refusals"], counts["download"], pdf["on_hub"],
         capture["status"], capture["refusals"], counts["wayback"],
         item["status"], item["refusals"], counts["archive"], item["has_document"],

@@ -22,7 +22,9 @@ def report_copies(workspace: Workspace, result: Result) -> None:
     ]
     groups: dict[tuple[str, str], dict[str, int]] = defaultdict(lambda: dict.fromkeys(columns, 0))
     came_from: Counter[str | None] = Counter()
-    for record in (row for row in Ledger(workspace.ledger) if not row.has_no_file):
+    for record in (
+        row for row in Ledger(workspace.ledger) if not row.has_no_file and workspace.config.permits(row)
+    ):
         group = groups[record.department, record.partition]
         group[f"copies_{copies(record, wanted)}"] += 1
         group[f"verified_{verified_copies(record, wanted)}"] += 1

@@ -1,5 +1,6 @@
 """How the archive stands, as a result and as the README's status section."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from gr_pipeline.domain import markdown
@@ -27,7 +28,9 @@ class StatusReport:
     ) -> None:
         self._now = now
         self._workspace = workspace
-        self.tally = Tally(groups or Ledger(workspace.ledger), workspace.config.wanted)
+        self.tally = Tally(
+            groups or Ledger(workspace.ledger), workspace.config.wanted, workspace.config.permits
+        )
         self.state = read_document(workspace.crawl_state, CrawlState)
         self.front_list_only = settings.front_list_only or self.state.front_list_only
         self.future_dates = self.state.discard_future_dates(now, workspace.conventions)
@@ -49,6 +52,8 @@ class StatusReport:
         result = Result(command="status", counters={"records": tally.records}, notes=self._headlines())
         result.counters |= {"without_file": tally.without_file} if tally.without_file else {}
         result.counters |= {name.value: count for name, count in tally.states.items()}
+        if tally.withheld:
+            result.count("withheld", tally.withheld)
         for stage, standings in tally.stages.items():
             result.counters |= {f"{stage}_{name}": count for name, count in standings.items()}
         result.counters |= {f"copies_{number}": count for number, count in tally.copies.items()}
@@ -72,6 +77,15 @@ class StatusReport:
             self._workspace.readme, "\n\n".join(parts), self._workspace.conventions.names.heading
         )
 
+    def _withheld(self) -> Iterator[str]:
+        tally = self.tally
+        if tally.withheld:
+            yield f"Withheld, since `licences` in archive.toml does not allow them: {tally.withheld:,}."
+        if tally.licence_unknown:
+            yield f"Of those, {tally.licence_unknown:,} have no licence stored. Run `gr-pipeline monthly`."
+        if tally.withheld_too_late:
+            yield f"Of those, {tally.withheld_too_late:,} were published earlier. Only you can remove the copies."
+
     def _headlines(self) -> list[str]:
         tally, state = self.tally, self.state
         held, verified = (
@@ -92,6 +106,7 @@ class StatusReport:
         lines = [
             f"Total records: {tally.records:,}, of which {tally.with_lfs_path:,} name a stored {stored}."
             + (f" {tally.without_file:,} are listed without a file." if tally.without_file else ""),
+            *self._withheld(),
             *(copies if holders else [f"This machine has the only copy. {HOW_TO_PUBLISH}"]),
             f"Last new {workspace.conventions.names.gr['en']} recorded: {last_new}. {monthly}",
         ]
