@@ -69,10 +69,21 @@ def updated_card(
     wanted["dataset_info"] = _with_ours(
         metadata.get("dataset_info"), {name: {"features": features} for name, (_, features) in ours.items()}
     )
-    if wanted == metadata:
+    body = _with_licence(text if text.strip() else first_text, config)
+    if wanted == metadata and body == text:
         return card
     header = yaml.safe_dump(wanted, sort_keys=False, allow_unicode=True)
-    return f"---\n{header}---\n{text if text.strip() else first_text}".encode()
+    return f"---\n{header}---\n{body}".encode()
+
+
+def _with_licence(text: str, config: ArchiveConfig) -> str:
+    """The line that names the licence follows `archive.toml`."""
+    if not config.named_source:
+        return text
+    line = f"- Licence: {config.publish.licence}"
+    if config.licences:
+        line += f" (a row's `licence` is its file's own; published: {', '.join(config.licences)})"
+    return re.sub(r"(?m)^- Licence: [^\r\n]*", lambda _: " ".join(line.split()), text, count=1)
 
 
 def _first_card(repo: str, config: ArchiveConfig) -> tuple[dict[str, Any], str]:
