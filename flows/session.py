@@ -68,6 +68,8 @@ def flow_session(
                 chosen = RunOptions(split_departments(departments, rules), rules=rules, **options)
                 with Workflow(context, mode, job).session(chosen, named, PUBLISH_TASKS) as session:
                     request.session = session
+                    if request.until_reported and session.files:
+                        request.until_reported.enter_context(session.files.kept_open())
                     yield session
                 outcome = result = session.result
             except BaseException as error:

@@ -29,6 +29,8 @@ def run_under_prefect(workflow: Workflow | RunAll, options: RunOptions, *, headl
     if skipped := request.workflow.skipped(options):
         return skipped
     with request.stop.during_run(), ExitStack() as stack:
+        if not options.publish:  # whose own sync is to send the run's files
+            request.until_reported = stack
         if not (
             _lock_prefect_folder(request, stack) and _supervise(request, "" if headless else api.server_url())
         ):

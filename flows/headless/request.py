@@ -1,6 +1,7 @@
 """What the command line and the flow that it starts tell each other."""
 
 import threading
+from contextlib import ExitStack
 from contextvars import ContextVar
 from uuid import UUID
 
@@ -26,6 +27,7 @@ class RunRequest:
         self.warnings: list[str] = []  # about Prefect itself
         self.flow_run_id: UUID | None = None
         self.subflows: list[Launch] = []
+        self.until_reported: ExitStack | None = None  # if the run's result will be written once more
         self._taken = threading.Lock()
 
     def take(self) -> bool:

@@ -1,6 +1,7 @@
 """Copying a folder of PDFs into the workspace."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -39,20 +40,23 @@ class ImportPdfs:
         paths = sorted(
             pdfs_under(source, types=rules.file_types), key=partial(file_matching.name_order, rules=rules)
         )
-        with (
-            open_session(self.context, "import-pdfs", dry_run=dry_run) as session,
-            indexed_pdfs(session) as index,
-        ):
-            session.result.count("scanned", len(paths))
-            session.result.start_counting(*_COUNTERS)
-            if not paths:
-                session.result.warn(f"{source} holds no file whose name ends in .pdf. Check --source.")
-            _Import(session, PdfPlacer(session, index.inventory), source).take(paths)
-            session.refresh_status()
-        if sync and not dry_run and session.result.status == "ok":
-            self._sync(session.result)
-            if session.files:
-                session.files.write_result(session.result)  # again, or `runs` would miss a failed sync
+        with ExitStack() as until_synced:
+            with (
+                open_session(self.context, "import-pdfs", dry_run=dry_run) as session,
+                indexed_pdfs(session) as index,
+            ):
+                if session.files:
+                    until_synced.enter_context(session.files.kept_open())
+                session.result.count("scanned", len(paths))
+                session.result.start_counting(*_COUNTERS)
+                if not paths:
+                    session.result.warn(f"{source} holds no file whose name ends in .pdf. Check --source.")
+                _Import(session, PdfPlacer(session, index.inventory), source).take(paths)
+                session.refresh_status()
+            if sync and not dry_run and session.result.status == "ok":
+                self._sync(session.result)
+                if session.files:
+                    session.files.write_result(session.result)  # again, or `runs` would miss a failed sync
         return session.result
 
     def _sync(self, result: Result) -> None:

@@ -17,6 +17,7 @@ from gr_pipeline.domain.versions import versions_of
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.ledger import Damage, Ledger
 from gr_pipeline.storage.partial import PARTIAL_SUFFIXES
+from gr_pipeline.storage.run_files import RunFiles
 from gr_pipeline.storage.workspace import Workspace
 
 _UNFINISHED = (*PARTIAL_SUFFIXES, ".damaged")
@@ -58,6 +59,8 @@ def lfs_paths(workspace: Workspace, passed_over: Callable[[str, str], None]) -> 
     inside = workspace.lfs.resolve()  # LFS/ itself may be a link to a larger disk
 
     def walk(folder: str) -> Iterator[str]:
+        if folder.startswith("LFS/runs/") and RunFiles(workspace.root / folder).is_open():
+            return
         with os.scandir(workspace.root / folder) as scan:
             entries = sorted(scan, key=lambda entry: (entry.name != "pdfs", entry.name))
         for entry in entries:

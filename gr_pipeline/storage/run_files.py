@@ -12,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from gr_pipeline.domain.json_lines import json_line
@@ -55,6 +56,7 @@ class RunFiles:
         self.log = folder / "run.log"
         self._result = folder / "result.json"
         self._downloads = folder / "downloads.jsonl"
+        self._open = folder / ".open"
 
     @classmethod
     def all(cls, workspace: Workspace) -> list[Self]:
@@ -92,6 +94,28 @@ class RunFiles:
             logger.setLevel(level)
             with suppress(OSError):
                 handler.close()
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """For a run that still writes here after it has unlocked the ledger. No sync sends its files meanwhile."""
+        lock = FileLock(self._open, thread_local=False)
+        with writing_to(self._open):
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+            self._open.unlink(missing_ok=True)
+
+    def is_open(self) -> bool:
+        """A killed run is not, since its lock died with it."""
+        if not self._open.exists():
+            return False
+        try:
+            with FileLock(self._open, timeout=0):
+                return False
+        except Timeout:
+            return True
 
     def add_download(self, **entry: object) -> None:
         with writing_to(self._downloads), self._downloads.open("a", encoding="utf-8") as history:
