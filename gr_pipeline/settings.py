@@ -4,6 +4,7 @@ import io
 import ipaddress
 import os
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -30,6 +31,7 @@ HOW_TO_GET_CREDENTIALS = (
     "Set IA_ACCESS_KEY and IA_SECRET_KEY in the environment or in .env; "
     "they are shown at https://archive.org/account/s3.php."
 )
+_LOADED = "_GR_FROM_ENV_FILES"  # in the environment, so that a child process can tell them apart too
 _SHORTEST_TOKEN = 12  # a shorter part of an address, such as api/push, may be ordinary words
 
 
@@ -130,9 +132,18 @@ class Settings(BaseModel):
         settings._environment = dict(environment)
         return settings
 
+    def variable(self, name: str) -> str:
+        """A variable that is no setting, such as one that GitHub Actions gives its jobs, if it is set."""
+        return self._environment.get(name, "").strip()
+
+    @property
+    def on_actions(self) -> bool:
+        """Whether this is a job of GitHub Actions, whose files are gone when the next one starts."""
+        return self.variable("GITHUB_ACTIONS") == "true"
+
     def secret(self, name: str) -> str:
         """A variable that a source declares, such as its key, or "". It is hidden from now on."""
-        register_secret(value := self._environment.get(name, "").strip())
+        register_secret(value := self.variable(name))
         if not re.fullmatch(r"[ -~]*", value):
             raise UsageError(
                 f"Bad setting. {name} must be one line of ASCII. Correct it in the environment or in .env."
@@ -178,20 +189,47 @@ def temporary_environment(variables: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
+def nearest_env_file(start: Path | None = None) -> Path | None:
+    folder = (start or Path.cwd()).resolve()
+    return next((place / ".env" for place in (folder, *folder.parents) if (place / ".env").is_file()), None)
+
+
 def load_env_file(start: Path | None = None) -> Path | None:
     """Load the nearest `.env` at or above `start`. A variable that is already set keeps its value."""
-    folder = (start or Path.cwd()).resolve()
-    path = next((place / ".env" for place in (folder, *folder.parents) if (place / ".env").is_file()), None)
+    path = nearest_env_file(start)
     if path:
-        load_variables(path)
+        load_variables(read_env_file(path))
     return path
 
 
-def load_variables(path: Path) -> None:
-    """Set each variable of a `.env` file, if there is one, that is so far unset or empty."""
-    for name, value in read_env_file(path).items() if path.is_file() else ():
-        if not os.environ.get(name, "").strip():
-            os.environ[name] = value
+def load_variables(from_files: Mapping[str, str]) -> None:
+    """Set each variable that the process lacks, in place of those that files gave before.
+
+    They go into the environment because libraries read theirs, such as a proxy, from there.
+    """
+    own = process_variables()
+    loaded = {name: value for name, value in from_files.items() if name not in own}
+    for name in _loaded_names() - loaded.keys():
+        os.environ.pop(name, None)
+    os.environ.update(loaded)
+    os.environ[_LOADED] = " ".join(_mark(name, value) for name, value in loaded.items())
+
+
+def process_variables() -> dict[str, str]:
+    """The variables that are not empty, and that no `.env` file gave."""
+    loaded = _loaded_names()
+    return {name: value for name, value in os.environ.items() if value.strip() and name not in loaded}
+
+
+def _loaded_names() -> set[str]:
+    """A variable that the program around us has changed since then counts as its own."""
+    marks = os.environ.get(_LOADED, "").split()
+    names = (mark.partition(":")[0] for mark in marks)
+    return {name for name in names if _mark(name, os.environ.get(name, "")) in marks}
+
+
+def _mark(name: str, value: str) -> str:
+    return f"{name}:{zlib.crc32(os.fsencode(value)):x}"
 
 
 def misspelt_settings(environment: Mapping[str, str]) -> Iterator[str]:
@@ -208,6 +246,9 @@ def misspelt_settings(environment: Mapping[str, str]) -> Iterator[str]:
 
 
 def read_env_file(path: Path) -> dict[str, str]:
+    """The variables that it gives a value. A file that is not there gives none."""
+    if not path.is_file():
+        return {}
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -226,4 +267,4 @@ def read_env_file(path: Path) -> dict[str, str]:
             line = source.line + source.string[: -len(source.string.lstrip()) or None].count("\n")
             raise UsageError(f"{path}, line {line}, is not of the form NAME=value. Correct or remove it.")
         values[binding.key or ""] = binding.value
-    return values
+    return {name: value for name, value in values.items() if value.strip()}

@@ -1,8 +1,6 @@
 """What every command is given: settings, the workspace, the clock and one client for each service."""
 
-import os
 import threading
-from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +14,8 @@ from gr_pipeline.domain.versions import Holder
 from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
 from gr_pipeline.runtime.progress import ProgressTracker
 from gr_pipeline.services.stop_signal import StopSignal
-from gr_pipeline.settings import Settings, load_env_file, load_variables
+from gr_pipeline.settings import Settings, load_variables
+from gr_pipeline.storage.env_files import file_variables
 from gr_pipeline.storage.workspace import Workspace
 
 T = TypeVar("T")
@@ -75,13 +74,8 @@ class Context:
 
     @classmethod
     def from_env(cls, root: Path | str | None = None) -> Self:
-        """The context that the command line would use, with the nearest `.env` and then the archive's."""
-        load_env_file()
-        named, archive = root or os.environ.get("GR_ROOT", "").strip(), None
-        with suppress(UsageError):  # a command that needs a workspace says so itself
-            archive = Workspace.find(Path(named) if named else None)
-        if archive:
-            load_variables(archive.root / ".env")
+        """The context that the command line would use: the environment, then the `.env` files."""
+        load_variables(file_variables(Path(root) if root else None))
         return cls(Settings.from_env(root=Path(root) if root else None))
 
     def adopt(self, workspace: Workspace) -> None:

@@ -35,12 +35,12 @@ def test_the_archives_env_is_read_from_anywhere(me, tmp_path, monkeypatch, named
     assert ("Monthly is skipped" in typed.out, me.box.portal.requests) == (True, [])
 
 
-def test_the_environment_comes_first_then_the_nearest_env_then_the_archives(me, tmp_path):
+def test_the_environment_comes_first_then_the_archives_env_then_one_outside_it(me, tmp_path):
     os.environ["GR_PACE"] = "1"
     (tmp_path / ".env").write_text("GR_PACE=2\nGR_PAGE_TRIES=2\n")
     write(me, ".env", b"GR_PACE=3\nGR_PAGE_TRIES=3\nGR_TIMEOUT_SECONDS=3\n")
     settings = Context.from_env(me.root).settings
-    assert (settings.pace, settings.page_tries, settings.timeout_seconds) == (1, 2, 3)
+    assert (settings.pace, settings.page_tries, settings.timeout_seconds) == (1, 3, 3)
 
 
 @pytest.mark.parametrize(
