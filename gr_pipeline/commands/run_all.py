@@ -19,12 +19,12 @@ from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.progress import Activity, ProgressTracker
 from gr_pipeline.services.stop_signal import HEARTBEAT, Work
-from gr_pipeline.settings import Settings, read_env_file
+from gr_pipeline.settings import Settings, process_variables, read_env_file
+from gr_pipeline.storage.env_files import OF_ONE_ARCHIVE, file_variables
 from gr_pipeline.storage.workspace import Workspace
 
 RunOne = Callable[[Workflow, RunOptions], Result]
 _MONITOR = "GR_HEARTBEAT_URL"
-_OF_ONE_ARCHIVE = (_MONITOR, "GR_HF_REPO")  # for these, its .env outranks the environment
 _ENDED_AS = {"ok": Lifecycle.COMPLETED, "cancelled": Lifecycle.CANCELLED}
 
 
@@ -167,10 +167,9 @@ def _named(folders: Sequence[Path]) -> dict[str, Path]:
 
 def _variables_of(root: Path) -> dict[str, str]:
     """Its `.env` is not put into the environment, where the other archives would find it."""
-    env_file = Workspace.find(root).root / ".env"
-    own = read_env_file(env_file) if env_file.is_file() else {}
-    shared = {name: value for name, value in os.environ.items() if value.strip()}
-    return own | shared | {name: own[name] for name in _OF_ONE_ARCHIVE if own.get(name, "").strip()}
+    own = read_env_file(Workspace.find(root).root / ".env")
+    outranking = {name: own[name] for name in OF_ONE_ARCHIVE if name in own}
+    return file_variables(root) | process_variables() | outranking
 
 
 def _sharing(values: Mapping[str, str]) -> list[list[str]]:
