@@ -9,14 +9,17 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import HubFile
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.local import OutgoingFile
+from gr_pipeline.publishing.manifest import YearFiles
 from gr_pipeline.storage.facts import FactsStore
 from gr_pipeline.storage.workspace import Workspace
 
 
-def sync_facts(workspace: Workspace, dataset: DatasetEditor, result: Result, *, force: bool) -> None:
+def sync_facts(
+    workspace: Workspace, dataset: DatasetEditor, years: YearFiles, result: Result, *, force: bool
+) -> None:
     """Send each year that differs, unless it is damaged or lacks rows that the dataset has."""
     store, changed = FactsStore(workspace.facts), []
-    held = dataset.hub.folder(workspace.relative(store.folder), dataset.head) if store.files() else {}
+    held = years.held_in(workspace.relative(store.folder))
     for path in store.files():
         file = OutgoingFile(workspace.relative(path), path)
         try:
@@ -35,7 +38,7 @@ def sync_facts(workspace: Workspace, dataset: DatasetEditor, result: Result, *, 
         else:
             changed.append(file)
     if changed:
-        result.count("facts_files", len(dataset.send(changed, "Update the facts", on_head=True)))
+        result.count("facts_files", len(years.send(changed, "Update the facts")))
 
 
 def _published(dataset: DatasetEditor, path: str, held: HubFile) -> set[tuple[str, str]]:
