@@ -1,6 +1,5 @@
 """Rebuilding an archive's ledger, change log and facts from the Hugging Face dataset alone."""
 
-import re
 import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -13,11 +12,10 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.transfer import HubFile
 from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.local import OutgoingFile
+from gr_pipeline.publishing.manifest import LIKELY_YEARS, MANIFEST, YearFiles
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.workspace import LEDGER_FOLDER, Workspace
-
-_YEAR_FILE = r"([0-9]{4}|unknown)\.jsonl"
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,11 @@ class Restore:
 
     context: Context
 
-    def run(self, *, dry_run: bool = False) -> Result:
-        """Every file is read at one commit, and checked against its hash before any is put in place."""
+    def run(self, *, dry_run: bool = False, force: bool = False) -> Result:
+        """Every file is read at one commit, and checked against its hash before any is put in place.
+
+        `force` takes what the dataset has, even if its manifest says that this is not all.
+        """
         context = self.context
         workspace = Workspace((context.settings.root or Path.cwd()).expanduser().resolve())
         context.adopt(workspace)  # which may have an archive.toml and nothing else
@@ -42,7 +43,7 @@ class Restore:
         result.start_counting(*_folders(workspace), "unchanged")
         try:
             with context.stop.during_run():
-                self._restore(workspace, DatasetEditor(context, result), result)
+                self._restore(workspace, DatasetEditor(context, result), result, force)
         except Failure as failure:
             is_hidden = failure.code == "bad_token" and not settings.hf_token
             unseen = f"{settings.hf_repo} is private or does not exist. Set HF_TOKEN, or correct GR_HF_REPO"
@@ -52,14 +53,18 @@ class Restore:
             result.ended_by(error)
         return result
 
-    def _restore(self, workspace: Workspace, dataset: DatasetEditor, result: Result) -> None:
-        held = {name: _held_in(dataset, workspace.relative(at)) for name, at in _folders(workspace).items()}
+    def _restore(self, workspace: Workspace, dataset: DatasetEditor, result: Result, force: bool) -> None:
+        years = YearFiles(dataset, workspace)
+        if not _is_whole(years, result, force):
+            return
+        held = {name: years.held_in(workspace.relative(at)) for name, at in _folders(workspace).items()}
         if not held["ledger_files"]:
             raise Failure(
                 "no_ledger",
                 f"The dataset has no ledger under {LEDGER_FOLDER}/. Check GR_HF_REPO and its history",
             )
-        files = {path: file for folder in held.values() for path, file in folder.items()}
+        _say_what_is_unchecked(years, result)
+        files = years.held
         missing = _missing_from(workspace, files)
         if not result.dry_run:
             _fetch(workspace, dataset, files)
@@ -92,11 +97,30 @@ def _folders(workspace: Workspace) -> dict[str, Path]:
     }
 
 
-def _held_in(dataset: DatasetEditor, folder: str) -> dict[str, HubFile]:
-    """The year files in a folder of the dataset. Other names are ignored, since they become local paths."""
-    entries = dataset.hub.folder(folder, dataset.head).items()
-    wanted = re.compile(f"{re.escape(folder)}/{_YEAR_FILE}")
-    return {path: file for path, file in entries if file and file.size and wanted.fullmatch(path)}
+def _is_whole(years: YearFiles, result: Result, force: bool) -> bool:
+    """Report each difference from the manifest: as a warning if forced, else as an error."""
+    faults = [f"The dataset lacks {path}, which its manifest names." for path in years.missing()]
+    faults += [f"The dataset's {path} is not the file that its manifest names." for path in years.altered()]
+    if years.is_damaged:
+        faults.append(f"The dataset's {MANIFEST} cannot be read.")
+    remedy = "Nothing was restored. Take the file from the dataset's history, or pass --force to do without."
+    for fault in faults:
+        if force:
+            result.warn(fault)
+        else:
+            result.problem("", "incomplete_dataset", f"{fault} {remedy}", makes="failed")
+    return force or not faults
+
+
+def _say_what_is_unchecked(years: YearFiles, result: Result) -> None:
+    if not years.has_manifest:
+        result.warn(
+            f"The dataset has no usable {MANIFEST}, so a year that was deleted from it or cut short cannot "
+            f"be noticed. Each year from {LIKELY_YEARS[0]} to {LIKELY_YEARS[-1]} was asked for by name. "
+            'Compare the records with the count in its commit "Update the ledger". A sync adds one.'
+        )
+    elif unlisted := years.unlisted():
+        result.warn(f"The manifest does not name {', '.join(unlisted)}, which may therefore be incomplete.")
 
 
 def _missing_from(workspace: Workspace, files: dict[str, HubFile]) -> set[str]:

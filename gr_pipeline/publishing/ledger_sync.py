@@ -1,4 +1,4 @@
-"""The last part of a sync: the card, then the ledger and the change log in one commit."""
+"""The last part of a sync: the card, then the ledger, the change log and the manifest in one commit."""
 
 import json
 from collections.abc import Generator
@@ -15,6 +15,7 @@ from gr_pipeline.publishing.dataset_editor import DatasetEditor
 from gr_pipeline.publishing.facts_sync import sync_facts
 from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
 from gr_pipeline.publishing.losses import Loss, find_losses, may_publish
+from gr_pipeline.publishing.manifest import MANIFEST, YearFiles
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.texts import TEXT_FILES
 from gr_pipeline.storage.workspace import LEDGER_FOLDER
@@ -36,8 +37,10 @@ class LedgerSync:
     force: bool
 
     def run(self) -> None:
-        ours, held = self._ours(), self._held()
-        losses = self._losses(ours, held)
+        workspace = self.context.workspace
+        years = YearFiles(self.dataset, workspace)
+        ours, held = self._ours(), self._held(years)
+        losses = [*self._losses(ours, held), *self._vanished(years)]
         if not may_publish(losses, self.result, force=self.force, refusal=_REFUSAL):
             return
         changed = {path: file for path, file in ours.items() if not file.is_same_as(held.get(path))}
@@ -51,14 +54,17 @@ class LedgerSync:
                 changed[path] = OutgoingFile(path, b"")
         self._update_card()
         message = f"Update the ledger ({self.facts.rows_in.total():,} records)"
-        for file in self.dataset.send(list(changed.values()), message, on_head=True):
+        if years.is_damaged:
+            self.result.warn(f"The dataset's {MANIFEST} could not be read, and is written anew.")
+        years.describe_anew(replacing=changed)
+        for file in years.send(list(changed.values()), message):
             self.result.count("ledger_files" if file.path.startswith(LEDGER_FOLDER) else "change_log_files")
         self.result.count("unchanged", unchanged)
-        sync_facts(self.context.workspace, self.dataset, self.result, force=self.force)
+        sync_facts(workspace, self.dataset, years, self.result, force=self.force)
 
     def is_behind(self) -> bool:
         """Whether the dataset's ledger has something that this one lacks."""
-        return bool(self._losses(self._ours(), self._held()))
+        return bool(self._losses(self._ours(), self._held(YearFiles(self.dataset, self.context.workspace))))
 
     def foreign_dataset(self) -> StopStage | None:
         """The reason to send nothing, if the dataset holds another source's archive."""
@@ -74,7 +80,7 @@ class LedgerSync:
         """The source of the dataset's ledger, if it is not ours. One PDF in common saves the download."""
         if self.dataset.look_up(list(islice(self.facts.sha256_of, PATHS_PER_REQUEST))):
             return None
-        ours, held = self._ours(), self._held_in(LEDGER_FOLDER)
+        ours, held = self._ours(), YearFiles(self.dataset, self.context.workspace).held_in(LEDGER_FOLDER)
         if not held or any(file.is_same_as(held.get(path)) for path, file in ours.items()):
             return None
         smallest = min(held, key=lambda path: held[path].size)
@@ -87,9 +93,15 @@ class LedgerSync:
         relative = self.context.workspace.relative
         return {relative(file): OutgoingFile(relative(file), file) for file in self.facts.files}
 
-    def _held(self) -> dict[str, HubFile]:
+    def _held(self, years: YearFiles) -> dict[str, HubFile]:
         workspace = self.context.workspace
-        return self._held_in(LEDGER_FOLDER) | self._held_in(workspace.relative(workspace.changes))
+        return years.held_in(LEDGER_FOLDER) | years.held_in(workspace.relative(workspace.changes))
+
+    def _vanished(self, years: YearFiles) -> list[Loss]:
+        """A new manifest must not hide that the dataset has lost a file which we cannot put back."""
+        gone = (path for path in years.missing() if not (self.context.workspace.root / path).is_file())
+        text = "The dataset's manifest names {}, which is neither there nor here"
+        return [Loss("incomplete_dataset", text.format(path)) for path in gone]
 
     def _losses(self, ours: dict[str, OutgoingFile], held: dict[str, HubFile]) -> list[Loss]:
         """A change log that only the dataset has is no loss, since a sync deletes no file."""
@@ -98,12 +110,6 @@ class LedgerSync:
         return find_losses(
             self.context, ((path, self._lines(path, held.get(path))) for path in sorted(changing))
         )
-
-    def _held_in(self, folder: str) -> dict[str, HubFile]:
-        entries = self.dataset.hub.folder(folder, self.dataset.head)
-        return {
-            path: held for path, held in entries.items() if held and held.size and path.endswith(".jsonl")
-        }
 
     def _lines(self, path: str, held: HubFile | None) -> Generator[bytes, None, None]:
         if held:

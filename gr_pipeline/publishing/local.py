@@ -44,8 +44,10 @@ class OutgoingFile:
             return False
         if held.sha256:
             return held.sha256 == self.sha256
-        algorithm = "sha256" if len(held.git_id) == 64 else "sha1"
-        return held.git_id == self._digest(algorithm, b"blob %d\0" % self.size)
+        return held.git_id == self.git_id("sha256" if len(held.git_id) == 64 else "sha1")
+
+    def git_id(self, algorithm: str) -> str:
+        return self._digest(algorithm, b"blob %d\0" % self.size)
 
     def _digest(self, algorithm: str, header: bytes = b"") -> str:
         if isinstance(self.content, bytes):
