@@ -22,6 +22,7 @@ jobs:
     if: vars.GR_BACKFILL == 'true'
     permissions:
       contents: write # to push the ledger
+      actions: write # to fetch and delete the files that a job handed over
     # actionlint does not know the newer `$/` yet.
     uses: ./.github/workflows/pipeline.yml # zizmor: ignore[self-repository]
     with:

@@ -80,6 +80,7 @@ jobs:
     timeout-minutes: 360
     permissions:
       contents: write # to push the ledger
+      actions: write # to fetch and delete the files that a job handed over
     steps:
       - &checkout
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -90,15 +91,23 @@ jobs:
         uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
       - &install
         name: Install
+        id: install
         run: exec make setup # without exec, the signal of a cancel would not reach the program
+      - &take-over
+        name: Take over the files that earlier jobs could not sync
+        timeout-minutes: 15
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: exec make take-over
       - &tesseract
         name: Install Tesseract
-        if: inputs.mode != 'monthly'
+        if: ${{ !cancelled() && inputs.mode != 'monthly' }}
         continue-on-error: true # without it, only scanned first pages stay unread
         timeout-minutes: 3
         run: exec make tesseract
       - name: Crawl and download
-        timeout-minutes: 320
+        if: &installed ${{ !cancelled() && steps.install.outcome == 'success' }} # even if nothing was taken over
+        timeout-minutes: 310
         env:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
           IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
@@ -128,9 +137,27 @@ jobs:
         run: exec make sync-hf ARGS="--time-budget 30m"
       - &sync-without-ledger
         name: Sync without the ledger that main lacks
+        id: sync-files
         if: always() && steps.commit.outcome != 'success'
         env: *token
         run: exec make sync-hf ARGS="--time-budget 30m --no-ledger"
+      - &hand-over
+        name: Gather the files that no holder has
+        if: always()
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          SYNCED: ${{ (steps.sync.outcome == 'success' || steps.sync-files.outcome == 'success') && '--synced' || '' }}
+        run: exec make hand-over ARGS="$SYNCED"
+      - &keep-files
+        name: Keep those files for the next job
+        if: always()
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: hand-over-${{ github.job }}-${{ github.run_attempt }}
+          path: import/logs/hand-over/
+          if-no-files-found: ignore # as after every sync that worked
+          compression-level: 0 # PDFs gain nothing from it
+          retention-days: 90
       - &keep-unsynced
         name: Keep the ledger and the logs that were not synced
         if: always() && steps.sync.outcome != 'success'
@@ -161,12 +188,15 @@ jobs:
     timeout-minutes: 360
     permissions:
       contents: write # to push the ledger
+      actions: write # to fetch and delete the files that a job handed over
     steps:
       - *checkout
       - *uv
       - *install
+      - *take-over
       - name: Capture on Wayback
-        timeout-minutes: 320
+        if: *installed
+        timeout-minutes: 310
         env: &keys
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
           IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
@@ -178,6 +208,8 @@ jobs:
       - *commit
       - *sync
       - *sync-without-ledger
+      - *hand-over
+      - *keep-files
       - *keep-unsynced
       - *keep-history
 
@@ -189,12 +221,15 @@ jobs:
     timeout-minutes: 360
     permissions:
       contents: write # to push the ledger
+      actions: write # to fetch and delete the files that a job handed over
     steps:
       - *checkout
       - *uv
       - *install
+      - *take-over
       - name: Upload to archive.org
-        timeout-minutes: 320
+        if: *installed
+        timeout-minutes: 310
         env: *keys
         run: exec make job-archive ARGS="--mode $MODE --time-budget $TIME_BUDGET"
       - name: Export
@@ -203,6 +238,8 @@ jobs:
       - *commit
       - *sync
       - *sync-without-ledger
+      - *hand-over
+      - *keep-files
       - *keep-unsynced
       - *keep-history
 
@@ -214,13 +251,16 @@ jobs:
     timeout-minutes: 360
     permissions:
       contents: write # to push the ledger
+      actions: write # to fetch and delete the files that a job handed over
     steps:
       - *checkout
       - *uv
       - *install
+      - *take-over
       # Typed text goes straight to the program, because make would expand it.
       - name: Verify the copies, and queue what is missing
-        timeout-minutes: 320
+        if: *installed
+        timeout-minutes: 310
         env:
           CODE: ${{ inputs.code }}
           DEPARTMENT: ${{ inputs.department }}
@@ -234,6 +274,8 @@ jobs:
       - *commit
       - *sync
       - *sync-without-ledger
+      - *hand-over
+      - *keep-files
       - *keep-unsynced
 
   backfill:
@@ -245,18 +287,23 @@ jobs:
     timeout-minutes: 360
     permissions:
       contents: write # to push the ledger
+      actions: write # to fetch and delete the files that a job handed over
     steps:
       - *checkout
       - *uv
       - *install
+      - *take-over
       - *tesseract
       - name: Fetch, capture, link and verify
-        timeout-minutes: 320
+        if: *installed
+        timeout-minutes: 310
         env: *keys
         run: exec make backfill ARGS="--time-budget $TIME_BUDGET"
       - *commit
       - *sync
       - *sync-without-ledger
+      - *hand-over
+      - *keep-files
       - *keep-unsynced
       - *keep-history
 
@@ -267,17 +314,19 @@ jobs:
     timeout-minutes: 360
     permissions:
       contents: write # to push the ledger
+      actions: write # to fetch and delete the files that a job handed over
     steps:
       - *checkout
       - *uv
       - *install
+      - *take-over
       - name: Record the captures and items that exist
-        if: inputs.mode == 'adopt'
-        timeout-minutes: 320
+        if: ${{ !cancelled() && inputs.mode == 'adopt' }}
+        timeout-minutes: 310
         run: exec make adopt ARGS="--time-budget $TIME_BUDGET"
       - name: Give records their attempts back
-        if: inputs.mode == 'requeue'
-        timeout-minutes: 320
+        if: ${{ !cancelled() && inputs.mode == 'requeue' }}
+        timeout-minutes: 310
         env:
           CODE: ${{ inputs.code }}
           DEPARTMENT: ${{ inputs.department }}
@@ -289,4 +338,6 @@ jobs:
       - *commit
       - *sync
       - *sync-without-ledger
+      - *hand-over
+      - *keep-files
       - *keep-unsynced

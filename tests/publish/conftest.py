@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.clones import PLAIN_GIT, Remote
+from tests.support.github import GitHub
 
 
 @pytest.fixture
@@ -16,3 +17,10 @@ def hub(box):
 def remote(box, tmp_path):
     os.environ |= PLAIN_GIT
     return Remote(tmp_path, box)
+
+
+@pytest.fixture
+def github():
+    with GitHub() as started:
+        yield started
+    assert started.unknown == []

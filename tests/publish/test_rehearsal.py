@@ -32,8 +32,8 @@ def remote(box, tmp_path):
 
 
 @pytest.fixture
-def actions(remote, box):
-    return Actions(remote, box)
+def actions(remote, box, github):
+    return Actions(remote, box, github)
 
 
 @pytest.fixture
@@ -130,6 +130,32 @@ def test_after_a_conflict_the_work_is_on_a_rescue_branch_and_only_lfs_is_synced(
     )
     assert (len(under("LFS/html/", hub.files)), under("import/", hub.files)) == (1, {})
     assert "import/grinfo" in jobs["gr-site"].artifacts["unsynced-gr-site-1"]
+
+
+def test_what_a_failed_sync_left_is_sent_by_a_later_run_though_the_portal_has_withdrawn_it(
+    me, hub, remote, quick, github
+):
+    (document,) = me.publish(1, newest=me.clock.today())
+    hub.read_only = True
+    quick.before_step = lambda job, step: (
+        (job, step.get("id")) == ("gr-site", "sync") and me.box.portal.withdraw(document)
+    )
+    jobs = quick.run("daily.yml")
+    assert failed_steps(jobs) == {
+        name: ["Sync to Hugging Face"] for name in ("gr-site", "wayback", "archive")
+    }
+    assert item_of(me, document).files[f"{document.code}.pdf"] == document.content
+    files = github.handed_over()[-1]
+    assert {path.split("/")[1] for path in files} == {"pdfs", "text", "html", "runs"}
+
+    hub.read_only, quick.before_step = False, lambda _job, _step: None
+    github.fail("list", 403)  # the job works all the same, and leaves the files to the next
+    jobs = quick.run("monthly.yml")
+    assert failed_steps(jobs) == {"gr-site": ["Take over the files that earlier jobs could not sync"]}
+    assert remote.subjects[-1] == "Record monthly gr-site (ok)"
+    assert (failures(quick.run("monthly.yml")), github.handed_over()) == ({}, [])
+    assert (files - hub.files.keys(), me.box.portal.count("pdf")) == (set(), 1)
+    assert hub.files[remote.clone().record(document).lfs_path] == document.content
 
 
 def test_a_cancel_reaches_the_program_and_what_was_finished_is_committed_and_synced(me, hub, remote, quick):

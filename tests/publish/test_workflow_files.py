@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from gr_pipeline.commands.hand_over import ARTIFACT_PREFIX, OUTBOX
 from gr_pipeline.sources.api.registry import installed_sources, source_named
 from tests.support.runner import Actions, expand, workflow
 
@@ -42,7 +43,9 @@ def test_the_schedules_take_turns_can_be_started_by_hand_and_get_only_the_rights
         )  # YAML's `on`
     for job in JOBS:
         pushes = "uses" in job or any("commit-push" in step.get("run", "") for step in job["steps"])
-        assert job["permissions"] == {"contents": "write" if pushes else "read"}
+        assert job["permissions"] == (
+            {"contents": "write", "actions": "write"} if pushes else {"contents": "read"}
+        )
 
 
 def test_each_job_leaves_time_to_commit_and_sync():
@@ -50,6 +53,16 @@ def test_each_job_leaves_time_to_commit_and_sync():
         (work,) = (step for step in job["steps"] if "$TIME_BUDGET" in step.get("run", ""))
         assert 5 * 60 < work["timeout-minutes"] <= job["timeout-minutes"] - 40 <= 320
         assert {"commit", "sync"} <= {step.get("id") for step in job["steps"][job["steps"].index(work) :]}
+
+
+def test_each_job_takes_files_over_before_its_work_and_hands_them_on_after_its_sync():
+    for job in workflow("pipeline.yml")["jobs"].values():
+        steps = [step.get("run") or step.get("with", {}).get("path", "") for step in job["steps"]]
+        marks = ("make take-over", "$TIME_BUDGET", "--no-ledger", "make hand-over", OUTBOX)
+        places = [next(n for n, text in enumerate(steps) if mark in text) for mark in marks]
+        assert places == sorted(places)
+        assert [job["steps"][place]["if"] for place in places[-2:]] == ["always()"] * 2
+        assert job["steps"][places[-1]]["with"]["name"].startswith(ARTIFACT_PREFIX)
 
 
 def test_monthly_fires_on_the_first_seven_days():

@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from tests.support.archivist import PROGRAM
+from tests.support.github import TOKEN
 from tests.support.real_data import CHECKOUT
 
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}")
@@ -52,12 +53,13 @@ class Job:
 
 
 class Actions:
-    def __init__(self, remote, box):
-        self.remote, self.machine = remote, box.environment()
+    def __init__(self, remote, box, github=None):
+        self.remote, self.github = remote, github
+        self.machine = box.environment() | (github.environment() if github else {})
         self.values = {f"secrets.{name}": self.machine.pop(name) for name in _SECRETS}
         self.values |= {f"vars.{name}": self.machine.pop(name) for name in ("GR_HF_REPO", "GR_PORTAL_URL")}
         self.values["vars.GR_ENABLED"] = "true"
-        self.values |= {"github.event_name": "schedule", "github.run_attempt": 1}
+        self.values |= {"github.event_name": "schedule", "github.run_attempt": 1, "github.token": TOKEN}
         self.execute = lambda command, **options: subprocess.run(command, timeout=300, **options).returncode
         self.before_step = lambda job, step: None
         self.cancelled = False
@@ -107,7 +109,7 @@ class Actions:
                     clone = self.remote.clone(step["with"]["ref"])
                     self.machine["VENV"] = _ready_environment(clone.root)
                 elif action == "actions/upload-artifact":
-                    done.artifacts |= _artifact(step["with"], values, clone.root)
+                    done.artifacts |= self._upload(step["with"], values, clone.root)
                 elif step.get("run") == "exec make tesseract":
                     pass  # a test installs nothing on this machine
                 elif "run" in step and (output := self._fails(step, env, values, clone.root)):
@@ -115,6 +117,12 @@ class Actions:
             values = values | {f"steps.{step.get('id')}.outcome": outcome}
         done.summary = clone.root.with_suffix(".md").read_text()
         return done
+
+    def _upload(self, options, values, root):
+        """Only an artifact of one folder is stored, since no job reads the others."""
+        if (folder := root / options["path"]).is_dir():
+            self.github.upload_folder(expand(options["name"], values), folder)
+        return _artifact(options, values, root)
 
     def _fails(self, step, env, values, root):
         variables = {name: str(expand(value, values)) for name, value in (env | step.get("env", {})).items()}
