@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-COMMANDS := init demo move-in restore heartbeat \
+COMMANDS := init demo move-in restore heartbeat take-over hand-over \
 	daily weekly monthly backfill run-all job-gr-site job-wayback job-archive requeue runs \
 	status status-readme validate migrate adopt baseline-ledger append-ledger import-pdfs \
 	backfill-lfs-path sync-hf commit-push doctor scan sort plan download audit \

@@ -53,11 +53,16 @@ def doctor(*, common: Common = COMMON) -> Result:
 
 
 @app.command(group=PUBLISH, sort_key=3)
-def restore(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
+def restore(
+    *,
+    force: Annotated[bool, Parameter(help="Restore a dataset that differs from its manifest.")] = False,
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
     """Rebuild the ledger, change log and facts in this folder, or --root, from the dataset."""
     from gr_pipeline.commands.restore import Restore
 
-    return Restore(common.context()).run(dry_run=dry_run)
+    return Restore(common.context()).run(dry_run=dry_run, force=force)
 
 
 @app.command(group=PUBLISH, sort_key=4)
@@ -71,3 +76,24 @@ def heartbeat(
     from gr_pipeline.commands.heartbeat import Heartbeat
 
     return Heartbeat(common.context()).run(failed=failed, dry_run=dry_run)
+
+
+@app.command(group=PUBLISH, sort_key=5)
+def take_over(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
+    """On GitHub Actions, fetch the files that earlier jobs could not sync."""
+    from gr_pipeline.commands.hand_over import TakeOver
+
+    return TakeOver(common.context()).run(dry_run=dry_run)
+
+
+@app.command(group=PUBLISH, sort_key=6)
+def hand_over(
+    *,
+    synced: Annotated[bool, Parameter(help="This job's sync-hf has worked.")] = False,
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """On GitHub Actions, gather the files that no holder has, for the next job."""
+    from gr_pipeline.commands.hand_over import HandOver
+
+    return HandOver(common.context()).run(synced=synced, dry_run=dry_run)
