@@ -114,6 +114,7 @@ class Doctor:
         return f"{validation.counters['records']:,} records, all valid."
 
     def _disk(self) -> str:
+        self.context.check_files_are_kept()
         settings, free = self.context.settings, self.context.workspace.free_mb()
         if free < (needed := settings.min_free_mb + (settings.max_download_mb or 0)):
             lower = "GR_MIN_FREE_MB" + " or GR_MAX_DOWNLOAD_MB" * bool(settings.max_download_mb)

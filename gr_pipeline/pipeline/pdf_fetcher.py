@@ -179,6 +179,8 @@ class PdfFetcher:
         if session.byte_budget is not None and session.bytes_downloaded >= session.byte_budget:
             raise Interrupted
         check_room(session)
+        if source == "portal":
+            self._context.check_files_are_kept()
         home = self._workspace.file(version.home_path)
         part = PartFile(home, source, self._context.conventions.largest_file)
         started, outcome = session.now(), "interrupted"

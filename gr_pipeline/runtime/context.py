@@ -9,7 +9,7 @@ from typing import Generic, Self, TypeVar
 
 from gr_pipeline.domain.archive_config import DEFAULT_CONFIG, ArchiveConfig
 from gr_pipeline.domain.clock import SystemClock
-from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.errors import StopStage, UsageError
 from gr_pipeline.domain.versions import Holder
 from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
 from gr_pipeline.runtime.progress import ProgressTracker
@@ -105,6 +105,16 @@ class Context:
         """Whether such a service is wanted, and was given or has the settings that it needs."""
         needed = self.settings.hf_repo if service == "dataset" else self.settings.ia_credentials
         return self.wants(service) and (service in self._given or bool(needed))
+
+    def check_files_are_kept(self) -> None:
+        """Raise if a file that is downloaded here would vanish with the machine."""
+        if not self.settings.on_actions or any(map(self.has, HOLDER_OF)):
+            return
+        remedy = "Set the variable GR_HF_REPO and the secret HF_TOKEN"
+        if self.config.named_source:
+            remedy = 'Put "hub" in `to` in archive.toml, or run on a machine that keeps its disk'
+        cause = "nothing is downloaded, since a GitHub Actions job loses its files and no holder is set up"
+        raise StopStage("no_holder", f"{cause}. {remedy}")
 
     def now(self) -> datetime:
         """UTC, in whole seconds, as the ledger stores it."""
