@@ -84,7 +84,7 @@ class StatusReport:
         if tally.licence_unknown:
             yield f"Of those, {tally.licence_unknown:,} have no licence stored. Run `gr-pipeline monthly`."
         if tally.withheld_too_late:
-            yield f"Of those, {tally.withheld_too_late:,} were published earlier. Only you can remove the copies."
+            yield f"Of those, {tally.withheld_too_late:,} were published earlier, and stay published."
 
     def _headlines(self) -> list[str]:
         tally, state = self.tally, self.state
