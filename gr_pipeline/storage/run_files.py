@@ -97,7 +97,7 @@ class RunFiles:
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
-        """For a run that still writes here after it has unlocked the ledger. No sync sends its files meanwhile."""
+        """For a run that writes here after it has unlocked the ledger. Meanwhile no sync sends its files."""
         lock = FileLock(self._open, thread_local=False)
         with writing_to(self._open):
             lock.acquire()
