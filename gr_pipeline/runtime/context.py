@@ -19,6 +19,7 @@ from gr_pipeline.storage.env_files import file_variables
 from gr_pipeline.storage.workspace import Workspace
 
 T = TypeVar("T")
+_ENVIRONMENT = threading.Lock()  # so that no thread reads what another has loaded for its own archive
 HOLDER_OF: dict[str, Holder] = {"dataset": "hub", "items": "archive.org", "captures": "wayback"}
 
 
@@ -75,8 +76,11 @@ class Context:
     @classmethod
     def from_env(cls, root: Path | str | None = None) -> Self:
         """The context that the command line would use: the environment, then the `.env` files."""
-        load_variables(file_variables(Path(root) if root else None))
-        return cls(Settings.from_env(root=Path(root) if root else None))
+        folder = Path(root) if root else None
+        with _ENVIRONMENT:
+            load_variables(file_variables(folder))
+            settings = Settings.from_env(root=folder)
+        return cls(settings)
 
     def adopt(self, workspace: Workspace) -> None:
         """Switch to a workspace that `init` or `restore` is creating."""

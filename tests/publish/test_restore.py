@@ -34,8 +34,9 @@ def test_what_a_sync_sent_comes_back_byte_for_byte_without_a_token_and_a_repeat_
     assert (kinds(typed), typed.json["counters"]["records"]) == ((0, []), 2)
     assert restored == {path: data for path, data in hub.files.items() if path.startswith("import/")}
     assert (len(restored), restored[YEAR]) == (3, data_in(me.root)[YEAR])
-    fetched = hub.count("resolve")
-    assert (restore(me).json["counters"]["unchanged"], hub.count("resolve")) == (3, fetched)
+    hub.requests.clear()
+    assert restore(me).json["counters"]["unchanged"] == 3
+    assert [it.args["path"] for it in hub.requests_to("resolve")] == ["manifest.json"]
 
 
 def test_one_file_with_other_bytes_than_the_dataset_lists_leaves_nothing_behind(me, hub):
