@@ -217,6 +217,8 @@ class GRInfo(LedgerModel):
         return self.conventions.department_code(self.department_code, self.department_name)
 
     def has_url(self, url: str) -> bool:
+        if self.source:  # only the GR portal is known to ignore the host, the query and the case
+            return url in self.urls
         return url == self.source_url or plain_path(url) in map(plain_path, self.urls)
 
     @property

@@ -156,3 +156,13 @@ def test_a_file_of_gigabytes_is_streamed_and_resumed(me, ckan, today, tmp_path):
     assert (result.errors, only(me).download.size) == ([], entry.content.stat().st_size)
     assert ckan.requests_to("file")[-1].headers["range"] == "bytes=600000000-"
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 200_000  # kB
+
+
+def test_an_address_that_differs_only_in_its_query_may_be_another_file(me, ckan, today):
+    (entry,) = ckan.publish(1, today)
+    me.daily()
+    address, entry.content = ckan.url_of(entry), zipped("corrected")
+    ckan.url_of = lambda _entry: f"{address}?version=2"
+    assert me.daily().counters["download_new_versions"] == 1
+    me.monthly()
+    assert (only(me).urls, len(only(me).versions)) == ([address, f"{address}?version=2"], 2)
