@@ -218,3 +218,26 @@ def test_publishing_is_three_tasks_after_the_stages_also_of_a_partial_run(warm, 
     assert (typed.code, remote.subjects, monitor.heard) == (3, ["Record daily (partial)"], ["fail"])
     assert [History(me).task_states()[name] for name in ("export", "commit", "sync")] == ["Completed"] * 3
     assert (files_with_keys(me.root, [monitor.TOKEN]), monitor.TOKEN in typed.out + typed.err) == ([], False)
+
+
+def test_a_sync_while_prefect_ends_leaves_out_the_result_that_is_still_to_get_its_warnings(warm):
+    warm.publish(1)
+    program = """
+from flows.headless import launch
+from gr_pipeline import RunOptions
+from gr_pipeline.commands.sync_hf import SyncHub
+
+usual = launch._with_warnings
+
+def after_a_sync(result, request):
+    report(SyncHub(Context.from_env()).run("lfs").status)
+    request.warnings.append("Prefect was slow.")
+    return usual(result, request)
+
+launch._with_warnings = after_a_sync
+launch.run_under_prefect(Workflow(Context.from_env(), "monthly"), RunOptions(), headless=True)
+report(SyncHub(Context.from_env()).run("lfs").status)
+"""
+    assert reports(warm, program) == [["ok"], ["ok"]]
+    (result,) = (data for path, data in warm.box.hub.files.items() if path.endswith("result.json"))
+    assert b"Prefect was slow." in result
