@@ -135,7 +135,7 @@ def test_after_a_conflict_the_work_is_on_a_rescue_branch_and_only_lfs_is_synced(
 def test_what_a_failed_sync_left_is_sent_by_a_later_run_though_the_portal_has_withdrawn_it(
     me, hub, remote, quick, github
 ):
-    (document,) = me.publish(1, newest=me.clock.today())
+    document, _ = me.publish(2, newest=me.clock.today())
     hub.read_only = True
     quick.before_step = lambda job, step: (
         (job, step.get("id")) == ("gr-site", "sync") and me.box.portal.withdraw(document)
@@ -154,7 +154,7 @@ def test_what_a_failed_sync_left_is_sent_by_a_later_run_though_the_portal_has_wi
     assert failed_steps(jobs) == {"gr-site": ["Take over the files that earlier jobs could not sync"]}
     assert remote.subjects[-1] == "Record monthly gr-site (ok)"
     assert (failures(quick.run("monthly.yml")), github.handed_over()) == ({}, [])
-    assert (files - hub.files.keys(), me.box.portal.count("pdf")) == (set(), 1)
+    assert (files - hub.files.keys(), me.box.portal.count("pdf")) == (set(), 2)
     assert hub.files[remote.clone().record(document).lfs_path] == document.content
 
 
