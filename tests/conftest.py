@@ -31,6 +31,7 @@ os.environ |= dict.fromkeys(
 
 from gr_pipeline.sandbox import Sandbox  # noqa: E402
 from tests.support.archivist import Archivist  # noqa: E402
+from tests.support.github import GitHub  # noqa: E402
 from tests.support.real_data import unpack_real_ledger  # noqa: E402
 
 
@@ -76,3 +77,10 @@ def heir(me):
     """The same archivist, with the real ledger in the workspace."""
     unpack_real_ledger(me.root)
     return me
+
+
+@pytest.fixture
+def github():
+    with GitHub() as started:
+        yield started
+    assert started.unknown == []

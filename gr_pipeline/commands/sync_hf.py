@@ -62,6 +62,7 @@ class SyncHub:
         try:
             context.dataset.check_write_access()
             facts.read(context.workspace, context.stop.check)
+            paths = _permitted(paths, facts, context, result)
             dataset = DatasetEditor(context, result)
             for warning in nearing_limits(dataset, facts, paths):
                 result.warn(warning)
@@ -95,6 +96,14 @@ class SyncHub:
         else:
             result.ended_by(error)
             result.note(rest)
+
+
+def _permitted(paths: list[str], facts: LedgerFacts, context: Context, result: Result) -> list[str]:
+    permitted = [path for path in paths if facts.may_publish(path, context.config)]
+    if withheld := len(paths) - len(permitted):
+        result.count("withheld", withheld)
+        result.note(f"{withheld:,} files stay here, since no row gives them a licence that `licences` lists.")
+    return permitted
 
 
 def _summarise(result: Result, hub: Dataset, head: str | None) -> None:

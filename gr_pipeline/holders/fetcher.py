@@ -251,6 +251,8 @@ class PdfFetcher:
         if session.byte_budget is not None and session.bytes_downloaded >= session.byte_budget:
             raise Interrupted
         check_room(session)
+        if place == "portal":
+            self._context.check_files_are_kept()
         home, largest = self._workspace.file(version.home_path), self._context.conventions.largest_file
         part = PartFile(home, place, largest, self._context.settings.min_free_mb)
         started, outcome = session.now(), "interrupted"

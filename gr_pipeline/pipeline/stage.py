@@ -96,9 +96,8 @@ class StageCommand(ABC):
         return [[key for *_, key in sorted(queue, reverse=True)] for queue in queues]
 
     def _takes(self, record: GRInfo) -> bool:
-        """Whether the row is chosen, and may be published if this stage publishes."""
-        is_permitted = self.service == "source" or self._context.config.permits(record)
-        return is_permitted and self._options.selection.takes(record)
+        """Whether the row is chosen, and has a licence that the archive takes."""
+        return self._context.config.permits(record) and self._options.selection.takes(record)
 
     def _step(self, stage: Stage, keys: list[str], attempt: Callable[[str], str], **more: Any) -> Step[str]:
         """A step through one of the queues."""
@@ -127,7 +126,7 @@ class StageCommand(ABC):
             is_watched = not copy.is_claimed and was_found_new(version.record)
             return self._mode != "daily" or is_watched or self._due.now - copy.sent_at <= RECENT
 
-        records = filter(self._options.selection.takes, self._ledger.shortlist("unverified"))
+        records = filter(self._takes, self._ledger.shortlist("unverified"))
         due = (record for record in records if any(map(is_due, holder.to_check(record))))
         order = sorted(((self._due.is_recent(record), record.unique_code) for record in due), reverse=True)
         if not order:

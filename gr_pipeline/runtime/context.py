@@ -1,8 +1,6 @@
 """What every command is given: settings, the workspace, the clock and one client for each service."""
 
-import os
 import threading
-from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
@@ -11,15 +9,17 @@ from typing import Generic, Self, TypeVar
 
 from gr_pipeline.domain.archive_config import DEFAULT_CONFIG, ArchiveConfig
 from gr_pipeline.domain.clock import SystemClock
-from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.errors import StopStage, UsageError
 from gr_pipeline.domain.versions import HolderName
 from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
 from gr_pipeline.runtime.progress import ProgressTracker
 from gr_pipeline.services.stop_signal import StopSignal
-from gr_pipeline.settings import Settings, load_env_file, load_variables
+from gr_pipeline.settings import Settings, load_variables
+from gr_pipeline.storage.env_files import file_variables
 from gr_pipeline.storage.workspace import Workspace
 
 T = TypeVar("T")
+_ENVIRONMENT = threading.Lock()  # so that no thread reads what another has loaded for its own archive
 HOLDER_OF: dict[str, HolderName] = {"dataset": "hub", "items": "archive.org", "captures": "wayback"}
 
 
@@ -75,14 +75,12 @@ class Context:
 
     @classmethod
     def from_env(cls, root: Path | str | None = None) -> Self:
-        """The context that the command line would use, with the nearest `.env` and then the archive's."""
-        load_env_file()
-        named, archive = root or os.environ.get("GR_ROOT", "").strip(), None
-        with suppress(UsageError):  # a command that needs a workspace says so itself
-            archive = Workspace.find(Path(named) if named else None)
-        if archive:
-            load_variables(archive.root / ".env")
-        return cls(Settings.from_env(root=Path(root) if root else None))
+        """The context that the command line would use: the environment, then the `.env` files."""
+        folder = Path(root) if root else None
+        with _ENVIRONMENT:
+            load_variables(file_variables(folder))
+            settings = Settings.from_env(root=folder)
+        return cls(settings)
 
     def adopt(self, workspace: Workspace) -> None:
         """Switch to a workspace that `init` or `restore` is creating."""
@@ -115,6 +113,16 @@ class Context:
     def was_given(self, service: str) -> bool:
         """Whether the caller's own client stands in for the real one."""
         return service in self._given
+
+    def check_files_are_kept(self) -> None:
+        """Raise if a file that is downloaded here would vanish with the machine."""
+        if not self.settings.on_actions or any(map(self.has, HOLDER_OF)):
+            return
+        remedy = "Set the variable GR_HF_REPO and the secret HF_TOKEN"
+        if self.config.named_source:
+            remedy = 'Put "hub" in `to` in archive.toml, or run on a machine that keeps its disk'
+        cause = "nothing is downloaded, since a GitHub Actions job loses its files and no holder is set up"
+        raise StopStage("no_holder", f"{cause}. {remedy}")
 
     def now(self) -> datetime:
         """UTC, in whole seconds, as the ledger stores it."""

@@ -33,7 +33,7 @@ _UNCHECKED = {"hub": "hub_unchecked", "archive.org": "archive_unchecked", "wayba
 
 
 class Simulation:
-    def __init__(self, box, folder, monkeypatch, seed, inherited):
+    def __init__(self, box, github, folder, monkeypatch, seed, inherited):
         self._time, self._chance, self._box = SimulatedTime(START), random.Random(seed), box
         self._time.install(monkeypatch)
         monkeypatch.setattr("os.fsync", lambda _: None)  # no power is cut
@@ -47,7 +47,7 @@ class Simulation:
         documents, main = inherit(box, inherited, DEPARTMENTS, START.date() - timedelta(days=2))
         clock = RunnerClock(self._time)
         self.world, self.weather = World(box, self._chance, documents), Weather(box, clock, self._chance)
-        self._actions = Actions(folder / "runner", box, self._time, clock, main)
+        self._actions = Actions(folder / "runner", box, github, self._time, clock, main)
         self.rows, self.day = rows_of(main), 0
         self.complaints = {}  # each with the first day on which it was true
         self._safe_on = {}  # the day on which each new GR first had three verified copies
@@ -60,6 +60,8 @@ class Simulation:
         for _ in range(days):
             self._skip_to(6, 0)
             self.weather.spell = self._spells[self.day] = spells.get(self.day)
+            if self.weather.spell != self._spells.get(self.day - 1):
+                self.weather.listed_before = set(self.rows)
             if not self.weather.is_calm:
                 is_holiday = (START + timedelta(days=self.day)).weekday() > _SATURDAY
                 quiet = 0 if is_holiday else self._chance.choice([1, 1, 2])
@@ -182,7 +184,9 @@ class Simulation:
     def _check(self):
         truth = self._truth()
         earlier, self.rows = self.rows, truth.rows
-        self._complain(truth.faults_of_rows(earlier.keys()), truth.faults_of_events())
+        self._complain(
+            truth.faults_of_rows(earlier.keys()), truth.faults_of_events(), truth.faults_of_items()
+        )
         for code, row in self.rows.items():
             is_awaited = code not in self._safe_on and self.world.grs[code].published_on is not None
             if is_awaited and any(len(it.verified) == len(HOLDERS) for it in versions_of(row)):
