@@ -6,7 +6,7 @@ from prefect import State, flow
 
 from flows.session import flow_session, run_id, state_of
 from gr_pipeline.domain.due import Job, Mode
-from tasks.stages import archive, crawl, crawl_everything, download, extract, wayback
+from tasks.stages import tasks_of
 
 
 @flow(name="job", flow_run_name=run_id, persist_result=False)
@@ -27,16 +27,6 @@ def job(
         mode, departments, job=name, limit=limit, time_budget=time_budget, catch_up=catch_up,
         include_inherited=include_inherited, restart=restart, if_due=if_due, publish=publish,
     ) as session:  # fmt: skip
-        if mode == "monthly":
-            if name == "gr-site":
-                crawl_everything(session)
-        elif name == "wayback":
-            wayback(session)
-        elif name == "archive":
-            archive(session)
-        else:
-            if mode == "daily":
-                crawl(session)
-            download(session)
-            extract(session)
+        for task in tasks_of(session):
+            task(session)
     return state_of(session.result)

@@ -157,10 +157,6 @@ class Settings(BaseModel):
         return None
 
     @property
-    def ia_keys(self) -> tuple[str, str] | None:
-        return self.ia_credentials  # under its first name
-
-    @property
     def dataset_url(self) -> str:
         return f"{self.hf_endpoint}/datasets/{self.hf_repo}"
 

@@ -2,25 +2,34 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
 
+from gr_pipeline.commands.workflow import STAGES_OF
 from gr_pipeline.domain.due import Mode
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
+from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.runtime.session import Session
 from tasks.reporting import forwarding_logs, showing_progress, state_of, state_of_error
+
+_STARTED: WeakKeyDictionary[Session, list[str]] = WeakKeyDictionary()
+
+
+def tasks_started(session: Session) -> int:
+    """A headless run waits until Prefect has recorded them all."""
+    return len(_STARTED.get(session, ()))
 
 
 class StageTask(Task[[Session], Any]):
     """Shows its stage's log, progress and status, and returns its result even if that is partial."""
 
     def __init__(self, name: str, modes: Sequence[Mode], work: Callable[[Session], Result]) -> None:
-        self._work, self._modes = work, modes
+        self._work, self.modes = work, modes
         self._outcomes: WeakKeyDictionary[Session, Result | BaseException] = WeakKeyDictionary()
 
         @wraps(work)
@@ -36,12 +45,12 @@ class StageTask(Task[[Session], Any]):
         super().__init__(reported, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
 
     def __call__(self, session: Session, *, return_state: bool = False) -> Any:  # type: ignore[override]
-        if session.mode not in self._modes:
+        if session.mode not in self.modes:
             raise UsageError(
                 f"The task {self._work.__name__} has no place in a {session.mode} run. "
-                f"Give flow_session the mode {' or '.join(self._modes)}."
+                f"Give flow_session the mode {' or '.join(self.modes)}."
             )
-        session.tasks_started += 1
+        _STARTED.setdefault(session, []).append(self.name)
         state = None
         with suppress(Exception):  # Prefect's own errors; the run warns later that this task was not recorded
             state = super().__call__(session, return_state=True)
@@ -52,5 +61,12 @@ class StageTask(Task[[Session], Any]):
         return (state or state_of(outcome)) if return_state else outcome
 
 
-def stage_task(name: str, modes: Sequence[Mode]) -> Callable[[Callable[[Session], Result]], StageTask]:
-    return partial(StageTask, name, modes)
+def stage_task(stage: type[StageCommand], name: str) -> StageTask:
+    """The task that runs a stage, in the modes that have it. `name` is what programs import it as."""
+
+    def work(session: Session) -> Result:
+        return stage(session).run()
+
+    work.__name__, work.__qualname__, work.__doc__ = name, name, stage.__doc__
+    modes = [mode for mode, stages in STAGES_OF.items() if stage in stages]
+    return StageTask(stage.name, modes, work)

@@ -1,9 +1,8 @@
-"""One Prefect task for each stage. `modes` are the kinds of run that may call it. These names are public."""
+"""One Prefect task for each stage. These names are public."""
 
 from gr_pipeline.backfill.fetch import FillDataset
 from gr_pipeline.backfill.link import CompleteItems
 from gr_pipeline.backfill.verify import VerifyCopies
-from gr_pipeline.domain.result import Result
 from gr_pipeline.pipeline.archive import UploadToArchive
 from gr_pipeline.pipeline.crawl.daily import DailyCrawl
 from gr_pipeline.pipeline.crawl.monthly import MonthlyCrawl
@@ -11,58 +10,22 @@ from gr_pipeline.pipeline.download import DownloadPdfs
 from gr_pipeline.pipeline.extract import ExtractFacts
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
 from gr_pipeline.runtime.session import Session
-from tasks.stage_task import stage_task
+from tasks.stage_task import StageTask, stage_task
+
+crawl = stage_task(DailyCrawl, "crawl")
+crawl_everything = stage_task(MonthlyCrawl, "crawl_everything")
+download = stage_task(DownloadPdfs, "download")
+wayback = stage_task(CaptureOnWayback, "wayback")
+archive = stage_task(UploadToArchive, "archive")
+extract = stage_task(ExtractFacts, "extract")
+fetch = stage_task(FillDataset, "fetch")
+complete_items = stage_task(CompleteItems, "complete_items")
+verify = stage_task(VerifyCopies, "verify")
+
+_ALL = (crawl, crawl_everything, download, wayback, archive, extract, fetch, complete_items, verify)
 
 
-@stage_task("crawl", modes=["daily"])
-def crawl(session: Session) -> Result:
-    """Find the new GRs on the portal."""
-    return DailyCrawl(session).run()
-
-
-@stage_task("crawl", modes=["monthly"])
-def crawl_everything(session: Session) -> Result:
-    """Read every page of every department."""
-    return MonthlyCrawl(session).run()
-
-
-@stage_task("download", modes=["daily", "weekly"])
-def download(session: Session) -> Result:
-    """Download the PDFs that are due."""
-    return DownloadPdfs(session).run()
-
-
-@stage_task("wayback", modes=["daily", "weekly", "backfill"])
-def wayback(session: Session) -> Result:
-    """Have the Wayback Machine capture the downloaded PDFs."""
-    return CaptureOnWayback(session).run()
-
-
-@stage_task("archive", modes=["daily", "weekly"])
-def archive(session: Session) -> Result:
-    """Upload the downloaded PDFs to archive.org."""
-    return UploadToArchive(session).run()
-
-
-@stage_task("fetch", modes=["backfill"])
-def fetch(session: Session) -> Result:
-    """Fetch the PDFs that the Hugging Face dataset lacks, and send them there."""
-    return FillDataset(session).run()
-
-
-@stage_task("archive", modes=["backfill"])
-def complete_items(session: Session) -> Result:
-    """Add the PDFs and Wayback links that the other backfill tasks find to the archive.org items."""
-    return CompleteItems(session).run()
-
-
-@stage_task("verify", modes=["backfill"])
-def verify(session: Session) -> Result:
-    """Compare the checksums that each service reports with the ledger's."""
-    return VerifyCopies(session).run()
-
-
-@stage_task("extract", modes=["daily", "weekly"])
-def extract(session: Session) -> Result:
-    """Read the text and facts of the PDFs on this machine."""
-    return ExtractFacts(session).run()
+def tasks_of(session: Session) -> list[StageTask]:
+    """The tasks of the session's stages, in their order."""
+    by_name = {task.name: task for task in _ALL if session.mode in task.modes}
+    return [by_name[name] for name in session.stages]

@@ -54,6 +54,13 @@ def _own_folder_and_environment(tmp_path, monkeypatch):
     os.environ.update(before)
 
 
+@pytest.fixture(autouse=True)
+def _no_fsync(request, monkeypatch):
+    """No power is cut, so only the tests that are marked `durability` wait for the disk."""
+    if not request.node.get_closest_marker("durability"):
+        monkeypatch.setattr(os, "fsync", lambda _descriptor: None)
+
+
 @pytest.fixture
 def original_environment():
     """For the few tests that install packages."""

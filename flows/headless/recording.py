@@ -11,6 +11,7 @@ from prefect.states import Crashed
 from flows.headless.calling import call_flow
 from flows.headless.prefect_internals import finish_deliveries
 from flows.headless.request import Launch
+from tasks.stage_task import tasks_started
 
 _FIRST_REPLY_SECONDS = 10
 _RECORDING_SECONDS = 15
@@ -46,7 +47,7 @@ def _close_killed_runs(client: SyncPrefectClient, labels: list[str]) -> None:
 def _wait_for_task_runs(client: SyncPrefectClient, request: Launch) -> None:
     """Task runs reach the database after their flow run, and are lost if the API stops first."""
     deadline = time.monotonic() + _RECORDING_SECONDS
-    started = request.session.tasks_started if request.session else 0
+    started = tasks_started(request.session) if request.session else 0
     while started and sum(map(_has_ended, _task_runs(client, request.flow_run_id))) < started:
         if time.monotonic() > deadline:
             raise TimeoutError("not every stage was recorded")

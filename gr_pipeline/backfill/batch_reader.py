@@ -16,8 +16,8 @@ from gr_pipeline.storage import pdf_files
 class BatchReader:
     """Reads one batch at a time and gives its files back. Fetching never waits: the rest is left unread."""
 
-    def __init__(self, session: Session, result: Result) -> None:
-        self._session, self._result = session, result
+    def __init__(self, session: Session, result: Result, borrowed: BorrowedPdfs) -> None:
+        self._session, self._result, self._borrowed = session, result, borrowed
         self._extractor = Extractor(session, result)
         self._batches: list[Work[None]] = []
         self._overtaken, self._counting = threading.Event(), threading.Lock()
@@ -26,7 +26,7 @@ class BatchReader:
         self._overtaken.set()
         self._overtaken = threading.Event()
         if self._session.context.settings.no_extract:
-            self._count("removed", sum(map(self._session.shared(BorrowedPdfs).give_back, batch)))
+            self._count("removed", sum(map(self._borrowed.give_back, batch)))
         else:
             self._batches.append(Work(partial(self._read, batch, self._overtaken)))
 
@@ -45,7 +45,7 @@ class BatchReader:
             )
 
     def _read(self, batch: list[str], overtaken: threading.Event) -> None:
-        workspace, borrowed = self._session.workspace, self._session.shared(BorrowedPdfs)
+        workspace, borrowed = self._session.workspace, self._borrowed
         for key in batch:
             for version in versions_of(record := self._session.ledger.get(key)):
                 path = version.home_path

@@ -1,6 +1,5 @@
 """The fetch stage: every PDF that the dataset lacks is fetched, hashed, sent, verified and removed again."""
 
-import time
 from contextlib import closing
 from functools import cached_property
 
@@ -20,17 +19,16 @@ from gr_pipeline.publishing.ledger_sync import LedgerSync
 from gr_pipeline.publishing.local import LedgerFacts
 from gr_pipeline.storage import pdf_files
 
-_SHARE_TO_SEND = 1 / 20  # of the time budget, kept for the last batch
-
 
 class FillDataset(DownloadPdfs):
     """Brings PDFs to the dataset a batch at a time, so that a small disk is no limit."""
 
     name = "fetch"
     service = "dataset"
+    share_to_start_work = 19 / 20  # the rest is for sending the last batch
 
     def _work(self) -> None:
-        loop, due, stop = self._loop, self._due, self._context.stop
+        loop, due = self._loop, self._due
         loop.result.start_counting("fetched", "sent", "removed")
         self._forget_other_dataset()
         (keys,) = self._queues("download", lambda record: due.download(record) or due.fetch(record))
@@ -39,10 +37,8 @@ class FillDataset(DownloadPdfs):
         missing = (record for record in self._ledger.records(taken) if not record.download.ok)
         index = self._fetcher.captures.index_for(record.newest_url for record in missing)
         self._look_ahead = LookAhead(index, self._ledger.records(taken), _lookups)
-        self._borrowed = self._session.shared(BorrowedPdfs)
-        if stop.deadline:
-            loop.until = stop.deadline - (stop.deadline - time.monotonic()) * _SHARE_TO_SEND
-        with closing(index), closing(BatchReader(self._session, loop.result)) as self._reader:
+        self._borrowed = BorrowedPdfs(self._session)
+        with closing(index), closing(BatchReader(self._session, loop.result, self._borrowed)) as self._reader:
             while keys and self._fill_with(keys[:BATCH]):
                 keys = keys[BATCH:]
         loop.result.count("due", len(keys[BATCH:]))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gr_pipeline.backfill.borrowed_pdfs import BorrowedPdfs
 from gr_pipeline.pipeline.archive import UploadToArchive
+from gr_pipeline.runtime.side_by_side import has_company
 from gr_pipeline.services.stop_signal import HEARTBEAT
 
 _SECONDS_BETWEEN_PASSES = 600  # each reads every unfinished row
@@ -13,20 +14,25 @@ _SECONDS_BETWEEN_PASSES = 600  # each reads every unfinished row
 class CompleteItems(UploadToArchive):
     """Sends what is due, again and again, until the stages beside it have ended."""
 
+    def _work(self) -> None:
+        self._borrowed = BorrowedPdfs(self._session)
+        super()._work()
+
     def _send_what_is_due(self) -> None:
         while True:
-            is_last, self._due = self._session.at_work <= 1, replace(self._due, now=self._session.now())
+            is_last = not has_company()
+            self._due = replace(self._due, now=self._session.now())
             super()._send_what_is_due()
+            self._borrowed.give_back_all()  # the stage beside it may have sent them since
             next_pass = time.monotonic() + _SECONDS_BETWEEN_PASSES
-            while self._session.at_work > 1 and self._loop.is_open and time.monotonic() < next_pass:
+            while has_company() and self._loop.is_open and time.monotonic() < next_pass:
                 time.sleep(HEARTBEAT)
             if is_last or not self._loop.is_open:
                 return
 
     def _upload(self, key: str) -> str:
-        borrowed = self._session.shared(BorrowedPdfs)
         try:
-            with borrowed.fetching(key):
+            with self._borrowed.fetching(key):
                 return super()._upload(key)
         finally:
-            borrowed.give_back(key)
+            self._borrowed.give_back(key)

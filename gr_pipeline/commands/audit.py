@@ -1,7 +1,6 @@
 """Proving that the bytes are still there: on this machine, on the Hub, on archive.org and in Wayback."""
 
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -19,12 +18,13 @@ from gr_pipeline.pdfs.audit_checks import Checks
 from gr_pipeline.pdfs.audit_findings import Findings
 from gr_pipeline.pdfs.audit_repair import Repair
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage.ledger import Ledger
 
 _WEEKS = 52
 
-_SHARE_TO_REPAIR = 1 / 10  # of the time budget
+_SHARE_TO_CHECK = 9 / 10  # of the time budget; the rest is for the repair
 
 
 def parse_slice(text: str, today: date) -> tuple[int, int]:
@@ -55,17 +55,17 @@ class Audit:
         findings = Findings()
         # A check without a repair takes no lock and writes nothing, as a dry run does.
         with open_session(
-            self.context, "audit", dry_run=dry_run or not repair, time_budget=time_budget, max_bytes=max_bytes
+            self.context,
+            "audit",
+            dry_run=dry_run or not repair,
+            time_budget=time_budget,
+            options=RunOptions(max_bytes=max_bytes),
         ) as session:
             session.result.dry_run = dry_run
             try:
-                stop = self.context.stop
-                if repair and session.deadline:
-                    stop.deadline = (
-                        session.deadline - (session.deadline - time.monotonic()) * _SHARE_TO_REPAIR
-                    )
-                self._check(session, findings, selection, remote)
-                stop.deadline = session.deadline
+                stop, share = self.context.stop, _SHARE_TO_CHECK if repair else 1
+                with stop.within(stop.seconds_left * share):
+                    self._check(session, findings, selection, remote)
                 if repair:
                     Repair(session, findings).run()
             finally:

@@ -14,6 +14,7 @@ from gr_pipeline.domain.versions import Version, first_version, version_with
 from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
 from gr_pipeline.storage.plans import Plans, read_plan
@@ -49,7 +50,11 @@ class DownloadPlanned:
         path = Plans(self.context.workspace).find(plan)
         planned = [_Task(entry.unique_code, entry.sha256, entry.size) for entry in read_plan(path)]
         with open_session(
-            self.context, _NAME, dry_run=dry_run, time_budget=time_budget, max_bytes=max_bytes
+            self.context,
+            _NAME,
+            dry_run=dry_run,
+            time_budget=time_budget,
+            options=RunOptions(max_bytes=max_bytes),
         ) as session:
             session.result.note(f"Following {path.name}.")
             with indexed_pdfs(session) as index:
@@ -70,9 +75,7 @@ class _Downloads:
         self._result.start_counting("already_here", "downloaded")
         tried = _last_tries(session)
         tasks = dict.fromkeys(filter(self._is_still_needed, planned))
-        loop = StageLoop(session, _NAME, limit=limit)
-        loop.result = self._result  # the only stage, so its counters are the command's
-        loop.result.start_counting("due", "failed", "left")
+        loop = StageLoop(session, _NAME, limit=limit, result=self._result)
         queue = sorted(tasks, key=lambda task: tried.get(task.key, ""))
         loop.work_through(Step(queue, self._fetch, name=lambda task: task.key))
         self._result.count("bytes", session.bytes_downloaded)

@@ -33,8 +33,8 @@ class Extract:
                 f"No text is read from the files of {self.context.config.source}. Search goes by titles."
             )
         with open_session(self.context, "extract", dry_run=dry_run, time_budget=time_budget) as session:
-            loop = StageLoop(session, "extract", limit=limit)
-            result = loop.result = session.result
+            loop = StageLoop(session, "extract", limit=limit, result=session.result)
+            result = session.result
             result.start_counting("due", "left")
             if not extract_local_pdfs(session, loop, selection, again=again):
                 message = "The facts could not be read or saved. Mend what the warning names, and run again."

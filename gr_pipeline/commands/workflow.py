@@ -27,7 +27,7 @@ from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.storage.documents import read_document
 
-_STAGES: dict[Mode, tuple[type[StageCommand], ...]] = {
+STAGES_OF: dict[Mode, tuple[type[StageCommand], ...]] = {
     "daily": (DailyCrawl, DownloadPdfs, CaptureOnWayback, UploadToArchive, ExtractFacts),
     "weekly": (DownloadPdfs, CaptureOnWayback, UploadToArchive, ExtractFacts),
     "monthly": (MonthlyCrawl,),
@@ -40,15 +40,15 @@ class Workflow:
     """The stages of `mode`, in order. A `job` is those of them that use one service."""
 
     def __init__(self, context: Context, mode: Mode, job: Job | None = None) -> None:
-        if mode not in _STAGES or (job and job not in _SERVICE_OF):
+        if mode not in STAGES_OF or (job and job not in _SERVICE_OF):
             raise UsageError(
-                f"The mode is one of {', '.join(_STAGES)}; the job, of {', '.join(_SERVICE_OF)}."
+                f"The mode is one of {', '.join(STAGES_OF)}; the job, of {', '.join(_SERVICE_OF)}."
             )
         if job and mode == "backfill":
             raise UsageError("Backfill has no jobs, since its stages run side by side. Run it whole.")
         self.name = f"job-{job}" if job else mode
         self.context, self.mode, self.job = context, mode, job
-        self._offered = [stage for stage in _STAGES[mode] if not job or stage.service == _SERVICE_OF[job]]
+        self._offered = [stage for stage in STAGES_OF[mode] if not job or stage.service == _SERVICE_OF[job]]
         self._stages = [stage for stage in self._offered if stage.is_wanted(context)]
         self._lacking = [stage for stage in self._stages if not stage.can_run(context)]
 
@@ -94,19 +94,23 @@ class Workflow:
     def _locked(self, options: RunOptions, run_id: str | None) -> Iterator[Session]:
         """Open the workspace for the stages, and record how the run began and ended."""
         if skipped := self.skipped(options):
-            yield Session(self.context, skipped, self.mode, None)  # no stages, and nothing to publish
+            yield Session(self.context, skipped, self.mode)  # no stages, and nothing to publish
             return
+        stages = [stage.name for stage in self._stages if stage not in self._lacking]
+        shortage = self._lack_of_disk()
         with open_session(
             self.context,
             self.name,
             dry_run=options.dry_run,
             time_budget=options.time_budget,
-            max_bytes=options.max_bytes,
+            options=options,
             mode=self.mode,
+            stages=() if shortage else stages,
             run_id=run_id,
         ) as session:
-            session.options = options
             self._start(session)
+            if shortage:
+                session.result.ended_by(shortage)
             try:
                 yield session
                 self.context.stop.check_signal()
@@ -142,6 +146,12 @@ class Workflow:
             return None
         return Result(command=self.name, notes=[reason], dry_run=options.dry_run)
 
+    def _lack_of_disk(self) -> WorkspaceError | None:
+        free = self.context.workspace.free_mb()
+        if free >= self.context.settings.min_free_mb:
+            return None
+        return WorkspaceError(f"Only {free:,} MB of disk are free. Free some, or lower GR_MIN_FREE_MB.")
+
     def _start(self, session: Session) -> None:
         state, result, settings, now = session.state, session.result, self.context.settings, session.now()
         if (last := state.run).status.is_active:
@@ -158,15 +168,9 @@ class Workflow:
         )
         state.front_list_only, self.context.tracker.run = settings.front_list_only, state.run
         try:
-            if (free := session.workspace.free_mb()) < settings.min_free_mb:
-                raise WorkspaceError(
-                    f"Only {free:,} MB of disk are free. Free some, or lower GR_MIN_FREE_MB."
-                )
             session.save()
         except WorkspaceError as error:
             result.ended_by(error)
-        else:
-            session.stages = [stage.name for stage in self._stages if stage not in self._lacking]
         if FillDataset in self._lacking:
             result.warn("Skipped for lack of a dataset: fetch. Set GR_HF_REPO and HF_TOKEN.")
         if lacking := " and ".join(stage.name for stage in self._lacking if stage is not FillDataset):

@@ -46,9 +46,6 @@ class LedgerModel(BaseModel):
         """A copy with other values. An unknown field or a wrong value raises `ValueError`."""
         return self.model_copy(update={name: _checker(type(self), name)(it) for name, it in changes.items()})
 
-    def but(self, **changes: Any) -> Self:
-        return self.with_changes(**changes)  # under its first name
-
 
 @cache
 def _checker(model: type[BaseModel], name: str) -> Callable[[object], object]:

@@ -1,15 +1,14 @@
 """What the Hub, archive.org and Wayback have in common, and the rules that hold for all three."""
 
 import heapq
-import threading
 import zlib
 from abc import ABC, abstractmethod
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar, Literal, TypeVar
 
 from gr_pipeline.domain import paths
@@ -24,7 +23,7 @@ from gr_pipeline.storage.ledger import Ledger
 
 T = TypeVar("T")
 
-MOST_WITNESSES = 5
+_MOST_WITNESSES = 6
 Verdict = Literal[
     "verified",
     "unverified",  # a file is there, and no checksum can show that it is the right one
@@ -56,31 +55,6 @@ class Finding:
         return self.verdict in ("missing", "mismatch")
 
 
-class KnownCopies:
-    """The copies that are known to have been at each holder. The stages of a run share them."""
-
-    def __init__(self, session: Session) -> None:
-        self._session, self._choosing = session, threading.Lock()
-        self._chosen: dict[HolderName, list[Version]] = {}
-        self.just_shown: dict[HolderName, deque[Version]] = defaultdict(lambda: deque(maxlen=2))
-
-    def at(self, holder: HolderName) -> list[Version]:
-        """The few that were verified last. Those of one day are spread over the ledger."""
-
-        def rank(version: Version) -> tuple[date, int]:
-            return version.copy(holder).verified_on or date.min, zlib.crc32(version.record.key.encode())
-
-        with self._choosing:
-            if holder not in self._chosen:
-                self._chosen[holder] = heapq.nlargest(MOST_WITNESSES + 1, self._all_at(holder), key=rank)
-            return self._chosen[holder]
-
-    def _all_at(self, holder: HolderName) -> Iterator[Version]:
-        for record in Ledger(self._session.workspace.ledger):
-            self._session.context.stop.check_signal()
-            yield from (version for version in wanted_versions(record) if version.copy(holder).was_there)
-
-
 class Holder(ABC):
     """A service that keeps copies. A subclass asks it, and this class decides what to believe."""
 
@@ -94,7 +68,7 @@ class Holder(ABC):
 
     def __init__(self, session: Session) -> None:
         self._session, self._context = session, session.context
-        self._known = session.shared(KnownCopies)
+        self._just_shown: deque[Version] = deque(maxlen=2)
 
     @property
     def can_be_asked(self) -> bool:
@@ -124,7 +98,7 @@ class Holder(ABC):
         findings = self.witnessed(partial(self._look_patiently, versions), _lost_among)
         self._check_by_name([finding for finding in findings if finding.verdict == "missing"])
         shown = [it.version for it in findings if it.verdict == "verified" and not it.capture]
-        self._known.just_shown[self.name].extend(shown)
+        self._just_shown.extend(shown)
         return findings
 
     def witnessed(self, ask: Callable[[], T], absent_in: Callable[[T], list[Version]]) -> T:
@@ -209,9 +183,23 @@ class Holder(ABC):
             detail = f"{self.name} shows nothing that is known to exist either, so this proves nothing"
             raise ServiceFailure("all_copies_missing", detail)
 
+    @cached_property
+    def _known_copies(self) -> list[Version]:
+        """The few that were verified last. Those of one day are spread over the ledger."""
+
+        def rank(version: Version) -> tuple[date, int]:
+            return version.copy(self.name).verified_on or date.min, zlib.crc32(version.record.key.encode())
+
+        def once_there() -> Iterator[Version]:
+            for record in Ledger(self._session.workspace.ledger):
+                self._context.stop.check_signal()
+                yield from (it for it in wanted_versions(record) if it.copy(self.name).was_there)
+
+        return heapq.nlargest(_MOST_WITNESSES, once_there(), key=rank)
+
     def _witnesses(self) -> Iterator[Version]:
-        yield from self._known.just_shown[self.name].copy()
-        yield from self._known.at(self.name)
+        yield from self._just_shown.copy()
+        yield from self._known_copies
 
     def _is_shown(self, witness: Version) -> bool:
         return any(finding.is_present for finding in self._look([witness]))

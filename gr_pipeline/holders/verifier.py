@@ -1,7 +1,6 @@
 """Verifying copies: the reply to an upload is a claim, and the checksum in a later request is proof."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -24,11 +23,12 @@ class Verifier:
         holder: Holder,
         report: Callable[[Finding], None],
         rows: Callable[[Sequence[str]], Iterator[GRInfo]] | None = None,
+        share: float = 1,
     ) -> None:
         """`rows` reads records by key, where the session's ledger is not to do that."""
         self.asked = self.answered = 0  # rows
         self.lacking: list[str] = []  # the rows with a version that the holder does not have
-        self.loop = StageLoop(session, f"verify {holder.name}", quiet=True)
+        self.loop = StageLoop(session, f"verify {holder.name}", share=share, quiet=True)
         self._session, self._holder, self._report = session, holder, report
         self._rows = rows or session.ledger.records
         self._reporting = threading.Lock()
@@ -56,9 +56,7 @@ class Verifier:
 
 def verify(session: Session, holder: Holder, keys: list[str], result: Result, share: float = 1) -> Verifier:
     """Check these rows for a stage, within a share of the time that is left, and count it in `result`."""
-    verifier = Verifier(session, holder, partial(_count, holder, result))
-    if deadline := session.context.stop.deadline:
-        verifier.loop.until = time.monotonic() + (deadline - time.monotonic()) * share
+    verifier = Verifier(session, holder, partial(_count, holder, result), share=share)
     verifier.check(keys)
     errors = verifier.loop.finish(cheaply=True).errors
     if unchecked := verifier.asked - verifier.answered:

@@ -34,6 +34,7 @@ class CaptureHolder(Holder):
         """`slots` is the number of captures that may run at once."""
         super().__init__(session)
         self._index, self._slots = CaptureIndex(session.context), threading.Semaphore(slots)
+        self._submissions = Submissions(session)
 
     def to_check(self, record: GRInfo) -> list[Version]:
         """Until a later address is fetched, nobody knows which bytes the row's capture should have."""
@@ -110,7 +111,7 @@ class CaptureHolder(Holder):
 
     def _capture(self, version: Version, url: str, *, fresh: bool) -> Capture:
         try:
-            with self._slots, self._session.shared(Submissions).submitting(url):
+            with self._slots, self._submissions.submitting(url):
                 return self._context.captures.capture(url, fresh=fresh)
         except TargetRefused as refusal:
             if self._source_gives_us(version, url):

@@ -1,6 +1,5 @@
 """What the stages share: their part of the time, choosing rows, and noting whether a stage is healthy."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,6 +31,7 @@ class StageCommand(ABC):
 
     name: ClassVar[str]
     service: ClassVar[Literal["source", "captures", "items", "dataset"]] = "source"
+    share_to_start_work: ClassVar[float] = 1  # of its time
 
     def __init__(self, session: Session) -> None:
         self._session, self._context, self._options = session, session.context, session.options
@@ -57,12 +57,19 @@ class StageCommand(ABC):
         stop.check_signal()
         if self.name not in session.stages:
             return Result(command=self.name, notes=["Skipped; the run's summary says why."])
-        if session.deadline and self._mode != "backfill":  # whose stages run side by side
-            stop.deadline = time.monotonic() + self._own_seconds(session.deadline - time.monotonic())
         self._ledger, client = session.ledger, getattr(self._context, self.service)
-        self._loop = StageLoop(
-            session, self.name, limit=self._limit(), is_held=lambda: getattr(client, "is_held", False)
-        )
+        with stop.within(self._own_seconds(stop.seconds_left)):
+            self._loop = StageLoop(
+                session,
+                self.name,
+                limit=self._limit(),
+                share=self.share_to_start_work,
+                is_held=lambda: getattr(client, "is_held", False),
+            )
+            return self._run_loop()
+
+    def _run_loop(self) -> Result:
+        session = self._session
         try:
             self._work()
         finally:
@@ -78,7 +85,9 @@ class StageCommand(ABC):
     def _own_seconds(self, left: float) -> float:
         """Extraction gets only what is left over, so the last stage before it may use all the time."""
         last = [name for name in self._session.stages if name != "extract"][-1]
-        return left if self.name == last else left * _SHARES[self.name]
+        if self.name == last or self._mode == "backfill":  # whose stages run side by side
+            return left
+        return left * _SHARES[self.name]
 
     def _limit(self) -> int | None:
         return self._options.limit

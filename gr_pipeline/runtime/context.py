@@ -48,11 +48,10 @@ class _Client(Generic[T]):
 class Context:
     """Everything that a command works with. Pass a client of your own to replace the real service."""
 
-    # The second name of each is the released one.
-    source = portal = _Client[Source]("source")
-    captures = wayback = _Client[Captures]("captures", "gr_pipeline.services.wayback:WaybackMachine")
-    items = archive = _Client[Items]("items", "gr_pipeline.services.archive_org:ArchiveOrg")
-    dataset = hub = _Client[Dataset]("dataset", "gr_pipeline.services.hub:Hub")
+    source = _Client[Source]("source")
+    captures = _Client[Captures]("captures", "gr_pipeline.services.wayback:WaybackMachine")
+    items = _Client[Items]("items", "gr_pipeline.services.archive_org:ArchiveOrg")
+    dataset = _Client[Dataset]("dataset", "gr_pipeline.services.hub:Hub")
 
     def __init__(
         self,
@@ -67,8 +66,8 @@ class Context:
         self.settings = settings
         self._configure(_config_at(settings.root))
         self.clock: Clock = clock or SystemClock()
-        self.stop = self.halt = StopSignal()  # `halt` and `board` are the released names
-        self.tracker = self.board = ProgressTracker()
+        self.stop = StopSignal()
+        self.tracker = ProgressTracker()
         given = {"source": source, "captures": captures, "items": items, "dataset": dataset}
         self._given = {name for name, client in given.items() if client is not None}
         vars(self).update({name: given[name] for name in self._given})

@@ -1,16 +1,14 @@
 """Opening the workspace for a command: the lock, the ledger, saving, and the run's log and result."""
 
 import logging
-import math
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import wait
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from gr_pipeline.domain.changes import Watchlist
 from gr_pipeline.domain.claims import Claims
@@ -24,20 +22,19 @@ from gr_pipeline.domain.tally import RowGroups
 from gr_pipeline.reports.status import refresh_readme
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
-from gr_pipeline.services.stop_signal import HEARTBEAT, Work
+from gr_pipeline.runtime.side_by_side import run_side_by_side
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document, write_document
 from gr_pipeline.storage.history import PastRun, add_to_history
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.ledger_writer import LedgerWriter
 from gr_pipeline.storage.run_files import RunFiles, new_run_id
+from gr_pipeline.storage.workspace import MEGABYTE
 
 log = logging.getLogger(__name__)
 
-SAVE_EVERY = 30.0
+SAVE_EVERY, SAVE_MONTHLY_EVERY = 30.0, 600.0
 _MOST_UNSAVED_ROWS = 30_000  # about 40 MB
-
-T = TypeVar("T")
 
 
 class Session:
@@ -46,20 +43,26 @@ class Session:
     Each file is read on first use, and `save` writes those. A dry run saves only the ledger, to `scratch`.
     """
 
-    def __init__(self, context: Context, result: Result, mode: Mode | None, scratch: Path | None) -> None:
+    def __init__(
+        self,
+        context: Context,
+        result: Result,
+        mode: Mode | None = None,
+        *,
+        options: RunOptions | None = None,
+        stages: Sequence[str] = (),
+        scratch: Path | None = None,
+    ) -> None:
+        """`stages` are the names of those that this run may do. A `result` with a run id gets a log."""
         self.context, self.result, self.workspace = context, result, context.workspace
-        self.mode, self.dry_run, self._scratch = mode, result.dry_run, scratch
+        self.mode, self.options, self.stages = mode, options or RunOptions(), stages
+        self.dry_run, self._scratch = result.dry_run, scratch
         self.files: RunFiles | None = None
-        self.options = RunOptions()
-        self.stages: list[str] = []  # the names of the stages that this run may do
-        self.tasks_started = 0  # Prefect tasks; a headless run waits until all are recorded
-        self.at_work = 0  # how many stages `side_by_side` is still running
-        self._shared: dict[object, object] = {}
+        if result.run_id:
+            self.files = RunFiles(self.workspace.runs / (mode or result.command) / result.run_id)
+        self.bytes_downloaded, self.byte_budget = 0, _byte_budget(context, self.options)
         self._verified_counts: list[int] = []  # GRs with 0, 1, 2 and 3 verified copies
-        self.deadline = context.stop.deadline
-        self.save_every, self._saved_at = SAVE_EVERY, time.monotonic()
-        self.bytes_downloaded, cap = 0, context.settings.max_download_mb
-        self.byte_budget = None if cap is None else cap * 1_000_000
+        self._saved_at = time.monotonic()
 
     @cached_property
     def ledger(self) -> LedgerWriter:
@@ -120,27 +123,13 @@ class Session:
         self.context.stop.check_signal()
         self.save_when_due()
 
-    def shared(self, kind: Callable[["Session"], T]) -> T:
-        """The one object of this kind that the session's stages share."""
-        with self.ledger.lock:
-            if kind not in self._shared:
-                self._shared[kind] = kind(self)
-            return cast(T, self._shared[kind])
-
     def side_by_side(self, *stages: Callable[["Session"], object]) -> None:
         """Run stages at the same time, each in a thread. An exception in one ends the others early."""
-        self.at_work = len(stages)
-        works = [Work(partial(stage, self)) for stage in stages]
-        while self.at_work:
-            done, pending = wait(works, HEARTBEAT)
-            self.at_work = len(pending)
-            if any(work.exception() for work in done):
-                self.context.stop.deadline = min(self.context.stop.deadline or math.inf, time.monotonic())
-        for work in works:
-            work.result()
+        run_side_by_side(self.context.stop, [partial(stage, self) for stage in stages])
 
     def save_when_due(self) -> None:
-        if time.monotonic() - self._saved_at >= self.save_every or self.ledger.unsaved > _MOST_UNSAVED_ROWS:
+        interval = SAVE_MONTHLY_EVERY if self.mode == "monthly" else SAVE_EVERY
+        if time.monotonic() - self._saved_at >= interval or self.ledger.unsaved > _MOST_UNSAVED_ROWS:
             self.save(cheaply=True)
 
     def refresh_status(self) -> None:
@@ -194,8 +183,9 @@ def open_session(
     *,
     dry_run: bool = False,
     time_budget: str | None = None,
-    max_bytes: str | None = None,
+    options: RunOptions | None = None,
     mode: Mode | None = None,
+    stages: Sequence[str] = (),
     run_id: str | None = None,
     reads_ledger: bool = True,
     keeps_log: bool = True,
@@ -212,19 +202,18 @@ def open_session(
             context.stop.during_run(None if time_budget is None else parse_duration(time_budget))
         )
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory())) if dry_run else None
-        session = Session(context, result, mode, scratch)
-        session.byte_budget = session.byte_budget if max_bytes is None else parse_size(max_bytes)
+        run_id = run_id or new_run_id(context.now())
+        if keeps_log and not dry_run:
+            result.run_id = run_id
+        session = Session(context, result, mode, options=options, stages=stages, scratch=scratch)
         if not dry_run:
-            run_id = run_id or new_run_id(context.now())
             stack.enter_context(workspace.lock.held_by(f"`{command}`, run {run_id}"))
         with suppress(Interrupted):  # it is raised again within the block
             records = f", with {len(session.ledger):,} records" if reads_ledger else ""
             if workspace.journal.exists():
                 _recover_if_possible(session)
-        if run_id and keeps_log and not dry_run:
-            result.run_id = run_id
-            files = session.files = RunFiles(workspace.runs / (mode or command) / run_id)
-            stack.enter_context(files.logging())
+        if session.files:
+            stack.enter_context(session.files.logging())
             stack.callback(_report_if_it_fails, result, session.write_outcome)
             log.info("Run %s of %s starts%s", run_id, command, "" if context.stop.cancelled else records)
         try:
@@ -239,6 +228,14 @@ def open_session(
             raise
         finally:
             _report_if_it_fails(result, lambda: session.save(closing=True))
+
+
+def _byte_budget(context: Context, options: RunOptions) -> int | None:
+    if options.max_bytes is not None:
+        return parse_size(options.max_bytes)
+    if context.settings.max_download_mb is not None:
+        return context.settings.max_download_mb * MEGABYTE
+    return None
 
 
 def _recover_if_possible(session: Session) -> None:

@@ -49,15 +49,20 @@ class StageLoop:
         name: str,
         *,
         limit: int | None = None,
+        share: float = 1,
+        result: Result | None = None,
         is_held: Callable[[], bool] = lambda: False,
         quiet: bool = False,
     ) -> None:
-        """With `quiet`, the log gets no line for a piece of work that succeeds."""
-        self.result, self._quiet = Result(command=name, dry_run=session.dry_run), quiet
+        """No work is started after this `share` of the time that is left.
+
+        A command's only stage may count in the command's own `result`. With `quiet`, no success is logged.
+        """
+        self.result, self._quiet = result or Result(command=name, dry_run=session.dry_run), quiet
         self.result.start_counting("due", "failed", "left")
         self.progress = Progress(status=Lifecycle.RUNNING, total=0, started_at=session.now())
         self.stopped = False
-        self.until = math.inf  # on the monotonic clock; no work is started after it
+        self._until = time.monotonic() + session.context.stop.seconds_left * share
         self.service_failures = 0
         self._session, self._stop, self._is_held = session, session.context.stop, is_held
         self._allowed = limit
@@ -70,7 +75,7 @@ class StageLoop:
     @property
     def is_open(self) -> bool:
         """Whether more work may start."""
-        return not (self.stopped or self._stop.is_set) and time.monotonic() < self.until
+        return not (self.stopped or self._stop.is_set) and time.monotonic() < self._until
 
     def work_through(self, step: Step[T], *, reads_only: bool = False) -> bool:
         """Return whether every entry was tried. A dry run only counts them, unless `reads_only`."""

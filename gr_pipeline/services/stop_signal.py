@@ -1,5 +1,6 @@
 """Stopping a run: on a signal, on `Context.cancel()`, or when its time budget ends."""
 
+import math
 import signal
 import threading
 import time
@@ -96,6 +97,21 @@ class StopSignal:
         finally:
             work.is_abandoned = True
         return work.result()
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.monotonic()
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Allow a part of the run no more than this. The rest of the run keeps its own deadline."""
+        before = self.deadline
+        if seconds < self.seconds_left:
+            self.deadline = time.monotonic() + seconds
+        try:
+            yield
+        finally:
+            self.deadline = before
 
     @contextmanager
     def during_run(self, seconds: float | None = None) -> Iterator[None]:

@@ -18,6 +18,7 @@ from gr_pipeline.storage.journal import Journal, checksum
 from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
 
 REWRITE_PER_SAVE = 1_000_000  # bytes of year files, on average, that `save_cheaply` may rewrite
+_ROW_LOCKS = 1024
 
 
 class LedgerWriter:
@@ -39,6 +40,7 @@ class LedgerWriter:
     ) -> None:
         self.groups = groups  # if given, kept up to date, so that a tally need not read the ledger again
         self.lock = threading.RLock()
+        self._row_locks = [threading.Lock() for _ in range(_ROW_LOCKS)]
         self.oldest_row_of: dict[str, datetime] = {}  # by department
         self.size_of: Counter[str] = Counter()  # by department
         self._target = Ledger(scratch) if scratch else ledger
@@ -85,6 +87,10 @@ class LedgerWriter:
         """Whether no change waits in memory or in the journal."""
         with self.lock:
             return not self._changed_partitions()
+
+    def lock_of(self, key: str) -> threading.Lock:
+        """For longer work on one row and its files, which no other stage may do meanwhile."""
+        return self._row_locks[hash(key) % _ROW_LOCKS]
 
     def keys(self) -> list[str]:
         with self.lock:

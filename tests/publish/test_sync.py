@@ -163,7 +163,7 @@ def test_a_client_can_be_injected(me, hub):
     pdfs, elsewhere = add_pdfs(me, 1), me.context()
     me.unset("GR_HF_REPO", "HF_TOKEN")
     context = me.context()
-    context.hub = elsewhere.dataset
+    context.dataset = elsewhere.dataset
     SyncHub(context).run()
     assert under("LFS/", hub.files) == pdfs
 

@@ -13,13 +13,14 @@ DOWNLOADED, CAPTURED, WHOLE, MARATHI, REUPLOADED, WITHOUT_PDF, WITHOUT_CAPTURE, 
 FETCHED = replace(DOCUMENTS[-1], date=DOCUMENTS[-1].date.replace(year=2025))
 SECOND_VERSION = made_up_pdf("the corrected order")
 UNCRAWLED = {"19": "Revenue and Forest Department"}  # where the last monthly run failed
-_FOLDER = recordings.FOLDER / "archive"
+RELEASES = ("adb1882", "ab2b898")  # the commits whose archives are recorded
 _KEPT = ("import/grinfo", "import/documents", "LFS")
 
 
-def write(me):
+def write(me, release):
     """Run the commands that make the archive, and record it, the services and their addresses."""
     box, portal = me.box, me.box.portal
+    me.unset("GR_NO_EXTRACT")
 
     def run(*arguments):
         assert (typed := me.type(*arguments)).code == 0, typed.err
@@ -46,9 +47,9 @@ def write(me):
     assert me.type("monthly", "--no-prefect", "--restart").code != 0
     run("scan")
     run("plan")
-    shutil.rmtree(_FOLDER, ignore_errors=True)
+    shutil.rmtree(folder_of(release), ignore_errors=True)
     for folder in _KEPT:
-        shutil.copytree(me.root / folder, _FOLDER / folder)
+        shutil.copytree(me.root / folder, folder_of(release) / folder)
     items = {
         name: {"metadata": item.metadata, "files": {name: data.decode() for name, data in item.files.items()}}
         for name, item in box.archive.items.items()
@@ -57,19 +58,21 @@ def write(me):
         {"url": each.url, "timestamp": each.timestamp, "body": each.body.decode()}
         for each in box.wayback.captures
     ]
-    recordings.write("services", {"addresses": _addresses(box), "items": items, "captures": captures})
+    recordings.write(
+        f"{release}/services", {"addresses": _addresses(box), "items": items, "captures": captures}
+    )
 
 
-def restore(me):
+def restore(me, release):
     """Copy the archive into the workspace. Only the ports change, since each sandbox has its own."""
-    box, services = me.box, recordings.read("services")
+    box, services = me.box, recordings.read(f"{release}/services")
     moved = {old: _addresses(box)[name] for name, old in services["addresses"].items()}
 
     def readdressed(text):
         return re.sub(r"http://127\.0\.0\.1:\d+", lambda found: moved[found[0]], text)
 
-    shutil.copytree(_FOLDER, me.root, dirs_exist_ok=True)
-    for path in me.root.rglob("*.json*"):
+    shutil.copytree(folder_of(release), me.root, dirs_exist_ok=True)
+    for path in (*me.root.rglob("*.json"), *me.root.rglob("*.jsonl")):
         path.write_bytes(readdressed(path.read_bytes().decode()).encode())
     services = json.loads(readdressed(json.dumps(services)))
     for identifier, item in services["items"].items():
@@ -81,6 +84,10 @@ def restore(me):
     box.portal.reupload(REUPLOADED, SECOND_VERSION)
     box.portal.publish(CAPTURED, DOWNLOADED, FETCHED)
     box.portal.departments |= UNCRAWLED
+
+
+def folder_of(release):
+    return recordings.FOLDER / release / "archive"
 
 
 def department_in(request):

@@ -1,7 +1,8 @@
 """Records what a release offers into `recorded/`.
 
-The files there come from commit adb1882. Do not record again to make a test pass: a failure means that
-users lose something. To repeat the recording, copy this folder into a checkout of that commit and run:
+Each archive is named for its commit; the rest is of adb1882. Do not record again to make a test pass: a
+failure means that users lose something. `classes.json` keeps only the members that the manual shows. To
+repeat the recording, copy this folder into a checkout of that commit and run:
 
     pytest tests/released/record.py
 """
@@ -9,6 +10,7 @@ users lose something. To repeat the recording, copy this folder into a checkout 
 import gr_pipeline
 from tests.released import command_line, old_archive, python_api, recordings
 from tests.released.tour import Tour
+from tests.support.clones import git
 
 
 def test_record_the_interfaces(me):
@@ -24,5 +26,6 @@ def test_record_the_interfaces(me):
 
 
 def test_record_the_archive(me):
-    old_archive.write(me)
-    assert len(old_archive.stored_rows(recordings.FOLDER / "archive")) == len(old_archive.DOCUMENTS)
+    release = git(command_line.CHECKOUT, "rev-parse", "--short=7", "HEAD").strip()
+    old_archive.write(me, release)
+    assert len(old_archive.stored_rows(old_archive.folder_of(release))) == len(old_archive.DOCUMENTS)

@@ -1,4 +1,4 @@
-"""Everything that commit adb1882 offered to users is still offered. Additions are fine."""
+"""What the manual of a release documented is still offered. Additions are fine."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""An archive that commit adb1882 wrote opens whole, and later runs lose nothing of it."""
+"""An archive that an earlier release wrote opens whole, and later runs lose nothing of it."""
 
 import json
 from datetime import timedelta
@@ -16,9 +16,9 @@ STAGES = ("download", "wayback", "archive")
 CLAIMS = ("status", "path", "sha256", "size", "url", "identifier", "files")
 
 
-@pytest.fixture(autouse=True)
-def _restored(me):
-    old_archive.restore(me)
+@pytest.fixture(autouse=True, params=old_archive.RELEASES)
+def _restored(me, request):
+    old_archive.restore(me, request.param)
 
 
 def succeed(me, *arguments):

@@ -11,6 +11,8 @@ import pytest
 from gr_pipeline.runtime import session
 from gr_pipeline.storage.atomic import atomic_file
 
+pytestmark = pytest.mark.durability
+
 
 @pytest.fixture
 def disk(monkeypatch):

@@ -229,5 +229,5 @@ def test_captures_may_start_close_together_but_never_seven_in_a_minute(me, monke
     me.box.wayback.fail("save", replies.SPN_NOT_FOUND, times=None)
     for _ in range(8):
         with pytest.raises(RecordFault):
-            context.wayback.capture("https://portal.invalid/1.pdf")
+            context.captures.capture("https://portal.invalid/1.pdf")
     assert starts == [0, 5, 10, 15, 20, 25, 60, 65]

@@ -7,7 +7,6 @@ import sys
 
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.errors import GRError
-from gr_pipeline.pipeline.crawl import monthly
 from gr_pipeline.runtime import session as run
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.settings import Settings
@@ -43,7 +42,7 @@ def workflow(context, mode, job=None):
 
 def saving_all_the_time(context, mode, rewrite_per_save=ledger_writer.REWRITE_PER_SAVE):
     ledger_writer.REWRITE_PER_SAVE = rewrite_per_save
-    run.SAVE_EVERY = monthly.SAVE_EVERY = 0
+    run.SAVE_EVERY = run.SAVE_MONTHLY_EVERY = 0
     return workflow(context, mode)
 
 

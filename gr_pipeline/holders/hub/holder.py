@@ -66,7 +66,7 @@ class DatasetHolder(Holder):
 
     def _is_another_dataset(self) -> bool:
         """It raises for a mistyped name. If the crawl state names no dataset, a sample decides."""
-        sample = self._known.at(self.name)
+        sample = self._known_copies
         if not sample:
             return False
         is_shown = any(finding.is_present for finding in self.find(sample))

@@ -19,7 +19,6 @@ OVERLAP_PAGES = 2
 # Older progress is last month's: one department that always fails must not freeze the others.
 _PROGRESS_KEEPS = timedelta(days=20)
 _CURSOR_KEEPS = timedelta(days=40)  # from one monthly run to the next
-SAVE_EVERY = 600.0
 
 
 class MonthlyCrawl(Crawl):
@@ -28,7 +27,6 @@ class MonthlyCrawl(Crawl):
     run_type = "monthly"
 
     def _crawl(self, chosen: list[Department]) -> None:
-        self._session.save_every = SAVE_EVERY
         self._matched: dict[str, bool] = {}  # by the key of each record seen: did a row agree with it?
         unfinished = [department for department in chosen if not self._is_complete(department)]
         asked_again = self._options.departments and not unfinished
