@@ -9,17 +9,17 @@ from typing import cast
 
 import httpx
 
-from gr_pipeline.domain.errors import RecordFault, ServiceFailure
+from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
 from gr_pipeline.domain.transfer import LARGEST_PDF, Origin, Receiver
 from gr_pipeline.services.deadline import LEAST_DOWNLOAD_RATE, Deadline
 from gr_pipeline.services.http import (
-    MOST_REDIRECTS,
-    deadline_for,
     declared_length,
+    following_redirects,
     network_failures,
     retry_after,
+    timeout_of,
 )
-from gr_pipeline.services.pacing import Pacer, RetryPolicy
+from gr_pipeline.services.pacing import READS, WHILE_BUSY, Pacer, RetryPolicy
 
 # These refuse the visitor, not the file, so they say nothing about the record.
 _REFUSALS = (401, 403, 407, 408, 429)
@@ -48,6 +48,8 @@ class _HashedStream(httpx.SyncByteStream):
 
 class FileHost:
     """A service that serves PDFs, such as the portal."""
+
+    _retries: tuple[RetryPolicy, ...] = ()  # beside the continuing of a cut transfer
 
     def __init__(
         self,
@@ -80,19 +82,20 @@ class FileHost:
                 self.pacer.slow_down()
                 raise
 
-        def got_further(error: BaseException) -> bool:
-            if not isinstance(error, ServiceFailure):
+        def got_further(failure: Failure) -> bool:
+            if not isinstance(failure, ServiceFailure):
                 return False
-            a_drip = LEAST_DOWNLOAD_RATE * (self._client.timeout.read or 0) if error.code == "timeout" else 0
-            return _resumable(receiver, url).held > held + a_drip
+            gained = _resumable(receiver, url).held - held
+            if failure.code == "timeout":  # a drip gets further too
+                return gained > LEAST_DOWNLOAD_RATE * (self._client.timeout.read or 0)
+            return gained > 0
 
-        return self.pacer.retry(transfer, RetryPolicy(got_further, 1 + _MOST_RESUMES))
+        return self.pacer.retry(transfer, RetryPolicy(got_further, 1 + _MOST_RESUMES), *self._retries)
 
     def _transfer(self, url: str, receiver: Receiver) -> Origin:
-        earlier = _resumable(receiver, url)
-        ranged = (
-            {"Range": f"bytes={earlier.held}-", "If-Range": earlier.validator or ""} if earlier.held else {}
-        )
+        earlier, ranged = _resumable(receiver, url), {}
+        if earlier.held:
+            ranged = {"Range": f"bytes={earlier.held}-", "If-Range": earlier.validator or ""}
         response, deadline = self._open(url, ranged)
         try:
             self._examine(url, response)
@@ -123,17 +126,20 @@ class FileHost:
         return deadline.download(response.iter_bytes())
 
     def _open(self, url: str, headers: dict[str, str]) -> tuple[httpx.Response, Deadline]:
-        request = self._client.build_request("GET", url, headers=self._headers | headers)
-        for _ in range(MOST_REDIRECTS):
+        """The reply with its body unread, and the deadline for reading that."""
+        deadlines = []
+
+        def send_one(request: httpx.Request) -> httpx.Response:
             self.pacer.wait()
-            deadline = deadline_for(self._client, self.pacer.stop)
-            response = deadline.wait_for(partial(self._client.send, request, stream=True))
-            if response.next_request is None:
-                return response, deadline
-            response.close()
-            request = response.next_request  # httpx drops our credentials if the host changes
-            self._check_redirect(response, request.url)
-        raise ServiceFailure("too_many_redirects")
+            deadlines.append(Deadline(self.pacer.stop, timeout_of(request)))
+            response = deadlines[-1].wait_for(partial(self._client.send, request, stream=True))
+            if response.next_request:
+                response.close()
+                self._check_redirect(response, response.next_request.url)
+            return response
+
+        first = self._client.build_request("GET", url, headers=self._headers | headers)
+        return following_redirects(send_one, first), deadlines[-1]
 
     def _check_redirect(self, response: httpx.Response, target: httpx.URL) -> None:
         if not self._may_follow(target):
@@ -157,59 +163,20 @@ class FileHost:
         status = response.status_code
         if status == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
             self.pacer.hold(retry_after(response.headers))
-        own_fault = response.is_client_error and status not in _REFUSALS
-        return (RecordFault if own_fault else ServiceFailure)(f"http_{status}")
+        if response.is_client_error and status not in _REFUSALS:
+            return RecordFault(f"http_{status}")
+        return ServiceFailure(f"http_{status}")
 
 
 class CopyHost(FileHost):
     """A service that stores our copies: archive.org, Wayback or the Hub. A failed download is repeated."""
 
-    def __init__(
-        self, client: httpx.Client, pacer: Pacer, is_absent: Callable[[str], bool] = lambda _url: False
-    ) -> None:
-        """`is_absent` is asked after a 503, which archive.org also gives for an item that does not exist."""
-        super().__init__(client, pacer)
-        self._is_absent = is_absent
-
-    def fetch(self, url: str, receiver: Receiver) -> Origin:
-        return self.pacer.read(partial(super().fetch, url, receiver))
+    _retries = (WHILE_BUSY, READS)
 
     def _examine(self, url: str, response: httpx.Response) -> None:
-        if response.status_code == httpx.codes.SERVICE_UNAVAILABLE and self._is_absent(url):
-            raise RecordFault("http_404", "there is no such item")
         is_page = "html" in response.headers.get("Content-Type", "").lower()
         if response.is_success and is_page and not url.endswith(".html"):
             raise ServiceFailure("outage_page", "a web page came in place of the file")
-
-
-class CaptureHost(CopyHost):
-    """Wayback, which marks each capture that it replays. Other bytes would count against the capture."""
-
-    def __init__(self, client: httpx.Client, pacer: Pacer, wayback_url: str) -> None:
-        super().__init__(client, pacer)
-        self._replays = str(httpx.URL(f"{wayback_url}/web/"))
-
-    def _check_redirect(self, response: httpx.Response, target: httpx.URL) -> None:
-        """Only another replay is followed. Any other address may give live bytes, which prove nothing."""
-        if str(target).startswith(self._replays):
-            return
-        if _is_capture(response):
-            raise RecordFault("other_capture", f"the capture is of a redirect to {target.host}")
-        raise ServiceFailure("outage_page", "a redirect came in place of the capture")
-
-    def _examine(self, url: str, response: httpx.Response) -> None:
-        status, is_pdf = response.status_code, "pdf" in response.headers.get("Content-Type", "").lower()
-        if _is_capture(response):
-            answers_our_range = "Range" in response.request.headers and status in (206, 416)
-            if status != httpx.codes.OK and not answers_our_range:
-                raise RecordFault("other_capture", f"the capture is of a reply with HTTP {status}")
-        elif response.is_success and not is_pdf:
-            raise ServiceFailure("outage_page", "a notice came in place of the capture")
-
-
-def _is_capture(response: httpx.Response) -> bool:
-    """Whether the status and the body are the archived site's, and not Wayback's own."""
-    return "Memento-Datetime" in response.headers
 
 
 def _is_compressed(response: httpx.Response) -> bool:

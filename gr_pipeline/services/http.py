@@ -1,18 +1,19 @@
-"""What the HTTP clients have in common: our name, deadlines, size limits and failure classes."""
+"""One HTTP request: our name, the certificates we trust, its deadline, size limit and redirects."""
 
 import os
 import re
+import ssl
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx
 
 from gr_pipeline.domain.errors import ServiceFailure, UsageError
-from gr_pipeline.services.certificates import certificate_failure, trusted_certificates
 from gr_pipeline.services.deadline import Deadline
 from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import is_loopback
@@ -24,9 +25,11 @@ Response = TypeVar("Response", httpx.Response, "httpx2.Response")
 
 PRODUCT = f"gr-pipeline/{version('gr-pipeline')}"
 USER_AGENT = f"{PRODUCT} (archives Maharashtra's Government Resolutions)"
-MOST_REDIRECTS = 5
+BAD_CERTIFICATE = "bad_certificate"
 LARGEST_REPLY = 50_000_000
+_MOST_REDIRECTS = 5
 _DEFAULT_WAIT = 60.0
+_NO_ISSUER = (2, 20, 21)  # OpenSSL's codes for a chain that leads to no known root
 _WEB_PAGE = re.compile(rb"[^{\[]*<(!doctype html|html|head|title|body|h1|div|p)\b", re.IGNORECASE)
 
 
@@ -57,41 +60,47 @@ def network_failures() -> Iterator[None]:
 
 
 def send(
-    client: httpx.Client, request: httpx.Request, stop: StopSignal, limit: int = LARGEST_REPLY
+    client: httpx.Client,
+    request: httpx.Request,
+    stop: StopSignal,
+    limit: int = LARGEST_REPLY,
+    *,
+    bytes_to_send: int = 0,
 ) -> httpx.Response:
-    """The whole reply to one request, within the client's timeout and `limit` bytes."""
+    """The whole reply to one request, within the request's timeout and `limit` bytes."""
+    deadline = Deadline(stop, timeout_of(request), bytes_to_send)
     with network_failures():
-        return deadline_for(client, stop).wait_for(
-            lambda: read_whole(client.send(request, stream=True), stop, limit)
-        )
+        return deadline.wait_for(lambda: read_whole(client.send(request, stream=True), stop, limit))
 
 
-def deadline_for(client: httpx.Client, stop: StopSignal) -> Deadline:
-    return Deadline(stop, client.timeout.read or 0)
+def timeout_of(request: httpx.Request) -> float:
+    return float(request.extensions["timeout"]["read"])
 
 
 def following_redirects(send_one: Callable[[Any], Response], request: object) -> Response:
-    """httpx would follow them itself, but reads each one's body whatever its size."""
-    for _ in range(MOST_REDIRECTS):
+    """Give `send_one` the request, and then each redirect. It raises to refuse an address.
+
+    httpx would follow them itself, but to any host, unpaced, and reading each body whatever its size.
+    """
+    for _ in range(_MOST_REDIRECTS):
         response = send_one(request)
-        if (request := response.next_request) is None:
+        if response.next_request is None:
             return response
+        request = response.next_request  # httpx drops our credentials if the host changes
     raise ServiceFailure("too_many_redirects")
 
 
 def read_whole(streamed: Response, stop: StopSignal, limit: int = LARGEST_REPLY) -> Response:
     """A copy of a streamed reply that holds its body."""
     with closing(streamed):
-        body = read_body(streamed.headers, streamed.iter_bytes(), stop, limit)
+        body = _read_body(streamed.headers, streamed.iter_bytes(), stop, limit)
     headers = [pair for pair in streamed.headers.raw if pair[0].lower() != b"content-encoding"]
     whole = type(streamed)(streamed.status_code, headers=headers, content=body, request=streamed.request)
     whole.next_request = streamed.next_request
     return whole
 
 
-def read_body(
-    headers: Mapping[str, str], blocks: Iterable[bytes], stop: StopSignal, limit: int = LARGEST_REPLY
-) -> bytes:
+def _read_body(headers: Mapping[str, str], blocks: Iterable[bytes], stop: StopSignal, limit: int) -> bytes:
     """The body of a streamed reply, refused as soon as it is known to be over `limit` bytes."""
     too_large = ServiceFailure("reply_too_large", f"the reply is over the limit of {limit // 1_000_000} MB")
     if (declared_length(headers) or 0) > limit:
@@ -126,6 +135,41 @@ def retry_after(headers: Mapping[str, str], default: float = _DEFAULT_WAIT) -> f
         return max(0.0, (parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds())
     except (TypeError, ValueError):
         return default
+
+
+def trusted_certificates() -> ssl.SSLContext:
+    file = os.environ.get("SSL_CERT_FILE")
+    try:
+        return _ssl_context_for(file)
+    except OSError as error:
+        raise UsageError(
+            f"SSL_CERT_FILE names {file}, which cannot be used ({error.strerror}). "
+            "Set it to a file of PEM certificates, or unset it."
+        ) from None
+
+
+def certificate_failure(error: BaseException | None) -> ServiceFailure | None:
+    """The failure to report, if a refused certificate is among the causes of `error`."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    if not isinstance(error, ssl.SSLCertVerificationError):
+        return None
+    if error.verify_code in _NO_ISSUER:
+        advice = (
+            "The server probably leaves out its intermediate certificate. Set SSL_CERT_FILE to a PEM file "
+            "that holds the usual roots and that intermediate"
+        )
+    else:
+        advice = (
+            "Check this machine's clock. If a proxy signs the traffic, set SSL_CERT_FILE to a PEM file "
+            "that holds its root"
+        )
+    return ServiceFailure(BAD_CERTIFICATE, f"the certificate is refused ({error.verify_message}). {advice}")
+
+
+@cache
+def _ssl_context_for(_file: str | None) -> ssl.SSLContext:
+    return httpx.create_ssl_context()  # it reads the variable itself, and is slow to build
 
 
 def _unusable_proxy() -> UsageError:

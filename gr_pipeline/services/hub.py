@@ -155,12 +155,15 @@ def _is_absent(reply: httpx.Response) -> bool:
 
 
 def _entries(reply: httpx.Response) -> dict[str, HubFile | None]:
-    entries = [] if _is_absent(reply) else reply.json()
+    if _is_absent(reply):
+        return {}
+    entries = reply.json()
     if not isinstance(entries, list):  # `{}` would pass for a dataset without these files
         raise TypeError("the reply is not a list of files")
-    return {
-        it["path"]: HubFile(it["size"], (it.get("lfs") or {}).get("oid"), it["oid"])
-        if it["type"] == "file"
-        else None
-        for it in entries
-    }
+    found: dict[str, HubFile | None] = {}
+    for entry in entries:
+        found[entry["path"]] = None  # a folder
+        if entry["type"] == "file":
+            sha256 = (entry.get("lfs") or {}).get("oid")
+            found[entry["path"]] = HubFile(entry["size"], sha256, entry["oid"])
+    return found

@@ -19,14 +19,15 @@ from huggingface_hub.utils._http import default_client_factory
 from huggingface_hub.utils._xet import abort_xet_session
 
 from gr_pipeline.domain.errors import Busy, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.services.certificates import certificate_failure, trusted_certificates
 from gr_pipeline.services.deadline import Deadline
 from gr_pipeline.services.http import (
     LARGEST_REPLY,
+    certificate_failure,
     declared_length,
     following_redirects,
     outage_page,
     read_whole,
+    trusted_certificates,
 )
 from gr_pipeline.services.hub_replies import FIRST_WAIT, refusal, unexpected
 from gr_pipeline.services.stop_signal import StopSignal
@@ -88,9 +89,11 @@ def create_commit(
             finally:
                 ended.set()
 
-    seconds = settings.timeout_seconds * _TIMEOUTS_FOR_XET if backend == "xet" else math.inf
     size = sum(map(_size, files.values()))
-    most_memory = _peak_memory() + _ROOM_FOR_XET * (size + LARGEST_REPLY) if backend == "xet" else math.inf
+    seconds = most_memory = math.inf
+    if backend == "xet":
+        seconds = settings.timeout_seconds * _TIMEOUTS_FOR_XET
+        most_memory = _peak_memory() + _ROOM_FOR_XET * (size + LARGEST_REPLY)
 
     def check_memory() -> None:
         if _peak_memory() > most_memory:
@@ -154,10 +157,9 @@ def _commit(
         reply, request = error.response, error.response.request
         failure = refusal(reply.status_code, reply.headers, error.server_message or "", repo)
     except httpx2.HTTPError as error:
-        code, request = (
-            "timeout" if isinstance(error, httpx2.TimeoutException) else "connection_failed",
-            error.request,
-        )
+        code, request = "connection_failed", error.request
+        if isinstance(error, httpx2.TimeoutException):
+            code = "timeout"
         failure = Busy(code, f"Hugging Face did not answer ({type(error).__name__})", seconds=FIRST_WAIT)
     except (OSError, RuntimeError) as error:  # a transfer, which the library has already repeated
         cause = error.__cause__ or error

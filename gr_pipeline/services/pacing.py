@@ -3,16 +3,14 @@
 import logging
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
-
-from gr_pipeline.domain.errors import Busy, ServiceFailure, StopStage
+from gr_pipeline.domain.errors import Busy, Failure, ServiceFailure, StopStage
 from gr_pipeline.domain.transfer import NO_ROOM
-from gr_pipeline.services.certificates import BAD_CERTIFICATE
+from gr_pipeline.services.http import BAD_CERTIFICATE
 from gr_pipeline.services.stop_signal import StopSignal
 
 log = logging.getLogger(__name__)
@@ -26,13 +24,13 @@ LONGEST_HOLD = 3600
 class RetryPolicy:
     """Which failures are worth another try. A `Busy` service says how long to wait; else `seconds` does."""
 
-    when: Callable[[BaseException], bool] = lambda error: isinstance(error, Busy)
+    when: Callable[[Failure], bool] = lambda failure: isinstance(failure, Busy)
     tries: int = 5
     seconds: float = 0
     growth: int = 2  # of the wait, from one try to the next
 
 
-def may_pass(error: BaseException) -> bool:
+def may_pass(error: Failure) -> bool:
     """Whether the service failed in a way that the next request may not meet. `Busy` has its own waits."""
     lasting = ("reply_too_large", BAD_CERTIFICATE, NO_ROOM)
     return isinstance(error, ServiceFailure) and not isinstance(error, Busy) and error.code not in lasting
@@ -41,9 +39,7 @@ def may_pass(error: BaseException) -> bool:
 WHILE_BUSY = RetryPolicy(growth=1)
 READS = RetryPolicy(may_pass, tries=4, seconds=2)
 # An outage page shows that the request did not reach the service, so even a write may be sent again.
-ONCE_MORE_AFTER_OUTAGE_PAGE = RetryPolicy(
-    lambda error: getattr(error, "code", "") == "outage_page", tries=2, seconds=15
-)
+ONCE_MORE_AFTER_OUTAGE_PAGE = RetryPolicy(lambda failure: failure.code == "outage_page", tries=2, seconds=15)
 
 
 class Pacer:
@@ -73,7 +69,9 @@ class Pacer:
 
     @property
     def _free_at(self) -> float:
-        return max(self._held_until, self._within._free_at if self._within else 0.0)
+        if self._within:
+            return max(self._held_until, self._within._free_at)
+        return self._held_until
 
     def wait(self) -> None:
         """Return when it is this thread's turn to send a request."""
@@ -107,26 +105,36 @@ class Pacer:
         with self._lock:
             self._slowdown = min(self._last_slowdown * 2, _SLOWEST)
 
-    def read(self, request: Callable[[], T], policy: RetryPolicy = READS) -> T:
+    def read(self, request: Callable[[], T]) -> T:
         """Make a request that changes nothing: wait while the service is busy, and repeat it if it fails."""
-        return self.retry(lambda: self.retry(request), policy)
+        return self.retry(request, WHILE_BUSY, READS)
 
-    def retry(self, request: Callable[[], T], policy: RetryPolicy = WHILE_BUSY) -> T:
-        """Repeat `request` as the policy allows. A busy service holds back all threads."""
+    def retry(self, request: Callable[[], T], *policies: RetryPolicy) -> T:
+        """Repeat `request` under the first policy that takes its failure and has a try left.
 
-        def back_off(state: RetryCallState) -> None:
-            failure = state.outcome.exception() if state.outcome else None
-            factor = policy.growth ** (state.attempt_number - 1)
-            if isinstance(failure, Busy):
-                seconds = min(failure.seconds * factor, max(failure.seconds, LONGEST_HOLD))
-                log.info("The service is busy (%s); waiting %.0f s", failure, seconds)
-                self.hold(seconds)
-            elif state.attempt_number < policy.tries:
-                self.pause(policy.seconds * factor)
-
-        def when_free() -> T:
+        Name every policy in one call. Their tries then add up, where nested calls would multiply them.
+        """
+        failures = Counter[RetryPolicy]()
+        while True:
             self.stop.sleep(self._free_at - time.monotonic())
-            return request()
+            try:
+                return request()
+            except Failure as failure:
+                for policy in policies:
+                    if policy.when(failure):
+                        failures[policy] += 1
+                        self._back_off(failure, policy, failures[policy])
+                        if failures[policy] < policy.tries:
+                            break
+                else:
+                    raise
 
-        when, tries = retry_if_exception(policy.when), stop_after_attempt(policy.tries)
-        return Retrying(retry=when, stop=tries, after=back_off, reraise=True)(when_free)
+    def _back_off(self, failure: Failure, policy: RetryPolicy, failures: int) -> None:
+        """A busy service holds back all threads, also after the last try."""
+        factor = policy.growth ** (failures - 1)
+        if isinstance(failure, Busy):
+            seconds = min(failure.seconds * factor, max(failure.seconds, LONGEST_HOLD))
+            log.info("The service is busy (%s); waiting %.0f s", failure, seconds)
+            self.hold(seconds)
+        elif failures < policy.tries:
+            self.pause(policy.seconds * factor)

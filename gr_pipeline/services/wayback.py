@@ -1,31 +1,41 @@
 """The Wayback Machine: finding captures in CDX, and making them with Save Page Now."""
 
 import logging
-import re
 import secrets
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from gr_pipeline.domain.capture import TIMESTAMP, Capture
+import httpx
+
+from gr_pipeline.domain.breaker import Breaker
+from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import Busy, Deferred, Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.transfer import Origin, Receiver
-from gr_pipeline.services.cdx import FIELDS, CdxHealth, read_cdx
-from gr_pipeline.services.files import CaptureHost
+from gr_pipeline.services.files import CopyHost
 from gr_pipeline.services.http import network_failures, new_client, retry_after, send
-from gr_pipeline.services.pacing import ONCE_MORE_AFTER_OUTAGE_PAGE, READS, Pacer, RetryPolicy, may_pass
-from gr_pipeline.services.spn_replies import (
+from gr_pipeline.services.pacing import (
+    ONCE_MORE_AFTER_OUTAGE_PAGE,
+    READS,
+    WHILE_BUSY,
+    Pacer,
+    RetryPolicy,
+    may_pass,
+)
+from gr_pipeline.services.stop_signal import StopSignal
+from gr_pipeline.services.wayback_replies import (
+    CDX_FIELDS,
     UNTIL_TOMORROW,
     AlreadyCaptured,
     JobFailed,
-    TargetRefused,
-    read_reply,
+    capture_of,
+    queue_delay,
+    read_cdx,
+    read_spn,
 )
-from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -44,8 +54,6 @@ _SECONDS_BEFORE_FIRST_POLLS, _SECONDS_BETWEEN_POLLS = (25.0, *[2.0] * 8), 5.0
 _SHORTEST_POLL = 0.01  # so that an unpaced run does not spin
 _OPTIONS = {"force_get": "1", "skip_first_archive": "1"}
 _REUSE = {"if_not_archived_within": "30d"}
-_QUEUED_FOR = re.compile(r"capture will start in\D*(\d+)?\s*(second|minute|hour)?", re.IGNORECASE)
-_SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600}
 
 
 class WaybackMachine:
@@ -65,8 +73,8 @@ class WaybackMachine:
             SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures, most_a_minute=_CAPTURES_A_MINUTE
         )
         self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
-        self._files = CaptureHost(self._client, self._lookups, self.url)
-        self._cdx_health = CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)
+        self._files = _CaptureHost(self._client, self._lookups, self.url)
+        self._cdx_health = _CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)
         self._submitting = threading.Lock()
         self._refused: StopStage | None = None
         self._page_size = SCAN_PAGE_SIZE
@@ -96,24 +104,27 @@ class WaybackMachine:
 
         # More tries than other reads get, since about half of all lookups fail.
         policy = RetryPolicy(lambda error: may_pass(error) and not self._cdx_health.is_down, seconds=1)
-        captures = self.pacer.retry(look_up, policy)
+        captures = self.pacer.retry(look_up, WHILE_BUSY, policy)
         pdfs = (capture for capture in captures if capture.is_pdf)
         return max(pdfs, key=lambda capture: (capture.digest == sha1_base32, capture.timestamp), default=None)
 
     def scan(self, prefix: str, resume_key: str | None) -> tuple[list[Capture], str | None]:
         """Large prefix queries often end in a 504, so each try asks for half as much as the last."""
         query = {"url": prefix, "matchType": "prefix", "showResumeKey": "true"}
-        query |= {"resumeKey": resume_key} if resume_key else {}
+        if resume_key:
+            query["resumeKey"] = resume_key
         size = self._page_size
 
         def page() -> tuple[list[Capture], str | None]:
             try:
                 return self._cdx(query | {"limit": str(self._page_size)})
+            except Busy:
+                raise
             except ServiceFailure:
                 self._page_size = max(self._page_size // 2, SCAN_PAGE_SIZE >> _SCAN_RETRIES.tries, 1)
                 raise
 
-        captures, next_key = self.pacer.retry(page, _SCAN_RETRIES)
+        captures, next_key = self.pacer.retry(page, WHILE_BUSY, _SCAN_RETRIES)
         if self._page_size == size:
             self._page_size = min(size * 2, SCAN_PAGE_SIZE)
         if next_key and next_key == resume_key:
@@ -124,7 +135,9 @@ class WaybackMachine:
 
     def capture(self, url: str, *, fresh: bool = False) -> Capture:
         try:
-            return self._captures.retry(lambda: self._submit_and_follow(url, fresh))
+            return self._captures.retry(
+                lambda: self._submit_and_follow(url, fresh), WHILE_BUSY, ONCE_MORE_AFTER_OUTAGE_PAGE
+            )
         except AlreadyCaptured:
             with suppress(Failure):  # a failed lookup only leaves the capture for a later run to find
                 if not fresh and (existing := self.find(url)):
@@ -135,32 +148,34 @@ class WaybackMachine:
         return self._files.fetch(f"{self.url}/web/{url.partition('/web/')[2]}", receiver)
 
     def _submit_and_follow(self, url: str, fresh: bool) -> Capture:
-        job = self.pacer.retry(lambda: self._submit(url, fresh), ONCE_MORE_AFTER_OUTAGE_PAGE)
+        job = self._submit(url, fresh)
         message = str(job.get("message") or "")
         if not job.get("job_id"):
             raise ServiceFailure("no_job_id", message)
-        delay = _queue_delay(message)
+        delay = queue_delay(message)
         if delay > self._capture_seconds:
             raise Deferred("queued", message, wait=UNTIL_TOMORROW, overloaded=True)
         deadline = time.monotonic() + delay + self._capture_seconds
         outcome = self._follow(str(job["job_id"]), deadline)
-        if reused := outcome.get("original_job_id"):
+        reused = outcome.get("original_job_id")
+        if reused:
             try:
                 earlier = self.pacer.retry(lambda: self._poll(str(reused)), READS)
                 outcome = earlier or outcome
             except ServiceFailure as failure:  # the link still leads to the nearest capture
                 log.info("The earlier job of %s could not be read: %s", url, failure)
-        return _capture_of(url, outcome)
+        return capture_of(url, outcome)
 
     def _submit(self, url: str, fresh: bool) -> dict[str, Any]:
         """One at a time, so that after bad keys or a spent quota no other thread asks again."""
+        form = {"url": url, **_OPTIONS}
+        if not fresh:
+            form |= _REUSE
         with self._submitting:
             if self._refused:
                 raise self._refused
             try:
-                return self._spn(
-                    self._submits, "POST", "/save", data={"url": url, **_OPTIONS} | ({} if fresh else _REUSE)
-                )
+                return self._spn(self._submits, "POST", "/save", data=form)
             except StopStage as refusal:
                 self._refused = refusal
                 raise
@@ -185,13 +200,11 @@ class WaybackMachine:
         return reply if reply.get("status") == "success" else None
 
     def _spn(self, pacer: Pacer, method: str, path: str, **request: Any) -> dict[str, Any]:
-        return self._request(pacer, read_reply, method, path, headers=self._headers, **request)
+        return self._request(pacer, read_spn, method, path, headers=self._headers, **request)
 
     def _cdx(self, query: dict[str, Any]) -> tuple[list[Capture], str | None]:
-        params = query | {"output": "json", "fl": ",".join(FIELDS)}
-        return self.pacer.retry(
-            lambda: self._request(self._lookups, read_cdx, "GET", "/cdx/search/cdx", params=params)
-        )
+        params = query | {"output": "json", "fl": ",".join(CDX_FIELDS)}
+        return self._request(self._lookups, read_cdx, "GET", "/cdx/search/cdx", params=params)
 
     def _request(
         self, pacer: Pacer, read: Callable[[int, bytes, float], T], method: str, path: str, **request: Any
@@ -208,23 +221,57 @@ class WaybackMachine:
             raise
 
 
-def _queue_delay(message: str) -> int:
-    queued = _QUEUED_FOR.search(message)
-    if not queued:
-        return 0
-    return (
-        int(queued[1] or 1) * _SECONDS_IN[(queued[2] or ("hour" if "hour" in message else "minute")).lower()]
-    )
+class _CdxHealth:
+    """After ten failed requests in a row, lets one through every `rest` seconds until one works."""
+
+    def __init__(self, rest: float) -> None:
+        self._breaker, self._rest = Breaker(), rest
+        self._next_try = 0.0
+        self._lock = threading.Lock()
+
+    @property
+    def is_down(self) -> bool:
+        return self._breaker.is_tripped
+
+    @contextmanager
+    def request(self) -> Iterator[None]:
+        with self._lock:
+            if self.is_down and time.monotonic() < self._next_try:
+                raise ServiceFailure("cdx_down", f"CDX has failed {self._breaker.limit} times in a row")
+            self._next_try = time.monotonic() + self._rest
+        try:
+            yield
+        except ServiceFailure:
+            self._breaker.failed()
+            raise
+        self._breaker.reset()
 
 
-def _capture_of(url: str, outcome: dict[str, Any]) -> Capture:
-    timestamp, original = str(outcome.get("timestamp")), str(outcome.get("original_url") or url)
-    status = str(outcome.get("http_status") or "")
-    if status not in ("", "200"):
-        kind = TargetRefused if status.startswith("4") and status != "429" else ServiceFailure
-        raise kind(f"captured_http_{status}", "Wayback captured an error page")
-    if plain_path(original) != plain_path(url):
-        raise RecordFault("captured_other_page", f"Wayback was redirected to {original}")
-    if not TIMESTAMP.fullmatch(timestamp):
-        raise ServiceFailure("unreadable_reply", "the finished job has no timestamp")
-    return Capture(timestamp, original, status=status)
+class _CaptureHost(CopyHost):
+    """Wayback, which marks each capture that it replays. Other bytes would count against the capture."""
+
+    def __init__(self, client: httpx.Client, pacer: Pacer, wayback_url: str) -> None:
+        super().__init__(client, pacer)
+        self._replays = str(httpx.URL(f"{wayback_url}/web/"))
+
+    def _check_redirect(self, response: httpx.Response, target: httpx.URL) -> None:
+        """Only another replay is followed. Any other address may give live bytes, which prove nothing."""
+        if str(target).startswith(self._replays):
+            return
+        if _is_capture(response):
+            raise RecordFault("other_capture", f"the capture is of a redirect to {target.host}")
+        raise ServiceFailure("outage_page", "a redirect came in place of the capture")
+
+    def _examine(self, url: str, response: httpx.Response) -> None:
+        status, is_pdf = response.status_code, "pdf" in response.headers.get("Content-Type", "").lower()
+        if _is_capture(response):
+            answers_our_range = "Range" in response.request.headers and status in (206, 416)
+            if status != httpx.codes.OK and not answers_our_range:
+                raise RecordFault("other_capture", f"the capture is of a reply with HTTP {status}")
+        elif response.is_success and not is_pdf:
+            raise ServiceFailure("outage_page", "a notice came in place of the capture")
+
+
+def _is_capture(response: httpx.Response) -> bool:
+    """Whether the status and the body are the archived site's, and not Wayback's own."""
+    return "Memento-Datetime" in response.headers

@@ -6,7 +6,7 @@ import pytest
 
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
 from gr_pipeline.sandbox import RateLimit, Reply, replies
-from gr_pipeline.services.spn_replies import AlreadyCaptured
+from gr_pipeline.services.wayback_replies import AlreadyCaptured
 from gr_pipeline.storage.partial import PartFile
 from tests.pdfs.keeping import archived, confirm_on_hub, do
 from tests.support.requests_of import call

@@ -1,10 +1,10 @@
 """The Wayback stage, and the faults that people have reported of Save Page Now and CDX."""
 
-from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
 
+from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.errors import RecordFault, StopStage
 from gr_pipeline.domain.record import State
 from gr_pipeline.sandbox import Reply, credentials, replies
@@ -133,27 +133,42 @@ def test_captures_queued_for_hours_are_deferred_and_a_series_stops_the_stage(me,
     assert (me.box.wayback.count("save"), me.box.wayback.count("status")) == (10, 0)
 
 
-def test_a_429_from_cdx_pauses_every_worker_and_marks_no_record(me, downloaded):
+def test_a_429_from_cdx_marks_no_record(me, downloaded):
     downloaded(4)
-    me.env["GR_PACE"] = "0.02"
     me.box.wayback.fail("cdx", replies.too_many_requests())
-    assert capture(me).counters["wayback_captured"] == 4
-    times = [request.time for request in me.box.wayback.requests_to("cdx")]
-    assert max(later - earlier for earlier, later in pairwise(times)) >= 60 * 0.02
-    assert times[-1] - times[0] >= (60 + 3 * 2.5) * 0.02
+    result = capture(me)
+    assert (result.counters["wayback_captured"], kinds(result), me.box.wayback.count("save")) == (4, [], 4)
 
 
-@pytest.mark.parametrize("delay", [replies.too_many_requests(), Reply.slow(0.6)], ids=["429", "slow reply"])
+def test_a_429_from_cdx_holds_back_lookups_and_captures_for_a_minute(me, monkeypatch):
+    me.env["GR_PACE"], now, lookups, held = "1", [0.0], [], []
+    monkeypatch.setattr("gr_pipeline.services.pacing.time", SimpleNamespace(monotonic=lambda: now[0]))
+    context = me.context()
+
+    def sleep(seconds):
+        if seconds > 0:
+            held.append((seconds, context.captures.is_held))
+            now[0] += seconds
+
+    monkeypatch.setattr(context.stop, "sleep", sleep)
+    me.box.wayback.on("cdx", lambda _: lookups.append(now[0]))
+    me.box.wayback.fail("cdx", replies.too_many_requests())
+    for _ in range(2):
+        context.captures.find("https://portal.invalid/1.pdf")
+    assert (lookups, held) == ([0, 60, 62.5], [(60, True), (2.5, False)])
+
+
+@pytest.mark.parametrize("delay", [replies.too_many_requests(), Reply.slow(0.3)], ids=["429", "slow reply"])
 def test_submits_that_were_kept_back_do_not_leave_together(me, downloaded, delay):
-    downloaded(5)
-    me.env["GR_PACE"] = "0.02"
-    if delay.status == 429:
-        me.box.wayback.fail("cdx", delay, skip=3)
-    else:
-        me.box.wayback.fail("save", delay)
-    capture(me)
-    times = [request.time for request in me.box.wayback.requests_to("save")]
-    assert min(later - earlier for earlier, later in pairwise(times)) > 10 * 0.02 / 4  # arrivals jitter
+    """They would, if each took its turn first and waited afterwards."""
+    downloaded(4)
+    me.env["GR_PACE"], unused_turns = "0.005", []
+    context, wayback = me.context(), me.box.wayback
+    turns = context.captures._submits._last_turns
+    wayback.on("save", lambda _: unused_turns.append(len(turns) - wayback.count("save")))
+    wayback.fail("save", delay)
+    Workflow(context, "daily", "wayback").run()
+    assert set(unused_turns) == {0}
 
 
 def test_a_lookup_that_fails_cancels_no_capture(me, downloaded):
