@@ -18,7 +18,7 @@ from gr_pipeline.holders.capture_index import CaptureIndex
 from gr_pipeline.holders.receiving import Offer, Received, is_served, peek
 from gr_pipeline.holders.submissions import Submissions
 from gr_pipeline.runtime.session import Session
-from gr_pipeline.services.spn_replies import TargetRefused
+from gr_pipeline.services.wayback_replies import TargetRefused
 
 _JUST_DOWNLOADED = timedelta(hours=12)  # the jobs of one workflow run on different machines, hours apart
 

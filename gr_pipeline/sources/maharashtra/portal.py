@@ -12,7 +12,7 @@ from gr_pipeline.domain.listing import Department
 from gr_pipeline.domain.transfer import Origin, Receiver
 from gr_pipeline.ports import KeepPage
 from gr_pipeline.services.files import FileHost
-from gr_pipeline.services.http import MOST_REDIRECTS, network_failures, new_client, retry_after, send
+from gr_pipeline.services.http import following_redirects, network_failures, new_client, retry_after, send
 from gr_pipeline.services.pacing import Pacer, RetryPolicy
 from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
@@ -81,26 +81,24 @@ class Portal:
         raise RecordFault("foreign_host" if stored_url else "no_link", stored_url)
 
     def request(self, cookies: httpx.Cookies, url: str, form: dict[str, str] | None) -> tuple[int, bytes]:
-        """GET, or POST `form`. Redirects are followed here, since each visit has cookies of its own."""
+        """GET, or POST `form`, with the cookies of one visit in place of the client's."""
+
+        def send_one(request: httpx.Request) -> httpx.Response:
+            if not self._is_ours(request.url):
+                raise BadPage("foreign_host", f"the portal sends us to {request.url}; check GR_PORTAL_URL")
+            request.headers.pop("Cookie", None)
+            cookies.set_cookie_header(request)
+            self.pacer.wait()
+            response = send(self._client, request, self.pacer.stop, _LARGEST_PAGE)
+            cookies.extract_cookies(response)
+            if response.status_code == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
+                self.pacer.hold(retry_after(response.headers))
+            return response
+
         with network_failures():
-            for _ in range(MOST_REDIRECTS):
-                if not self._is_ours(httpx.URL(url)):
-                    raise BadPage("foreign_host", f"the portal sends us to {url}; check GR_PORTAL_URL")
-                method = "GET" if form is None else "POST"
-                request = httpx.Request(method, url, data=form, headers=self._client.headers, cookies=cookies)
-                request.extensions["timeout"] = self._client.timeout.as_dict()
-                self.pacer.wait()
-                response = send(self._client, request, self.pacer.stop, _LARGEST_PAGE)
-                cookies.extract_cookies(response)
-                if response.status_code == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
-                    self.pacer.hold(retry_after(response.headers))
-                if response.next_request is None:
-                    return response.status_code, response.content
-                url, form = (
-                    str(response.next_request.url),
-                    form if response.status_code in (307, 308) else None,
-                )
-        raise ServiceFailure("too_many_redirects")
+            first = self._client.build_request("GET" if form is None else "POST", url, data=form)
+        response = following_redirects(send_one, first)
+        return response.status_code, response.content
 
     def _is_ours(self, url: httpx.URL) -> bool:
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
