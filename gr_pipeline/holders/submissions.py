@@ -1,12 +1,13 @@
 """The addresses that Wayback was asked to capture today. It refuses a second capture of a PDF in one day.
 
 A row cannot be relied on for this: the run that asked may have been killed, or its commit refused. So each
-run lists its addresses under `LFS/captures/` before it asks, and the dataset takes that to other machines.
+run lists its addresses under `LFS/captures/` at once, and the dataset takes that list to other machines.
 """
 
 import logging
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
@@ -28,8 +29,8 @@ class Submissions:
 
     def __init__(self, session: Session) -> None:
         self._session, self._lock = session, threading.Lock()
-        self._earlier: dict[date, set[str]] = {}  # of other runs
-        self._own: dict[date, set[str]] = {}
+        self._asked: dict[date, set[str]] = {}  # by any run, and what this one is asking now
+        self._own: dict[date, list[str]] = defaultdict(list)
 
     @contextmanager
     def submitting(self, url: str) -> Iterator[None]:
@@ -37,28 +38,27 @@ class Submissions:
         now = self._session.now()
         today = now.date()
         with self._lock:
-            if today not in self._earlier:
-                self._earlier[today], self._own[today] = self._read(today), set()
-            if url in self._earlier[today] or url in self._own[today]:
+            if today not in self._asked:
+                self._asked[today] = self._read(today)
+            if url in self._asked[today]:
                 midnight = datetime.combine(today + timedelta(days=1), time(), UTC)
                 raise Deferred("already_captured", "Wayback was asked for it today", wait=midnight - now)
-            self._own[today].add(url)
-            self._write(today)
+            self._asked[today].add(url)
         try:
             yield
         except Failure as failure:
-            if not (isinstance(failure, Deferred) or failure.code.startswith(_UNKNOWN_OUTCOME)):
-                with self._lock:
-                    self._own[today].remove(url)
-                    self._write(today)
+            if isinstance(failure, Deferred) or failure.code.startswith(_UNKNOWN_OUTCOME):
+                self._note(today, url)
+            else:
+                self._asked[today].remove(url)
             raise
+        self._note(today, url)
 
-    def _write(self, day: date) -> None:
+    def _note(self, day: date, url: str) -> None:
         path = self._session.workspace.root / f"{_start_of_names(day)}{self._session.result.run_id}.urls"
-        if self._own[day]:
-            write_if_changed(path, "".join(f"{url}\n" for url in sorted(self._own[day])).encode())
-        else:
-            path.unlink()
+        with self._lock:
+            self._own[day].append(f"{url}\n")
+            write_if_changed(path, "".join(self._own[day]).encode())
 
     def _read(self, day: date) -> set[str]:
         root = self._session.workspace.root

@@ -24,7 +24,7 @@ class UploadToArchive(StageCommand):
     service = "items"
 
     def _work(self) -> None:
-        self._loop.result.start_counting("uploaded")
+        self._loop.result.start_counting("uploaded", "already_held", "linked")
         self._refused_links = Breaker(_REFUSED_LINKS_IN_A_ROW)
         self._queued: dict[str, set[str]] = defaultdict(set)  # a record is tried once a run, by kind of work
         self._holder, self._fetcher = ItemHolder(self._session), PdfFetcher(self._session)

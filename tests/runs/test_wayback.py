@@ -167,7 +167,7 @@ def test_a_cdx_scan_yields_every_row_once_and_a_repeated_key_is_an_error(me, mon
     urls = [f"https://portal.invalid/{number}.pdf" for number in range(5)]
     for url in urls:
         me.box.wayback.add_capture(url)
-    wayback = me.context().wayback
+    wayback = me.context().captures
     first, key = wayback.scan("portal.invalid/", None)
     second, end = wayback.scan("portal.invalid/", key)
     assert ([found.original for found in first + second], end) == (urls, None)

@@ -64,7 +64,7 @@ def spoilt(data, chance):
 
 def test_a_spoilt_page_parses_or_is_refused_by_name(me):
     me.publish(25)
-    pages, portal, chance, outcomes = [], me.context().portal, random.Random(1), Counter()
+    pages, portal, chance, outcomes = [], me.context().source, random.Random(1), Counter()
     (department,) = portal.listing(None).page(1).departments
     portal.listing(department, lambda _label, page: pages.append(page)).page(2)
     for _ in range(1500):
