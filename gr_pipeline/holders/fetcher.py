@@ -1,10 +1,11 @@
 """Getting a GR's PDF onto this machine, from the first place that has bytes which may be believed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from gr_pipeline.domain import paths, transitions
@@ -257,10 +258,8 @@ class PdfFetcher:
         part = PartFile(home, place, largest, self._context.settings.min_free_mb)
         started, outcome = session.now(), "interrupted"
         try:
-            arrival = _Arrival(_receive(fetch, offer.address, part, version), place, offer, part)
-            if version.sha256 is None and arrival.file.prints != agreeing:
-                with _discarding(part):
-                    self._get_second_opinion(arrival, version)
+            check = partial(self._check_arrival, place, offer, version, agreeing)
+            arrival = _Arrival(_receive(fetch, offer.address, part, check), place, offer, part)
             outcome = "ok"
             return arrival
         except Failure as failure:
@@ -273,11 +272,19 @@ class PdfFetcher:
                 facts = {"url": offer.address, "source": place, "bytes": part.received, "outcome": outcome}
                 session.files.add_download(unique_code=version.record.unique_code, **facts, **times)
 
-    def _get_second_opinion(self, arrival: _Arrival, version: Version) -> None:
+    def _check_arrival(
+        self, place: Place, offer: Offer, version: Version, agreeing: Fingerprint | None, file: Received
+    ) -> None:
+        if version.sha256 is None and file.prints != agreeing:
+            self._get_second_opinion(place, offer, version, file)
+        _check(file.path, file.prints, version)
+
+    def _get_second_opinion(self, place: Place, offer: Offer, version: Version, file: Received) -> None:
         """New bytes must come from the source, or have the checksum that their holder lists for them."""
-        if arrival.place in HOLDERS and not arrival.offer.is_listed(arrival.file):
-            raise ServiceFailure("unlisted_bytes", f"{arrival.place} gave another file than the one it lists")
-        self._vetting.vet(version, arrival.file.prints, arrival.place, arrival.offer.stands_for)
+        if place in HOLDERS and not offer.is_listed(file):
+            raise ServiceFailure("unlisted_bytes", f"{place} gave another file than the one it lists")
+        _check(file.path, file.prints, version)
+        self._vetting.vet(version, file.prints, place, offer.stands_for)
 
     def _keep(self, found: _Arrival | Download, version: Version, spare: PartFile | None = None) -> Download:
         """Store a file that has arrived. What other places have left of it goes, except the `spare` part."""
@@ -355,22 +362,22 @@ def _portal_offers(version: Version) -> Iterator[Offer]:
 
 
 def _check_that_it_is_gone(holder: Holder, version: Version, fault: RecordFault) -> None:
-    """A 404 is an absence like any other. A file that came, and is no PDF, needs no witness."""
+    """A 404 is an absence like any other."""
     if fault.code in ("http_404", "http_410") and any(it.is_present for it in holder.find([version])):
         raise ServiceFailure("not_served", f"{holder.name} lists the PDF, and answers {fault.code} for it")
 
 
-def _receive(fetch: Fetch, address: str, part: PartFile, version: Version) -> Received:
+def _receive(fetch: Fetch, address: str, part: PartFile, check: Callable[[Received], None]) -> Received:
     origin = fetch(address, part)
-    prints = pdf_files.fingerprint(part.path)
+    file = Received(part.path, pdf_files.fingerprint(part.path), origin)
     try:
-        _check(part.path, prints, version)
-    except RecordFault:
+        check(file)
+    except Failure:
         part.discard()
-        if part.received < prints.size:  # what an earlier run left may be at fault, and not the place
-            return _receive(fetch, address, part, version)
+        if part.received < file.prints.size:  # what an earlier run left may be at fault, and not the place
+            return _receive(fetch, address, part, check)
         raise
-    return Received(part.path, prints, origin)
+    return file
 
 
 @contextmanager

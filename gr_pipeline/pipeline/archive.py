@@ -1,11 +1,12 @@
 """The archive stage: PDFs to their archive.org items, then metadata-only items, then Wayback links."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.due import lacks_link, unsent_versions
 from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.domain.versions import Version
+from gr_pipeline.domain.versions import Version, first_version
 from gr_pipeline.holders.archive_org import ItemHolder
 from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.pipeline.stage import StageCommand
@@ -14,7 +15,7 @@ from gr_pipeline.storage import pdf_files
 MOST_PLACEHOLDERS = 25  # items are permanent, and many empty ones look like spam
 MOST_LINKS = 2000
 _REFUSED_LINKS_IN_A_ROW = 3
-_NEUTRAL = ("already_held",)
+_NEUTRAL = ("already_held", "recovered")
 
 
 class UploadToArchive(StageCommand):
@@ -80,6 +81,10 @@ class UploadToArchive(StageCommand):
         return pdf_files.has_bytes(self._session.workspace.file(version.home_path), version.sha256)
 
     def _create_without_document(self, key: str) -> str:
+        """The item is permanent, so every place is asked for the PDF once more."""
+        with suppress(RecordFault):
+            self._fetcher.ensure_local(first_version(self._ledger.get(key)))
+            return "recovered"
         is_new = self._holder.create_without_document(self._ledger.get(key))
         return "without_document" if is_new else "already_held"
 

@@ -142,6 +142,8 @@ class ArchiveOrg:
             isinstance(metadata, dict) and isinstance(files, list) and all(isinstance(f, dict) for f in files)
         ):
             raise ServiceFailure("unreadable_reply", "the item's description has an unknown shape")
+        if metadata.get("identifier", identifier) != identifier:
+            raise ServiceFailure("unreadable_reply", "archive.org described another item")
         listed = (
             RemoteFile(
                 str(file.get("name")), file.get("md5"), file.get("sha1"), file.get("source") != "derivative"

@@ -97,6 +97,8 @@ class WaybackMachine:
         # More tries than other reads get, since about half of all lookups fail.
         policy = RetryPolicy(lambda error: may_pass(error) and not self._cdx_health.is_down, seconds=1)
         captures = self.pacer.retry(look_up, policy)
+        if any(plain_path(capture.original) != plain_path(url) for capture in captures):
+            raise ServiceFailure("unreadable_reply", "CDX answered for another address")
         pdfs = (capture for capture in captures if capture.is_pdf)
         return max(pdfs, key=lambda capture: (capture.digest == sha1_base32, capture.timestamp), default=None)
 
@@ -182,6 +184,8 @@ class WaybackMachine:
 
     def _poll(self, job_id: str) -> dict[str, Any] | None:
         reply = self._spn(self.pacer, "GET", f"/save/status/{quote(job_id, safe='')}")
+        if reply.get("job_id") not in (None, job_id):
+            raise ServiceFailure("unreadable_reply", "Wayback answered for another job")
         return reply if reply.get("status") == "success" else None
 
     def _spn(self, pacer: Pacer, method: str, path: str, **request: Any) -> dict[str, Any]:
