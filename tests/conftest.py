@@ -39,6 +39,9 @@ def pytest_addoption(parser):
     parser.addoption("--soak-kills", type=int, default=10, help="times that the kill test kills a run")
     parser.addoption("--soak-seed", type=int, default=1, help="seed of the soak tests' faults")
     parser.addoption(
+        "--all-wrong-replies", action="store_true", help="try every wrong reply, not a seeded share of them"
+    )
+    parser.addoption(
         "--backfill-rows", type=int, default=300, help="rows of the real ledger to backfill; 0: all"
     )
 

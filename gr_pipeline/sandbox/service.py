@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Self
 from urllib.parse import unquote
 
@@ -20,6 +21,7 @@ from gr_pipeline.sandbox.server import Listener
 Clock = Callable[[], datetime]
 Handler = Callable[[Request], Reply]
 Predicate = Callable[[Request], object]
+Interceptor = Callable[[Request, Callable[[], Reply]], Reply]
 
 
 def real_clock() -> datetime:
@@ -57,6 +59,8 @@ class Service:
         self.limits: list[RateLimit] = []
         self.limits_broken: Counter[str] = Counter()  # refusals, by the limit's name
         self.sent_twice: Counter[str] = Counter()  # content that the service already held, by its place
+        # Answers every request. Its second argument does the work, and gives the service's own reply.
+        self.intercept: Interceptor = lambda _, serve: serve()
         routes = list(routes)
         outage_pages = [
             Route("outage", "GET HEAD POST PUT", replies.OUTAGE_PATH, lambda _: replies.OUTAGE_PAGE, host)
@@ -183,7 +187,8 @@ class Service:
                 if route == request.route:
                     callback(request)
             with self._lock:
-                reply = self._over_limit(request) or self._reply_or_fault(request, handler)
+                serve = partial(self._reply_or_fault, request, handler)
+                reply = self._over_limit(request) or self.intercept(request, serve)
             request.shed_bulk()
             pause = self.delay + reply.pause
             return Reply.dropped() if pause and self._stopping.wait(pause) else reply

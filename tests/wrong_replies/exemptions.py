@@ -1,0 +1,27 @@
+"""What no client could know or prevent, and so is not held against the product."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Exemption(NamedTuple):
+    reason: str
+    covers: Callable  # a trial, a finding, and whether the schedules have run
+
+
+EXEMPTIONS = []
+
+
+def exempts(reason):
+    return lambda covers: EXEMPTIONS.append(Exemption(reason, covers))
+
+
+@exempts("A holder's acceptance is recorded as an unverified claim. Only a later run can find it untrue.")
+def _(trial, finding, is_the_end):
+    is_claim = finding.what in ("false upload", "false capture", "false link")
+    return is_claim and trial.way == "dropped" and not is_the_end
+
+
+@exempts("A service that lags as a whole looks like one that has no news.")
+def _(trial, finding, _is_the_end):
+    return trial.way == "stale" and finding.what in ("silent trouble", "differs from the dataset")
