@@ -9,14 +9,13 @@ from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.errors import ServiceFailure
 from gr_pipeline.domain.record import State
 from gr_pipeline.domain.versions import first_version, verified_copies, versions_of
+from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.pipeline.archive import UploadToArchive
-from gr_pipeline.pipeline.pdf_fetcher import PdfFetcher
 from gr_pipeline.pipeline.wayback import CaptureOnWayback
-from gr_pipeline.pipeline.witnesses import Witnesses
 from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.stage_loop import StageLoop
 from gr_pipeline.sandbox import made_up_pdf, replies
-from tests.support.rows import inherited_upload, item_of, kinds, row_of
+from tests.support.rows import add_witness, inherited_upload, item_of, kinds, row_of
 from tests.support.syncing import sync
 
 LINKED = State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
@@ -115,8 +114,9 @@ def test_a_file_that_is_no_pdf_gets_an_empty_item_only_after_both_attempts(me):
     (gr,) = me.publish(1)
     me.put(row_of(gr))
     me.box.portal.set_file(gr, b"<html>no</html>")
+    add_witness(me)
     me.weekly()
-    assert not me.box.archive.items
+    assert not me.box.archive.uploads
     me.weekly()
     assert me.record(gr).state is State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
 
@@ -268,11 +268,10 @@ def test_a_notice_that_a_stage_beside_has_uploaded_stays_in_the_row_and_is_repor
     me.monthly()
     me.box.portal.file_everywhere = made_up_pdf("under maintenance", len(first.content))
     with Workflow(me.context(), "weekly").session(RunOptions()) as session:
-        fetcher, loop = PdfFetcher(session), StageLoop(session, "fetch")
-        fetcher.vet = Witnesses(session, loop, session.ledger.keys()).vet
+        fetcher = PdfFetcher(session, StageLoop(session, "fetch"), session.ledger.keys())
         fetcher.ensure_local(first_version(session.ledger.get(first.code)))
         CaptureOnWayback(session).run(), UploadToArchive(session).run()
         with pytest.raises(ServiceFailure):
             fetcher.ensure_local(first_version(session.ledger.get(second.code)))
-    assert [(it.subject, it.kind) for it in loop.result.errors] == [(first.code, "same_file_everywhere")]
+    assert [(it.subject, it.kind) for it in session.result.errors] == [(first.code, "same_file_everywhere")]
     assert me.record(first).item_has_document

@@ -1,5 +1,6 @@
 """Nothing that is published goes backwards, in git or on the Hub."""
 
+import hashlib
 import json
 import os
 from datetime import date, timedelta
@@ -10,9 +11,10 @@ from gr_pipeline.commands.commit_push import CommitPush
 from gr_pipeline.domain import corrections, transitions
 from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.domain.paths import beside
 from gr_pipeline.domain.record import ItemFile
 from gr_pipeline.domain.setbacks import setbacks
-from gr_pipeline.domain.versions import first_version
+from gr_pipeline.domain.versions import first_version, without_item
 from gr_pipeline.publishing import losses
 from gr_pipeline.sandbox import made_up_pdf
 from tests.support.clones import PLAIN_GIT, Remote, git
@@ -94,16 +96,21 @@ def test_each_kind_of_setback_is_named(me, published, ours, lost):
     [
         (FETCHED, SECOND),
         (ARCHIVED, corrections.without_hashes(ARCHIVED, LATER)),
-        (ARCHIVED, corrections.gone_from_item(ARCHIVED, None, {PDF.sha256}, LATER)),
-        (ARCHIVED, corrections.gone_from_wayback(first_version(ARCHIVED), LATER, has_other_bytes=True)),
-        (ARCHIVED, transitions.replaced(ARCHIVED, PDF.with_changes(sha256="c" * 64), LATER.date(), LATER)),
+        (ARCHIVED, without_item(ARCHIVED, LATER)),
+        (ARCHIVED, first_version(ARCHIVED).without_copy("wayback", LATER, has_other_bytes=True)),
+        (
+            ARCHIVED,
+            transitions.later_version(
+                ARCHIVED, ARCHIVED.source_url, PDF.with_changes(sha256="c" * 64), LATER
+            ),
+        ),
         (ARCHIVED, RETRACTED),
         (RETRACTED, archived(RETRACTED)),
         (edited(ARCHIVED, "archive", tried_at=None), RETRACTED),
         (edited(ARCHIVED, "archive", tried_at=LATER + timedelta(36500)), RETRACTED),
         (edited(ARCHIVED, "download", on_hub=True, archive_verified_on=LATER.date()), ARCHIVED),
-        (DOWNLOADED, transitions.downloaded(DOWNLOADED, PDF.with_changes(sha256="c" * 64), LATER)),
-        (SECOND, transitions.revision_lost(SECOND, "b" * 64, RecordFault("bytes_lost"), LATER)),
+        (DOWNLOADED, transitions.bytes_lost(DOWNLOADED, PDF.sha256, RecordFault("bytes_lost"), LATER)),
+        (SECOND, transitions.bytes_lost(SECOND, "b" * 64, RecordFault("bytes_lost"), LATER)),
     ],
 )
 def test_progress_and_corrections_on_evidence_are_no_loss(me, published, ours):
@@ -265,24 +272,12 @@ def test_other_bytes_never_replace_a_file_on_the_hub(me, box, path):
     box.hub.seed({path: made_up_pdf("theirs")})
     write(me, path, made_up_pdf("ours"))
     pdfs = add_pdfs(me, 1)
-    assert kinds(sync(me, force=True)) == ["unverified"]
-    assert under("LFS/", box.hub.files) == pdfs | {path: made_up_pdf("theirs")}
-
-
-def test_a_pdf_with_its_rows_hash_mends_the_hub_unless_the_hubs_bytes_are_vouched_for(me, box):
-    (document,) = me.publish(1)
-    me.run("daily", "gr-site")
-    ours, other = me.record(document), made_up_pdf("other")
-    sync(me, ledger=False)
-    me.context().dataset.commit({ours.lfs_path: other}, "From another machine")
-    sha256 = me.context().dataset.look_up([ours.lfs_path])[ours.lfs_path].sha256
-
-    box.hub.seed({YEAR: lines(edited(ours, "download", sha256=sha256))})
-    assert kinds(sync(me)) == ["unverified", "older_results"]
-    me.put(edited(ours, "download", lost_sha256=(sha256,)))
-    assert (kinds(sync(me)), box.hub.files[ours.lfs_path]) == (["unverified"], other)
-    me.put(ours)
-    assert (kinds(sync(me)), box.hub.files[ours.lfs_path]) == ([], document.content)
+    ours = beside(path, hashlib.sha256(made_up_pdf("ours")).hexdigest())
+    result = sync(me, force=True)
+    assert (result.errors, ours in result.warnings[0]) == ([], True)
+    assert under("LFS/", box.hub.files) == pdfs | {path: made_up_pdf("theirs"), ours: made_up_pdf("ours")}
+    again = sync(me)
+    assert (again.counters["commits"], again.warnings) == (0, [])
 
 
 def test_an_address_that_the_next_crawl_contradicts_is_no_loss(me):
