@@ -18,10 +18,18 @@ def exempts(reason):
 
 @exempts("A holder's acceptance is recorded as an unverified claim. Only a later run can find it untrue.")
 def _(trial, finding, is_the_end):
-    is_claim = finding.what in ("false upload", "false capture", "false link")
+    is_claim = finding.what in ("false upload", "false capture", "false link", "wrong link in an item")
     return is_claim and trial.way == "dropped" and not is_the_end
 
 
 @exempts("A service that lags as a whole looks like one that has no news.")
 def _(trial, finding, _is_the_end):
     return trial.way == "stale" and finding.what in ("silent trouble", "differs from the dataset")
+
+
+@exempts("archive.org has no conditional upload. An item made just before ours also ignores our metadata.")
+def _(trial, finding, is_the_end):
+    if (trial.kind, trial.way) != ("archive.put.PUT", "rival"):
+        return False
+    is_kept = finding.what == "replaced, and left only in the item's history"
+    return is_kept or (finding.what == "false link" and not is_the_end)

@@ -45,7 +45,7 @@ class Truth:
         return found
 
     def unfinished(self):
-        """What must not be so once the schedules have run. Wayback can capture only what the portal serves."""
+        """What the schedules must put an end to. Wayback can capture only what the portal serves."""
         found, done = set(), self.achievements()
         for code, gr in self._world.grs.items():
             if code not in self.rows:

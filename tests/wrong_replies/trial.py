@@ -7,7 +7,7 @@ from tests.wrong_replies.keeper import Keeper
 from tests.wrong_replies.oracle import Finding, Truth, signals_in
 from tests.wrong_replies.ways import WAYS
 
-_PLAUSIBLE = ("empty", "other", "short", "stale", "dropped")  # each such reply could be true
+_PLAUSIBLE = ("empty", "other", "short", "stale", "dropped", "rival")  # each such reply could be true
 _DAYS_TO_NOTICE = 3  # of plausible replies. Any other trouble must show in the run itself
 _DAYS_BETWEEN_JOBS = 3
 _ROUNDS = 3  # of the schedule, at most
