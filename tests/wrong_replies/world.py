@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import os
 import re
 import shutil
 from dataclasses import dataclass, field
@@ -10,8 +11,11 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib import import_module
 from pkgutil import walk_packages
+from unittest import mock
 
 import gr_pipeline
+from gr_pipeline import Result
+from gr_pipeline.cli.app import app
 from gr_pipeline.domain.clock import SystemClock
 from gr_pipeline.sandbox import Document, made_up_pdf
 from tests.soak.simulated_time import SimulatedTime
@@ -39,6 +43,13 @@ def sha256(data):
     return hashlib.sha256(data).hexdigest()
 
 
+@cache
+def _parsed(line):
+    """Once for each command line, since parsing costs more than most of these runs."""
+    verb, arguments, _ = app.parse_args([*line.split(), "--json"], exit_on_error=False)
+    return verb, arguments
+
+
 @dataclass
 class GR:
     name: str  # of its situation, for messages
@@ -61,8 +72,7 @@ class World:
         self.box, self.folder, self.grs = box, folder, {}
         self.root = folder / "archive"
         self.time = SimulatedTime(START)
-        self._user = Archivist(self.root, box)
-        self._user.env["GR_PACE"] = "1"
+        self._settings = Archivist(self.root, box).env | {"GR_PACE": "1"}
         box.now, box.clock = self.time.now, self.time.monotonic
         box.wayback.abandon_seconds = 120
         box.portal.departments = {DEPARTMENT: box.portal.departments[DEPARTMENT]}
@@ -81,11 +91,15 @@ class World:
         monkeypatch.chdir(self.folder)
 
     def run(self, command):
-        """Type the command, and return its JSON with the exit code."""
-        words = _COMMAND_LINES.get(command, command).replace("../", f"{self.folder}/").split()
-        typed = self._user.type(*words, "--json")
+        """Run the command line, and return what `--json` prints, with the exit code."""
+        verb, arguments = _parsed(_COMMAND_LINES.get(command, command).replace("../", f"{self.folder}/"))
+        with mock.patch.dict(os.environ, self._settings):
+            try:
+                outcome = verb(*arguments.args, **arguments.kwargs)
+            except Exception as error:
+                outcome = Result(command=command).ended_by(error)
         self.wait(minutes=3)
-        result = typed.json | {"exit": typed.code}
+        result = outcome.model_dump() | {"exit": outcome.exit_code}
         if result["status"] == "cancelled":
             raise KeyboardInterrupt  # a run takes the signals that are meant for pytest
         return result
