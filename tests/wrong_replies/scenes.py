@@ -41,6 +41,7 @@ def settled_archive(world):
 def _daily(world):
     world.publish("sent yesterday")
     _job(world, "daily")
+    _lose_with_its_runner(world, world.publish("lost with its runner"))
     _reupload(world, world.gr("recent"))
     _kill_link(world, world.publish("dead link"))
     _take_its_places(world, world.publish("places taken"))
@@ -65,8 +66,7 @@ def _backfill(world):
     _take_its_places(world, _inherit(world, "places taken", 2023, _ONLY_LISTED))
     _capture(world, _inherit(world, "captured before", 2024, _NO_CAPTURE))
     _kill_link(world, _inherit(world, "only in its item", 2024, _NO_CAPTURE), is_held=True)
-    replaced = _inherit(world, "replaced since", 2025, _NO_CAPTURE)
-    _replace_unnoticed(world, replaced)
+    _replace_in_place(world, _inherit(world, "replaced since", 2025, _NO_CAPTURE))
 
 
 def _audit(world):
@@ -86,6 +86,18 @@ def _sync(world):
     withdrawn = world.publish("only on this runner")
     world.run("download")
     _kill_link(world, withdrawn, is_held=True)
+
+
+def _sync_behind(world):
+    """The dataset has a row and an event that this clone has not pulled."""
+    shutil.copytree(world.root / "import", world.folder / "older")
+    _reupload(world, world.gr("recent"))
+    world.publish("only in the dataset")
+    _job(world, "daily")
+    world.run("sync-hf")
+    world.change_runner()
+    shutil.rmtree(world.root / "import")
+    shutil.move(world.folder / "older", world.root / "import")
 
 
 def _restore(world):
@@ -113,6 +125,7 @@ SCENES = {
     "backfill": Scene(_backfill, "backfill monthly weekly backfill audit"),
     "audit": Scene(_audit, "backfill backfill audit weekly"),
     "sync-hf": Scene(_sync, "daily daily weekly audit"),
+    "sync-behind": Scene(_sync_behind, "daily daily weekly audit"),
     "restore": Scene(_restore, "monthly daily", is_repeated=True),
     "move-in": Scene(_move_in, "backfill backfill weekly monthly audit", is_repeated=True),
 }
@@ -165,13 +178,20 @@ def _reupload(world, gr):
     gr.events.add("reuploaded")
 
 
-def _replace_unnoticed(world, gr):
-    """The portal has had other bytes at the same address since before our first crawl."""
+def _replace_in_place(world, gr):
     pdf = world.new_pdf(f"{gr.name}, corrected", 2)
     gr.document = world.box.portal.replace_file(gr.document, pdf)
     gr.versions.add(sha256(pdf))
     gr.owed.add(sha256(pdf))
     gr.events.add("reuploaded")
+
+
+def _lose_with_its_runner(world, gr):
+    """Its row reached main, its PDF reached no holder, and the portal has corrected it since."""
+    world.run("download")
+    world.change_runner()
+    gr.owed.clear()
+    _replace_in_place(world, gr)
 
 
 def _earlier_version(world, gr):

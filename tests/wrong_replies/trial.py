@@ -111,7 +111,7 @@ class Trial:
         ]
         self.story.append("\n     ".join([f"{command}: exit {result['exit']}", *said]))
         self._note({Finding("bug", command, it["message"]) for it in result["errors"] if it["kind"] == "bug"})
-        if command in ("sync-hf", "restore") and not result["exit"]:
+        if result["command"] in ("sync-hf", "restore") and not result["exit"]:
             self._note(Truth(self._world).differences_from_dataset())
         self._check()
         return result

@@ -32,6 +32,7 @@ _COMMAND_LINES = {
     "monthly": "monthly --no-prefect",
     "backfill": "backfill --no-prefect",
     "download": "job-gr-site --no-prefect",
+    "sync-behind": "sync-hf",
     "audit": "audit --remote --repair",
     "move-in": "move-in --uploads-stopped --source ../predecessor",
     "check": "status --check",
