@@ -31,6 +31,7 @@ os.environ |= dict.fromkeys(
 
 from gr_pipeline.sandbox import Sandbox  # noqa: E402
 from tests.support.archivist import Archivist  # noqa: E402
+from tests.support.github import GitHub  # noqa: E402
 from tests.support.real_data import unpack_real_ledger  # noqa: E402
 
 
@@ -56,6 +57,13 @@ def _own_folder_and_environment(tmp_path, monkeypatch):
     os.environ.update(before)
 
 
+@pytest.fixture(autouse=True)
+def _no_fsync(request, monkeypatch):
+    """No power is cut, so only the tests that are marked `durability` wait for the disk."""
+    if not request.node.get_closest_marker("durability"):
+        monkeypatch.setattr(os, "fsync", lambda _descriptor: None)
+
+
 @pytest.fixture
 def original_environment():
     """For the few tests that install packages."""
@@ -79,3 +87,10 @@ def heir(me):
     """The same archivist, with the real ledger in the workspace."""
     unpack_real_ledger(me.root)
     return me
+
+
+@pytest.fixture
+def github():
+    with GitHub() as started:
+        yield started
+    assert started.unknown == []

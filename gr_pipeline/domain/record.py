@@ -46,9 +46,6 @@ class LedgerModel(BaseModel):
         """A copy with other values. An unknown field or a wrong value raises `ValueError`."""
         return self.model_copy(update={name: _checker(type(self), name)(it) for name, it in changes.items()})
 
-    def but(self, **changes: Any) -> Self:
-        return self.with_changes(**changes)  # under its first name
-
 
 @cache
 def _checker(model: type[BaseModel], name: str) -> Callable[[object], object]:
@@ -217,6 +214,8 @@ class GRInfo(LedgerModel):
         return self.conventions.department_code(self.department_code, self.department_name)
 
     def has_url(self, url: str) -> bool:
+        if self.source:  # only the GR portal is known to ignore the host, the query and the case
+            return url in self.urls
         return url == self.source_url or plain_path(url) in map(plain_path, self.urls)
 
     @property

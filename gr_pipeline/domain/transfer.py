@@ -7,6 +7,7 @@ from typing import Protocol
 from pydantic import BaseModel
 
 LARGEST_PDF = 500_000_000
+NO_ROOM = "no_room"  # the failure of a file that does not fit on this machine
 
 PATHS_PER_REQUEST = 500  # that the Hub looks up
 
@@ -28,6 +29,7 @@ class Origin(BaseModel):
     last_modified: str | None = None
     length: int | None = None
     held: int = 0
+    sent_sha1: str | None = None  # base32 SHA-1 of the body before decoding, if it came compressed
 
     @property
     def validator(self) -> str | None:

@@ -16,6 +16,7 @@ from gr_pipeline.domain.versions import Version, newest_version, versions_of, wa
 from gr_pipeline.holders.base import Finding, Holder, Verdict
 from gr_pipeline.holders.capture_index import CaptureIndex
 from gr_pipeline.holders.receiving import Offer, Received, is_served, peek
+from gr_pipeline.holders.submissions import Submissions
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.services.spn_replies import TargetRefused
 
@@ -33,6 +34,7 @@ class CaptureHolder(Holder):
         """`slots` is the number of captures that may run at once."""
         super().__init__(session)
         self._index, self._slots = CaptureIndex(session.context), threading.Semaphore(slots)
+        self._submissions = Submissions(session)
 
     def to_check(self, record: GRInfo) -> list[Version]:
         """Until a later address is fetched, nobody knows which bytes the row's capture should have."""
@@ -109,7 +111,7 @@ class CaptureHolder(Holder):
 
     def _capture(self, version: Version, url: str, *, fresh: bool) -> Capture:
         try:
-            with self._slots:
+            with self._slots, self._submissions.submitting(url):
                 return self._context.captures.capture(url, fresh=fresh)
         except TargetRefused as refusal:
             if self._source_gives_us(version, url):
@@ -184,7 +186,7 @@ class CaptureHolder(Holder):
 
 def _has_digest(capture: Wayback, received: Received) -> bool:
     """Wayback's digest is that of the body as it was sent, which may have been compressed."""
-    return capture.archive_sha1 in (received.prints.sha1_base32, getattr(received.origin, "sent_sha1", None))
+    return capture.archive_sha1 in (received.prints.sha1_base32, received.origin.sent_sha1)
 
 
 def address_to_capture(version: Version) -> str:

@@ -1,5 +1,6 @@
 """How the archive stands, as a result and as the README's status section."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from gr_pipeline.domain import markdown
@@ -36,7 +37,9 @@ class StatusReport:
                 f"{settings.hf_repo}. Correct the dataset's name, or run `gr-pipeline backfill` to fill it."
             )
         lapsed: list[HolderName] = ["hub"] if self.other_dataset else []
-        self.tally = Tally(groups or Ledger(workspace.ledger), workspace.config.wanted, lapsed)
+        self.tally = Tally(
+            groups or Ledger(workspace.ledger), workspace.config.wanted, workspace.config.permits, lapsed
+        )
         self.front_list_only = settings.front_list_only or self.state.front_list_only
         self.future_dates = self.state.discard_future_dates(now, workspace.conventions)
         self.future_finds = self._discard_future_finds()
@@ -57,6 +60,8 @@ class StatusReport:
         result = Result(command="status", counters={"records": tally.records}, notes=self._headlines())
         result.counters |= {"without_file": tally.without_file} if tally.without_file else {}
         result.counters |= {name.value: count for name, count in tally.states.items()}
+        if tally.withheld:
+            result.count("withheld", tally.withheld)
         for stage, standings in tally.stages.items():
             result.counters |= {f"{stage}_{name}": count for name, count in standings.items()}
         result.counters |= {f"copies_{number}": count for number, count in tally.copies.items()}
@@ -80,6 +85,15 @@ class StatusReport:
             self._workspace.readme, "\n\n".join(parts), self._workspace.conventions.names.heading
         )
 
+    def _withheld(self) -> Iterator[str]:
+        tally = self.tally
+        if tally.withheld:
+            yield f"Withheld, since `licences` in archive.toml does not allow them: {tally.withheld:,}."
+        if tally.licence_unknown:
+            yield f"Of those, {tally.licence_unknown:,} have no licence stored. Run `gr-pipeline monthly`."
+        if tally.withheld_too_late:
+            yield f"Of those, {tally.withheld_too_late:,} were published earlier, and stay published."
+
     def _headlines(self) -> list[str]:
         tally, state = self.tally, self.state
         held, verified = (
@@ -100,6 +114,7 @@ class StatusReport:
         lines = [
             f"Total records: {tally.records:,}, of which {tally.with_lfs_path:,} name a stored {stored}."
             + (f" {tally.without_file:,} are listed without a file." if tally.without_file else ""),
+            *self._withheld(),
             *(copies if holders else [f"This machine has the only copy. {HOW_TO_PUBLISH}"]),
             f"Last new {workspace.conventions.names.gr['en']} recorded: {last_new}. {monthly}",
         ]

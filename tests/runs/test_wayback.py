@@ -167,7 +167,7 @@ def test_a_cdx_scan_yields_every_row_once_and_a_repeated_key_is_an_error(me, mon
     urls = [f"https://portal.invalid/{number}.pdf" for number in range(5)]
     for url in urls:
         me.box.wayback.add_capture(url)
-    wayback = me.context().wayback
+    wayback = me.context().captures
     first, key = wayback.scan("portal.invalid/", None)
     second, end = wayback.scan("portal.invalid/", key)
     assert ([found.original for found in first + second], end) == (urls, None)
@@ -229,5 +229,5 @@ def test_captures_may_start_close_together_but_never_seven_in_a_minute(me, monke
     me.box.wayback.fail("save", replies.SPN_NOT_FOUND, times=None)
     for _ in range(8):
         with pytest.raises(RecordFault):
-            context.wayback.capture("https://portal.invalid/1.pdf")
+            context.captures.capture("https://portal.invalid/1.pdf")
     assert starts == [0, 5, 10, 15, 20, 25, 60, 65]

@@ -54,6 +54,13 @@ class Truth:
                 if not item or item.metadata.get("wayback_url") != row.wayback.url:
                     yield f"false link: {code}"
 
+    def faults_of_items(self):
+        """An item without a document is permanent, so it is only for a GR whose PDF cannot be had."""
+        for code, gr in self._world.grs.items():
+            item = self._items.get(f"in.gov.maharashtra.gr.{code}")
+            if item and f"{code}.json" in item.files and gr.is_obtainable and not gr.events["reuploaded"]:
+                yield f"needless item: {code}"
+
     def faults_of_events(self):
         for (code, kind), count in Counter((it["unique_code"], it["kind"]) for it in self._events).items():
             if count > self._world.grs[code].events[kind]:

@@ -47,14 +47,12 @@ class DatasetEditor:
         with self.copy_of(path, held) as copy:
             return copy.read_bytes()
 
-    def send(
-        self, files: Sequence[OutgoingFile], message: str, *, on_head: bool = False
-    ) -> list[OutgoingFile]:
-        """Commit `files`, report each that did not arrive as it is, and return the others."""
+    def send(self, files: Sequence[OutgoingFile], message: str) -> list[OutgoingFile]:
+        """Commit `files` onto `head`, report each that did not arrive whole, and return the others."""
         if self._result.dry_run or not files:
             return list(files)
         contents = {file.path: file.content for file in files}
-        self.head = self.hub.commit(contents, message, self.head if on_head else None)
+        self.head = self.hub.commit(contents, message, self.head)
         self._result.count("commits")
         held, verified = self.look_up(list(contents)), []
         for file in files:
@@ -70,7 +68,7 @@ class DatasetEditor:
         return verified
 
     def edit(self, work: Callable[[], None]) -> None:
-        """For work that reads and then sends `on_head`: it starts again if another commit came between."""
+        """For work that reads and then sends: it starts again if another commit came between."""
 
         heads = chain([self.head], iter(self.hub.head, None))
 

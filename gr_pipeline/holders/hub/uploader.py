@@ -53,7 +53,7 @@ class LfsSync:
         rules = self._dataset.read(_ATTRIBUTES)
         if LFS_RULE.split() not in map(bytes.split, rules.splitlines()):
             wanted = OutgoingFile(_ATTRIBUTES, b"\n".join([*rules.splitlines(), LFS_RULE, b""]))
-            self._dataset.send([wanted], "Keep LFS/ in large-file storage", on_head=True)
+            self._dataset.send([wanted], "Keep LFS/ in large-file storage")
 
     def _lacking(self, all_paths: list[str]) -> Iterator[OutgoingFile]:
         for start in range(0, len(all_paths), PATHS_PER_REQUEST):
@@ -132,7 +132,7 @@ class LfsSync:
         documents = [file.path for path, file in new.items() if path in self._sha256_of or _is_pdf(path)]
         check_that_it_lacks(dataset.hub, documents, dataset.head)
         message = f"Add {len(new):,} file{'s' * (len(new) > 1)} under LFS/"
-        sent = dataset.send(list(new.values()), message, on_head=True)
+        sent = dataset.send(list(new.values()), message)
         for path in faults:
             self._hold_back(path, faults[path])
         for path, file in new.items():

@@ -19,7 +19,6 @@ OVERLAP_PAGES = 2
 # Older progress is last month's: one department that always fails must not freeze the others.
 _PROGRESS_KEEPS = timedelta(days=20)
 _CURSOR_KEEPS = timedelta(days=40)  # from one monthly run to the next
-SAVE_EVERY = 600.0
 
 
 class MonthlyCrawl(Crawl):
@@ -28,7 +27,6 @@ class MonthlyCrawl(Crawl):
     run_type = "monthly"
 
     def _crawl(self, chosen: list[Department]) -> None:
-        self._session.save_every = SAVE_EVERY
         self._matched: dict[str, bool] = {}  # by the key of each record seen: did a row agree with it?
         unfinished = [department for department in chosen if not self._is_complete(department)]
         asked_again = self._options.departments and not unfinished
@@ -88,6 +86,7 @@ class MonthlyCrawl(Crawl):
         with self._tracked(department, progress) as listing:
             if isinstance(listing, CursorListing):
                 self._walk(department, state, listing)
+                self._note_read_whole(department, progress)
                 return "completed"
             page = self._resume(department, progress, listing) if progress.last_page else listing.page(1)
             if progress.first_total is None:
@@ -102,7 +101,13 @@ class MonthlyCrawl(Crawl):
                 )
             if not _daily_has_run_since(state):
                 self._settle(state, progress.first_total)
+            self._note_read_whole(department, progress)
         return "completed"
+
+    def _note_read_whole(self, department: Department, progress: CrawlProgress) -> None:
+        began_on = self._context.conventions.date_of(progress.started_at or self._session.now())
+        with self._ledger.lock:
+            self._state.coverage[department.code].read_whole(began_on)
 
     def _walk(self, department: Department, state: DepartmentState, listing: CursorListing) -> None:
         def take(rows: list[ListedGR]) -> None:
