@@ -142,7 +142,7 @@ class ArchiveOrg:
             isinstance(metadata, dict) and isinstance(files, list) and all(isinstance(f, dict) for f in files)
         ):
             raise ServiceFailure("unreadable_reply", "the item's description has an unknown shape")
-        if metadata.get("identifier", identifier) != identifier:
+        if str(metadata.get("identifier", identifier)).lower() != identifier.lower():
             raise ServiceFailure("unreadable_reply", "archive.org described another item")
         listed = (
             RemoteFile(

@@ -97,9 +97,10 @@ class WaybackMachine:
         # More tries than other reads get, since about half of all lookups fail.
         policy = RetryPolicy(lambda error: may_pass(error) and not self._cdx_health.is_down, seconds=1)
         captures = self.pacer.retry(look_up, policy)
-        if any(plain_path(capture.original) != plain_path(url) for capture in captures):
+        of_address = [capture for capture in captures if plain_path(capture.original) == plain_path(url)]
+        if captures and not of_address:
             raise ServiceFailure("unreadable_reply", "CDX answered for another address")
-        pdfs = (capture for capture in captures if capture.is_pdf)
+        pdfs = (capture for capture in of_address if capture.is_pdf)
         return max(pdfs, key=lambda capture: (capture.digest == sha1_base32, capture.timestamp), default=None)
 
     def scan(self, prefix: str, resume_key: str | None) -> tuple[list[Capture], str | None]:
