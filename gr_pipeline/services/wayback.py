@@ -14,6 +14,7 @@ import httpx
 from gr_pipeline.domain.breaker import Breaker
 from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import Busy, Deferred, Failure, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.transfer import Origin, Receiver
 from gr_pipeline.services.files import CopyHost
 from gr_pipeline.services.http import network_failures, new_client, retry_after, send
@@ -105,7 +106,10 @@ class WaybackMachine:
         # More tries than other reads get, since about half of all lookups fail.
         policy = RetryPolicy(lambda error: may_pass(error) and not self._cdx_health.is_down, seconds=1)
         captures = self.pacer.retry(look_up, WHILE_BUSY, policy)
-        pdfs = (capture for capture in captures if capture.is_pdf)
+        of_address = [capture for capture in captures if plain_path(capture.original) == plain_path(url)]
+        if captures and not of_address:
+            raise ServiceFailure("unreadable_reply", "CDX answered for another address")
+        pdfs = (capture for capture in of_address if capture.is_pdf)
         return max(pdfs, key=lambda capture: (capture.digest == sha1_base32, capture.timestamp), default=None)
 
     def scan(self, prefix: str, resume_key: str | None) -> tuple[list[Capture], str | None]:
@@ -197,6 +201,8 @@ class WaybackMachine:
 
     def _poll(self, job_id: str) -> dict[str, Any] | None:
         reply = self._spn(self.pacer, "GET", f"/save/status/{quote(job_id, safe='')}")
+        if reply.get("job_id") not in (None, job_id):
+            raise ServiceFailure("unreadable_reply", "Wayback answered for another job")
         return reply if reply.get("status") == "success" else None
 
     def _spn(self, pacer: Pacer, method: str, path: str, **request: Any) -> dict[str, Any]:
