@@ -47,6 +47,10 @@ class Deadline:
             self._end = min(self._end + len(block) / LEAST_DOWNLOAD_RATE, time.monotonic() + self._seconds)
             yield block
 
+    def shorten(self, seconds: float) -> None:
+        self._seconds = min(self._seconds, seconds)
+        self._end = min(self._end, time.monotonic() + seconds)
+
     def when_idle(self, close: Callable[[], None]) -> None:
         """Close now, or once an abandoned call has returned: it may still be reading the socket."""
         self._after_last_call(lambda _: close())

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import cast
 
@@ -12,6 +13,7 @@ import httpx
 from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
 from gr_pipeline.domain.transfer import LARGEST_PDF, Origin, Receiver
 from gr_pipeline.services.deadline import LEAST_DOWNLOAD_RATE, Deadline
+from gr_pipeline.services.evidence import BODY_START, recording
 from gr_pipeline.services.http import (
     declared_length,
     following_redirects,
@@ -24,6 +26,7 @@ from gr_pipeline.services.pacing import READS, WHILE_BUSY, Pacer, RetryPolicy
 # These refuse the visitor, not the file, so they say nothing about the record.
 _REFUSALS = (401, 403, 407, 408, 429)
 _MOST_RESUMES = 5
+_SECONDS_FOR_A_REFUSAL = 2  # whose body is only evidence
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 
@@ -114,6 +117,9 @@ class FileHost:
                 if _is_compressed(response):
                     origin.sent_sha1 = sent.sha1_base32
                 return origin
+        except Failure:
+            _read_refusal(response, deadline)
+            raise
         finally:
             deadline.when_idle(response.close)
         receiver.discard()  # what we hold does not fit the file that is there now
@@ -123,7 +129,7 @@ class FileHost:
         """A hook for a host whose replies can mean something else than their status says."""
 
     def _body(self, response: httpx.Response, deadline: Deadline) -> Iterator[bytes]:
-        return deadline.download(response.iter_bytes())
+        return _recorded_body(response, deadline)
 
     def _open(self, url: str, headers: dict[str, str]) -> tuple[httpx.Response, Deadline]:
         """The reply with its body unread, and the deadline for reading that."""
@@ -132,7 +138,10 @@ class FileHost:
         def send_one(request: httpx.Request) -> httpx.Response:
             self.pacer.wait()
             deadlines.append(Deadline(self.pacer.stop, timeout_of(request)))
-            response = deadlines[-1].wait_for(partial(self._client.send, request, stream=True))
+            with recording(request) as exchange:
+                response = deadlines[-1].wait_for(partial(self._client.send, request, stream=True))
+                exchange.answered(response)
+            response.extensions["exchange"] = exchange
             if response.next_request:
                 response.close()
                 self._check_redirect(response, response.next_request.url)
@@ -177,6 +186,23 @@ class CopyHost(FileHost):
         is_page = "html" in response.headers.get("Content-Type", "").lower()
         if response.is_success and is_page and not url.endswith(".html"):
             raise ServiceFailure("outage_page", "a web page came in place of the file")
+
+
+def _recorded_body(response: httpx.Response, deadline: Deadline) -> Iterator[bytes]:
+    return deadline.download(response.extensions["exchange"].reading(response.iter_bytes()))
+
+
+def _read_refusal(response: httpx.Response, deadline: Deadline) -> None:
+    """A reply that is refused for its status or headers often gives the reason in its body."""
+    if response.is_stream_consumed:
+        return
+    deadline.shorten(_SECONDS_FOR_A_REFUSAL)
+    size = 0
+    with suppress(Failure), network_failures():
+        for block in _recorded_body(response, deadline):
+            size += len(block)
+            if size > BODY_START:
+                break
 
 
 def _is_compressed(response: httpx.Response) -> bool:

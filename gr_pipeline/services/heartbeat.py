@@ -7,6 +7,7 @@ import httpx
 
 from gr_pipeline.domain.errors import Failure, ServiceFailure
 from gr_pipeline.domain.redaction import redact
+from gr_pipeline.services.evidence import unrecorded
 from gr_pipeline.services.http import following_redirects, network_failures, new_client, send
 from gr_pipeline.services.pacing import READS, Pacer
 from gr_pipeline.services.stop_signal import StopSignal
@@ -32,7 +33,7 @@ def send_heartbeat(address: str, settings: Settings, stop: StopSignal, *, good: 
         if not reply.is_success:
             raise ServiceFailure(f"http_{reply.status_code}")
 
-    with new_client(address, min(_SECONDS, settings.timeout_seconds)) as client:
+    with unrecorded(), new_client(address, min(_SECONDS, settings.timeout_seconds)) as client:
         try:
             Pacer(0, settings.pace_for(address), stop).retry(partial(request, client), READS)
         except Failure as failure:

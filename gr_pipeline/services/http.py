@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +15,7 @@ import httpx
 
 from gr_pipeline.domain.errors import ServiceFailure, UsageError
 from gr_pipeline.services.deadline import Deadline
+from gr_pipeline.services.evidence import Exchange, recording
 from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import is_loopback
 
@@ -69,8 +70,9 @@ def send(
 ) -> httpx.Response:
     """The whole reply to one request, within the request's timeout and `limit` bytes."""
     deadline = Deadline(stop, timeout_of(request), bytes_to_send)
-    with network_failures():
-        return deadline.wait_for(lambda: read_whole(client.send(request, stream=True), stop, limit))
+    start = partial(client.send, request, stream=True)
+    with network_failures(), recording(request) as exchange:
+        return deadline.wait_for(lambda: read_whole(start(), exchange, stop, limit))
 
 
 def timeout_of(request: httpx.Request) -> float:
@@ -90,10 +92,13 @@ def following_redirects(send_one: Callable[[Any], Response], request: object) ->
     raise ServiceFailure("too_many_redirects")
 
 
-def read_whole(streamed: Response, stop: StopSignal, limit: int = LARGEST_REPLY) -> Response:
+def read_whole(
+    streamed: Response, exchange: Exchange, stop: StopSignal, limit: int = LARGEST_REPLY
+) -> Response:
     """A copy of a streamed reply that holds its body."""
+    exchange.answered(streamed)
     with closing(streamed):
-        body = _read_body(streamed.headers, streamed.iter_bytes(), stop, limit)
+        body = _read_body(streamed.headers, exchange.reading(streamed.iter_bytes()), stop, limit)
     headers = [pair for pair in streamed.headers.raw if pair[0].lower() != b"content-encoding"]
     whole = type(streamed)(streamed.status_code, headers=headers, content=body, request=streamed.request)
     whole.next_request = streamed.next_request

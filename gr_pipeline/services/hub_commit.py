@@ -7,6 +7,7 @@ import resource
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import Context, copy_context
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from huggingface_hub.utils._xet import abort_xet_session
 
 from gr_pipeline.domain.errors import Busy, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.services.deadline import Deadline
+from gr_pipeline.services.evidence import recording
 from gr_pipeline.services.http import (
     LARGEST_REPLY,
     certificate_failure,
@@ -43,12 +45,13 @@ _library = threading.Lock()  # an abandoned commit keeps the library's switches 
 class _Client(httpx2.Client):
     """Gives each of the library's requests a deadline and a size limit, and gives all up once `ended`."""
 
-    def __init__(self, settings: Settings, stop: StopSignal, ended: threading.Event) -> None:
+    def __init__(self, settings: Settings, stop: StopSignal, ended: threading.Event, caller: Context) -> None:
         super().__init__(verify=trusted_certificates(), trust_env=not is_loopback(settings.hf_endpoint))
         self._seconds, self._stop, self._ended = settings.timeout_seconds, stop, ended
+        self._caller = caller  # the library's threads have no context, and would keep no evidence
 
     def send(self, request: httpx2.Request, **_options: Any) -> httpx2.Response:
-        reply = following_redirects(self._send_one, request)
+        reply = self._caller.copy().run(following_redirects, self._send_one, request)
         if outage := outage_page(reply.status_code, reply.content):
             raise unexpected(outage.detail)
         return reply
@@ -59,7 +62,10 @@ class _Client(httpx2.Client):
         deadline = Deadline(self._stop, self._seconds, declared_length(request.headers) or 0)
         try:
             # The library's own threads wait here, and would hold up the program's exit.
-            return deadline.wait_for(lambda: read_whole(start(), self._stop), self._check_wanted)
+            with recording(request) as exchange:
+                return deadline.wait_for(
+                    lambda: read_whole(start(), exchange, self._stop), self._check_wanted
+                )
         except httpx2.ConnectError as error:
             raise certificate_failure(error) or error from error.__cause__
         except ServiceFailure as failure:
@@ -81,9 +87,10 @@ def create_commit(
     parent: str | None,
 ) -> str:
     ended = threading.Event()
+    client = partial(_Client, settings, stop, ended, copy_context())
 
     def commit() -> str:
-        with _library, _library_set_up(settings, backend, partial(_Client, settings, stop, ended)):
+        with _library, _library_set_up(settings, backend, client):
             try:
                 return _commit(settings, backend, files, message, parent)
             finally:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from gr_pipeline.domain.errors import Busy, Failure, ServiceFailure, StopStage
 from gr_pipeline.domain.transfer import NO_ROOM
+from gr_pipeline.services.evidence import watched
 from gr_pipeline.services.http import BAD_CERTIFICATE
 from gr_pipeline.services.stop_signal import StopSignal
 
@@ -118,7 +119,7 @@ class Pacer:
         while True:
             self.stop.sleep(self._free_at - time.monotonic())
             try:
-                return request()
+                return watched(request)
             except Failure as failure:
                 for policy in policies:
                     if policy.when(failure):

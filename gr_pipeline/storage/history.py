@@ -7,10 +7,12 @@ from typing import Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
-from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.redaction import scrub, without_paths
+from gr_pipeline.domain.result import Problem, Result
 from gr_pipeline.storage.atomic import write_if_changed
 
 _MOST_KINDS = 5
+_LONGEST_TEXT = 200
 
 
 class PastRun(BaseModel):
@@ -27,9 +29,15 @@ class PastRun(BaseModel):
     error_kinds: list[str] = []
     verified: list[int] = []  # how many GRs had 0, 1, 2 and 3 verified copies; empty if it did not count
     mode: str | None = None
+    first_errors: list[Problem] = []  # the first of each kind
 
     @classmethod
-    def of(cls, result: Result, mode: str | None, ended_at: datetime, verified: list[int]) -> Self:
+    def of(
+        cls, result: Result, mode: str | None, ended_at: datetime, verified: list[int], root: Path
+    ) -> Self:
+        first_of_kind: dict[str, Problem] = {}
+        for error in result.errors:
+            first_of_kind.setdefault(error.kind, error)
         return cls(
             run_id=result.run_id or "",
             command=result.command,
@@ -38,9 +46,18 @@ class PastRun(BaseModel):
             ended_at=ended_at,
             errors=len(result.errors),
             warnings=len(result.warnings),
-            error_kinds=sorted({error.kind for error in result.errors})[:_MOST_KINDS],
+            error_kinds=sorted(first_of_kind)[:_MOST_KINDS],
+            first_errors=[_for_git(error, root) for error in list(first_of_kind.values())[:_MOST_KINDS]],
             verified=verified,
         )
+
+
+def _for_git(error: Problem, root: Path) -> Problem:
+    """Short, and without this machine's paths or a service's secrets."""
+    texts = {"subject": error.subject, "message": error.message}
+    return error.model_copy(
+        update={name: scrub(without_paths(text, root))[:_LONGEST_TEXT] for name, text in texts.items()}
+    )
 
 
 def read_history(path: Path, damaged: Callable[[int], object] = lambda _number: None) -> list[PastRun]:
