@@ -23,9 +23,13 @@ class Problem(BaseModel):
     kind: str  # a short name for programs, such as http_404
     message: str
     stage: str = ""
+    evidence: str = ""  # the file in the workspace that shows what the service answered
 
     def __str__(self) -> str:
-        return ": ".join(part for part in (self.stage, self.subject, self.message) if part)
+        text = ": ".join(part for part in (self.stage, self.subject, self.message) if part)
+        if self.evidence:
+            text += f" (evidence: {self.evidence})"
+        return text
 
 
 class Result(BaseModel):
