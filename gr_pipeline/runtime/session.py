@@ -23,6 +23,7 @@ from gr_pipeline.reports.status import refresh_readme
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.side_by_side import run_side_by_side
+from gr_pipeline.services.evidence import keeping_evidence
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document, write_document
 from gr_pipeline.storage.history import PastRun, add_to_history
@@ -145,7 +146,7 @@ class Session:
         if self.files:
             self.files.write_result(result)
         if result.run_id and (self.mode or self._verified_counts):
-            past = PastRun.of(result, self.mode, self.now(), self._verified_counts)
+            past = PastRun.of(result, self.mode, self.now(), self._verified_counts, self.workspace.root)
             add_to_history(self.workspace.history, past)
 
     def save(self, *, closing: bool = False, cheaply: bool = False) -> None:
@@ -216,6 +217,8 @@ def open_session(
             stack.enter_context(session.files.logging())
             stack.callback(_report_if_it_fails, result, session.write_outcome)
             log.info("Run %s of %s starts%s", run_id, command, "" if context.stop.cancelled else records)
+        if not dry_run:
+            stack.enter_context(keeping_evidence(workspace.root, run_id, result))
         try:
             yield session
         except (GRError, Failure, Interrupted) as error:

@@ -17,6 +17,7 @@ from gr_pipeline.domain.record import Stage
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.blame import Blame, TryAgain
 from gr_pipeline.runtime.session import Session
+from gr_pipeline.services.evidence import watched
 from gr_pipeline.services.stop_signal import HEARTBEAT, Work
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ class StageLoop:
 
     def call(self, request: Callable[[], T]) -> T:
         """Make a request outside any step. A signal need not wait for its reply."""
-        return self._stop.wait_for(request, self._tick)
+        return self._stop.wait_for(partial(watched, request), self._tick)
 
     def stop(self, failure: Failure) -> None:
         """End the stage early. The stages after it still run."""
@@ -156,7 +157,7 @@ class StageLoop:
             if unjudged and len(running) + 1 == room:
                 self._waiting.rotate()  # neighbours fail alike, so the last chance is the queue's far end
             entry = self._waiting.popleft()
-            running[Work(partial(step.attempt, entry))] = entry
+            running[Work(partial(watched, step.attempt, entry))] = entry
 
     def _has_given_up(self) -> bool:
         """Whether the run must stop, and has waited long enough for the work under way."""
