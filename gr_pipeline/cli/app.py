@@ -78,6 +78,7 @@ class Common:
         None
     )
     json: Annotated[bool, Parameter(help="Print the result as one JSON object.")] = False
+    verbose: Annotated[bool, Parameter(help="Log each request to a service.")] = False
 
     def context(self) -> Context:
         return Context.from_env(self.root)

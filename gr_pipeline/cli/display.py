@@ -12,6 +12,7 @@ from pathlib import Path
 from gr_pipeline.domain import markdown
 from gr_pipeline.domain.redaction import redact
 from gr_pipeline.domain.result import Result, Table
+from gr_pipeline.services.evidence import request_log
 from gr_pipeline.storage.run_files import RedactingFormatter
 
 _MOST_LISTED = 50
@@ -28,7 +29,8 @@ class ConsoleLog(logging.Handler):
     watching = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        if self.watching or (record.levelno >= logging.WARNING and not hasattr(record, "in_result")):
+        is_news = record.levelno >= logging.WARNING and not hasattr(record, "in_result")
+        if self.watching or is_news or record.name == request_log.name:
             with suppress(OSError, ValueError):
                 print(printable(self.format(record)), file=sys.stderr)  # the dashboard replaces stderr
 
@@ -37,16 +39,19 @@ console_log = ConsoleLog()
 
 
 @contextmanager
-def logging_to_console() -> Iterator[None]:
+def logging_to_console(*, verbose: bool = False) -> Iterator[None]:
     logger = logging.getLogger("gr_pipeline")
     console_log.setFormatter(RedactingFormatter("%(asctime)s %(levelname)-7s %(message)s", "%H:%M:%SZ"))
     level = logger.level
     logger.setLevel(logging.INFO)
     logger.addHandler(console_log)
     logger.propagate = False  # Prefect's root handler would repeat every line
+    if verbose:
+        request_log.setLevel(logging.DEBUG)
     try:
         yield
     finally:
+        request_log.setLevel(logging.NOTSET)
         logger.removeHandler(console_log)
         logger.setLevel(level)
         logger.propagate = True
@@ -68,7 +73,8 @@ def show(result: Result, *, as_json: bool) -> None:
     if not as_json or result.status == "failed":
         sys.stdout.flush()
         _list("warning", result.warnings)
-        _list("error", result.errors)
+        if "failures" not in result.tables:  # which has shown them
+            _list("error", result.errors)
     all_zero = result.counters and not any(result.counters.values())  # else nothing might be printed
     if not as_json and (result.status != "ok" or result.run_id or result.dry_run or all_zero):
         print(

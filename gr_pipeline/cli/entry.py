@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with logging_to_console():
+        with logging_to_console(verbose=_asks_for("--verbose", tokens)):
             result = _run(tokens)
             if result is not None:
                 for warning in misspelt_settings(os.environ):
@@ -36,18 +36,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if result is None:  # --help or --version
         return 0
     with suppress(BrokenPipeError):  # as under `| head`
-        show(result, as_json=_asks_for_json(tokens))
+        show(result, as_json=_asks_for("--json", tokens))
         sys.stdout.flush()
         return result.exit_code
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again on exit
     return result.exit_code
 
 
-def _asks_for_json(tokens: list[str]) -> bool:
+def _asks_for(flag: str, tokens: list[str]) -> bool:
     """Read from the words themselves, since a command line that is refused also gets its answer as JSON."""
     for token in takewhile(lambda token: token != "--", tokens):
         name, has_value, value = token.partition("=")
-        if name == "--json":
+        if name == flag:
             with suppress(CycloptsError):
                 return not has_value or bool(convert(bool, [value]))
     return False

@@ -35,9 +35,11 @@ def runs(
     /,
     *,
     limit: Annotated[int, Parameter(help="How many runs to list.")] = 20,
+    report: Annotated[bool, Parameter(help="Write one file about the run, for a bug report.")] = False,
+    dry_run: DryRun = False,
     common: Common = COMMON,
 ) -> Result:
     """List past runs, or show one run's failures."""
     from gr_pipeline.commands.runs import Runs
 
-    return Runs(common.context()).run(run_id, limit=limit)
+    return Runs(common.context()).run(run_id, limit=limit, report=report, dry_run=dry_run)
