@@ -169,6 +169,15 @@ jobs:
             import/documents/
             LFS/runs/
           retention-days: 30
+      - &keep-evidence
+        name: Keep what the services answered when something failed
+        if: always()
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: evidence-${{ github.job }}-${{ github.run_attempt }}
+          path: import/logs/evidence/
+          if-no-files-found: ignore # as when every request worked
+          retention-days: 30
       - &keep-history
         name: Keep Prefect's database
         if: always()
@@ -211,6 +220,7 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
       - *keep-history
 
   archive:
@@ -241,6 +251,7 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
       - *keep-history
 
   audit:
@@ -277,6 +288,7 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
 
   backfill:
     name: backfill
@@ -305,6 +317,7 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
       - *keep-history
 
   mend:
@@ -341,3 +354,4 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
