@@ -36,6 +36,7 @@ class Truth:
     def faults(self):
         """What must not be so at any time."""
         found = {*self._false_events(), *self._wrong_items(), *self._wrong_hub_files()}
+        found.update(self._leaks())
         for code, row in self.rows.items():
             gr = self._world.grs.get(code)
             if gr:
@@ -115,7 +116,7 @@ class Truth:
         held = {held_digest for held_code, held_digest, _ in self.copies if held_code == code} | self._local
         if digest not in gr.versions:
             yield "false PDF"
-        elif digest not in held:
+        elif digest not in held and gr.may_be_published:
             yield "downloaded bytes are nowhere"
         if held.intersection(pdf.get("lost_sha256", ())) & gr.versions:
             yield "false loss"
@@ -162,6 +163,12 @@ class Truth:
             link = item.metadata.get("wayback_url")
             if link and self._captured(link) not in gr.versions:
                 yield Finding("wrong link in an item", gr.name)
+
+    def _leaks(self):
+        for code, _, holder in self.copies:
+            gr = self._world.grs[code]
+            if not gr.may_be_published:
+                yield Finding("published without permission", gr.name, holder)
 
     def _wrong_hub_files(self):
         for code, digest, holder in self.copies:

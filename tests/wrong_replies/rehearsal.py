@@ -107,6 +107,6 @@ class Rehearsals(dict):
         self._settled = world.save()
 
     def __missing__(self, command):
-        before = self._blank if command == "move-in" else self._settled
+        before = self._blank if SCENES[command].starts_empty else self._settled
         self[command] = Rehearsal(self._world, command, before)
         return self[command]

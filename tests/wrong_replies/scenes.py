@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 from gr_pipeline.sandbox.wayback.captures import digest_of
 from tests.soak.inheritance import _row
+from tests.wrong_replies.data_portal import DataPortal
 from tests.wrong_replies.world import ITEM_PREFIX, sha256
 
 _OLD_PORTAL = "https://gr.maharashtra.gov.in"
@@ -24,10 +25,11 @@ class Scene:
     arrange: Callable
     schedule: str  # the commands that follow the faulty run, one after another until all is settled
     is_repeated: bool = False  # somebody typed it, and types it again if it fails
+    starts_empty: bool = False  # and not with the settled archive
 
 
 def settled_archive(world):
-    """Four GRs of three years, each with three verified copies. Every scene but a move begins with them."""
+    """Four GRs of three years, each with three verified copies."""
     _inherit(world, "of 2024", 2024, _COMPLETE)
     _inherit(world, "of 2025", 2025, _COMPLETE)
     world.publish("recent")
@@ -119,6 +121,20 @@ def _move_in(world):
     (world.root / "import/grinfo").mkdir()
 
 
+def _licences(world):
+    """A data portal's files were fetched before `licences` and `to` were set. Weekly is the command."""
+    world.publish("open licence")
+    closed = world.publish("closed licence")
+    closed.may_be_published = False
+    closed.owed.clear()
+    config = world.root / "archive.toml"
+    with DataPortal(world) as site:
+        config.write_text(site.config())
+        world.run("daily")
+        config.write_text(site.config("hub", "archive.org", "wayback", hub_repo=world.box.hub.repo_id))
+    world.wait(days=1)
+
+
 SCENES = {
     "daily": Scene(_daily, "daily daily weekly monthly weekly audit"),
     "weekly": Scene(_weekly, "backfill weekly weekly monthly audit"),
@@ -127,7 +143,8 @@ SCENES = {
     "sync-hf": Scene(_sync, "daily daily weekly audit"),
     "sync-behind": Scene(_sync_behind, "daily daily weekly audit"),
     "restore": Scene(_restore, "monthly daily", is_repeated=True),
-    "move-in": Scene(_move_in, "backfill backfill weekly monthly audit", is_repeated=True),
+    "move-in": Scene(_move_in, "backfill backfill weekly monthly audit", is_repeated=True, starts_empty=True),
+    "licences": Scene(_licences, "backfill weekly audit", starts_empty=True),
 }
 
 

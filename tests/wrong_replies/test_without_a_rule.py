@@ -25,6 +25,10 @@ def never_give_up_a_hash(fetcher, version):
     return True
 
 
+def permit_anything(*_):
+    return True
+
+
 # What is patched, with what, a combination that then fails, and what it finds.
 # Without a free name, a last check refuses the upload: nothing is replaced, and our copy is never made.
 RULES = {
@@ -57,6 +61,12 @@ RULES = {
         never_give_up_a_hash,
         Combination("daily", "portal.pdf.GET", "5xx", "always"),
         "downloaded bytes are nowhere",
+    ),
+    "permission is checked when publishing": (
+        "domain.archive_config.ArchiveConfig.permits",
+        permit_anything,
+        Combination("licences", "archive.put.PUT", "5xx", "always"),
+        "published without permission",
     ),
 }
 

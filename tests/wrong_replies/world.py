@@ -29,6 +29,7 @@ CODE = re.compile(r"(?<![0-9a-f])20\d{16}(?![0-9a-f])")
 _COMMAND_LINES = {
     "daily": "daily --no-prefect",
     "weekly": "weekly --no-prefect",
+    "licences": "weekly --no-prefect",
     "monthly": "monthly --no-prefect",
     "backfill": "backfill --no-prefect",
     "download": "job-gr-site --no-prefect",
@@ -58,6 +59,7 @@ class GR:
     versions: set[str] = field(default_factory=set)  # the SHA-256 of every PDF that it has had
     owed: set[str] = field(default_factory=set)  # those of them that the archive must end up with
     events: set[str] = field(default_factory=set)  # the kinds that the change log may have
+    may_be_published: bool = True
 
 
 @dataclass(frozen=True)
