@@ -79,8 +79,7 @@ class Rehearsal:
     def target(self, combination, seed):
         """The request that is answered wrongly once: its GR, and how many such requests come before it."""
         subjects = sorted(self._subjects[combination.kind, combination.way])
-        number = random.Random(f"{seed} {combination}").randrange(len(subjects))
-        return subjects[number]
+        return random.Random(f"{seed} {combination}").choice(subjects)
 
     def _collect(self, call):
         self._replies[call.kind].append(call.real)

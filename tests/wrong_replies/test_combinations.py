@@ -16,7 +16,11 @@ def test_the_scene_settles_with_real_replies(rehearsals, command):
 
 
 def test_the_promises_hold(rehearsals, combination, pytestconfig):
-    trial = Trial(rehearsals[combination.command], combination, pytestconfig.getoption("soak_seed")).run()
+    rehearsal = rehearsals[combination.command]
+    target = rehearsal.target(combination, pytestconfig.getoption("soak_seed"))
+    trial = Trial(rehearsal, combination, target).run()
+    if not trial.wrong_replies:  # which GR serves as a witness depends on the order of threads
+        trial = Trial(rehearsal, combination).run()
     assert trial.wrong_replies, "The run did not make the request that its rehearsal made."
     if trial.findings:
         pytest.fail(trial.report(), pytrace=False)

@@ -14,11 +14,11 @@ _ROUNDS = 3  # of the schedule, at most
 
 
 class Trial:
-    def __init__(self, rehearsal, combination=None, seed=1):
-        """Without a combination, every reply is the real one."""
+    def __init__(self, rehearsal, combination=None, target=None):
+        """Without a combination, every reply is the real one. Without a target, "once" means the first."""
         self._rehearsal, self._world = rehearsal, rehearsal.world
         self.command, self.kind, self.way, self.extent = combination or (rehearsal.command, "", "", "")
-        self._target = rehearsal.target(combination, seed) if self.extent == "once" else None
+        self._target = target
         self._counts, self._is_healed = Counter(), False
         self.wrong_replies = []  # the GR of each, or ""
         self.findings = {}  # each with the step after which it was first true
@@ -61,7 +61,9 @@ class Trial:
             return False
         place = (call.subject, self._counts[call.subject])
         self._counts[call.subject] += 1
-        return self.extent == "always" or place == self._target
+        if self.extent == "always":
+            return True
+        return not self.wrong_replies and self._target in (None, place)
 
     def _wait_for_a_signal(self, result):
         """Trouble is what leaves the run behind the clean one. It lasts until it shows."""
