@@ -12,6 +12,7 @@ MANY = 5  # recent GRs, of which most must not fail
 # In place of a recent GR's PDF, these are a firewall or a changed portal far more often than a bad file.
 _NOT_THE_FILE = ("not_a_pdf", "wrong_type", "no_link", "bad_url")
 _OF_THE_SETTINGS = ("foreign_host",)
+OF_THE_ROW = ("replaced", "row_too_long")  # no service has refused anything, so these need no witness
 
 
 class Success(NamedTuple):

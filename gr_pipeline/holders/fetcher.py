@@ -18,7 +18,7 @@ from gr_pipeline.holders.archive_org import ItemHolder
 from gr_pipeline.holders.base import Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder
 from gr_pipeline.holders.receiving import Fetch, Offer, Received
-from gr_pipeline.holders.source import Vetting
+from gr_pipeline.holders.source import Vetting, still_served
 from gr_pipeline.holders.wayback import CaptureHolder
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop
@@ -184,9 +184,18 @@ class PdfFetcher:
                     raise
                 failures[place] = failure
             else:
+                if found and version.sha256 is None and "portal" in failures:
+                    self._doubt_the_portal(version.record)
                 if found:
                     return found
         raise _verdict(failures, version, patient=self._session.mode == "backfill")
+
+    def _doubt_the_portal(self, record: GRInfo) -> None:
+        """A holder's PDF stands in for the portal's. If that is only down, it may have another version."""
+        session = self._session
+        if not still_served(session, session.ledger.newest_first()):
+            session.watchlist.resized.setdefault(record.unique_code, 0)
+            session.result.warn("The portal gives no PDF, so those from a holder are compared with it later.")
 
     def _must_wait_for(self, place: Place, version: Version, failure: Failure) -> bool:
         """Without a hash, the next place may have another version than this one, which must answer first."""

@@ -71,8 +71,7 @@ class Vetting:
         """A file is in doubt if it is unexpected or has come before, or is the first and unconfirmed."""
         record, sha256, listed_size = version.record, prints.sha256, version.pdf.size
         has_listed_size = listed_size is not None and abs(listed_size - prints.size) <= _SIZE_TOLERANCE
-        is_resized = listed_size is not None and not (has_listed_size or version.pdf.ok)
-        is_unexpected = is_resized or bool(record.download.sha256)
+        is_unexpected = not has_listed_size and (listed_size is not None or record.download.ok)
         has_come_before = bool(self._accepted[sha256]) or self._is_notice(sha256)
         in_doubt = is_unexpected or has_come_before or not (has_listed_size or self._source_has_passed)
         if sha256 in self._refused or (in_doubt and self._is_everywhere(record, sha256)):

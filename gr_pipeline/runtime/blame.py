@@ -62,7 +62,7 @@ class Blame(Generic[T]):
         if is_recent(record, now):
             self.recent_tried += 1
             self.recent_failed += 1
-        if not isinstance(failure, RecordFault):
+        if not isinstance(failure, RecordFault) or failure.code in blame.OF_THE_ROW:
             yield entry, failure
         elif blame.is_never_own(record, failure.code, now):
             yield entry, ServiceFailure(failure.code, failure.detail)
