@@ -79,8 +79,7 @@ class Rehearsal:
     def target(self, combination, seed):
         """The request that is answered wrongly once: its GR, and how many such requests come before it."""
         subjects = sorted(self._subjects[combination.kind, combination.way])
-        number = random.Random(f"{seed} {combination}").randrange(len(subjects))
-        return subjects[number]
+        return random.Random(f"{seed} {combination}").choice(subjects)
 
     def _collect(self, call):
         self._replies[call.kind].append(call.real)
@@ -107,6 +106,6 @@ class Rehearsals(dict):
         self._settled = world.save()
 
     def __missing__(self, command):
-        before = self._blank if command == "move-in" else self._settled
+        before = self._blank if SCENES[command].starts_empty else self._settled
         self[command] = Rehearsal(self._world, command, before)
         return self[command]
