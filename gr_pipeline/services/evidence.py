@@ -129,7 +129,7 @@ class _EvidenceFile:
                 return
             parts = [f"=== {scrub(one_line(message))}", *(exchange.text() for exchange in exchanges)]
             if not self.kinds:
-                self._make_room()
+                self._path.parent.mkdir(parents=True, exist_ok=True)
                 parts.insert(0, f"{self._heading}\n{versions()}")
             with self._path.open("a", encoding="utf-8", errors="replace") as file:
                 file.write("\n\n".join(parts) + "\n\n")
@@ -137,17 +137,20 @@ class _EvidenceFile:
             self.kinds.add(kind)
             last.kept_for.add(kind)
 
-    def close(self) -> None:
-        """An abandoned request may still fail, after its run has ended."""
-        with self._lock:
-            self._is_closed = True
-
-    def _make_room(self) -> None:
-        folder = self._path.parent
-        folder.mkdir(parents=True, exist_ok=True)
-        newest_first = sorted(folder.glob("*.txt"), key=lambda path: path.stat().st_mtime, reverse=True)
-        for path in newest_first[_RUNS_KEPT - 1 :]:
-            path.unlink()
+    def close(self, *, went_well: bool) -> None:
+        """Prune the folder. In a run that went well, a 404 was the answer to a question, and no failure."""
+        with self._lock, suppress(OSError):
+            self._is_closed = True  # an abandoned request may still fail
+            if not self.kinds:
+                return
+            if went_well and self.kinds == {"http_404"}:
+                self._path.unlink()
+                self._path.parent.rmdir()  # unless other runs have left theirs
+                return
+            files = sorted(self._path.parent.glob("*.txt"), key=lambda path: path.stat().st_mtime)
+            for path in files[:-_RUNS_KEPT]:
+                if path != self._path:
+                    path.unlink()
 
 
 _file: ContextVar[_EvidenceFile | None] = ContextVar("evidence_file", default=None)
@@ -181,7 +184,7 @@ def keeping_evidence(root: Path, run_id: str, result: Result) -> Iterator[None]:
         for error in result.errors:
             if error.kind == "bug":  # often a reply of a shape that no check foresaw
                 file.keep(error.kind, error.message, list(trail))
-        file.close()
+        file.close(went_well=not (result.errors or result.warnings))
         for error in result.errors:
             if any(kind == error.kind or kind in error.message for kind in file.kinds):  # as its cause
                 error.evidence = path

@@ -143,6 +143,7 @@ def test_a_bug_keeps_the_last_replies(me, monkeypatch):
 def test_a_run_without_failures_and_a_dry_run_keep_none(me):
     me.publish(1)
     me.daily()
+    assert sync(me).status == "ok"  # it asks for a manifest, which is not there yet
     me.box.portal.fail("listing", 500, times=None)
     assert me.daily(dry_run=True).errors
     assert not (me.root / FOLDER).exists()
@@ -221,3 +222,12 @@ def test_what_looks_like_a_secret_is_hidden(form):
 )
 def test_what_explains_a_failure_is_not(text):
     assert scrub(text) == text
+
+
+@pytest.mark.slow
+def test_a_run_under_prefect_keeps_evidence_and_logs_its_requests(me):
+    me.publish(1)
+    me.box.portal.fail("pdf", replies.FIREWALL_PAGE, times=None)
+    typed = me.shell("job-gr-site", "--verbose", "--json")
+    assert typed.err.count(" -> HTTP ") == me.box.portal.count()
+    shows(report_of(me, Result.model_validate(typed.json)), "Your support ID is: 1234567890")
