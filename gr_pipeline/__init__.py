@@ -6,6 +6,8 @@ The names here and in `ports` are the public API, and later releases keep them w
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from gr_pipeline.domain import conventions as _conventions
+
 if TYPE_CHECKING:
     from gr_pipeline.commands.status import Status as Status
     from gr_pipeline.commands.sync_hf import SyncHub as SyncHub
@@ -44,6 +46,15 @@ _MODULE_OF = {
     "Workflow": "commands.workflow",
 }
 __all__ = list(_MODULE_OF)
+
+
+def _source_named(name: str) -> type[_conventions.Source]:
+    from gr_pipeline.sources.registry import source_named
+
+    return source_named(name)
+
+
+_conventions.find_sources_with(_source_named)
 
 
 def __getattr__(name: str) -> Any:

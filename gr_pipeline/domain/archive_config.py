@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions, conventions_of
+from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Source, conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import HOLDERS, HolderName
@@ -128,10 +128,14 @@ class ArchiveConfig(_Table):
     publish: Publishing = Publishing()
 
     @cached_property
-    def conventions(self) -> Conventions:
-        """The source's, with this archive's collections and item names. Raises if the two do not fit."""
-        rules = conventions_of(self.source)
-        return rules if self is DEFAULT_CONFIG else rules.for_archive(self)
+    def conventions(self) -> Source:
+        """The source, with this archive's collections and item names. Raises if the two do not fit."""
+        general = conventions_of(self.source)
+        if self is DEFAULT_CONFIG:
+            return general
+        source = type(general)(self)
+        source.check_config(self)
+        return source
 
     @property
     def named_source(self) -> str | None:

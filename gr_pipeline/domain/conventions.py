@@ -1,12 +1,11 @@
-"""The naming rules of a source. They need no client, so a ledger row can apply them by itself."""
+"""The base class of every source: how it names its documents, departments and items, and its client."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import date, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.listing import Department, ListedGR
@@ -19,10 +18,9 @@ if TYPE_CHECKING:
     from gr_pipeline.domain.versions import HolderName
 
 DEFAULT_SOURCE = "maharashtra"  # of an archive, a row or an event that names none
-
-
-def _takes_no_options(config: "ArchiveConfig") -> "Conventions":
-    raise UsageError(f"{config.source} takes no options. Its settings are in docs/settings.md.")
+# What `worded` leaves alone: quotations, and names such as "Health Department".
+_VERBATIM = (r"`[^`]*`", r'"[^"]*"', r"(?<!\w)'[^']*'", r"\w+ Department")
+_WORD = r"(?<![\w/.=-])\w+(?![\w/-]|\.\w)"  # that is no part of a path, an option or a file's name
 
 
 class StatedFacts(Protocol):
@@ -33,48 +31,113 @@ class StatedFacts(Protocol):
     def names_only_other_codes(self, own_code: str) -> bool: ...
 
 
-@dataclass(frozen=True)
-class Conventions:
-    """How one source names its records, its departments and its archive.org items."""
+class Source(ABC):
+    """A publisher of documents. Only `connect` leads to the network, so a ledger row can use the rest."""
 
+    timezone: ClassVar[tzinfo] = UTC  # of crawl dates
+    file_types: ClassVar[tuple[str, ...]] = ("pdf",)
+    largest_file: ClassVar[int] = LARGEST_PDF
+    unknown_department: ClassVar[str] = "unknown"
+    # Reads a document's facts from the text of its pages. None if the source's files are not read.
+    read_facts: Callable[..., StatedFacts] | None = None
     names: ArchiveNames
-    timezone: tzinfo  # of crawl dates
-    base_key: Callable[[str, str], str]  # from a listed code and address
-    normal_key: Callable[[str], str]  # a stored or typed key, in the form that is safe as a file name
-    stored_base: Callable[[str], str]  # the part of a key that documents with one code share
-    identify: Callable[[ListedGR, Sequence["GRInfo"]], "GRInfo | str"]  # its record, or a new key
-    unknown_department: str
-    department_code: Callable[[str, str], str]  # from a row's stored code and name
-    department_name: Callable[[str, str], str]  # likewise
-    chosen_department: Callable[[str], str]  # from what a user typed
-    department_note: Callable[[str], str]  # what the user who typed that should know, or ""
-    chosen_key: Callable[[str], str]  # from a code, or an address with one, that a user typed
-    department_of: Callable[[str, Sequence[Department]], Department | None]  # from a listed name
     item_prefix: str
     item_collection: str
-    item_metadata: Callable[["GRInfo"], dict[str, str | list[str]]]
-    read_facts: Callable[[Sequence[str]], StatedFacts] | None  # from the text of each page, if it is read
-    number_key: Callable[[str], str]  # a document's number, in the form that all its spellings share
-    client: str  # the callable that makes its client from a `Context`, as module:name
-    for_archive: Callable[["ArchiveConfig"], "Conventions"] = _takes_no_options
-    file_types: tuple[str, ...] = ("pdf",)
-    largest_file: int = LARGEST_PDF
-    wanted: "tuple[HolderName, ...] | None" = None  # the holders whose copies count, if not all of them
-    words: Mapping[str, str] = field(default_factory=dict, hash=False)  # its own for GR, PDF and portal
 
-    def worded(self, sentence: str) -> str:
-        """One of the program's sentences, in this source's words. It must hold no title and no path."""
-        return re.sub(r"\w+", lambda word: self.words.get(word[0], word[0]), sentence)
+    def __init__(self, config: "ArchiveConfig | None" = None) -> None:
+        """Without the `config` of an archive, it knows only what holds for every archive of this source."""
+        self.config = config
+
+    def check_config(self, config: "ArchiveConfig") -> None:
+        """Raise if `archive.toml` does not fit this source."""
+        raise UsageError(f"{config.source} takes no options. Its settings are in docs/settings.md.")
+
+    @abstractmethod
+    def connect(self, context: Any) -> Any:
+        """The client that lists and fetches its documents, as `ports` describes it."""
+
+    @abstractmethod
+    def normal_key(self, key: str, /) -> str:
+        """A stored or typed key, in the form that is safe as a file name."""
+
+    def base_key(self, code: str, _url: str, /) -> str:
+        """The key for a listed code, unless another document has taken it."""
+        return self.normal_key(code)
+
+    def stored_base(self, key: str, /) -> str:
+        """The part of a key that the documents with one code share."""
+        return self.normal_key(key)
+
+    def chosen_key(self, typed: str, /) -> str:
+        return self.normal_key(typed.strip())
+
+    def identify(self, listed: ListedGR, relatives: Sequence["GRInfo"], /) -> "GRInfo | str":
+        """The record of a listed document, or else its new key. `relatives` share its base key."""
+        if relatives:
+            return relatives[0]
+        return self.base_key(listed.code, listed.url)
+
+    def number_key(self, number: str, /) -> str:
+        """A document's number, in the form that all its spellings share."""
+        return number.casefold()
+
+    @abstractmethod
+    def department_code(self, stored_code: str, stored_name: str, /) -> str: ...
+
+    @abstractmethod
+    def department_name(self, code: str, stored_name: str, /) -> str: ...
+
+    @abstractmethod
+    def chosen_department(self, typed: str, /) -> str:
+        """The code of the department that a user means. Raises `UsageError` if there is none."""
+
+    def department_note(self, _typed: str, /) -> str:
+        """What the user who chose this department should know, if anything."""
+        return ""
+
+    def department_of(self, listed_name: str, offered: Sequence[Department], /) -> Department | None:
+        return next((department for department in offered if department.name == listed_name), None)
+
+    @abstractmethod
+    def item_metadata(self, record: "GRInfo", /) -> dict[str, str | list[str]]:
+        """The metadata of the record's archive.org item."""
+
+    @property
+    def wanted(self) -> "tuple[HolderName, ...] | None":
+        """The holders whose copies count, or None for all of them."""
+        if self.config is None:
+            return None
+        return self.config.wanted
+
+    @property
+    def words(self) -> Mapping[str, str]:
+        """Its own words for the program's, such as GR, PDF and portal."""
+        return {}
+
+    def worded(self, sentence: str, keep: Sequence[str] = ()) -> str:
+        """One of the program's sentences in this source's words. Quotations and each of `keep` stay."""
+        words = self.words
+        if not words:
+            return sentence
+        kept = [re.escape(text) for text in (*keep, self.names.heading) if text]
+        pattern = "|".join([*kept, *_VERBATIM, _WORD])
+        return re.sub(pattern, lambda found: words.get(found[0], found[0]), sentence)
 
     def date_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()
 
 
+Conventions = Source
+_find_source: Callable[[str], type[Source]]
+
+
+def find_sources_with(find: Callable[[str], type[Source]]) -> None:
+    """The sources lie above the rows that name them, so the package's `__init__` joins the two."""
+    global _find_source
+    _find_source = find
+
+
 @cache
-def conventions_of(source: str | None = None) -> Conventions:
-    """A source's own rules. `Context.conventions` adds what only the archive knows, such as item names."""
-    if not source or source == DEFAULT_SOURCE:
-        return cast(
-            Conventions, import_module(f"gr_pipeline.sources.{DEFAULT_SOURCE}.conventions").CONVENTIONS
-        )
-    return cast(Conventions, import_module("gr_pipeline.sources.api.conventions").conventions_for(source))
+def conventions_of(source: str | None = None) -> Source:
+    """The source that a row names. `Context.conventions` also knows the archive's `archive.toml`."""
+    return _find_source(source or DEFAULT_SOURCE)()

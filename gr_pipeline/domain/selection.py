@@ -3,10 +3,10 @@
 import re
 import zlib
 from contextlib import suppress
-from dataclasses import InitVar, dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 
-from gr_pipeline.domain.conventions import Conventions, conventions_of
+from gr_pipeline.domain.conventions import Source, conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import STAGES, GRInfo, State
 from gr_pipeline.domain.versions import HOLDERS, HolderName, verified_copies
@@ -14,7 +14,10 @@ from gr_pipeline.domain.versions import HOLDERS, HolderName, verified_copies
 
 @dataclass(frozen=True)
 class Selection:
-    """Records that pass every filter given. With no filter, all records."""
+    """Records that pass every filter given. With no filter, all records.
+
+    Departments and codes stay as they were typed until a command reads them with its archive's source.
+    """
 
     departments: tuple[str, ...] = ()  # short codes, dropdown values or names
     since: date | None = None  # by GR date, inclusive
@@ -24,25 +27,31 @@ class Selection:
     error: str = ""  # text within a stage's error
     part: tuple[int, int] | None = None  # (3, 52) is the third of 52 parts of about equal size
     copies: int | None = None  # exactly this many of the wanted ones are verified
-    # By which the filters are read. For another source than Maharashtra, `context.conventions`.
-    rules: InitVar[Conventions | None] = None
+    rules: Source | None = field(default=None, compare=False, repr=False)  # that has read the filters
 
-    def __post_init__(self, rules: Conventions | None) -> None:
-        vars(self)["rules"] = rules  # `replace` passes it on; it is no field, so a selection stays plain data
-        rules = rules or conventions_of()
-        object.__setattr__(self, "departments", tuple(map(rules.chosen_department, self.departments)))
-        object.__setattr__(self, "codes", tuple(map(rules.chosen_key, self.codes)))
+    def __post_init__(self) -> None:
+        if self.rules:
+            departments = tuple(map(self.rules.chosen_department, self.departments))
+            object.__setattr__(self, "departments", departments)
+            object.__setattr__(self, "codes", tuple(map(self.rules.chosen_key, self.codes)))
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
-        if self.copies not in (None, *range((most := len(self._wanted)) + 1)):
+        most = len(self._wanted)
+        if self.copies is not None and not 0 <= self.copies <= most:
             raise UsageError(f"--copies is {self.copies}. Give a number from 0 to {most}.")
         if self.part and not 1 <= self.part[0] <= self.part[1]:
             raise UsageError(f"There is no part {self.part[0]} of {self.part[1]}. Write it as in 3/52.")
+
+    def read_by(self, source: Source) -> "Selection":
+        """With departments and codes as this source writes them. Raises for a department that it lacks."""
+        return replace(self, rules=source)
 
     def takes_department(self, code: str) -> bool:
         return not self.departments or code in self.departments
 
     def takes(self, record: GRInfo) -> bool:
+        if self.rules is None and (self.departments or self.codes):
+            return self.read_by(record.conventions).takes(record)
         if self.departments and record.department not in self.departments:
             return False
         if self.states and record.state not in self.states:
@@ -61,13 +70,14 @@ class Selection:
 
     def takes_code(self, key: str) -> bool:
         """A bare code also stands for the other documents that were listed under it."""
-        rules = vars(self)["rules"] or conventions_of()
+        rules = self.rules or conventions_of()
         return not self.codes or rules.normal_key(key) in self.codes or rules.stored_base(key) in self.codes
 
     @property
     def _wanted(self) -> tuple[HolderName, ...]:
-        rules = vars(self)["rules"] or conventions_of()
-        return HOLDERS if rules.wanted is None else rules.wanted
+        if self.rules is None or self.rules.wanted is None:
+            return HOLDERS
+        return self.rules.wanted
 
     def _has_copies(self, record: GRInfo) -> bool:
         """As `status` counts them: a row without a file lacks no copy."""
@@ -81,10 +91,20 @@ class Selection:
 EVERYTHING = Selection()
 
 
-def split_departments(text: str, rules: Conventions | None = None) -> tuple[str, ...]:
+def split_departments(text: str, source: Source) -> tuple[str, ...]:
     """The codes in a list such as "mahfin, Home Department". Names hold commas too, so the longest wins."""
-    words, chosen = re.findall(r"[^,\s]+", text), (rules or conventions_of()).chosen_department
+    words = re.findall(r"[^,\s]+", text)
+    codes = []
+    while words:
+        code, length = _first_department(words, source)
+        codes.append(code)
+        words = words[length:]
+    return tuple(codes)
+
+
+def _first_department(words: list[str], source: Source) -> tuple[str, int]:
+    """Its code, and how many of the words name it."""
     for length in range(len(words), 1, -1):
         with suppress(UsageError):
-            return chosen(" ".join(words[:length])), *split_departments(" ".join(words[length:]), rules)
-    return (chosen(words[0]), *split_departments(" ".join(words[1:]), rules)) if words else ()
+            return source.chosen_department(" ".join(words[:length])), length
+    return source.chosen_department(words[0]), 1

@@ -7,7 +7,7 @@ import json
 import re
 import signal
 import zipfile
-from dataclasses import replace
+from copy import copy
 
 import httpx
 import pytest
@@ -135,7 +135,8 @@ def test_another_source_needs_only_its_own_names(me):
         "collections",
     )
     context = me.context()
-    context.conventions = replace(context.conventions, names=ArchiveNames(*({"en": word} for word in words)))
+    context.conventions = copy(context.conventions)
+    context.conventions.names = ArchiveNames(*({"en": word} for word in words))
     BuildSite(context).run()
     site = me.root / "export/site"
     assert summary(site)["languages"] == ["en"]

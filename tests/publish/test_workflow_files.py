@@ -3,9 +3,10 @@
 import re
 
 import pytest
+from gr_pipeline.sources.api import ApiSource
+from gr_pipeline.sources.registry import BUILT_IN
 
 from gr_pipeline.commands.hand_over import ARTIFACT_PREFIX, OUTBOX
-from gr_pipeline.sources.api.registry import installed_sources, source_named
 from tests.support.runner import Actions, expand, workflow
 
 CALLERS = ("daily.yml", "weekly.yml", "monthly.yml", "backfill.yml")
@@ -102,7 +103,7 @@ def test_a_sources_credentials_go_only_to_the_steps_that_need_them():
     listing |= {"daily.yml", "monthly.yml", "maintenance.yml"}
     fetching = {"Capture on Wayback", "Upload to archive.org", "Fetch, capture, link and verify"}
     fetching |= {"Verify the copies, and queue what is missing", "weekly.yml", "backfill.yml"}
-    sources = [*map(source_named, installed_sources())]
+    sources = [source for source in BUILT_IN.values() if issubclass(source, ApiSource)]
     assert {receivers(it.key.variable) for it in sources if it.key} == {frozenset(listing)}
     contacts = {it.contact_variable for it in sources if it.contact_variable}
     assert {*map(receivers, contacts)} == {frozenset(listing | fetching)}

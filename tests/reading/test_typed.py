@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from gr_pipeline import GRError, Reader, Selection
+from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.quantities import parse_duration
 from gr_pipeline.domain.selection import split_departments
 from gr_pipeline.sandbox.documents import made_up_pdf
@@ -107,15 +108,15 @@ def test_what_is_no_date_is_explained(me, command):
     ],
 )
 def test_a_department_is_read_from_a_part_of_its_name(typed, code):
-    assert Selection((typed,)).departments == (code,)
+    assert Selection((typed,)).read_by(conventions_of()).departments == (code,)
 
 
 def test_an_ambiguous_department_lists_the_candidates_and_a_list_of_names_stays_a_list():
     with pytest.raises(GRError, match=r"mahrev \(Revenue and Forest Department\); mahrevenue \(Revenue D"):
-        Selection(("revenue",))
+        Selection(("revenue",)).read_by(conventions_of())
     with pytest.raises(GRError, match="No department is called"):
-        Selection(("",))
-    assert split_departments("Revenue Department, Forest Department, home") == (
+        Selection(("",)).read_by(conventions_of())
+    assert split_departments("Revenue Department, Forest Department, home", conventions_of()) == (
         "mahrevenue",
         "mahforest",
         "mahhome",

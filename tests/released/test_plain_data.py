@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from gr_pipeline import RunOptions, Selection
+from gr_pipeline import GRError, RunOptions, Selection
 from gr_pipeline.domain.conventions import conventions_of
 
 
@@ -18,6 +18,10 @@ def test_options_survive_json_and_pickle(kind):
 
 
 @pytest.mark.parametrize("kind", [RunOptions, Selection])
-def test_a_changed_copy_still_reads_departments_as_its_source_does(kind):
-    options = kind(departments=("rule",), rules=conventions_of("federal-register"))
-    assert replace(options, departments=("notice",)).departments == ("notice",)
+def test_departments_stay_as_typed_until_a_source_reads_them(kind):
+    options = kind(departments=("RULE",))
+    assert replace(options, codes=("a",)).departments == ("RULE",)
+    read = options.read_by(conventions_of("federal-register"))
+    assert getattr(read, "selection", read).departments == ("rule",)
+    with pytest.raises(GRError, match="No department is called"):
+        options.read_by(conventions_of())

@@ -8,14 +8,13 @@ from datetime import date, timedelta
 
 import pytest
 
+from gr_pipeline import GRError, Reader
 from gr_pipeline.commands.search import Search
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.selection import Selection
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.sources.api import ApiSource
-from gr_pipeline.sources.api.conventions import collections_of
-from gr_pipeline.sources.api.registry import source_named
 from tests.sources.sites import CourtListenerSite, OpenStatesSite, keeping, kinds
 from tests.support.real_data import CHECKOUT
 
@@ -102,7 +101,7 @@ def test_archive_toml_is_read_as_people_type_and_save_it(me, source, typed, chos
     text = f'source = "{source}"\r\ncollections = {typed}\r\nsince = "2020-01-31"\r\nhosts = "a.org"'
     me.workspace.config_file.write_bytes(text.encode("utf-8-sig"))
     config = me.context().config
-    assert [it.value for it in collections_of(source_named(source), config)] == [chosen]
+    assert [it.value for it in config.conventions.chosen_collections()] == [chosen]
     assert (config.since, config.hosts) == (date(2020, 1, 31), ("a.org",))
 
 
@@ -154,6 +153,37 @@ def test_status_the_readme_and_the_feeds_use_the_sources_words(me, ckan, today):
     said += "".join(it.read_text() for it in (me.workspace.readme, *me.root.glob("export/feeds/*.xml")))
     assert "The source no longer lists it, and its file answers 404." in said
     assert re.findall(r"\b(GRs?|PDFs?|(?<!CKAN data )portal)\b", said) == []
+
+
+def test_help_and_messages_say_document(me, register, today):
+    register.publish(1, today)
+    lines = ("--help", "daily --help", "backfill --help", "requeue --help", "doctor", "backfill --no-prefect")
+    said = "".join(typed.out + typed.err for typed in (me.type(*line.split()) for line in lines))
+    assert "Find new documents" in said
+    assert re.findall(r"\bGRs?\b(?!\.json)|\(GR\)", said) == []
+    me.workspace.config_file.unlink()
+    assert "Find new GRs" in me.type("daily", "--help").out
+
+
+@pytest.mark.parametrize(
+    ("sentence", "worded"),
+    [
+        ("The portal's GRs: one GR, two PDFs.", "The source's documents: one document, two files."),
+        ("Set GR_ROOT; see GRs.json, /srv/GR/a and portal.example.org.", None),
+        ("CKAN data portal has no 'GR one' in Health Department.", None),
+    ],
+)
+def test_only_the_programs_own_words_are_reworded(sentence, worded):
+    assert conventions_of("ckan").worded(sentence) == (worded or sentence)
+
+
+def test_python_callers_name_collections_as_the_command_line_does(me, register, today):
+    register.publish(2, today)
+    assert me.daily(departments=("Rules",)).counters["download_downloaded"] == 2
+    assert len([*Reader(me.context()).records("", Selection(departments=("Rules",)))]) == 2
+    assert len(Reader(me.context()).search("kite", Selection(departments=("Rules",)))) == 2
+    with pytest.raises(GRError, match="Choose among rule"):
+        me.daily(departments=("mahfin",))
 
 
 def test_a_source_that_seldom_publishes_may_be_quiet_for_longer(me, ckan):

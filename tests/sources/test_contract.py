@@ -13,7 +13,7 @@ import pytest
 from gr_pipeline.domain.versions import HOLDERS, verified_copies
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
-from gr_pipeline.sources.api.registry import installed_sources, source_named
+from gr_pipeline.sources.registry import BUILT_IN
 from tests.sources.sites import CONTACT, SITES, keeping, kinds
 from tests.support import children
 from tests.support.prefect_runs import eventually
@@ -22,9 +22,9 @@ CHALLENGE = "<!DOCTYPE html><html><head><title>Just a moment...</title></head></
 
 
 def test_every_source_has_a_stand_in_and_a_short_file():
-    assert sorted(site.source for site in SITES) == sorted(installed_sources())
-    for name in installed_sources():
-        assert len(Path(inspect.getfile(source_named(name))).read_text().splitlines()) <= 120
+    assert {site.source for site in SITES} == BUILT_IN.keys() - {"maharashtra"}
+    for site in SITES:
+        assert len(Path(inspect.getfile(BUILT_IN[site.source])).read_text().splitlines()) <= 85
 
 
 def test_monthly_daily_and_weekly_bring_every_document_to_three_copies(me, site, today):

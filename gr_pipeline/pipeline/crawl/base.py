@@ -2,25 +2,23 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import cached_property, partial
 from itertools import islice
-from typing import ClassVar
 
 from gr_pipeline.domain.coverage import Coverage
 from gr_pipeline.domain.errors import Failure, Interrupted, StopStage
 from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import Department
-from gr_pipeline.domain.record import RunType
+from gr_pipeline.pipeline.crawl.cursor import CursorReader
 from gr_pipeline.pipeline.crawl.intake import Intake
+from gr_pipeline.pipeline.crawl.paged import PagedReader
+from gr_pipeline.pipeline.crawl.reader import TICK, ListingReader
 from gr_pipeline.pipeline.stage import StageCommand
-from gr_pipeline.ports import CursorSource, Listing
+from gr_pipeline.ports import CursorSource
 from gr_pipeline.runtime.stage_loop import Step
 from gr_pipeline.storage.snapshots import Snapshots, pack_snapshots
 
-_TICK = timedelta(seconds=1)  # the ledger's timestamps are whole seconds
 _NEWEST_ROWS = 100  # by key, which is not quite the order of their dates
 
 
@@ -28,7 +26,15 @@ class Crawl(StageCommand):
     """Reads the listings of the chosen departments into the ledger."""
 
     name = "crawl"
-    run_type: ClassVar[RunType]
+
+    @abstractmethod
+    def _new_intake(self) -> Intake: ...
+
+    @abstractmethod
+    def _progress(self, department: Department) -> CrawlProgress: ...
+
+    @abstractmethod
+    def _read_department(self, department: Department) -> str: ...
 
     @abstractmethod
     def _crawl(self, chosen: list[Department]) -> None: ...
@@ -39,16 +45,12 @@ class Crawl(StageCommand):
     def _work(self) -> None:
         session, loop = self._session, self._loop
         self._state, self._result = session.state, loop.result
-        self._intake = Intake(session, self.run_type, loop.result)
-        self._snapshots = Snapshots(
-            session.workspace, f"{self._mode}/{self._context.today()}/{session.result.run_id}"
-        )
+        self._intake = self._new_intake()
+        self._reader = self._new_reader()
         self._mark_the_start()
         self._correct_coverage()
-        source = self._context.source
-        self._walked = source if isinstance(source, CursorSource) else None
         try:
-            self._dropdown = self._departments()
+            self._dropdown = self._reader.departments()
         except Failure as failure:
             loop.stop(StopStage("portal_unreadable", f"The portal's first page cannot be read ({failure})."))
             self._note_try([code for code, days in self._state.coverage.items() if days.tried_on])
@@ -63,12 +65,13 @@ class Crawl(StageCommand):
             session.save()
             session.write(pack_snapshots, session.workspace, self._context.stop.check_signal)
 
-    def _departments(self) -> list[Department]:
-        if self._walked:
-            self._walked.start_crawl(dry_run=self._session.dry_run)
-            return self._walked.departments
-        self._front = self._listing(None)
-        return self._loop.call(lambda: self._front.page(1)).departments
+    def _new_reader(self) -> ListingReader:
+        session = self._session
+        folder = f"{self._mode}/{self._context.today()}/{session.result.run_id}"
+        keep = partial(session.write, Snapshots(session.workspace, folder).add)
+        if isinstance(self._context.source, CursorSource):
+            return CursorReader(session, self._loop, self._intake, keep)
+        return PagedReader(session, self._loop, self._intake, keep)
 
     def _conclude(self) -> None:
         """Log the events that the crawl has shown."""
@@ -84,13 +87,15 @@ class Crawl(StageCommand):
         """Make sure that this run's rows can be told from those that a finished crawl left."""
         state, session = self._state, self._session
         if state.first_run_at is None:
-            state.first_run_at = session.now() + (_TICK if len(self._ledger) else timedelta())
+            state.first_run_at = session.now()
+            if len(self._ledger):
+                state.first_run_at += TICK
             session.save()
         latest = max(
             [state.first_run_at, *(d.settled_at for d in state.departments.values() if d.settled_at)]
         )
-        give_up_at = time.monotonic() + _TICK.total_seconds()  # a clock that was given may stand still
-        while timedelta() < latest - session.now() <= _TICK and time.monotonic() < give_up_at:
+        give_up_at = time.monotonic() + TICK.total_seconds()  # a clock that was given may stand still
+        while timedelta() < latest - session.now() <= TICK and time.monotonic() < give_up_at:
             time.sleep(0.02)
 
     @cached_property
@@ -118,10 +123,12 @@ class Crawl(StageCommand):
     def _last_finished(self, code: str) -> date:
         state = self._state.departments.get(code, DepartmentState())
         finished = state.walked_at or state.settled_at
-        return self._context.conventions.date_of(finished) if finished else date.min
+        if finished is None:
+            return date.min
+        return self._context.conventions.date_of(finished)
 
     def _note_try(self, codes: list[str]) -> None:
-        if self.run_type == "daily":
+        if self._intake.run_type == "daily":
             for code in filter(self._options.selection.takes_department, codes):
                 self._state.coverage[code].tried_on = self._context.today()
 
@@ -132,11 +139,6 @@ class Crawl(StageCommand):
             self._result.problem(code, "not_offered", message, makes="partial")
         if not offered:
             self._result.problem("", "no_departments", "The portal's dropdown is empty.", makes="partial")
-        for code, state in self._state.departments.items():
-            if offered and code not in offered and state.total_records and not self._walked:
-                self._result.warn(
-                    f"{state.name} ({code}) has left the portal's dropdown, and is not crawled."
-                )
         for department in self._dropdown:
             if department.is_new:
                 self._result.warn(f"{department.name} is a new department; its code is {department.code}.")
@@ -146,7 +148,7 @@ class Crawl(StageCommand):
         def turn(department: Department) -> tuple[bool, int]:
             # Those that failed last time cannot block the rest, and the longest does not run on alone.
             state = self._state.department(department.code)
-            return self._progress(state).status is Lifecycle.ERROR, -(state.total_records or 0)
+            return self._progress(department).status is Lifecycle.ERROR, -(state.total_records or 0)
 
         self._result.start_counting("completed")
         step = Step(
@@ -160,7 +162,7 @@ class Crawl(StageCommand):
         with self._ledger.lock:
             rows = []
             for department in departments:
-                progress = self._progress(self._state.department(department.code))
+                progress = self._progress(department)
                 if progress.status.is_active:  # its thread is still waiting for a reply
                     progress.end(Lifecycle.CANCELLED, self._session.now())
                 figures = {"last_page": progress.last_page, "total_records": progress.total}
@@ -170,40 +172,3 @@ class Crawl(StageCommand):
                     | {"error": progress.error}
                 )
         self._result.tables["departments"] = rows
-
-    @abstractmethod
-    def _read_department(self, department: Department) -> str: ...
-
-    def _progress(self, state: DepartmentState) -> CrawlProgress:
-        return state.daily if self.run_type == "daily" else state.monthly
-
-    @contextmanager
-    def _tracked(self, department: Department, progress: CrawlProgress) -> Iterator[Listing]:
-        """The department's listing, with `progress` kept true however the reading ends."""
-        state = self._state.department(department.code)
-        state.name = department.name
-        # Rows in the ledger also prove that it had GRs, unless it has been seen empty since.
-        had = int(department.code in self._ledger.oldest_row_of) if state.total_records is None else 0
-        listing = self._listing(department, state.total_records or had)
-        self._context.tracker.show(department.code, progress, to_the_end=self.run_type == "monthly")
-        status, error = Lifecycle.CANCELLED, ""
-        try:
-            yield listing
-            status = Lifecycle.COMPLETED
-        except Interrupted:
-            raise
-        except Exception as failure:
-            status, error = Lifecycle.ERROR, str(failure) if isinstance(failure, Failure) else "see the log"
-            raise
-        finally:
-            with self._ledger.lock:
-                progress.failed += listing.failed_tries
-                progress.end(status, self._session.now(), error)
-
-    def _settle(self, state: DepartmentState, total_records: int) -> None:
-        with self._ledger.lock:
-            state.total_records, state.settled_at = total_records, self._session.now() + _TICK
-
-    def _listing(self, department: Department | None, known_total: int = 0) -> Listing:
-        keep = partial(self._session.write, self._snapshots.add)
-        return self._context.source.listing(department, keep, known_total)

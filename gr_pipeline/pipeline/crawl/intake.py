@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import ClassVar
 
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.changes import has_worked, was_a_link
@@ -15,11 +16,11 @@ from gr_pipeline.runtime.session import Session
 LONGEST_TITLE = 10_000  # characters
 
 
-def with_short_title(listed: ListedGR) -> ListedGR:
+def _with_short_title(listed: ListedGR) -> ListedGR:
     """A title that filled the row would leave no room for the GR's copies."""
-    return (
-        replace(listed, title=listed.title[:LONGEST_TITLE]) if len(listed.title) > LONGEST_TITLE else listed
-    )
+    if len(listed.title) <= LONGEST_TITLE:
+        return listed
+    return replace(listed, title=listed.title[:LONGEST_TITLE])
 
 
 def _with_listed_licence(record: GRInfo, listed: ListedGR) -> GRInfo:
@@ -31,11 +32,13 @@ def _with_listed_licence(record: GRInfo, listed: ListedGR) -> GRInfo:
 class Intake:
     """Records listed rows in the ledger. Call it while holding the ledger's lock."""
 
-    def __init__(self, session: Session, run_type: RunType, result: Result) -> None:
+    run_type: ClassVar[RunType] = "daily"
+
+    def __init__(self, session: Session, result: Result) -> None:
         self.detector = ChangeDetector(session)
         self.new: set[str] = set()
         self._doubtful: set[ListedGR] = set()
-        self._session, self._run_type, self._result = session, run_type, result
+        self._session, self._result = session, result
         # A source need not say which addresses it fetches from.
         self._allows: Callable[[str], bool] = getattr(session.context.source, "allows", lambda _url: True)
         result.start_counting("pages", "new")
@@ -48,11 +51,13 @@ class Intake:
     def report_odd_rows(self, page: ListingPage) -> set[ListedGR]:
         """Call it before taking a page's rows. Return those whose dates must decide nothing."""
         doubts = doubtful_dates(page.rows, self._session.context.today())
-        self._doubtful.update(map(with_short_title, doubts))
+        self._doubtful.update(map(_with_short_title, doubts))
         for row in page.rows:
             cells = {"title": row.title, "code": row.code, "link": row.url}
             faults = [f"has no {name}" for name, text in cells.items() if not text.strip()]
-            if faults := [doubts[row], *faults] if row in doubts else faults:
+            if row in doubts:
+                faults.insert(0, doubts[row])
+            if faults:
                 name = row.code.strip() or row.url.rpartition("/")[2]
                 self._result.warn(f"The portal's row for {name[:60]!r} {' and '.join(faults)}.")
         return set(doubts)
@@ -66,7 +71,7 @@ class Intake:
                     f"The title of {listed.code[:60]!r} is cut to {LONGEST_TITLE:,} characters."
                 )
             try:
-                records.append(self._take(with_short_title(listed), department_code))
+                records.append(self._take(_with_short_title(listed), department_code))
             except RecordFault as fault:
                 self._result.problem(listed.code[:60], fault.code, str(fault))
         return records
@@ -80,7 +85,7 @@ class Intake:
             key, source = known_or_new_key, self._session.context.config.named_source
             if not listed.url and (relatives or not listed.code.strip()):
                 raise RecordFault("no_link", "without its link, the row cannot be told from other GRs")
-            record = transitions.discovered(key, listed, department_code, self._run_type, today, now, source)
+            record = transitions.discovered(key, listed, department_code, self.run_type, today, now, source)
             record = _with_listed_licence(record, listed)
             ledger.put(record)
             self.new.add(key)
@@ -104,7 +109,7 @@ class Intake:
             record = transitions.dated(record, listed.gr_date, now)
             self._result.count("dated")
         record = _with_listed_licence(record, listed)
-        if self._run_type == "monthly":
+        if self.run_type == "monthly":
             record = transitions.seen_again(record, today)
         if record is not known:
             ledger.put(record)

@@ -16,10 +16,8 @@ from gr_pipeline.ports import KeepPage
 from gr_pipeline.services.http import PRODUCT, new_client
 from gr_pipeline.services.pacing import Pacer
 from gr_pipeline.sources.api.blocks import BlockWatch
-from gr_pipeline.sources.api.conventions import collections_of
 from gr_pipeline.sources.api.files import SourceFiles, origin_of
 from gr_pipeline.sources.api.quota import Quota
-from gr_pipeline.sources.api.registry import source_named
 from gr_pipeline.sources.api.requests import JsonRequests
 from gr_pipeline.sources.api.source import ApiSource, Document, Key
 from gr_pipeline.sources.surroundings import Surroundings
@@ -32,15 +30,15 @@ class ApiClient:
 
     connections = 1  # limits are for each user, so more would gain nothing
 
-    def __init__(self, context: Surroundings) -> None:
+    def __init__(self, source: ApiSource, context: Surroundings) -> None:
         settings, config, stop = context.settings, context.config, context.stop
-        source = self._source = source_named(config.source)
+        self._source = source
         self._settings, self._config, self._now = settings, config, context.now
         self._quota_file = context.workspace.quota
-        self.departments = collections_of(source, config)
+        self.departments = source.chosen_collections()
         self.overlap = None if source.order == "none" else source.overlap
         self.replaces_files = source.replaces_files
-        self._url, files_url = source.addresses(config)
+        self._url, files_url = source.url, source.files_url
         _check_addresses(self._url, files_url, *(f"https://{host}" for host in config.hosts))
         self._client = new_client(self._url, settings.timeout_seconds)
         self._client.headers["User-Agent"] = f"{PRODUCT} ({self._contact()})"
@@ -64,7 +62,7 @@ class ApiClient:
         get = JsonRequests(
             self._client, self._url, self._credential(), self._pacer, self._quota, self._watch, kept
         )
-        source = self._source(self._config, get, self._config.conventions.date_of(self._now()))
+        source = type(self._source)(self._config, get, self._source.date_of(self._now()))
         return ApiListing(source, department, get, self._files, self._config)
 
     def fetch(self, url: str, receiver: Receiver) -> Origin:

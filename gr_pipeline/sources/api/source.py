@@ -2,18 +2,27 @@
 
 import hashlib
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, timedelta, tzinfo
+from datetime import date, timedelta
+from html import escape
 from typing import Any, ClassVar, Literal, Protocol
 from urllib.parse import urljoin
 
 from gr_pipeline.domain.archive_config import ArchiveConfig, Limit
-from gr_pipeline.domain.transfer import LARGEST_PDF
+from gr_pipeline.domain.conventions import Source
+from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.listing import Department
+from gr_pipeline.domain.names import ArchiveNames
+from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.ports import CursorSource
+from gr_pipeline.sources.surroundings import Surroundings
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 _LONGEST_KEY = 60  # an archive.org identifier may have 100 characters, and its prefix has up to 40
+_NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
+_WORDS = {"GR": "document", "GRs": "documents", "portal": "source", "Department": "Collection"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,11 @@ class Get(Protocol):
         """`address` is a path below the API's `url`, or a whole address on its host."""
 
 
-class ApiSource(ABC):
+def _not_connected(address: str, _query: Mapping[str, Any] | None = None, /) -> Any:
+    raise UsageError(f"The source asks for {address} outside a crawl. Call `get` only to read a listing.")
+
+
+class ApiSource(Source):
     """A source declares what it is, and reads one page. Pacing, retries and resuming are done for it."""
 
     title: ClassVar[str]
@@ -70,22 +83,29 @@ class ApiSource(ABC):
 
     order: ClassVar[Literal["date", "change", "none"]]  # newest first. With "none", daily reads everything
     overlap: ClassVar[timedelta] = timedelta(days=7)  # how far daily reads back before its last crawl
-    timezone: ClassVar[tzinfo] = UTC
 
     interval: ClassVar[float] = 1.0  # seconds between requests
     limits: ClassVar[Sequence[Limit]] = ()  # of the API; they are counted across runs
     key: ClassVar[Key | None] = None
     contact_variable: ClassVar[str] = ""  # holds who we are, for a site that wants it in the User-Agent
 
-    file_types: ClassVar[tuple[str, ...]] = ("pdf",)  # a document of any other type is listed without a file
-    largest_file: ClassVar[int] = LARGEST_PDF
     replaces_files: ClassVar[bool] = False  # at the same address; monthly then asks for each conditionally
     licences_differ: ClassVar[bool] = False  # publishing then needs `licences` in archive.toml
     personal_data: ClassVar[str] = ""  # what its files may reveal; publishing then needs express consent
 
-    def __init__(self, config: ArchiveConfig, get: Get, today: date) -> None:
+    config: ArchiveConfig
+
+    def __init__(
+        self, config: ArchiveConfig | None = None, get: Get = _not_connected, today: date = date.min
+    ) -> None:
+        """Each listing is read by an instance of its own, which is given `get` and `today`."""
+        super().__init__(config or ArchiveConfig(source=""))
         self.get, self.today = get, today
-        self.url, self.files_url = self.addresses(config)
+        self.url = self.config.url or self.default_url
+        self.files_url = self.config.files_url or self._usual_files_url()
+        self.item_prefix = self.config.publish.item_prefix
+        self.item_collection = self.config.publish.item_collection
+        self.names = _names(self.title, self.config.publish.credit or self.title, self.url)
 
     @abstractmethod
     def page(self, collection: str, since: date | None, cursor: Any) -> Page:
@@ -93,13 +113,6 @@ class ApiSource(ABC):
 
         Index the reply without care: a missing field is reported as an unreadable reply.
         """
-
-    @classmethod
-    def addresses(cls, config: ArchiveConfig) -> tuple[str, str]:
-        """Of the API and of the files. A mirror of the API is taken to serve the files too."""
-        url = config.url or cls.default_url
-        usual = cls.default_files_url if url == cls.default_url else ""
-        return url, config.files_url or usual or urljoin(url, "/").rstrip("/")
 
     @staticmethod
     def code(document_id: str) -> str:
@@ -109,6 +122,125 @@ class ApiSource(ABC):
             return safe
         digest = hashlib.sha256(document_id.encode(errors="backslashreplace")).hexdigest()[:16]
         return f"{safe[: _LONGEST_KEY - len(digest) - 1]}-{digest}".lstrip("-")
+
+    def connect(self, context: Surroundings) -> CursorSource:
+        from gr_pipeline.sources.api.client import ApiClient  # httpx is slow to import
+
+        return ApiClient(self, context)
+
+    def check_config(self, config: ArchiveConfig) -> None:
+        if not self.url:
+            raise UsageError(
+                f"{config.source} needs the address of a site: give --url, or `url` in archive.toml."
+            )
+        if self.licences_differ and config.publish.to and not config.licences:
+            raise UsageError(
+                f"Each file of {config.source} has its own licence, or none, so publishing needs `licences`: "
+                "the ones that let you republish. Set it, and run monthly so that every row has its licence."
+            )
+        if self.personal_data and config.publish.to and not config.publish.including_personal_data:
+            raise UsageError(
+                f"{self.personal_data}, and a published copy is permanent. Empty `to`, or, if you mean to "
+                "publish such files, add `including_personal_data = true` below [publish]."
+            )
+        if config.licences and not self.licences_differ:
+            raise UsageError(f"{config.source} states no licence for each file. Remove `licences`.")
+        if not self.chosen_collections():
+            raise UsageError(f"{config.source} needs at least one collection. {self._how_to_choose()}")
+
+    def chosen_collections(self) -> list[Department]:
+        """The archive's collections, each of which takes a department's place."""
+        chosen = {}
+        for value in map(self._collection_typed_as, self.config.collections or self.collections):
+            chosen[_code(value)] = Department(value, _code(value), self.collections.get(value, value))
+        return list(chosen.values())
+
+    def normal_key(self, key: str, /) -> str:
+        return self.code(key)
+
+    def department_code(self, stored_code: str, _stored_name: str, /) -> str:
+        return _code(stored_code)
+
+    def department_name(self, code: str, stored_name: str, /) -> str:
+        declared = {_code(value): name for value, name in self.collections.items()}
+        return declared.get(code) or stored_name or code
+
+    def chosen_department(self, typed: str, /) -> str:
+        if not self.config.source:  # no archive has chosen its collections
+            return _code(typed)
+        collections = self.chosen_collections()
+        for collection in collections:
+            if _code(typed) in (collection.code, _code(collection.name)):
+                return collection.code
+        codes = ", ".join(collection.code for collection in collections)
+        raise UsageError(f"{typed!r} is no collection of this archive. Choose among {codes}.")
+
+    def item_metadata(self, record: GRInfo, /) -> dict[str, str | list[str]]:
+        publish = self.config.publish
+        metadata = {
+            "collection": publish.item_collection,
+            "mediatype": "texts" if record.file_type == "pdf" else "data",
+            "title": record.title or record.key,
+            "creator": publish.credit,
+            "rights": publish.licence,
+            "source_licence": record.licence or "",
+            "subject": self.title,
+            "unique_code": record.key,
+            "url": record.download.url or record.newest_url,
+            "description": escape(f"From {self.title}: {record.department_name}. Credit: {publish.credit}."),
+        }
+        if re.fullmatch(r"https?://\S+", publish.licence):
+            metadata["licenseurl"] = publish.licence
+        if record.wayback.ok:
+            metadata["wayback_url"] = record.wayback.url
+        if record.gr_date:
+            metadata["date"] = record.gr_date.isoformat()
+        return {name: _NOT_IN_XML.sub(" ", value) for name, value in metadata.items() if value}
+
+    @property
+    def words(self) -> Mapping[str, str]:
+        if self.file_types == ("pdf",):
+            return _WORDS
+        return _WORDS | {"PDF": "file", "PDFs": "files"}
+
+    def _usual_files_url(self) -> str:
+        """A mirror of the API is taken to serve the files too."""
+        if self.default_files_url and self.url == self.default_url:
+            return self.default_files_url
+        return urljoin(self.url, "/").rstrip("/")
+
+    def _collection_typed_as(self, typed: str) -> str:
+        for value in self.collections:
+            if value.casefold() == typed.casefold():
+                return value
+        for spelling in (typed, typed.lower(), typed.upper()):
+            if spelling and re.fullmatch(self.collection_pattern, spelling):
+                return spelling
+        raise UsageError(f"{typed!r} is no collection of {self.config.source}. {self._how_to_choose()}")
+
+    def _how_to_choose(self) -> str:
+        choices = self.collection_help or f"any of {', '.join(self.collections)}"
+        return f"Give {choices}, as --collection or under `collections` in archive.toml."
+
+
+def _code(collection: str) -> str:
+    return ApiSource.code(collection.strip().lower())
+
+
+def _names(title: str, publisher: str, url: str) -> ArchiveNames:
+    return ArchiveNames(
+        archive={"en": title},
+        publisher={"en": publisher},
+        author={"en": publisher},
+        document={"en": "document"},
+        gr={"en": "document"},
+        grs={"en": "documents"},
+        department={"en": "collection"},
+        departments={"en": "collections"},
+        heading=title,
+        feeds=(f"New in {title}", f"New in {title}", f"Withdrawn and changed in {title}"),
+        home=urljoin(url, "/"),
+    )
 
 
 def day_of(text: str | None) -> date | None:

@@ -1,11 +1,13 @@
-"""Maharashtra's naming rules, as the rest of the program gets them."""
+"""Maharashtra as a `Source`."""
 
 from collections.abc import Sequence
 from datetime import timedelta, timezone
 from functools import lru_cache
 
-from gr_pipeline.domain.conventions import Conventions, StatedFacts
+from gr_pipeline.domain.conventions import Source, StatedFacts
+from gr_pipeline.ports import Source as Client
 from gr_pipeline.sources.maharashtra import departments, items, keys, names, typed_departments
+from gr_pipeline.sources.surroundings import Surroundings
 
 
 def _read_facts(pages: Sequence[str]) -> StatedFacts:
@@ -21,24 +23,30 @@ def _number_key(number: str) -> str:
     return number_key(number)
 
 
-CONVENTIONS = Conventions(
-    names=names.NAMES,
-    timezone=timezone(timedelta(hours=5, minutes=30)),
-    base_key=keys.base_key,
-    normal_key=keys.normal_key,
-    stored_base=keys.stored_base,
-    identify=keys.identify,
-    unknown_department=departments.UNKNOWN_CODE,
-    department_code=departments.short_code,
-    department_name=departments.department_name,
-    chosen_department=typed_departments.chosen_code,
-    department_note=typed_departments.note_on,
-    chosen_key=keys.chosen_key,
-    department_of=departments.department_of,
-    item_prefix="in.gov.maharashtra.gr.",
-    item_collection=items.COLLECTION,
-    item_metadata=items.item_metadata,
-    read_facts=_read_facts,
-    number_key=_number_key,
-    client="gr_pipeline.sources.maharashtra.portal:open_client",
-)
+class Maharashtra(Source):
+    """The Government Resolutions on the state's portal."""
+
+    names = names.NAMES
+    timezone = timezone(timedelta(hours=5, minutes=30))
+    unknown_department = departments.UNKNOWN_CODE
+    item_prefix = "in.gov.maharashtra.gr."
+    item_collection = items.COLLECTION
+
+    normal_key = staticmethod(keys.normal_key)
+    base_key = staticmethod(keys.base_key)
+    stored_base = staticmethod(keys.stored_base)
+    chosen_key = staticmethod(keys.chosen_key)
+    identify = staticmethod(keys.identify)
+    number_key = staticmethod(_number_key)
+    read_facts = staticmethod(_read_facts)
+    department_code = staticmethod(departments.short_code)
+    department_name = staticmethod(departments.department_name)
+    department_of = staticmethod(departments.department_of)
+    chosen_department = staticmethod(typed_departments.chosen_code)
+    department_note = staticmethod(typed_departments.note_on)
+    item_metadata = staticmethod(items.item_metadata)
+
+    def connect(self, context: Surroundings) -> Client:
+        from gr_pipeline.sources.maharashtra.portal import Portal  # httpx and parsel are slow to import
+
+        return Portal(context.settings, context.stop)

@@ -27,7 +27,6 @@ from gr_pipeline.sources.maharashtra.pages import (
     check_page,
     parse_page,
 )
-from gr_pipeline.sources.surroundings import Surroundings
 
 log = logging.getLogger(__name__)
 
@@ -104,10 +103,6 @@ class Portal:
 
     def _is_ours(self, url: httpx.URL) -> bool:
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
-
-
-def open_client(context: Surroundings) -> Portal:
-    return Portal(context.settings, context.stop)
 
 
 class PortalListing:
