@@ -11,7 +11,7 @@ from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted, StopStage, WorkspaceError
 from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
-from gr_pipeline.pipeline.crawl.daily import FIRST_VISIT_REACH
+from gr_pipeline.pipeline.crawl.reader import FIRST_VISIT_REACH
 from gr_pipeline.ports import CursorListing, CursorSource
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS

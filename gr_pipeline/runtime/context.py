@@ -36,7 +36,7 @@ class _Client(Generic[T]):
                 vars(context)[self._name] = (
                     resolve_name(self._real)(context.settings, context.stop)
                     if self._real
-                    else resolve_name(context.conventions.client)(context)
+                    else context.conventions.connect(context)
                 )
         return vars(context)[self._name] if context else self  # type: ignore[return-value]
 
