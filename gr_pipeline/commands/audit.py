@@ -52,6 +52,7 @@ class Audit:
         max_bytes: str | None = None,
         dry_run: bool = False,
     ) -> Result:
+        selection = selection.read_by(self.context.conventions)
         findings = Findings()
         # A check without a repair takes no lock and writes nothing, as a dry run does.
         with open_session(

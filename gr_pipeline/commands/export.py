@@ -45,6 +45,7 @@ class Export:
         output: Path | None = None,
         dry_run: bool = False,
     ) -> Result:
+        selection = selection.read_by(self.context.conventions)
         workspace, settings = self.context.workspace, self.context.settings
         format, start = _format(format, output), self.context.today() - WINDOW
         is_whole = replace(selection, since=None) == EVERYTHING and (selection.since or start) <= start

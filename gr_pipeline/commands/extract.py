@@ -28,6 +28,7 @@ class Extract:
         dry_run: bool = False,
     ) -> Result:
         check_limit(limit)
+        selection = selection.read_by(self.context.conventions)
         if not ExtractFacts.is_wanted(self.context):
             raise UsageError(
                 f"No text is read from the files of {self.context.config.source}. Search goes by titles."

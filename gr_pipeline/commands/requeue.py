@@ -20,6 +20,7 @@ class Requeue:
     context: Context
 
     def run(self, selection: Selection, stages: Sequence[Stage] = STAGES, *, dry_run: bool = False) -> Result:
+        selection = selection.read_by(self.context.conventions)
         if selection == EVERYTHING:
             raise UsageError("Choose the records to requeue, with --code, --state or --error.")
         if selection.error.strip().casefold() == DAYS_UNCOVERED:

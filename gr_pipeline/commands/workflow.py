@@ -93,6 +93,7 @@ class Workflow:
     @contextmanager
     def _locked(self, options: RunOptions, run_id: str | None) -> Iterator[Session]:
         """Open the workspace for the stages, and record how the run began and ended."""
+        options = options.read_by(self.context.conventions)
         if skipped := self.skipped(options):
             yield Session(self.context, skipped, self.mode)  # no stages, and nothing to publish
             return

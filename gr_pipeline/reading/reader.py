@@ -31,6 +31,7 @@ class Reader:
 
     def records(self, words: str = "", selection: Selection = EVERYTHING) -> Iterator[GRInfo]:
         """The chosen GRs that match the words, one at a time and in the ledger's order."""
+        selection = selection.read_by(self._context.conventions)
         query = Query(words)
         if query.is_empty:
             return filter(selection.takes, Ledger(self._workspace.ledger))
@@ -60,6 +61,7 @@ class Reader:
 
     def changes(self, selection: Selection = EVERYTHING, *, kinds: Iterable[str] = ()) -> list[Change]:
         """Events, newest first. The selection's dates are those of the events, not of the GRs."""
+        selection = selection.read_by(self._context.conventions)
         wanted = {kinds} if isinstance(kinds, str) else set(kinds)
         if unknown := wanted - set(get_args(Kind)):
             raise UsageError(f"No event is called {min(unknown)!r}. Use: {', '.join(get_args(Kind))}.")
