@@ -1,7 +1,6 @@
 """The application, and the options that several commands share."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
@@ -12,14 +11,15 @@ from typing import Annotated, Any
 from cyclopts import App, Group, Parameter, Token, convert
 
 from gr_pipeline.domain.dates import typed_date
-from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import State
 from gr_pipeline.domain.selection import Selection
 from gr_pipeline.runtime.context import Context
 
+DESCRIPTION = "Finds, records and preserves every Government Resolution (GR) of Maharashtra."
+
 app = App(
     name="gr-pipeline",
-    help="Finds, records and preserves every Government Resolution (GR) of Maharashtra.",
+    help=DESCRIPTION,
     version=lambda: version("gr-pipeline"),
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=lambda value: str(value) if value else None),
@@ -44,14 +44,10 @@ def _day(_kind: Any, tokens: Sequence[Token]) -> date:
     return typed_date(tokens[0].value)
 
 
-def department_notes(arguments: Sequence[str]) -> list[str]:
-    """What to tell the user about the departments that a command line names."""
-    pieces, notes = [piece for argument in arguments for piece in argument.split("=", 1)], []
-    root = dict(pairwise(pieces)).get("--root")
-    for typed in (typed for flag, typed in pairwise(pieces) if flag == "--department"):
-        with suppress(UsageError):
-            notes.append(Context.from_env(root).conventions.department_note(typed))
-    return list(filter(None, notes))
+def values_of(option: str, arguments: Sequence[str]) -> list[str]:
+    """What a command line gives for an option, also where that line is refused or asks for help."""
+    pieces = [piece for argument in arguments for piece in argument.split("=", 1)]
+    return [value for flag, value in pairwise(pieces) if flag == option]
 
 
 DryRun = Annotated[bool, Parameter(help="Say what would be done, and write nothing.")]

@@ -6,17 +6,22 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 
 from cyclopts import CycloptsError, convert
 
 from gr_pipeline.cli import verbs  # noqa: F401 (registers the commands)
-from gr_pipeline.cli.app import app, department_notes
+from gr_pipeline.cli.app import DESCRIPTION, app, values_of
 from gr_pipeline.cli.display import logging_to_console, show
 from gr_pipeline.cli.everyday import put_first
-from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.conventions import Source, conventions_of
+from gr_pipeline.domain.errors import GRError, UsageError
 from gr_pipeline.domain.result import Result
+from gr_pipeline.runtime.context import Context
 from gr_pipeline.settings import load_env_file, misspelt_settings
+
+_SHOW_TITLES = ("search", "show", "changes")  # in their notes, which they have worded themselves
 
 put_first(app)
 gc.freeze()  # what has been imported stays, and searching it for garbage is a sixth of a short command
@@ -57,6 +62,8 @@ def _run(tokens: list[str]) -> Result | None:
     command = tokens[0] if tokens and tokens[0] in app else ""
     try:
         load_env_file()
+        if not command or set(app.help_flags) & set(tokens):
+            _word_help(_source_for(tokens))
         try:
             outcome = app(tokens, exit_on_error=False, print_error=False)
         except CycloptsError as error:
@@ -64,8 +71,41 @@ def _run(tokens: list[str]) -> Result | None:
                 f"{error} See `{' '.join(filter(None, ('gr-pipeline', command, '--help')))}`."
             ) from None
     except (Exception, KeyboardInterrupt) as error:
-        return Result(command=command or "gr-pipeline").ended_by(error)
+        outcome = Result(command=command or "gr-pipeline").ended_by(error)
     if not isinstance(outcome, Result):
         return None
-    outcome.notes += department_notes(tokens)
+    _word_result(outcome, _source_for(tokens), tokens)
     return outcome
+
+
+def _source_for(tokens: list[str]) -> Source:
+    """The source of the archive that a command line is about. A fault is the command's to report."""
+    roots = ["", *values_of("--root", tokens)]
+    try:
+        return Context.from_env(roots[-1]).conventions
+    except (GRError, OSError, RuntimeError, ValueError):
+        return conventions_of()
+
+
+def _word_help(source: Source) -> None:
+    from gr_pipeline.cli.worded_help import WordedHelp  # slow to import
+
+    app.help_formatter = WordedHelp(source)
+    if source.words:
+        app.help = f"Finds, records and preserves every document of {source.names.heading}."
+    else:
+        app.help = DESCRIPTION
+
+
+def _word_result(result: Result, source: Source, tokens: list[str]) -> None:
+    """Say it in the source's words. Paths that the user typed stay as they are."""
+    for typed in values_of("--department", tokens):
+        with suppress(UsageError):
+            result.notes += filter(None, [source.department_note(typed)])
+    keep = [token for token in (*tokens, os.environ.get("GR_ROOT", "")) if os.sep in token]
+    reword = partial(source.worded, keep=keep)
+    if result.command not in _SHOW_TITLES:
+        result.notes = list(map(reword, result.notes))
+    result.warnings = list(map(reword, result.warnings))
+    for error in result.errors:
+        error.message = reword(error.message)
