@@ -66,6 +66,9 @@ class CursorListing(Protocol):
     def page_at(self, cursor: Any, since: date | None) -> CursorPage:
         """With None, the first page. What is older than `since` is left out."""
 
+    def read_again(self, unread: Mapping[str, Any]) -> CursorPage:
+        """The rows of the entries that earlier pages left unread."""
+
 
 @runtime_checkable
 class CursorSource(Protocol):

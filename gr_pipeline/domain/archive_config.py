@@ -102,6 +102,7 @@ class Publishing(_Table):
     hub_repo: Repository = ""
     item_prefix: Identifier = ""
     item_collection: Identifier = ""
+    ignore_items: Annotated[tuple[str, ...], OneOrMore] = ()  # with the prefix, and of other documents
     including_personal_data: StrictBool = False  # a source whose files may hold some needs it
 
     @model_validator(mode="after")

@@ -8,12 +8,13 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.listing import Department, ListedGR
+from gr_pipeline.domain.listing import Department, ListedGR, plain_path
 from gr_pipeline.domain.names import ArchiveNames
 from gr_pipeline.domain.transfer import LARGEST_PDF
 
 if TYPE_CHECKING:
     from gr_pipeline.domain.archive_config import ArchiveConfig
+    from gr_pipeline.domain.item import Item
     from gr_pipeline.domain.record import GRInfo
     from gr_pipeline.domain.versions import HolderName
 
@@ -37,7 +38,9 @@ class Source(ABC):
     timezone: ClassVar[tzinfo] = UTC  # of crawl dates
     file_types: ClassVar[tuple[str, ...]] = ("pdf",)
     largest_file: ClassVar[int] = LARGEST_PDF
-    unknown_department: ClassVar[str] = "unknown"
+    unknown_department: ClassVar[str] = ""
+    has_departments: ClassVar[bool] = False  # its documents name their own, whichever listing they are in
+    matches_items: ClassVar[bool] = False  # its documents may have older items, which `id_of_item` knows
     # Reads a document's facts from the text of its pages. None if the source's files are not read.
     read_facts: Callable[..., StatedFacts] | None = None
     names: ArchiveNames
@@ -60,22 +63,28 @@ class Source(ABC):
     def normal_key(self, key: str, /) -> str:
         """A stored or typed key, in the form that is safe as a file name."""
 
-    def base_key(self, code: str, _url: str, /) -> str:
+    @abstractmethod
+    def base_key(self, code: str, url: str, /) -> str:
         """The key for a listed code, unless another document has taken it."""
-        return self.normal_key(code)
 
+    @abstractmethod
     def stored_base(self, key: str, /) -> str:
         """The part of a key that the documents with one code share."""
-        return self.normal_key(key)
 
     def chosen_key(self, typed: str, /) -> str:
         return self.normal_key(typed.strip())
 
+    @abstractmethod
     def identify(self, listed: ListedGR, relatives: Sequence["GRInfo"], /) -> "GRInfo | str":
         """The record of a listed document, or else its new key. `relatives` share its base key."""
-        if relatives:
-            return relatives[0]
-        return self.base_key(listed.code, listed.url)
+
+    def address_of(self, url: str, /) -> str:
+        """What all the URLs of one file share. A URL that differs in this is a new address."""
+        return url
+
+    def capture_key(self, url: str) -> str:
+        """The same without the host, which Wayback may spell otherwise."""
+        return f"{plain_path(url)}?{self.address_of(url).partition('?')[2]}"
 
     def number_key(self, number: str, /) -> str:
         """A document's number, in the form that all its spellings share."""
@@ -101,6 +110,10 @@ class Source(ABC):
     @abstractmethod
     def item_metadata(self, record: "GRInfo", /) -> dict[str, str | list[str]]:
         """The metadata of the record's archive.org item."""
+
+    def id_of_item(self, _item: "Item", /) -> str | None:
+        """The id of the document that an item with a name of its own holds, if it holds one."""
+        return None
 
     @property
     def wanted(self) -> "tuple[HolderName, ...] | None":

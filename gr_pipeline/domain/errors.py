@@ -70,3 +70,7 @@ class Deferred(Failure):
 
 class StopStage(Failure):
     """Bad keys, missing rights or a spent quota: no other record would fare better."""
+
+
+class HostBlocked(StopStage):
+    """One host refuses robots. It is left alone, and the work that needs other hosts goes on."""

@@ -96,6 +96,8 @@ class DepartmentState(_Stored):
     settled_at: AwareDatetime | None = None
     # When the last finished walk began. Everything from before then has been listed.
     walked_at: AwareDatetime | None = Field(default=None, exclude_if=_is_none)
+    # Entries of the listing whose details could not be read, by name. Each crawl tries them again.
+    unread: dict[str, Any] = Field(default_factory=dict, exclude_if=lambda entries: not entries)
     daily: CrawlProgress = Field(default_factory=CrawlProgress)
     monthly: CrawlProgress = Field(default_factory=CrawlProgress)
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 from urllib.parse import unquote
@@ -23,6 +23,10 @@ class ListedGR:
     size_kb: float | None = None
     file_type: str | None = None  # its file's ending, where the source names one
     licence: str | None = None  # where each file has its own; "" if the source states none
+    other_date: date | None = None  # by which it is filed if it has no `gr_date`
+    department_code: str = ""  # where that is not the listing's
+    item: str = ""  # its archive.org item, if it had one before this archive
+    part: str = ""  # for a document's further file, what follows the document's key
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,8 @@ class CursorPage:
 
     rows: list[ListedGR]
     cursor: Any  # a JSON value that leads to the next page; None on the last
-    warnings: Sequence[str] = ()
+    warnings: list[str] = field(default_factory=list)
+    unread: dict[str, Any] = field(default_factory=dict)  # entries whose details could not be read, by name
 
 
 def out_of_order(rows: Sequence[ListedGR]) -> list[ListedGR]:

@@ -93,8 +93,8 @@ def discovered(
     return _with_its_path(record)
 
 
-def retyped(record: GRInfo, file_type: str) -> GRInfo:
-    """The source now lists a file, or one of another type."""
+def retyped(record: GRInfo, file_type: str | None) -> GRInfo:
+    """The source now lists a file, one of another type, or none."""
     return _with_its_path(record.with_changes(file_type=file_type))
 
 

@@ -18,6 +18,7 @@ class Ckan(ApiSource):
     collection_pattern = "[a-z0-9_-]+"
     collection_help = "an organization's name, as it stands in the portal's addresses"
     order = "change"
+    filters_by_date = True
     overlap = timedelta(days=2)
     interval = 10.0  # what CKAN's own robots.txt asks for
     file_types = (
@@ -29,13 +30,13 @@ class Ckan(ApiSource):
     licences_differ = True
 
     def page(self, collection: str, since: date | None, cursor: Any) -> Page:
-        start = cursor or 0
-        filters = [f"metadata_modified:[{since}T00:00:00Z TO *]"] if since else []
-        filters += [f"organization:{collection}"] if collection != _EVERY_ORGANIZATION else []
-        query = {"sort": "metadata_modified desc, name asc", "rows": 100, "start": start}
-        found = self.get("api/3/action/package_search", query | {"fq": " AND ".join(filters) or None})[
-            "result"
-        ]
+        start, filters = cursor or 0, []
+        if since:
+            filters.append(f"metadata_modified:[{since}T00:00:00Z TO *]")
+        if collection != _EVERY_ORGANIZATION:
+            filters.append(f"organization:{collection}")
+        query = {"sort": "metadata_modified desc, name asc", "rows": 100, "fq": " AND ".join(filters) or None}
+        found = self.get("api/3/action/package_search", query | {"start": start})["result"]
         datasets = found["results"]
         documents = [self._document(dataset, it) for dataset in datasets for it in dataset["resources"]]
         end, count = start + len(datasets), found["count"]  # a site may give fewer rows than were asked for
@@ -48,15 +49,15 @@ class Ckan(ApiSource):
         url, named = resource.get("url") or "", (resource.get("format") or "").strip(". ").lower()
         declared = re.split("[ /]", named)[-1]  # as in "RDF Turtle" and "text/csv"
         ending = url.partition("?")[0].rpartition(".")[2].lower()
+        if ending not in self.file_types:  # the ending comes first, since a "CSV" is often zipped
+            ending = _ENDINGS.get(declared, declared)
         titles = (_text(dataset.get("title")) or dataset["name"], _text(resource.get("name")))
         return Document(
             resource["id"],
             ": ".join(dict.fromkeys(filter(None, titles))),
             day_of(resource.get("created")),
             url,
-            ending
-            if ending in self.file_types
-            else _ENDINGS.get(declared, declared),  # a "CSV" often comes zipped
+            ending,
             changed=day_of(dataset["metadata_modified"]),
             licence=_text(resource.get("license") or resource.get("rights") or dataset.get("license_id")),
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from gr_pipeline.sources.api import HOUR, ApiSource, Document, Key, Limit, Page, RecordFault, day_of
+from gr_pipeline.sources.api import HOUR, ApiSource, Document, Key, Limit, Page, day_of
 from gr_pipeline.sources.govinfo import FILES_URL, HOW_TO_GET_A_KEY, pdf_of
 
 _BILLS_A_PAGE = 50  # each costs a further request, and a page that is cut short is read again
@@ -21,6 +21,7 @@ class Congress(ApiSource):
     collection_pattern = r"[1-9]\d{1,2}(-(hr|s|hjres|sjres|hconres|sconres|hres|sres))?"
     collection_help = "a Congress, such as 119, or one type of its bills, such as 119-hr"
     order = "change"
+    filters_by_date = True
     overlap = timedelta(days=2)
     limits = (Limit(requests=5000, seconds=HOUR),)
     key = Key("CONGRESS_API_KEY", HOW_TO_GET_A_KEY)
@@ -35,20 +36,18 @@ class Congress(ApiSource):
             "offset": offset,
         }
         reply = self.get(f"bill/{collection.replace('-', '/')}", query)
-        bills, documents, lacking = reply["bills"], list[Document](), []
-        for bill in bills:
-            try:
-                documents += self._texts(bill)
-            except RecordFault as fault:  # one bill must not end the walk
-                lacking.append(f"{bill['type']} {bill['number']} ({fault.code})")
-        following = offset + len(bills) if bills and reply["pagination"].get("next") else None
-        return Page(documents, following, f"No texts are given for {', '.join(lacking)}." if lacking else "")
+        bills = reply["bills"]
+        entries = {f"{bill['type']} {bill['number']}": bill for bill in bills}
+        if bills and reply["pagination"].get("next"):
+            return Page([], offset + len(bills), entries=entries)
+        return Page([], entries=entries)
 
-    def _texts(self, bill: dict[str, Any]) -> Iterator[Document]:
+    def details(self, bill: dict[str, Any], /) -> Iterator[Document]:
         path = f"bill/{bill['congress']}/{bill['type'].lower()}/{bill['number']}/text"
         for text in self.get(path, {"format": "json", "limit": 250})["textVersions"]:
             named = (_PACKAGE.search(form["url"]) for form in text["formats"])
-            if package := next((found[1] for found in named if found), None):
+            package = next((found[1] for found in named if found), None)
+            if package:
                 title = f"{bill['type']} {bill['number']}: {bill['title']} ({text['type'] or package})"
                 url, changed = pdf_of(self.files_url, package), day_of(bill["updateDate"])
                 yield Document(package, title, day_of(text["date"]), url, changed=changed)

@@ -16,6 +16,7 @@ class CourtListener(ApiSource):
     collection_pattern = "[a-z0-9]+"
     collection_help = "CourtListener's id of a court, such as scotus or ca9"
     order = "date"
+    filters_by_date = True
     limits = (
         Limit(requests=5, seconds=MINUTE),
         Limit(requests=50, seconds=HOUR),

@@ -21,8 +21,11 @@ class FederalRegister(ApiSource):
         "PRORULE": "Proposed rules",
         "NOTICE": "Notices",
         "PRESDOCU": "Presidential documents",
+        "CORRECT": "Corrections",
+        "UNKNOWN": "Uncategorized documents",
     }
     order = "date"
+    filters_by_date = True
 
     def page(self, collection: str, since: date | None, cursor: Any) -> Page:
         cursor = cursor or {"until": self.today.isoformat()}

@@ -21,6 +21,7 @@ class GovInfo(ApiSource):
     collection_pattern = "[A-Z]+"
     collection_help = "GovInfo's code of a collection, such as BILLS or CREC"
     order = "change"
+    filters_by_date = True
     overlap = timedelta(days=2)
     interval = 0.25
     limits = (Limit(requests=36_000, seconds=HOUR), Limit(requests=1200, seconds=MINUTE))

@@ -134,7 +134,10 @@ class Crawl(StageCommand):
 
     def _chosen(self) -> list[Department]:
         selection, offered = self._options.selection, {department.code for department in self._dropdown}
-        for code in sorted(set(selection.departments) - offered):
+        not_offered = set(selection.departments) - offered
+        if not_offered and self._context.conventions.has_departments:  # they may be in any listing
+            return self._dropdown
+        for code in sorted(not_offered):
             message = "The portal's dropdown does not offer this department."
             self._result.problem(code, "not_offered", message, makes="partial")
         if not offered:

@@ -3,9 +3,9 @@
 from collections import Counter
 from contextlib import suppress
 from datetime import date, timedelta
-from typing import cast
+from typing import Any, cast
 
-from gr_pipeline.domain.errors import RecordFault, ServiceFailure
+from gr_pipeline.domain.errors import HostBlocked, RecordFault, ServiceFailure
 from gr_pipeline.domain.lifecycle import CrawlProgress, DepartmentState, Lifecycle
 from gr_pipeline.domain.listing import CursorPage, Department
 from gr_pipeline.domain.record import GRInfo
@@ -38,9 +38,11 @@ class CursorReader(ListingReader):
     def read_whole(self, department: Department, progress: CrawlProgress) -> None:
         state = self._state.department(department.code)
         with self._tracked(department, progress) as listing:
+            if not progress.last_page:  # this walk meets them again, if they are still listed
+                state.unread = {}
             self._walk(department, cast(CursorListing, listing), progress, self._context.config.since)
             had, state.total_records = state.total_records, progress.done
-            if had and not progress.done:
+            if had and not (progress.done or state.unread):
                 progress.last_page = 0
                 raise ServiceFailure(
                     "listing_empty",
@@ -68,7 +70,9 @@ class CursorReader(ListingReader):
 
     def _read_back_to(self, since: date | None, department: Department, state: DepartmentState) -> None:
         with self._tracked(department, state.daily) as listing:
+            earlier = dict(state.unread)
             self._walk(department, cast(CursorListing, listing), state.daily, since)
+            self._read_again(department, cast(CursorListing, listing), earlier)
             state.walked_at = state.daily.started_at
             if since is None or since == self._context.config.since:
                 since = date.min  # all that is wanted
@@ -99,9 +103,20 @@ class CursorReader(ListingReader):
                 raise ServiceFailure("listing_loops", "the listing leads back to a page that has been read")
             page = listing.page_at(page.cursor, since)
 
+    def _read_again(self, department: Department, listing: CursorListing, earlier: dict[str, Any]) -> None:
+        """Try the entries that earlier crawls could not read, unless this one has failed at them too."""
+        state = self._state.department(department.code)
+        due = {name: entry for name, entry in earlier.items() if state.unread.get(name) is entry}
+        page = listing.read_again(due)
+        self._take(department, page)
+        with self._ledger.lock:
+            for name in due.keys() - page.unread.keys():
+                del state.unread[name]
+
     def _take(self, department: Department, page: CursorPage) -> None:
         with self._ledger.lock:
             records = self._intake.take(page.rows, department.code)
+            self._state.department(department.code).unread.update(page.unread)
             for warning in page.warnings:
                 self._result.warn(warning)
         if self._intake.run_type == "monthly" and self._client.replaces_files:
@@ -115,6 +130,9 @@ class CursorReader(ListingReader):
             return
         try:
             may_differ = self._client.may_differ(record.newest_url, version.pdf)
+        except HostBlocked as block:
+            self._loop.pass_over(block)
+            return
         except (RecordFault, ServiceFailure) as failure:
             self._result.problem(
                 record.unique_code, failure.code, f"Its file could not be checked ({failure})."

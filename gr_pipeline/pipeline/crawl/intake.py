@@ -1,5 +1,6 @@
 """What a listed row does to the ledger: a new record, a new address or date for a known one, or nothing."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
@@ -7,13 +8,14 @@ from typing import ClassVar
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.changes import has_worked, was_a_link
 from gr_pipeline.domain.errors import RecordFault
-from gr_pipeline.domain.listing import ListedGR, ListingPage, doubtful_dates, plain_path
+from gr_pipeline.domain.listing import ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.domain.record import GRInfo, RunType
 from gr_pipeline.domain.result import Result
 from gr_pipeline.pipeline.change_detector import ChangeDetector
 from gr_pipeline.runtime.session import Session
 
 LONGEST_TITLE = 10_000  # characters
+_IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")  # of an archive.org item
 
 
 def _with_short_title(listed: ListedGR) -> ListedGR:
@@ -23,10 +25,37 @@ def _with_short_title(listed: ListedGR) -> ListedGR:
     return replace(listed, title=listed.title[:LONGEST_TITLE])
 
 
-def _with_listed_licence(record: GRInfo, listed: ListedGR) -> GRInfo:
-    if listed.licence == record.licence:
+def _with_licence_and_item(record: GRInfo, listed: ListedGR) -> GRInfo:
+    """An identifier that the row has stored always wins."""
+    if listed.licence != record.licence:
+        record = record.with_changes(licence=listed.licence)
+    if listed.item and not record.archive.identifier:
+        record = record.with_changes(archive=record.archive.with_changes(identifier=listed.item))
+    return record
+
+
+def _with_fresh_link(record: GRInfo, url: str) -> GRInfo:
+    """The address is known, and its token may have expired. That matters until it has given its file."""
+    address_of = record.conventions.address_of
+    if url in record.urls or address_of(url) != address_of(record.newest_url):
         return record
-    return record.with_changes(licence=listed.licence)
+    if not record.revisions:
+        return record if record.download.ok else record.with_changes(source_url=url)
+    *earlier, last = record.revisions
+    if last.alongside or last.url == record.download.url or (last.download and last.download.ok):
+        return record
+    revisions = (*earlier, last.with_changes(url=url))
+    return record.with_changes(revisions=revisions, retracted_urls=(*record.retracted_urls, last.url))
+
+
+def _with_listed_type(record: GRInfo, listed: ListedGR, *, has_moved: bool) -> GRInfo:
+    """A link that never worked, and that the source has dropped, leaves a row without a file."""
+    if listed.file_type and listed.file_type != record.file_type and (has_moved or record.has_no_file):
+        return transitions.retyped(record, listed.file_type)
+    is_dropped = record.file_type and not listed.url and listed.licence is None
+    if is_dropped and record.download.status == "failed" and not record.download.lost_sha256:
+        return transitions.retyped(record, None)
+    return record
 
 
 class Intake:
@@ -71,7 +100,9 @@ class Intake:
                     f"The title of {listed.code[:60]!r} is cut to {LONGEST_TITLE:,} characters."
                 )
             try:
-                records.append(self._take(_with_short_title(listed), department_code))
+                records.append(
+                    self._take(_with_short_title(listed), listed.department_code or department_code)
+                )
             except RecordFault as fault:
                 self._result.problem(listed.code[:60], fault.code, str(fault))
         return records
@@ -79,6 +110,9 @@ class Intake:
     def _take(self, listed: ListedGR, department_code: str) -> GRInfo:
         ledger, now = self._session.ledger, self._session.now()
         today, rules = self._session.context.today(), self._session.context.conventions
+        if listed.item and not _IDENTIFIER.fullmatch(listed.item):
+            raise RecordFault("bad_item", f"{listed.item[:120]!r} is no identifier of archive.org")
+        listed = replace(listed, gr_date=listed.gr_date or listed.other_date)
         relatives = ledger.relatives(rules.base_key(listed.code, listed.url))
         known_or_new_key = rules.identify(listed, relatives)
         if isinstance(known_or_new_key, str):
@@ -86,7 +120,7 @@ class Intake:
             if not listed.url and (relatives or not listed.code.strip()):
                 raise RecordFault("no_link", "without its link, the row cannot be told from other GRs")
             record = transitions.discovered(key, listed, department_code, self.run_type, today, now, source)
-            record = _with_listed_licence(record, listed)
+            record = _with_licence_and_item(record, listed)
             ledger.put(record)
             self.new.add(key)
             self._result.count("new")
@@ -100,15 +134,16 @@ class Intake:
                 self.detector.reuploaded(known, listed.url)
         elif self._corrects_host(listed.url, known):
             record = self._readdressed(record, listed.url)
-        if listed.file_type and listed.file_type != record.file_type and record is not known:
-            record = transitions.retyped(record, listed.file_type)
-        if plain_path(listed.url) == plain_path(known.newest_url):
+        elif listed.url and record.source:
+            record = _with_fresh_link(record, listed.url)
+        record = _with_listed_type(record, listed, has_moved=record is not known)
+        if rules.address_of(listed.url) == rules.address_of(known.newest_url):
             self.detector.size_listed(known, listed.size_kb)
         self.detector.listed(known, listed.url)
         if record.gr_date is None and listed.gr_date and listed not in self._doubtful:
             record = transitions.dated(record, listed.gr_date, now)
             self._result.count("dated")
-        record = _with_listed_licence(record, listed)
+        record = _with_licence_and_item(record, listed)
         if self.run_type == "monthly":
             record = transitions.seen_again(record, today)
         if record is not known:
@@ -116,7 +151,8 @@ class Intake:
         return known
 
     def _corrects_host(self, url: str, record: GRInfo) -> bool:
-        is_on_another_host = url != record.newest_url and plain_path(url) == plain_path(record.newest_url)
+        address_of = record.conventions.address_of
+        is_on_another_host = url != record.newest_url and address_of(url) == address_of(record.newest_url)
         return is_on_another_host and self.is_misaddressed(record) and self._allows(url)
 
     def _readdressed(self, record: GRInfo, url: str) -> GRInfo:

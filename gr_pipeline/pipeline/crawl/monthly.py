@@ -124,13 +124,19 @@ class MonthlyCrawl(Crawl):
 
     def _close_round(self) -> None:
         state = self._state
-        crawled = {
-            self._context.conventions.unknown_department,
-            *(department.code for department in self._dropdown),
-        }
-        self._intake.detector.crawl_completed(state.monthly_round, self._unseen(), crawled, self._result)
+        self._intake.detector.crawl_completed(
+            state.monthly_round, self._unseen(), self._crawled(), self._result
+        )
         state.monthly_round += 1
         state.monthly_completed_on = self._context.today()
+
+    def _crawled(self) -> set[str]:
+        """The departments of which every document has been seen, so that an absence means something."""
+        source, offered = self._context.conventions, [department.code for department in self._dropdown]
+        whole = {code for code in offered if not self._state.department(code).unread}
+        if source.has_departments and whole.issuperset(offered):
+            whole.update(self._ledger.oldest_row_of)
+        return {source.unknown_department, *whole}
 
     def _unseen(self) -> Iterator[GRInfo]:
         unseen = (key for key in self._ledger.keys() if key not in self._intake.matched)  # noqa: SIM118 (no dict)

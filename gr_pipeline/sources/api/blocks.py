@@ -5,7 +5,7 @@ import time
 
 import httpx
 
-from gr_pipeline.domain.errors import StopStage
+from gr_pipeline.domain.errors import HostBlocked
 
 PAGE_START = 20_000  # bytes, within which a block page shows what it is
 _QUIET_SECONDS = 5 * 3600  # as long as a run may last
@@ -22,14 +22,15 @@ _REFUSAL = re.compile(
 
 
 class BlockWatch:
-    """Once the source has blocked us, it is sent nothing more, by this stage or a later one."""
+    """Once a host has blocked us, it is sent nothing more, by this stage or a later one."""
 
     def __init__(self) -> None:
-        self._reason, self._until = "", 0.0
+        self._blocks: dict[bytes, tuple[str, float]] = {}  # by host: the reason, and until when
 
-    def check(self) -> None:
-        if time.monotonic() < self._until:
-            raise StopStage("blocked", self._reason)
+    def check(self, url: httpx.URL) -> None:
+        reason, until = self._blocks.get(url.netloc, ("", 0.0))
+        if time.monotonic() < until:
+            raise HostBlocked("blocked", reason)
 
     def examine(self, response: httpx.Response, body: bytes) -> None:
         """Raise if this is a block page or a challenge, whatever its status."""
@@ -43,9 +44,10 @@ class BlockWatch:
             sign = "a CAPTCHA"
         else:
             return
-        self._reason = (
-            f"{response.url.host} answers with a block page ({sign}, HTTP {response.status_code}). "
-            "Nothing more is sent to the source in this run. Ask the site's operator for access."
+        url = response.url
+        reason = (
+            f"{url.netloc.decode()} answers with a block page ({sign}, HTTP {response.status_code}). "
+            "It is sent nothing more in this run, and the next run tries again. Ask its operator for access."
         )
-        self._until = time.monotonic() + _QUIET_SECONDS
-        self.check()
+        self._blocks[url.netloc] = reason, time.monotonic() + _QUIET_SECONDS
+        self.check(url)

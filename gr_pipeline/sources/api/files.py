@@ -65,11 +65,12 @@ class SourceFiles(FileHost):
                 f"redirected to {target.netloc.decode()}. If the source keeps its files there, add that "
                 "host to `hosts` in archive.toml",
             )
+        self._watch.check(target)
 
     def _checked(self, url: str) -> str:
-        self._watch.check()
         try:
             if self.allows(httpx.URL(url)):
+                self._watch.check(httpx.URL(url))
                 return url
         except (httpx.InvalidURL, ValueError):
             raise RecordFault("bad_url", f"{url!r} is not an address") from None

@@ -58,7 +58,7 @@ class JsonRequests:
             raise
 
     def _send(self, request: httpx.Request) -> httpx.Response:
-        self._watch.check()
+        self._watch.check(request.url)
         if origin_of(request.url) != origin_of(self._url):
             raise StopStage(
                 "foreign_host",

@@ -3,8 +3,8 @@
 import hashlib
 import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from html import escape
 from typing import Any, ClassVar, Literal, Protocol
@@ -13,7 +13,8 @@ from urllib.parse import urljoin
 from gr_pipeline.domain.archive_config import ArchiveConfig, Limit
 from gr_pipeline.domain.conventions import Source
 from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.listing import Department
+from gr_pipeline.domain.item import Item
+from gr_pipeline.domain.listing import Department, ListedGR
 from gr_pipeline.domain.names import ArchiveNames
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.ports import CursorSource
@@ -21,13 +22,14 @@ from gr_pipeline.sources.surroundings import Surroundings
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 _LONGEST_KEY = 60  # an archive.org identifier may have 100 characters, and its prefix has up to 40
+_FURTHER_FILE = re.compile(r"(.+)(\.p[0-9a-f]{6})")  # its key: the document's, and a part
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 _WORDS = {"GR": "document", "GRs": "documents", "portal": "source", "Department": "Collection"}
 
 
 @dataclass(frozen=True)
 class Document:
-    """One document of a listing. It becomes one row of the ledger."""
+    """One document of a listing. Each of its files becomes one row of the ledger."""
 
     id: str  # the source's own, which must never change
     title: str
@@ -37,6 +39,10 @@ class Document:
     changed: date | None = None  # where the order is by change
     collection_name: str = ""  # where only the listing knows it
     licence: str = ""  # where `licences_differ`: as the source names it
+    other_urls: Sequence[str] = ()  # of its further files
+    other_day: date | None = None  # by which it is filed if it has no `day`; by default, `changed`
+    department: str = ""  # where `has_departments`: the name of its own
+    item: str = ""  # the identifier of the archive.org item that it has already
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Page:
     documents: Sequence[Document]
     cursor: Any = None  # any JSON value that leads to the next page; None on the last
     warning: str = ""
+    entries: Mapping[str, Any] = field(default_factory=dict)  # by name, JSON values for `details` to read
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,7 @@ class ApiSource(Source):
     collection_help: ClassVar[str] = ""  # what to give as --collection, if the pattern allows others
 
     order: ClassVar[Literal["date", "change", "none"]]  # newest first. With "none", daily reads everything
+    filters_by_date: ClassVar[bool] = False  # the server applies `since`, so all that it lists is taken
     overlap: ClassVar[timedelta] = timedelta(days=7)  # how far daily reads back before its last crawl
 
     interval: ClassVar[float] = 1.0  # seconds between requests
@@ -89,10 +97,12 @@ class ApiSource(Source):
     key: ClassVar[Key | None] = None
     contact_variable: ClassVar[str] = ""  # holds who we are, for a site that wants it in the User-Agent
 
+    ignored_query: ClassVar[tuple[str, ...]] = ()  # parameters, such as a token, that name no other file
     replaces_files: ClassVar[bool] = False  # at the same address; monthly then asks for each conditionally
     licences_differ: ClassVar[bool] = False  # publishing then needs `licences` in archive.toml
     personal_data: ClassVar[str] = ""  # what its files may reveal; publishing then needs express consent
 
+    matches_items = True
     config: ArchiveConfig
 
     def __init__(
@@ -113,6 +123,16 @@ class ApiSource(Source):
 
         Index the reply without care: a missing field is reported as an unreadable reply.
         """
+
+    def details(self, _entry: Any, /) -> Iterable[Document]:
+        """The documents of one of a page's `entries`, for which the API must be asked again."""
+        raise UsageError(f"{self.title} gives `entries`, and has no method `details`. Mend its package.")
+
+    def id_of_item(self, item: Item, /) -> str | None:
+        """By default, only the items that this program made under another prefix are recognised."""
+        if item.metadata.get("subject") != self.title:
+            return None
+        return item.metadata.get("unique_code")
 
     @staticmethod
     def code(document_id: str) -> str:
@@ -155,8 +175,29 @@ class ApiSource(Source):
             chosen[_code(value)] = Department(value, _code(value), self.collections.get(value, value))
         return list(chosen.values())
 
+    def base_key(self, code: str, _url: str, /) -> str:
+        return self.code(code)
+
+    def stored_base(self, key: str, /) -> str:
+        return self._split(key)[0]
+
     def normal_key(self, key: str, /) -> str:
-        return self.code(key)
+        return "".join(self._split(key))
+
+    def identify(self, listed: ListedGR, relatives: Sequence[GRInfo], /) -> GRInfo | str:
+        key = self.code(listed.code) + listed.part
+        return next((record for record in relatives if record.key == key), key)
+
+    def address_of(self, url: str, /) -> str:
+        if not self.ignored_query:
+            return url
+        path, _, query = url.partition("?")
+        kept = [it for it in query.split("&") if it.partition("=")[0] not in self.ignored_query]
+        return f"{path}?{'&'.join(kept)}".removesuffix("?")
+
+    def part_at(self, url: str) -> str:
+        """What tells the key of a further file from its document's."""
+        return ".p" + hashlib.sha256(self.capture_key(url).encode()).hexdigest()[:6]
 
     def department_code(self, stored_code: str, _stored_name: str, /) -> str:
         return _code(stored_code)
@@ -172,6 +213,8 @@ class ApiSource(Source):
         for collection in collections:
             if _code(typed) in (collection.code, _code(collection.name)):
                 return collection.code
+        if self.has_departments:
+            return _code("-".join(typed.split()))
         codes = ", ".join(collection.code for collection in collections)
         raise UsageError(f"{typed!r} is no collection of this archive. Choose among {codes}.")
 
@@ -202,6 +245,12 @@ class ApiSource(Source):
         if self.file_types == ("pdf",):
             return _WORDS
         return _WORDS | {"PDF": "file", "PDFs": "files"}
+
+    def _split(self, key: str) -> tuple[str, str]:
+        further = _FURTHER_FILE.fullmatch(key)
+        if further:
+            return self.code(further[1]), further[2]
+        return self.code(key), ""
 
     def _usual_files_url(self) -> str:
         """A mirror of the API is taken to serve the files too."""

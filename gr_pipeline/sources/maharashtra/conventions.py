@@ -5,6 +5,7 @@ from datetime import timedelta, timezone
 from functools import lru_cache
 
 from gr_pipeline.domain.conventions import Source, StatedFacts
+from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.ports import Source as Client
 from gr_pipeline.sources.maharashtra import departments, items, keys, names, typed_departments
 from gr_pipeline.sources.surroundings import Surroundings
@@ -37,6 +38,7 @@ class Maharashtra(Source):
     stored_base = staticmethod(keys.stored_base)
     chosen_key = staticmethod(keys.chosen_key)
     identify = staticmethod(keys.identify)
+    address_of = staticmethod(plain_path)
     number_key = staticmethod(_number_key)
     read_facts = staticmethod(_read_facts)
     department_code = staticmethod(departments.short_code)
