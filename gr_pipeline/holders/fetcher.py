@@ -10,7 +10,15 @@ from pathlib import Path
 
 from gr_pipeline.domain import paths, transitions
 from gr_pipeline.domain.breaker import Breaker
-from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.errors import (
+    Deferred,
+    Failure,
+    HostBlocked,
+    Interrupted,
+    RecordFault,
+    ServiceFailure,
+    StopStage,
+)
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import Download, GRInfo, Place
 from gr_pipeline.domain.versions import HOLDERS, Version, first_version, version_with
@@ -18,7 +26,7 @@ from gr_pipeline.holders.archive_org import ItemHolder
 from gr_pipeline.holders.base import Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder
 from gr_pipeline.holders.receiving import Fetch, Offer, Received
-from gr_pipeline.holders.source import Vetting
+from gr_pipeline.holders.source import SharedFiles, Vetting
 from gr_pipeline.holders.wayback import CaptureHolder
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop
@@ -58,6 +66,7 @@ class PdfFetcher:
         holders = (ItemHolder(session), self.captures, DatasetHolder(session))
         self._holders: dict[Place, Holder] = {it.name: it for it in holders if it.can_be_asked}
         self._search, self._vetting = search, Vetting(session, loop, queue)
+        self._shared = SharedFiles(session)
         self._breakers: dict[Place, Breaker] = defaultdict(Breaker)
 
     def ensure_local(self, version: Version, places: Sequence[Place] | None = None) -> Download:
@@ -213,7 +222,7 @@ class PdfFetcher:
         if holder:
             fetch, offers = holder.fetch, holder.offers(version, search=self._search)
         elif place == "portal":
-            fetch, offers = self._context.source.fetch, _portal_offers(version)
+            fetch, offers = partial(self._shared.fetch_for, version.record), _portal_offers(version)
         else:
             return None
         faults: list[RecordFault] = []
@@ -237,6 +246,8 @@ class PdfFetcher:
             raise ServiceFailure("service_down", f"{place} has failed {breaker.limit} times in a row")
         try:
             yield
+        except HostBlocked:
+            raise
         except (ServiceFailure, StopStage) as failure:
             breaker.failed(for_good=isinstance(failure, StopStage))
             raise
@@ -297,6 +308,8 @@ class PdfFetcher:
             if not (spare and spare.path == left.path):
                 left.discard()
         origin = found.file.origin
+        if found.place == "portal":
+            self._shared.note(version.record, found.offer.address, self._workspace.file(path), origin)
         learnt = {
             "etag": origin.etag,
             "last_modified": origin.last_modified,

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.changes import has_worked
-from gr_pipeline.domain.errors import Failure, RecordFault, ServiceFailure
+from gr_pipeline.domain.errors import Failure, HostBlocked, RecordFault, ServiceFailure
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import GRInfo, Place
-from gr_pipeline.domain.transfer import LARGEST_PDF
+from gr_pipeline.domain.transfer import LARGEST_PDF, Origin, Receiver
 from gr_pipeline.domain.versions import Version, version_with
 from gr_pipeline.holders.receiving import peek
 from gr_pipeline.runtime.session import Session
@@ -37,12 +39,36 @@ def still_served(session: Session, records: Iterable[GRInfo]) -> GRInfo | None:
     for record in islice(served_before(session, records), _MOST_WITNESSES):
         try:
             peek(session.context.source.fetch, record.newest_url, record)
-        except RecordFault:
+        except (RecordFault, HostBlocked):
             continue
         except ServiceFailure:
             return None
         return record
     return None
+
+
+class SharedFiles:
+    """The source's files, each fetched once in a run however many documents link to it."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._stored: dict[str, tuple[str, Path, Origin]] = {}  # by address: for which row, and where
+
+    def note(self, record: GRInfo, url: str, path: Path, origin: Origin) -> None:
+        self._stored[url] = record.unique_code, path, origin
+
+    def fetch_for(self, record: GRInfo, url: str, receiver: Receiver) -> Origin:
+        """A row that asks a second time wants to know what the source gives now."""
+        if url in self._stored:
+            key, path, origin = self._stored[url]
+            if key != record.unique_code and path.is_file():
+                receiver.discard()
+                with path.open("rb") as file:
+                    receiver.write(
+                        origin.model_copy(update={"held": 0}), iter(partial(file.read, 1 << 20), b"")
+                    )
+                return origin
+        return self._session.context.source.fetch(url, receiver)
 
 
 class Vetting:
@@ -73,7 +99,8 @@ class Vetting:
         has_listed_size = listed_size is not None and abs(listed_size - prints.size) <= _SIZE_TOLERANCE
         is_resized = listed_size is not None and not (has_listed_size or version.pdf.ok)
         is_unexpected = is_resized or bool(record.download.sha256)
-        has_come_before = bool(self._accepted[sha256]) or self._is_notice(sha256)
+        came_from_elsewhere = any(earlier.newest_url != url for earlier in self._accepted[sha256])
+        has_come_before = came_from_elsewhere or self._is_notice(sha256)
         in_doubt = is_unexpected or has_come_before or not (has_listed_size or self._source_has_passed)
         if sha256 in self._refused or (in_doubt and self._is_everywhere(record, sha256)):
             self._refuse(sha256, ServiceFailure(SAME_FILE, "the portal gives one PDF at every address"))
@@ -99,7 +126,7 @@ class Vetting:
         for other in chain(known, session.ledger.records(self._queue[-2 * _MOST_WITNESSES :])):
             if other.newest_url in seen:
                 continue
-            with suppress(RecordFault):
+            with suppress(RecordFault, HostBlocked):
                 if peek(session.context.source.fetch, other.newest_url, other).sha256 != sha256:
                     return False
                 seen.add(other.newest_url)

@@ -11,7 +11,15 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from gr_pipeline.domain.breaker import IN_A_ROW, Breaker
-from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.errors import (
+    Deferred,
+    Failure,
+    HostBlocked,
+    Interrupted,
+    RecordFault,
+    ServiceFailure,
+    StopStage,
+)
 from gr_pipeline.domain.lifecycle import Lifecycle, Progress
 from gr_pipeline.domain.record import Stage
 from gr_pipeline.domain.result import Result
@@ -100,6 +108,12 @@ class StageLoop:
         if not self.stopped:
             self.stopped, self.progress.error = True, str(failure)
             self.result.problem("", failure.code, f"Stopped early. {failure}", makes="partial")
+
+    def pass_over(self, block: HostBlocked) -> None:
+        """Count work that a blocked host keeps back. The block is reported once."""
+        self.result.count("blocked")
+        if all(error.message != str(block) for error in self.result.errors):
+            self.result.problem("", block.code, str(block), makes="partial")
 
     def take_back(self, subject: str, failure: Failure) -> None:
         """Work that was counted as a success has turned out to be a failure."""
@@ -213,6 +227,9 @@ class StageLoop:
             self._successes[step.name(entry)] = outcome
             self.progress.done += 1
             self._breaker.reset()
+        elif isinstance(outcome, HostBlocked):
+            self.progress.count_failure()
+            self.pass_over(outcome)
         elif isinstance(outcome, StopStage):
             self.stop(outcome)  # it is not the record's failure, which stays untried
         elif isinstance(outcome, Failure):
