@@ -10,7 +10,6 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, Ty
 
 from gr_pipeline.domain.conventions import Conventions, conventions_of
 from gr_pipeline.domain.json_lines import json_line
-from gr_pipeline.domain.listing import plain_path
 
 MAX_ATTEMPTS = 2
 UNKNOWN_PARTITION = "unknown"
@@ -214,9 +213,8 @@ class GRInfo(LedgerModel):
         return self.conventions.department_code(self.department_code, self.department_name)
 
     def has_url(self, url: str) -> bool:
-        if self.source:  # only the GR portal is known to ignore the host, the query and the case
-            return url in self.urls
-        return url == self.source_url or plain_path(url) in map(plain_path, self.urls)
+        address_of = self.conventions.address_of
+        return url == self.source_url or address_of(url) in map(address_of, self.urls)
 
     @property
     def urls(self) -> list[str]:

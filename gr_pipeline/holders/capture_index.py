@@ -9,7 +9,6 @@ from weakref import WeakSet
 
 from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.errors import ServiceFailure
-from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.services.stop_signal import Work
@@ -32,6 +31,7 @@ class CaptureIndex:
 
     def __init__(self, context: Context, urls: Iterable[str] = ()) -> None:
         self._context, self._stop = context, context.stop
+        self._key_of = context.conventions.capture_key
         alike = Counter(map(_prefix, urls))
         self._scans_left = {it: _SCANS_OF_A_PREFIX for it, count in alike.items() if count >= _WORTH_A_SCAN}
         self._started = lru_cache(maxsize=_ANSWERS_KEPT)(self._start)
@@ -43,7 +43,7 @@ class CaptureIndex:
         while True:
             query, scans_left = self._query(url, sha1_base32)
             try:
-                found = query.result().get(plain_path(url), ())
+                found = query.result().get(self._key_of(url), ())
             except ServiceFailure:
                 if not scans_left:
                     raise
@@ -80,7 +80,9 @@ class CaptureIndex:
 
     def _look_up(self, url: str, sha1_base32: str) -> _Captures:
         found = self._context.captures.find(url, sha1_base32)
-        return {plain_path(url): [found]} if found else {}
+        if found is None:
+            return {}
+        return {self._key_of(found.original): [found]}
 
     def _scan(self, prefix: str) -> _Captures:
         by_path, resume_key = defaultdict(list), None
@@ -88,7 +90,7 @@ class CaptureIndex:
             captures, resume_key = self._context.captures.scan(prefix, resume_key)
             for capture in captures:
                 if capture.is_pdf:
-                    by_path[plain_path(capture.original)].append(capture)
+                    by_path[self._key_of(capture.original)].append(capture)
             if not resume_key:
                 return by_path
 

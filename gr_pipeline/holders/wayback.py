@@ -9,7 +9,6 @@ from functools import partial
 from gr_pipeline.domain.capture import Capture
 from gr_pipeline.domain.due import unfetched_urls
 from gr_pipeline.domain.errors import RecordFault, ServiceFailure
-from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.paths import Fingerprint
 from gr_pipeline.domain.record import GRInfo, Wayback
 from gr_pipeline.domain.versions import Version, newest_version, versions_of, wanted_versions
@@ -55,8 +54,9 @@ class CaptureHolder(Holder):
         offered = ""
         if known.ok and known.content_url and (version.sha256 or known.archive_sha1):
             offered = known.content_url
-            captured = plain_path(offered.partition("id_/")[2])
-            stands_for = next((url for url in record.urls if plain_path(url) == captured), record.source_url)
+            key_of = record.conventions.capture_key
+            captured = key_of(offered.partition("id_/")[2])
+            stands_for = next((url for url in record.urls if key_of(url) == captured), record.source_url)
             yield Offer(offered, stands_for, partial(_has_digest, known))
         if not (search or (known.ok and not offered)):
             return

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from gr_pipeline.domain import transitions
 from gr_pipeline.domain.changes import Change, Kind, Values, gone_as, has_worked, known_values, was_a_link
 from gr_pipeline.domain.claims import Claim, is_flood
-from gr_pipeline.domain.listing import ListedGR, ListingPage, plain_path
+from gr_pipeline.domain.listing import ListedGR, ListingPage
 from gr_pipeline.domain.record import Download, GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.versions import newest_version, version_with
@@ -36,13 +36,13 @@ class ChangeDetector:
 
     def listed(self, record: GRInfo, url: str) -> None:
         """Drop every suspicion of a GR that has been seen, at this address."""
-        key = record.unique_code
+        key, address_of = record.unique_code, record.conventions.address_of
         if self._list.absent.pop(key, None) is not None:
             self.checked(key)
         for claim in self._claims.of(key):
             if claim.kind in _OF_ABSENCE:
                 self._claims.drop(key, claim)
-            elif claim.kind == "reuploaded" and plain_path(claim.after["url"] or "") == plain_path(url):
+            elif claim.kind == "reuploaded" and address_of(claim.after["url"] or "") == address_of(url):
                 self._seen(claim)
         if was := gone_as(self._log.history(key)):
             self._claim(record, "reappeared", {"status": was}, {"status": "listed"})
@@ -228,7 +228,8 @@ class ChangeDetector:
             is_logged = history and history[-1].after.get("sha256") == sha256
             return not is_logged and version_with(record, sha256) is not None
         if claim.kind == "reuploaded":
-            return plain_path(claim.after["url"] or "") not in map(plain_path, self._logged_urls(record))
+            address_of = record.conventions.address_of
+            return address_of(claim.after["url"] or "") not in map(address_of, self._logged_urls(record))
         if claim.kind == "edited":
             return not claim.after.items() <= self._known(record).items()
         return bool(gone_as(self._log.history(record.unique_code))) == (claim.kind == "reappeared")
