@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from gr_pipeline.domain import corrections, paths, transitions
 from gr_pipeline.domain.errors import Busy, Deferred, RecordFault, ServiceFailure
@@ -22,6 +22,7 @@ from gr_pipeline.domain.versions import (
 )
 from gr_pipeline.holders.base import Finding, Holder, Verdict, free_name, kept_beside
 from gr_pipeline.holders.receiving import Offer, Received, is_served
+from gr_pipeline.holders.unadopted import check_all_are_adopted
 from gr_pipeline.storage import pdf_files
 
 ITEM_MISSING = "item_missing"
@@ -35,6 +36,7 @@ class ItemHolder(Holder):
     name = "archive.org"
     service = "items"
     label = "archive"
+    _may_create_items = False  # until the collection is known to have none that awaits `adopt`
 
     def is_known_to_have(self, version: Version) -> bool:
         return version.is_in_item or (version.is_first and _was_adopted(version.record))
@@ -218,7 +220,12 @@ class ItemHolder(Holder):
     def _first_document(self, version: Version, item: Item) -> RemoteFile | None:
         """The file under the GR's name, or else a PDF that is none of its known versions."""
         known = {file.name for file in version.record.archive.files}
-        candidates = [item.file(version.item_file_name), *item.pdfs]
+        others = item.pdfs
+        if version.record.source:  # whose item may also hold the document's further files
+            rows = self._session.ledger.relatives(version.record.base_key)
+            if len(rows) > 1 or len(others) > 1:
+                others = [file for file in others if unquote(version.url).endswith(f"/{file.name}")]
+        candidates = [item.file(version.item_file_name), *others]
         return next((file for file in candidates if file and file.name not in known), None)
 
     def _item_to_change(self, record: GRInfo) -> Item | None:
@@ -231,6 +238,9 @@ class ItemHolder(Holder):
         return self._context.items.item(self._identifier(record))
 
     def _upload(self, record: GRInfo, name: str, path: Path) -> None:
+        if not (record.archive.identifier or self._may_create_items):
+            check_all_are_adopted(self._session)
+            self._may_create_items = True
         metadata = self._context.conventions.item_metadata(record)
         self._context.items.upload(self._identifier(record), name, path, metadata)
 
