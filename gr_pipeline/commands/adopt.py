@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH
 from gr_pipeline.domain.due import lacks_link
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.legacy.capture_scan import CaptureScan
 from gr_pipeline.legacy.item_census import ItemCensus
@@ -19,7 +21,8 @@ class Adopt:
 
     def run(self, *, time_budget: str = "5h", restart: bool = False, dry_run: bool = False) -> Result:
         """With `restart`, a scan that was cut short begins again instead of resuming."""
-        self.context.workspace.check_is_inherited("adopt")
+        if not self.context.wants("items"):
+            raise UsageError(f"adopt needs the archive's collection on archive.org. {HOW_TO_PUBLISH}")
         with open_session(self.context, "adopt", dry_run=dry_run, time_budget=time_budget) as session:
             loop = StageLoop(session, "adopt", is_held=self._is_held)
             try:
@@ -39,6 +42,7 @@ def _adopt(session: Session, census: ItemCensus, scan: CaptureScan) -> None:
         census.compare(record)
         scan.look_for(record)
         session.result.count("links_due", lacks_link(record))
+    census.match_the_rest()
     census.report()
     scan.run()
     if session.result.counters["links_due"]:

@@ -2,15 +2,15 @@
 
 from datetime import datetime
 
-from gr_pipeline.domain import paths, transitions
+from gr_pipeline.domain import transitions
 from gr_pipeline.domain.due import has_attempts_left
 from gr_pipeline.domain.listing import plain_path
 from gr_pipeline.domain.record import GRInfo, Stage, Wayback
 
 
-def with_item(record: GRInfo, url: str, at: datetime) -> GRInfo:
+def with_item(record: GRInfo, identifier: str, url: str, at: datetime) -> GRInfo:
     """The status stays, since an item may be empty. The archive stage reads it, and sends what it lacks."""
-    archive = record.archive.with_changes(identifier=paths.identifier(record), url=record.archive.url or url)
+    archive = record.archive.with_changes(identifier=identifier, url=record.archive.url or url)
     return _reopened(transitions.changed(record, at, archive=archive), ["download", "archive"], at)
 
 

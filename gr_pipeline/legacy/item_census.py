@@ -1,11 +1,14 @@
 """One listing of the archive.org collection, compared with the ledger."""
 
+from contextlib import suppress
 from functools import partial
 
 from gr_pipeline.domain import paths
 from gr_pipeline.domain.errors import Failure, RecordFault
+from gr_pipeline.domain.item import Item
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.holders.archive_org import ItemHolder
+from gr_pipeline.holders.unadopted import HOW_TO_IGNORE, in_the_way
 from gr_pipeline.legacy import adoption
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop
@@ -21,6 +24,7 @@ class ItemCensus:
     def __init__(self, session: Session, loop: StageLoop) -> None:
         self._session, self._loop, self._result = session, loop, session.result
         self._archive, self._holder = session.context.items, ItemHolder(session)
+        self._source = session.context.conventions
         self._has_row: dict[str, bool] = {}  # by listed identifier
         self._is_complete = False
         self._unlisted: list[tuple[str, str]] = []  # the key and the identifier
@@ -29,8 +33,7 @@ class ItemCensus:
     def list_items(self) -> None:
         """List the collection. If that breaks off, the items listed so far are still used."""
         listed = (
-            (identifier, False)
-            for identifier in self._archive.identifiers(self._session.context.conventions.item_collection)
+            (identifier, False) for identifier in self._archive.identifiers(self._source.item_collection)
         )
         try:
             self._loop.call(lambda: self._has_row.update(listed))
@@ -41,19 +44,61 @@ class ItemCensus:
         self._result.count("items_listed", len(self._has_row))
 
     def compare(self, record: GRInfo) -> None:
-        identifier = paths.identifier(record)
+        identifier = paths.identifier(record, self._source)
         if identifier in self._has_row:
             self._has_row[identifier] = True
-            if not record.archive.identifier:
-                url = paths.item_url(self._session.context.settings.archive_url, identifier)
-                self._session.ledger.put(adoption.with_item(record, url, self._session.now()))
-                self._result.count("items_recorded")
+            self._record(record, identifier)
         elif record.archive.ok and self._is_complete and not self._holder.item_may_yet_appear(record):
             self._unlisted.append((record.unique_code, identifier))
 
+    def match_the_rest(self) -> None:
+        """Read each item that no row names, and ask the source which document it holds."""
+        if not self._source.matches_items:
+            return
+        for identifier in self._without_row():
+            self._session.checkpoint()
+            try:
+                item = self._loop.call(partial(self._archive.item, identifier))
+            except RecordFault as fault:
+                self._result.problem(identifier, fault.code, f"The item could not be read ({fault}).")
+                continue
+            for record in self._rows_of(item):
+                self._record(record, identifier)
+        self._report_unmatched()
+
+    def _rows_of(self, item: Item | None) -> list[GRInfo]:
+        """One for each file of the item's document."""
+        document_id = None
+        with suppress(LookupError):  # it lacks the field that the source looks at
+            document_id = item and self._source.id_of_item(item)
+        if not document_id:
+            return []
+        return self._session.ledger.relatives(self._source.base_key(str(document_id), ""))
+
+    def _record(self, record: GRInfo, identifier: str) -> None:
+        """An identifier that the row has stored always wins."""
+        if not record.archive.identifier:
+            url = paths.item_url(self._session.context.settings.archive_url, identifier)
+            self._session.ledger.put(adoption.with_item(record, identifier, url, self._session.now()))
+            self._has_row[identifier] = True
+            self._result.count("items_recorded")
+
+    def _without_row(self) -> list[str]:
+        return [identifier for identifier, has_row in self._has_row.items() if not has_row]
+
+    def _report_unmatched(self) -> None:
+        unmatched = in_the_way(self._without_row(), self._session.context.config.publish)
+        if unmatched:
+            self._result.tables["unmatched"] = [{"identifier": it} for it in unmatched[:_MOST_REPORTED]]
+            message = (
+                f"{len(unmatched):,} items match no row, so uploads wait. Run `gr-pipeline monthly` first, "
+                f"or let the source match them; see docs/sources.md. {HOW_TO_IGNORE}"
+            )
+            self._result.problem("archive.org", "items_to_adopt", message, makes="partial")
+
     def report(self) -> None:
         """No row changes for a missing item: the search index may only be behind."""
-        self._result.count("items_without_row", sum(not has_row for has_row in self._has_row.values()))
+        self._result.count("items_without_row", len(self._without_row()))
         self._has_row.clear()
         for position, (key, identifier) in enumerate(self._unlisted):
             if position == _MOST_CONFIRMED and not self._result.counters["items_missing"]:
@@ -72,7 +117,8 @@ class ItemCensus:
                 self._result.count("items_missing")
                 if position < _MOST_REPORTED:
                     self._result.problem(key, "item_missing", f"Its item {identifier} {verdict}.")
-        if missing := self._result.counters["items_missing"]:
+        missing = self._result.counters["items_missing"]
+        if missing:
             self._result.warn(f"The items of {missing:,} archived rows were not found. {_REMEDY}")
 
     def _ask_for(self, key: str) -> str:
