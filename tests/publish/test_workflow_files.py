@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from gr_pipeline.sources.api import ApiSource
-from gr_pipeline.sources.registry import BUILT_IN
 
 from gr_pipeline.commands.hand_over import ARTIFACT_PREFIX, OUTBOX
+from gr_pipeline.sources.api import ApiSource
+from gr_pipeline.sources.registry import BUILT_IN
 from tests.support.runner import Actions, expand, workflow
 
 CALLERS = ("daily.yml", "weekly.yml", "monthly.yml", "backfill.yml")

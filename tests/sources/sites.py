@@ -3,10 +3,12 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 
 from gr_pipeline.sandbox.api_site import KEY, ApiSite
 from gr_pipeline.sandbox.federal_register import FederalRegisterSite
 from gr_pipeline.sandbox.messages import Reply
+from gr_pipeline.sources.registry import BUILT_IN
 
 
 def newest(entries, by, since):
@@ -151,6 +153,7 @@ class OpenStatesSite(ApiSite):
             "id": f"ocd-bill/00000000-aaaa-bbbb-cccc-{entry.number:012}",
             "identifier": f"AB {entry.number}",
             "title": entry.title,
+            "created_at": f"{entry.day}T09:00:00+00:00",
             "updated_at": f"{entry.changed}T10:00:00+00:00",
             "jurisdiction": {"name": "California"},
             "versions": [version | {"links": links if entry.content else []}],
@@ -214,6 +217,19 @@ def keeping(me, site, *publish_to, more=""):
     me.env |= dict.fromkeys(VARIABLES, KEY) | {"EDGAR_CONTACT": CONTACT}
     me.workspace.config_file.write_text(more + "\n" + site.publishing_to(me.box, *publish_to))
     return me
+
+
+def altering(monkeypatch, site, change):
+    """Have the site's source give `change(document)` for each document."""
+    source = BUILT_IN[site.source]
+    page, details = source.page, source.details
+
+    def altered(self, *arguments):
+        read = page(self, *arguments)
+        return replace(read, documents=[*map(change, read.documents)])
+
+    monkeypatch.setattr(source, "page", altered)
+    monkeypatch.setattr(source, "details", lambda self, entry: map(change, details(self, entry)))
 
 
 def kinds(result):

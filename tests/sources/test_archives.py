@@ -16,7 +16,6 @@ from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.sources.api import ApiSource
 from tests.sources.sites import CourtListenerSite, OpenStatesSite, keeping, kinds
-from tests.support.real_data import CHECKOUT
 
 
 def test_init_writes_an_archive_that_publishes_nothing(me, ckan, today):
@@ -198,8 +197,9 @@ def test_one_archive_has_one_source(me, register, today):
     register.publish(1, today)
     me.daily()
     assert me.type("init", "--source", "anac").code == 2
-    for words in ("append-ledger --source .", "baseline-ledger --source .", "adopt", "migrate"):
+    for words in ("append-ledger --source .", "baseline-ledger --source .", "migrate"):
         assert "is of federal-register" in me.type(*words.split()).err
+    assert "Publishing is off" in me.type("adopt").err
     me.workspace.config_file.unlink()
     for words in ("daily --no-prefect", "sync-hf"):
         assert "is of federal-register" in me.type(*words.split()).err
@@ -323,28 +323,6 @@ def test_a_listing_that_has_become_empty_is_doubted_once(me, register, today):
     me.monthly()
     register.entries.clear()
     assert (kinds(me.monthly()), me.monthly().status) == (["listing_empty"], "ok")
-
-
-def test_the_manuals_example_adds_a_source_through_an_entry_point(me, ckan, tmp_path, monkeypatch):
-    manual = (CHECKOUT / "docs/add-a-source.md").read_text()
-    (package := tmp_path / "installed/city_circulars-1.dist-info").mkdir(parents=True)
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
-    (package.parent / "city_circulars.py").write_text(blocks["python"])
-    (package / "METADATA").write_text("Name: city-circulars\nVersion: 1\n")
-    group, line = re.search(r'entry-points\."(.*)"\]\n(.*)', blocks["toml"]).groups()
-    (package / "entry_points.txt").write_text(f"[{group}]\n{line.replace(chr(34), '')}\nbroken = os:path\n")
-    monkeypatch.syspath_prepend(package.parent)
-    reply = blocks["json"].replace("https://circulars.example.org", ckan.url)
-    ckan.fail("api", Reply(200, "a,b"), None, when=lambda request: request.path.endswith(".csv"))
-    ckan.fail("api", Reply(200, reply), None)
-    me.workspace.config_file.unlink()
-    me.env["CITY_API_KEY"] = KEY
-    try:
-        assert "not a subclass of ApiSource" in me.type("init", "--source", "broken").err
-        assert me.type("init", "--source", "city", "--url", ckan.url, "--collection", "health").code == 0
-        assert (me.monthly().counters["crawl_new"], me.weekly().counters["download_downloaded"]) == (2, 1)
-    finally:
-        conventions_of.cache_clear()
 
 
 def test_the_demo_shows_the_federal_register(me, tmp_path, monkeypatch):

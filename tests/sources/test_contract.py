@@ -4,6 +4,7 @@ import inspect
 import lzma
 import os
 import signal
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import quote
@@ -13,8 +14,9 @@ import pytest
 from gr_pipeline.domain.versions import HOLDERS, verified_copies
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
+from gr_pipeline.sources.api import Document
 from gr_pipeline.sources.registry import BUILT_IN
-from tests.sources.sites import CONTACT, SITES, keeping, kinds
+from tests.sources.sites import CONTACT, SITES, altering, keeping, kinds
 from tests.support import children
 from tests.support.prefect_runs import eventually
 
@@ -24,7 +26,7 @@ CHALLENGE = "<!DOCTYPE html><html><head><title>Just a moment...</title></head></
 def test_every_source_has_a_stand_in_and_a_short_file():
     assert {site.source for site in SITES} == BUILT_IN.keys() - {"maharashtra"}
     for site in SITES:
-        assert len(Path(inspect.getfile(BUILT_IN[site.source])).read_text().splitlines()) <= 85
+        assert len(Path(inspect.getfile(BUILT_IN[site.source])).read_text().splitlines()) <= 80
 
 
 def test_monthly_daily_and_weekly_bring_every_document_to_three_copies(me, site, today):
@@ -90,12 +92,13 @@ def test_a_quota_is_counted_across_runs_and_the_walk_goes_on_the_next_day(me, si
 
 
 @pytest.mark.parametrize("status", [200, 403, 429])
-def test_a_block_page_stops_the_run_at_once(me, site, today, status):
+def test_a_host_that_blocks_us_is_left_alone_and_the_others_are_not(me, site, today, status):
     site.publish(7, today, days_apart=0)
     site.fail("api", Reply.html(CHALLENGE, status), skip=4 if site.source == "congress" else 1)
     result = me.daily()
-    assert (result.status, kinds(result), site.count("file")) == ("partial", ["blocked"], 0)
-    assert [record.attempt_counts.download for record in me.records.values()] == [0] * 3
+    assert (result.status, kinds(result)) == ("partial", ["blocked"])
+    assert site.count("api") == (5 if site.source == "congress" else 2)
+    assert [record.download.ok for record in me.records.values()] == [True] * 3
     assert me.daily().status == "ok"
     assert [record.download.ok for record in me.records.values()] == [True] * 7
 
@@ -107,6 +110,68 @@ def test_an_unknown_reply_is_never_an_empty_listing(me, site, body):
     assert result.status == "partial"
     assert kinds(result) in (["not_json"], ["unreadable_reply"])
     assert me.state.monthly_completed_on is None
+
+
+def test_what_the_server_lists_for_a_date_is_taken_whatever_its_own_dates(me, site, today):
+    site.publish(7, today, days_apart=0)
+    site.fail("api", Reply.edited(lambda body: body.replace(f'"{today}'.encode(), b'"2001-02-03')))
+    me.run("daily", "gr-site", limit=0)
+    assert len(me.records) == (7 if BUILT_IN[site.source].filters_by_date else 0)
+
+
+def test_each_file_is_fetched_once_and_an_undated_document_is_filed(me, site, today, monkeypatch):
+    own, shared = site.publish(2, today, days_apart=0)
+    paths = [site.path_of(own), site.path_of(shared)]
+    site.publish(1, today)
+    links = {"url": paths[0], "other_urls": [paths[1][1:], paths[0]]}
+    altering(monkeypatch, site, lambda it: replace(it, day=None, other_day=today, **links))
+    result = me.daily()
+    assert (result.errors, result.warnings, result.counters["download_downloaded"]) == ([], [], 6)
+    stored = sorted((me.root / record.lfs_path).read_bytes() for record in me.records.values())
+    assert stored == sorted([own.content, shared.content] * 3)
+    assert site.count("file") == 3  # the first file of a run is compared with another
+    assert [*me.ledger_bytes] == [f"{today.year}.jsonl"]
+    assert (me.monthly().counters["crawl_new"], me.changes, me.type("validate").code) == (0, [], 0)
+
+
+def test_a_query_is_part_of_an_address_unless_the_source_says_otherwise(me, site, today, monkeypatch):
+    (entry,) = site.publish(1, today)
+    monkeypatch.setattr(BUILT_IN[site.source], "ignored_query", ("token",))
+    altering(monkeypatch, site, lambda it: replace(it, url=f"{it.url}?{query}"))
+    query = "edition=2025&token=expired"
+    me.monthly()
+    for token in "ab":
+        query = f"token={token}&edition=2025"
+        me.daily()
+    assert [request.query["token"] for request in site.requests_to("file")] == ["a"]
+    query, entry.content = "edition=2026&token=c", site.content_of("the next edition")
+    assert me.daily().counters["download_new_versions"] == 1
+    assert [len(record.revisions) for record in me.records.values()] == [1]
+
+
+def test_one_entry_whose_details_fail_stops_no_other_and_is_tried_again(me, site, today, monkeypatch):
+    site.publish(1, today)
+    source, broken = BUILT_IN[site.source], {"odd"}
+    page, details = source.page, source.details
+
+    def read(self, entry):
+        if entry != "odd":
+            return details(self, entry)
+        return [Document("odd", {"odd": "Odd one"}["lacking" if broken else entry], today)]
+
+    def with_entry(self, *arguments):
+        listed = page(self, *arguments)
+        return replace(listed, entries={"The odd one": "odd", **listed.entries})
+
+    monkeypatch.setattr(source, "details", read)
+    monkeypatch.setattr(source, "page", with_entry)
+    result = me.daily()
+    assert (result.status, len(me.records)) == ("ok", 1)
+    assert result.warnings == ["The odd one could not be read (unreadable_reply). Each crawl tries again."]
+    monkeypatch.setattr(source, "page", page)  # it has left the days that daily reads
+    broken.clear()
+    assert (me.daily().warnings, len(me.records)) == ([], 2)
+    assert not me.state.department(site.collection.lower()).unread
 
 
 def test_a_killed_monthly_goes_on_from_its_cursor(me, site, today):

@@ -122,8 +122,9 @@ def test_a_block_page_in_place_of_a_file_stops_the_run_and_spares_what_had_arriv
 def test_a_bill_about_captchas_is_no_block_page():
     page = b"<html><title>AB 1: Access denied to bots; CAPTCHA rules</title><p>captcha</p>"
     watch = BlockWatch()
-    watch.examine(httpx.Response(200), page)
-    watch.check()
+    request = httpx.Request("GET", "https://bills.example/1")
+    watch.examine(httpx.Response(200, request=request), page)
+    watch.check(request.url)
 
 
 def test_a_web_page_that_is_the_document_can_be_fetched_back_from_its_item(me, today):
@@ -166,3 +167,4 @@ def test_an_address_that_differs_only_in_its_query_may_be_another_file(me, ckan,
     assert me.daily().counters["download_new_versions"] == 1
     me.monthly()
     assert (only(me).urls, len(only(me).versions)) == ([address, f"{address}?version=2"], 2)
+    assert [change.kind for change in me.changes] == ["reuploaded"]

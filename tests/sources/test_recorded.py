@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from datetime import date
 
 import httpx
@@ -27,7 +28,9 @@ def read(name, collection, *replies, cursor=None, since=None):
         return replies[min(len(asked), len(replies)) - 1]
 
     source = source_named(name)(ArchiveConfig(source=name), get, date(2024, 12, 31))
-    return source.page(collection, since, cursor), asked
+    page = source.page(collection, since, cursor)
+    detailed = [document for entry in page.entries.values() for document in source.details(entry)]
+    return replace(page, documents=[*page.documents, *detailed]), asked
 
 
 def test_federal_register():
