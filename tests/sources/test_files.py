@@ -131,7 +131,10 @@ def test_a_web_page_that_is_the_document_can_be_fetched_back_from_its_item(me, t
     with OpenStatesSite() as site:
         keeping(me, site, "archive.org")
         site.publish(1, today)[0].content = b"<html>A bill</html>"
-        site.fail("api", Reply.edited(lambda body: body.replace(b"application/pdf", b"text/html")))
+        retyped = Reply.edited(
+            lambda it: it.replace(b"text/html", b"").replace(b"application/pdf", b"text/html")
+        )
+        site.fail("api", retyped)
         me.daily()
     (path := me.root / only(me).lfs_path).unlink()
     assert (me.type("plan").code, me.type("download").code) == (0, 0)
