@@ -117,7 +117,7 @@ class Publishing(_Table):
 class ArchiveConfig(_Table):
     """An archive without the file has `DEFAULT_CONFIG`."""
 
-    source: str
+    source: str = Field(min_length=1)
     url: Address | None = None
     files_url: Address | None = None
     collections: Annotated[tuple[str, ...], OneOrMore] = ()

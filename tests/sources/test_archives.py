@@ -60,6 +60,7 @@ def test_init_refuses_what_cannot_work(me, words, said):
     [
         (b"", "source: Field required"),
         (b"source = anac", "is not TOML"),
+        (b'source = ""', "source: String should have at least 1 character"),
         ('source = "anac"'.encode("utf-16"), "UTF-8"),
         (b'source = "anac"\nhost = []', "`host` is unknown. Did you mean `hosts`?"),
         (b'source = "anac"\n[publish]\nlicense = "a"', "Did you mean `licence`?"),

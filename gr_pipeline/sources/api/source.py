@@ -109,7 +109,7 @@ class ApiSource(Source):
         self, config: ArchiveConfig | None = None, get: Get = _not_connected, today: date = date.min
     ) -> None:
         """Each listing is read by an instance of its own, which is given `get` and `today`."""
-        super().__init__(config or ArchiveConfig(source=""))
+        super().__init__(config or ArchiveConfig.model_construct(source=""))
         self.get, self.today = get, today
         self.url = self.config.url or self.default_url
         self.files_url = self.config.files_url or self._usual_files_url()
