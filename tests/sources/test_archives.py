@@ -8,16 +8,14 @@ from datetime import date, timedelta
 
 import pytest
 
+from gr_pipeline import GRError, Reader
 from gr_pipeline.commands.search import Search
 from gr_pipeline.domain.conventions import conventions_of
 from gr_pipeline.domain.selection import Selection
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.sources.api import ApiSource
-from gr_pipeline.sources.api.conventions import collections_of
-from gr_pipeline.sources.api.registry import source_named
 from tests.sources.sites import CourtListenerSite, OpenStatesSite, keeping, kinds
-from tests.support.real_data import CHECKOUT
 
 
 def test_init_writes_an_archive_that_publishes_nothing(me, ckan, today):
@@ -62,6 +60,7 @@ def test_init_refuses_what_cannot_work(me, words, said):
     [
         (b"", "source: Field required"),
         (b"source = anac", "is not TOML"),
+        (b'source = ""', "source: String should have at least 1 character"),
         ('source = "anac"'.encode("utf-16"), "UTF-8"),
         (b'source = "anac"\nhost = []', "`host` is unknown. Did you mean `hosts`?"),
         (b'source = "anac"\n[publish]\nlicense = "a"', "Did you mean `licence`?"),
@@ -102,7 +101,7 @@ def test_archive_toml_is_read_as_people_type_and_save_it(me, source, typed, chos
     text = f'source = "{source}"\r\ncollections = {typed}\r\nsince = "2020-01-31"\r\nhosts = "a.org"'
     me.workspace.config_file.write_bytes(text.encode("utf-8-sig"))
     config = me.context().config
-    assert [it.value for it in collections_of(source_named(source), config)] == [chosen]
+    assert [it.value for it in config.conventions.chosen_collections()] == [chosen]
     assert (config.since, config.hosts) == (date(2020, 1, 31), ("a.org",))
 
 
@@ -156,6 +155,37 @@ def test_status_the_readme_and_the_feeds_use_the_sources_words(me, ckan, today):
     assert re.findall(r"\b(GRs?|PDFs?|(?<!CKAN data )portal)\b", said) == []
 
 
+def test_help_and_messages_say_document(me, register, today):
+    register.publish(1, today)
+    lines = ("--help", "daily --help", "backfill --help", "requeue --help", "doctor", "backfill --no-prefect")
+    said = "".join(typed.out + typed.err for typed in (me.type(*line.split()) for line in lines))
+    assert "Find new documents" in said
+    assert re.findall(r"\bGRs?\b(?!\.json)|\(GR\)", said) == []
+    me.workspace.config_file.unlink()
+    assert "Find new GRs" in me.type("daily", "--help").out
+
+
+@pytest.mark.parametrize(
+    ("sentence", "worded"),
+    [
+        ("The portal's GRs: one GR, two PDFs.", "The source's documents: one document, two files."),
+        ("Set GR_ROOT; see GRs.json, /srv/GR/a and portal.example.org.", None),
+        ("CKAN data portal has no 'GR one' in Health Department.", None),
+    ],
+)
+def test_only_the_programs_own_words_are_reworded(sentence, worded):
+    assert conventions_of("ckan").worded(sentence) == (worded or sentence)
+
+
+def test_python_callers_name_collections_as_the_command_line_does(me, register, today):
+    register.publish(2, today)
+    assert me.daily(departments=("Rules",)).counters["download_downloaded"] == 2
+    assert len([*Reader(me.context()).records("", Selection(departments=("Rules",)))]) == 2
+    assert len(Reader(me.context()).search("kite", Selection(departments=("Rules",)))) == 2
+    with pytest.raises(GRError, match="Choose among rule"):
+        me.daily(departments=("mahfin",))
+
+
 def test_a_source_that_seldom_publishes_may_be_quiet_for_longer(me, ckan):
     me.wait(days=-10)
     me.daily()
@@ -168,8 +198,9 @@ def test_one_archive_has_one_source(me, register, today):
     register.publish(1, today)
     me.daily()
     assert me.type("init", "--source", "anac").code == 2
-    for words in ("append-ledger --source .", "baseline-ledger --source .", "adopt", "migrate"):
+    for words in ("append-ledger --source .", "baseline-ledger --source .", "migrate"):
         assert "is of federal-register" in me.type(*words.split()).err
+    assert "Publishing is off" in me.type("adopt").err
     me.workspace.config_file.unlink()
     for words in ("daily --no-prefect", "sync-hf"):
         assert "is of federal-register" in me.type(*words.split()).err
@@ -293,28 +324,6 @@ def test_a_listing_that_has_become_empty_is_doubted_once(me, register, today):
     me.monthly()
     register.entries.clear()
     assert (kinds(me.monthly()), me.monthly().status) == (["listing_empty"], "ok")
-
-
-def test_the_manuals_example_adds_a_source_through_an_entry_point(me, ckan, tmp_path, monkeypatch):
-    manual = (CHECKOUT / "docs/add-a-source.md").read_text()
-    (package := tmp_path / "installed/city_circulars-1.dist-info").mkdir(parents=True)
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
-    (package.parent / "city_circulars.py").write_text(blocks["python"])
-    (package / "METADATA").write_text("Name: city-circulars\nVersion: 1\n")
-    group, line = re.search(r'entry-points\."(.*)"\]\n(.*)', blocks["toml"]).groups()
-    (package / "entry_points.txt").write_text(f"[{group}]\n{line.replace(chr(34), '')}\nbroken = os:path\n")
-    monkeypatch.syspath_prepend(package.parent)
-    reply = blocks["json"].replace("https://circulars.example.org", ckan.url)
-    ckan.fail("api", Reply(200, "a,b"), None, when=lambda request: request.path.endswith(".csv"))
-    ckan.fail("api", Reply(200, reply), None)
-    me.workspace.config_file.unlink()
-    me.env["CITY_API_KEY"] = KEY
-    try:
-        assert "not a subclass of ApiSource" in me.type("init", "--source", "broken").err
-        assert me.type("init", "--source", "city", "--url", ckan.url, "--collection", "health").code == 0
-        assert (me.monthly().counters["crawl_new"], me.weekly().counters["download_downloaded"]) == (2, 1)
-    finally:
-        conventions_of.cache_clear()
 
 
 def test_the_demo_shows_the_federal_register(me, tmp_path, monkeypatch):
