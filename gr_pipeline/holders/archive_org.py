@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from gr_pipeline.domain import corrections, paths, transitions
+from gr_pipeline.domain.due import unsent_versions
 from gr_pipeline.domain.errors import Busy, Deferred, RecordFault, ServiceFailure
 from gr_pipeline.domain.item import Item, RemoteFile
 from gr_pipeline.domain.record import GRInfo, ItemFile
@@ -78,8 +79,8 @@ class ItemHolder(Holder):
     def note_what_it_holds(self, record: GRInfo) -> None:
         """Record the versions that the item has already, so that nobody fetches them for an upload."""
         item = self._read(record)
-        if item and _held_in(item, record):
-            self._record_item(record, item, _held_in(item, record))
+        if item and any(item.holding(version.pdf) for version in unsent_versions(record)):
+            self._record_item(record, item, [])
 
     def create_without_document(self, record: GRInfo) -> bool:
         """Make an item that has only the row. Returns False if the item exists already."""
@@ -249,7 +250,7 @@ class ItemHolder(Holder):
     ) -> None:
         """Metadata that is sent with an upload counts only if that upload creates the item."""
         if item:
-            link = item.wayback_url
+            link, files = item.wayback_url, [*_held_in(item, record), *files]
         elif is_first_upload:
             link = str(self._context.conventions.item_metadata(record).get("wayback_url", ""))
         else:
@@ -294,11 +295,11 @@ def _is_listed_as(file: RemoteFile, received: Received) -> bool:
 
 
 def _held_in(item: Item, record: GRInfo) -> list[ItemFile]:
-    """The versions that the item has, and that the row does not know it to have."""
+    """The versions that the item has. An inherited row lists none of its files."""
     files = []
     for version in versions_of(record):
         held = item.holding(version.pdf)
-        if held and version.sha256 and not version.is_in_item:
+        if held and version.sha256:
             files.append(ItemFile(name=held.name, sha256=version.sha256))
     return files
 

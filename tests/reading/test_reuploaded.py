@@ -129,11 +129,11 @@ def test_of_two_addresses_side_by_side_one_that_works_is_enough(me, dead):
 def reupload_twice(me):
     (gr,) = me.publish(1)
     me.daily()
-    me.wait(days=15)  # daily itself fetches the re-uploads of a recent GR
+    me.wait(days=15)
     second = me.box.portal.reupload(gr, SECOND)
-    me.daily()
+    me.monthly()
     me.box.portal.reupload(second, THIRD)
-    me.daily()
+    me.monthly()
     return gr, second
 
 

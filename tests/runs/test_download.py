@@ -31,7 +31,8 @@ def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me, failure):
 
 
 def test_a_success_resets_the_count_of_failures(me):
-    me.put(*map(row_of, me.publish(20)))
+    me.publish(20)
+    me.monthly()
     me.box.portal.fail("pdf", 503, times=9)
     me.box.portal.fail("pdf", 503, times=9, skip=1)
     result = me.run("weekly", "gr-site")
