@@ -13,7 +13,7 @@ from gr_pipeline.sandbox import Document, made_up_pdf
 from gr_pipeline.sources.maharashtra.departments import named
 from tests.reading.events import ask_for_pdfs, events, next_month
 from tests.support.real_data import real_lines
-from tests.support.rows import inherited_upload, item_of, kinds, row_of
+from tests.support.rows import add_witness, inherited_upload, item_of, kinds, row_of
 
 SECOND = made_up_pdf("the corrected order")
 THIRD = made_up_pdf("the order, corrected again")
@@ -146,6 +146,7 @@ def test_a_version_that_was_superseded_before_weekly_ran_is_kept_if_the_portal_s
 
 def test_a_superseded_version_that_is_gone_is_reported_twice_and_can_be_requeued(me):
     gr, second = reupload_twice(me)
+    add_witness(me)
     assert [kinds(me.weekly()) for _ in range(3)] == [["http_404"], ["http_404"], []]
     assert list(shown_copies(me, gr).values()) == [gr.content, THIRD]
     me.box.portal.set_file(second, SECOND)
