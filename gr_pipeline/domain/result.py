@@ -40,6 +40,8 @@ class Result(BaseModel):
     tables: dict[str, Table] = Field(default_factory=dict)
     run_id: str | None = None
     dry_run: bool = False
+    # The GRs behind a stage's counters. They are not stored, since a backfill's would fill megabytes.
+    codes: dict[str, list[str]] = Field(default_factory=dict, exclude=True, repr=False)
 
     @property
     def exit_code(self) -> int:
@@ -48,6 +50,10 @@ class Result(BaseModel):
 
     def count(self, name: str, amount: int = 1) -> None:
         self.counters[name] = self.counters.get(name, 0) + amount
+
+    def handled(self, counter: str, code: str) -> None:
+        self.count(counter)
+        self.codes.setdefault(counter, []).append(code)
 
     def start_counting(self, *names: str) -> None:
         """Show these counters even when they stay at zero."""
@@ -92,6 +98,8 @@ class Result(BaseModel):
         """Add a stage's result to the run's, with the stage's name before each counter."""
         for name, amount in part.counters.items():
             self.count(f"{part.command}_{name}", amount)
+        for name, codes in part.codes.items():
+            self.codes.setdefault(f"{part.command}_{name}", []).extend(codes)
         self.errors += [error.model_copy(update={"stage": part.command}) for error in part.errors]
         self.warnings += part.warnings
         self.notes += part.notes

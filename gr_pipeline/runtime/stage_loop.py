@@ -105,7 +105,8 @@ class StageLoop:
         """Work that was counted as a success has turned out to be a failure."""
         if outcome := self._successes.pop(subject, None):
             self.result.count(outcome, -1)
-            self.result.count("failed")
+            self.result.codes[outcome].remove(subject)
+            self.result.handled("failed", subject)
             self.result.problem(subject, failure.code, str(failure))
             self.progress.done -= 1
             self.progress.count_failure()
@@ -209,7 +210,7 @@ class StageLoop:
         if isinstance(outcome, str):
             level = logging.DEBUG if self._quiet else logging.INFO
             log.log(level, "%s: %s: %s", self.result.command, step.name(entry), outcome.replace("_", " "))
-            self.result.count(outcome)
+            self.result.handled(outcome, step.name(entry))
             self._successes[step.name(entry)] = outcome
             self.progress.done += 1
             self._breaker.reset()
@@ -225,10 +226,10 @@ class StageLoop:
         subject = step.name(entry)
         self.progress.count_failure()
         if isinstance(failure, Deferred):
-            self.result.count("deferred")
+            self.result.handled("deferred", subject)
             self.result.warn(f"{self.result.command}: {subject} must wait for a later run ({failure}).")
         else:
-            self.result.count("failed")
+            self.result.handled("failed", subject)
             self.result.problem(subject, failure.code, str(failure))
         if isinstance(failure, RecordFault):
             self._breaker.reset()

@@ -84,7 +84,7 @@ class Intake:
             record = _with_listed_licence(record, listed)
             ledger.put(record)
             self.new.add(key)
-            self._result.count("new")
+            self._result.handled("new", key)
             return record
         record = known = known_or_new_key
         if listed.url and not record.has_url(listed.url):
