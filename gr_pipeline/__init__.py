@@ -7,8 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gr_pipeline.commands.append_ledger import AppendLedger as AppendLedger
+    from gr_pipeline.commands.backfill_lfs_path import BackfillLfsPath as BackfillLfsPath
+    from gr_pipeline.commands.import_pdfs import ImportPdfs as ImportPdfs
     from gr_pipeline.commands.status import Status as Status
+    from gr_pipeline.commands.status import StatusReadme as StatusReadme
     from gr_pipeline.commands.sync_hf import SyncHub as SyncHub
+    from gr_pipeline.commands.validate import Validate as Validate
     from gr_pipeline.commands.workflow import Workflow as Workflow
     from gr_pipeline.domain.changes import Change as Change
     from gr_pipeline.domain.errors import GRError as GRError
@@ -29,10 +34,13 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that the command line starts quickly.
 _MODULE_OF = {
     **dict.fromkeys(("Captures", "Clock", "Dataset", "Items", "Source"), "ports"),
+    "AppendLedger": "commands.append_ledger",
+    "BackfillLfsPath": "commands.backfill_lfs_path",
     "Change": "domain.changes",
     "Context": "runtime.context",
     "GRError": "domain.errors",
     "GRInfo": "domain.record",
+    "ImportPdfs": "commands.import_pdfs",
     "Reader": "reading.reader",
     "Result": "domain.result",
     "RunOptions": "runtime.options",
@@ -40,7 +48,9 @@ _MODULE_OF = {
     "Settings": "settings",
     "State": "domain.record",
     "Status": "commands.status",
+    "StatusReadme": "commands.status",
     "SyncHub": "commands.sync_hf",
+    "Validate": "commands.validate",
     "Workflow": "commands.workflow",
 }
 __all__ = list(_MODULE_OF)

@@ -32,8 +32,8 @@ class ImportPdfs:
 
     context: Context
 
-    def run(self, source: Path, *, sync: bool = True, dry_run: bool = False) -> Result:
-        source = source.expanduser()
+    def run(self, source: Path | str, *, sync: bool = True, dry_run: bool = False) -> Result:
+        source = Path(source).expanduser()
         if not source.is_dir():
             raise UsageError(f"{source} is not a folder. Give --source the folder that holds the PDFs.")
         rules = self.context.conventions
