@@ -9,10 +9,11 @@ from gr_pipeline.holders.hub.editor import DatasetEditor
 from gr_pipeline.holders.hub.uploader import LfsSync
 from gr_pipeline.ports import Dataset
 from gr_pipeline.publishing.ledger_sync import LedgerSync
-from gr_pipeline.publishing.limits import nearing_limits
+from gr_pipeline.publishing.limits import history_warning, nearing_limits
 from gr_pipeline.publishing.local import LedgerFacts, lfs_paths
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import open_session
+from gr_pipeline.storage.history import read_history
 from gr_pipeline.storage.snapshots import pack_snapshots
 
 
@@ -65,6 +66,8 @@ class SyncHub:
             paths = _permitted(paths, facts, context, result)
             dataset = DatasetEditor(context, result)
             for warning in nearing_limits(dataset, facts, paths):
+                result.warn(warning)
+            for warning in history_warning(len(read_history(context.workspace.history))):
                 result.warn(warning)
             ledger_sync = LedgerSync(context, dataset, facts, result, force)
             if not force and (refusal := ledger_sync.foreign_dataset()):

@@ -153,17 +153,24 @@ def _check_sizes(workspace: Workspace, ledger: Ledger, report: _Report) -> None:
     attributes = workspace.root / ".gitattributes"
     rules = map(str.split, attributes.read_text(errors="replace").splitlines() if attributes.exists() else ())
     in_git_lfs = [rule[0].lstrip("/") for rule in rules if "filter=lfs" in rule]
-    for path in ledger.files():
-        report.result.count("files")
+    years = ledger.files()
+    report.result.count("files", len(years))
+    others = [
+        *workspace.documents.glob(workspace.history.name),
+        *workspace.changes.glob("*.jsonl"),
+        *workspace.facts.rglob("*.jsonl"),
+        *workspace.export.glob("*.json"),
+    ]
+    for path in (*years, *others):
         if not any(map(path.match, filter(None, in_git_lfs))):
-            _check_size(path, report)
+            _check_size(workspace, path, report)
 
 
-def _check_size(path: Path, report: _Report) -> None:
+def _check_size(workspace: Workspace, path: Path, report: _Report) -> None:
     size = path.stat().st_size
     message = (
         f"{path.name} has {size / 1024**2:.0f} MiB, and GitHub refuses a file over 100 MiB. "
-        f"Keep it in Git LFS: run `git lfs install` and `git lfs track import/grinfo/{path.name}`, "
+        f"Keep it in Git LFS: run `git lfs install` and `git lfs track {workspace.relative(path)}`, "
         "and give each checkout in the workflows `lfs: true`."
     )
     if size > GITHUB_REFUSES:

@@ -11,6 +11,16 @@ MOST_FILES = 100_000
 MOST_IN_A_FOLDER = 10_000
 FREE_STORAGE = 100 * 1000**3
 _NEAR = 0.9
+_RUNS_BETWEEN_REMINDERS, _RUNS_IN_A_WEEK = 1500, 30
+
+
+def history_warning(runs: int) -> Iterator[str]:
+    """A reminder that lasts about a week, whenever the runs have made another 3,000 commits or so."""
+    if runs % _RUNS_BETWEEN_REMINDERS >= _RUNS_BETWEEN_REMINDERS - _RUNS_IN_A_WEEK:
+        yield (
+            f"{runs:,} runs have made about {2 * runs:,} commits in the dataset. Hugging Face gets slow "
+            "after a few thousand, and old ledgers count as storage. docs/actions.md says how to squash them."
+        )
 
 
 def nearing_limits(dataset: DatasetEditor, facts: LedgerFacts, paths: list[str]) -> Iterator[str]:
