@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from gr_pipeline.commands.doctor import Doctor
+from gr_pipeline.sandbox import replies
+from gr_pipeline.sandbox.messages import Reply
 from tests.support.syncing import write
 
 
@@ -23,11 +25,11 @@ def test_a_sound_set_up_passes_and_nothing_is_written_anywhere(me, box):
     places = (me.root, Path(os.environ["HF_HOME"]))
     before = [sorted(place.rglob("*")) for place in places]
     typed = me.type("doctor", "--json")
-    assert (typed.code, typed.json["counters"]) == (0, {"ok": 9, "off": 0, "failed": 0})
+    assert (typed.code, typed.json["counters"]) == (0, {"ok": 11, "off": 0, "failed": 0})
     assert [sorted(place.rglob("*")) for place in places] == before
     sent = [request for service in (box.wayback, box.archive, box.hub) for request in service.requests]
     assert {(request.method, request.route) for request in sent} == {
-        ("GET", route) for route in ("user", "metadata", "auth_check")
+        ("GET", route) for route in ("user", "cdx", "metadata", "auth_check")
     }
     assert (box.portal.violations, box.hub.token in typed.out) == ([], False)
 
@@ -38,6 +40,8 @@ FAULTS = {
     "disk": (lambda me: me.env.update(GR_MAX_DOWNLOAD_MB="999999999"), "GR_MAX_DOWNLOAD_MB"),
     "portal": (lambda me: me.box.portal.stop(), "GR_PORTAL_URL"),
     "department": (lambda me: me.box.portal.withheld.update(("05", "07")), "GR_FRONT_LIST_ONLY"),
+    "pdf": (lambda me: me.box.portal.fail("pdf", replies.FIREWALL_PAGE, times=None), "is blocked"),
+    "cdx": (lambda me: me.box.wayback.fail("cdx", 503, times=None), "GR_WAYBACK_URL"),
     "keys": (lambda me: me.env.update(IA_SECRET_KEY="wrong-key"), "IA_SECRET_KEY"),
     "archive.org": (lambda me: me.box.archive.stop(), "GR_ARCHIVE_URL"),
     "dataset": (lambda me: setattr(me.box.hub, "read_only", True), "write access"),
@@ -67,10 +71,29 @@ def test_parts_that_are_not_set_up_are_off_and_are_not_contacted(me, box):
     me.env["GR_FRONT_LIST_ONLY"] = "1"
     box.portal.withheld.update(("05", "07"))
     verdicts = {check: verdict for check, (verdict, _) in not_ok(me).items()}
-    assert verdicts == dict.fromkeys(("department", "keys", "dataset"), "off")
+    assert verdicts == dict.fromkeys(("department", "keys", "cdx", "dataset"), "off")
     assert (box.hub.requests, box.wayback.requests) == ([], [])
 
 
 def test_a_dataset_without_a_token_is_a_fault(me):
     me.unset("HF_TOKEN")
     assert not_ok(me)["dataset"][0] == "failed"
+
+
+def test_one_missing_pdf_is_no_fault(me, box):
+    box.portal.fail("pdf", 404)
+    assert not_ok(me) == {}
+
+
+def test_an_archive_that_denies_everything_fails(me, box):
+    box.archive.fail("metadata", Reply.json({}), times=None)
+    assert "does not describe the collection" in not_ok(me)["archive.org"][1]
+
+
+def test_an_item_that_the_ledger_names_is_read(me, box):
+    me.daily(limit=1)
+    me.daily(limit=0)  # which verifies it
+    (identifier,) = box.archive.items
+    assert not_ok(me) == {}
+    box.archive.items.clear()
+    assert f"shows none of {identifier}" in not_ok(me)["archive.org"][1]

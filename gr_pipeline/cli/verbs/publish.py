@@ -45,11 +45,18 @@ def commit_push(
 
 
 @app.command(group=PUBLISH, sort_key=2)
-def doctor(*, common: Common = COMMON) -> Result:
-    """Check the settings, the disk, the keys and each service, and change nothing."""
+def doctor(
+    *,
+    trial: Annotated[
+        bool, Parameter(help="Also capture, upload and commit one GR as a test. --dry-run says what stays.")
+    ] = False,
+    dry_run: DryRun = False,
+    common: Common = COMMON,
+) -> Result:
+    """Check the settings, the disk, the keys and each service."""
     from gr_pipeline.commands.doctor import Doctor
 
-    return Doctor(common.context()).run()
+    return Doctor(common.context()).run(trial=trial, dry_run=dry_run)
 
 
 @app.command(group=PUBLISH, sort_key=3)
