@@ -7,7 +7,7 @@ on:
       task:
         description: What to do
         type: choice
-        options: [doctor, requeue, adopt, audit, restart-monthly]
+        options: [doctor, trial, requeue, adopt, audit, restart-monthly]
         default: doctor
       code:
         description: "requeue, audit: only this GR"
@@ -30,15 +30,16 @@ on:
 permissions: {}
 
 concurrency:
-  group: ${{ inputs.task == 'doctor' && 'doctor' || 'ledger' }} # doctor only reads, so it need not wait
+  # doctor only reads, so it need not wait. A trial commits to the dataset.
+  group: ${{ inputs.task == 'doctor' && 'doctor' || 'ledger' }}
   queue: max
 
 jobs:
   doctor:
     name: doctor
-    if: inputs.task == 'doctor'
+    if: inputs.task == 'doctor' || inputs.task == 'trial'
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 120
     permissions:
       contents: read
     steps:
@@ -50,6 +51,7 @@ jobs:
       - name: Check the settings and each service
         env:
           PYTHON: "3.11"
+          TRIAL: ${{ inputs.task == 'trial' && '--trial' || '' }}
           GR_PORTAL_URL: ${{ vars.GR_PORTAL_URL }}
           GR_HF_REPO: ${{ vars.GR_HF_REPO }}
           GR_FRONT_LIST_ONLY: ${{ vars.GR_FRONT_LIST_ONLY }}
@@ -61,10 +63,18 @@ jobs:
           CONGRESS_API_KEY: ${{ secrets.CONGRESS_API_KEY }}
           COURTLISTENER_TOKEN: ${{ secrets.COURTLISTENER_TOKEN }}
           OPENSTATES_API_KEY: ${{ secrets.OPENSTATES_API_KEY }}
-        run: exec make doctor
+        run: exec make doctor ARGS="$TRIAL"
+      - name: Keep the logs of what failed
+        if: always()
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: doctor-${{ github.run_attempt }}
+          path: import/logs/
+          if-no-files-found: ignore
+          retention-days: 30
 
   maintenance:
-    if: inputs.task != 'doctor'
+    if: inputs.task != 'doctor' && inputs.task != 'trial'
     permissions:
       contents: write # to push the ledger
       actions: write # to fetch and delete the files that a job handed over

@@ -283,7 +283,7 @@ jobs:
     if: inputs.mode == 'backfill'
     env:
       GR_MAX_DOWNLOAD_MB: "" # no cap: it removes each batch once the dataset holds it
-    runs-on: ubuntu-latest
+    runs-on: ${{ vars.GR_BACKFILL_RUNNER || 'ubuntu-latest' }}
     timeout-minutes: 360
     permissions:
       contents: write # to push the ledger
@@ -323,6 +323,9 @@ jobs:
       - name: Record the captures and items that exist
         if: ${{ !cancelled() && inputs.mode == 'adopt' }}
         timeout-minutes: 310
+        env: # without them, archive.org's search may answer another query
+          IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
+          IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
         run: exec make adopt ARGS="--time-budget $TIME_BUDGET"
       - name: Give records their attempts back
         if: ${{ !cancelled() && inputs.mode == 'requeue' }}

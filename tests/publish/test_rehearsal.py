@@ -236,6 +236,13 @@ def test_what_is_typed_into_maintenance_stays_text(me, hub, remote, quick):
     assert [records[it.unique_code].attempts("download") for it in (hit, other)] == [0, 1]
 
 
+def test_the_trial_runs_on_a_runner_and_commits_nothing_to_git(me, hub, remote, quick):
+    me.publish(2)
+    jobs = quick.dispatch("maintenance.yml", task="trial")
+    assert (list(jobs), failures(jobs), remote.subjects) == (["doctor"], {}, [])
+    assert (len(me.box.archive.patches), "Still unproved" in jobs["doctor"].summary) == (1, True)
+
+
 def test_maintenance_checks_restarts_the_crawl_and_adopts(me, hub, remote, quick):
     first, *_ = me.publish(25)
     jobs = quick.dispatch("maintenance.yml")

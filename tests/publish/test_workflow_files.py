@@ -106,3 +106,15 @@ def test_a_sources_credentials_go_only_to_the_steps_that_need_them():
     assert {receivers(it.key.variable) for it in sources if it.key} == {frozenset(listing)}
     contacts = {it.contact_variable for it in sources if it.contact_variable}
     assert {*map(receivers, contacts)} == {frozenset(listing | fetching)}
+
+
+def test_the_backfill_alone_moves_to_the_runner_that_is_named():
+    jobs = workflow("pipeline.yml")["jobs"]
+    named = {name: expand(job["runs-on"], {"vars.GR_BACKFILL_RUNNER": "mine"}) for name, job in jobs.items()}
+    assert [name for name, runner in named.items() if runner == "mine"] == ["backfill"]
+    assert {expand(job["runs-on"], {}) for job in jobs.values()} == {"ubuntu-latest"}
+
+
+def test_adopt_gets_the_keys_that_the_search_needs():
+    (step,) = (step for step in STEPS if "make adopt" in step.get("run", ""))
+    assert step["env"] == {name: f"${{{{ secrets.{name} }}}}" for name in ("IA_ACCESS_KEY", "IA_SECRET_KEY")}
