@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from gr_pipeline.commands.adopt import Adopt
 from gr_pipeline.commands.append_ledger import AppendLedger
 from gr_pipeline.commands.baseline_ledger import BaselineLedger
+from gr_pipeline.commands.doctor import Doctor, check_collection
 from gr_pipeline.commands.validate import Validate
 from gr_pipeline.commands.workflow import Workflow
 from gr_pipeline.domain.due import Job
@@ -22,18 +23,25 @@ from gr_pipeline.domain.quantities import parse_duration
 from gr_pipeline.domain.result import Result
 from gr_pipeline.legacy.files import find_files
 from gr_pipeline.legacy.ledger_copy import copy_ledger, ledger_in, year_files
+from gr_pipeline.legacy.split_ledger import merge_split_ledger, split_ledger_in
 from gr_pipeline.legacy.trial import choose_for_trial, records_of, trial_links
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.runtime.session import open_session
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.storage.documents import read_document, write_document
 
 log = logging.getLogger(__name__)
 
 _AGAIN = "run the same command again, which goes on from here."
+_GET_READY = (
+    "leave the old programs running, since this one could not take their place yet. "
+    "Mend each check that is not ok, and run this command again."
+)
 _STOP_UPLOADS = (
-    "disable mahgetGR's scheduled workflows, wait for a running one to end, and pull its last commit. "
-    "Then run this command again with --uploads-stopped."
+    "the checks pass. First rehearse with `gr-pipeline doctor --trial`, which makes no permanent item. "
+    "Then disable the scheduled workflows of mahgetGR and mahgetNewGRs, wait for running ones to end, pull "
+    "their last commits, and run this command again with --uploads-stopped."
 )
 _AWAIT_A_GR = (
     "no GR lacks an item, so there is nothing to try. When the portal has a new GR, record it with "
@@ -97,11 +105,13 @@ class _Move:
         self._path = self._workspace.documents / "move-in.json"
         self._state, self._advice = read_document(self._path, MoveState), _AGAIN
         self._uploads_stopped = uploads_stopped
+        self._split_ledgers = [folder for folder in map(split_ledger_in, sources) if folder]
         self._steps: dict[str, tuple[str, Callable[[], bool]]] = {
             "ledger": ("Bring the ledger, and check it", self._bring_ledger),
-            "stop": ("Stop mahgetGR's uploads", self._wait_for_stop),
+            "stop": ("Check the services, then stop the old programs", self._wait_for_stop),
             "append": ("Add what mahgetGR has found since", self._append),
             "crawl": ("Crawl the whole portal once", self._crawl),
+            "merge": ("Keep every success of the old programs", self._merge),
             "adopt": ("Ask the services what they hold", self._adopt),
             "trial": ("Preserve a few GRs for real", self._trial),
             "look": ("Look at those items", lambda: False),
@@ -120,14 +130,15 @@ class _Move:
     def report(self) -> Result:
         result, done = self.result, self._state.done
         upcoming = next((name for name in self._steps if name not in done), "look")
-        result.tables["steps"] = [
-            {"step": number, "name": name, "does": title}
-            | {"status": "done" if name in done else "next" if name == upcoming else "later"}
-            for number, (name, (title, _)) in enumerate(self._steps.items(), start=1)
-        ]
+        result.tables["steps"] = []
+        for number, (name, (title, _)) in enumerate(self._steps.items(), start=1):
+            status = "next" if name == upcoming else "later"
+            if name in done:
+                status = "done"
+            result.tables["steps"].append({"step": number, "name": name, "does": title, "status": status})
         if self._state.trial:
             result.tables["trial"] = trial_links(self._context, self._state.trial)
-        advice = {"stop": _STOP_UPLOADS, "look": _LOOK}.get(upcoming, self._advice)
+        advice = _LOOK if upcoming == "look" else self._advice
         mend = "mend the errors, and " if result.errors and advice is _AGAIN else ""
         result.note(f"Next, step {list(self._steps).index(upcoming) + 1}: {mend}{advice}")
         return result
@@ -143,17 +154,30 @@ class _Move:
         elif self._state.builds_ledger or not year_files(self._workspace.ledger):
             self._state.builds_ledger = True
             self._save()
-            if not self._absorb("ledger", BaselineLedger(self._context).run(self._checkouts)):
+            if not self._merge_checkouts("ledger"):
                 return False
+        if not self._merge_split_ledgers("split"):
+            return False
         return self._absorb("validate", Validate(self._context).run(inherited_quirks=False))
 
     def _wait_for_stop(self) -> bool:
-        return self._uploads_stopped
+        """Nobody is asked to stop a program that works before this one is known to reach each service."""
+        if self._uploads_stopped:
+            return True
+        checkup = Doctor(self._context).run()
+        self._absorb("doctor", checkup)
+        self.result.tables["checks"] = checkup.tables["checks"]
+        is_ready = checkup.status == "ok" and self._context.has("items")
+        self._advice = _STOP_UPLOADS if is_ready else _GET_READY
+        return False
 
     def _append(self) -> bool:
         if not self._checkouts:
             self.result.warn("No --source is a checkout of mahgetGR, so the crawl must find its later GRs.")
-        return all(self._absorb("append", AppendLedger(self._context).run(it)) for it in self._checkouts)
+        for checkout in self._checkouts:
+            if not self._absorb("append", AppendLedger(self._context).run(checkout)):
+                return False
+        return self._merge_split_ledgers("append_split") and self._merge_checkouts("append_results")
 
     def _crawl(self) -> bool:
         if self._context.settings.front_list_only:
@@ -168,14 +192,40 @@ class _Move:
         completed = read_document(self._workspace.crawl_state, CrawlState).monthly_completed_on
         return completed is not None and completed >= self._state.done["stop"]
 
+    def _merge(self) -> bool:
+        """Again after the crawl, since some results are of GRs that no old file describes."""
+        return self._merge_split_ledgers("merge_split") and self._merge_checkouts("merge")
+
+    def _merge_checkouts(self, name: str) -> bool:
+        if not self._checkouts:
+            return True
+        return self._absorb(name, BaselineLedger(self._context).run(self._checkouts))
+
+    def _merge_split_ledgers(self, name: str) -> bool:
+        for folder in self._split_ledgers:
+            with open_session(self._context, "move-in") as session:
+                merge_split_ledger(session, folder)
+                session.refresh_status()
+            if not self._absorb(name, session.result):
+                return False
+            note = f"Merged urlinfos/, uploadinfos/ and pdfinfos/ of {folder}, which are newer than grinfo/."
+            if note not in self.result.notes:
+                self.result.note(note)
+        return True
+
     def _adopt(self) -> bool:
+        check_collection(self._context)
         is_ok = self._absorb("adopt", Adopt(self._context).run(time_budget=self._time_left()))
         return is_ok and time.monotonic() < self._deadline
 
     def _trial(self) -> bool:
         if not self._context.has("items"):
             raise UsageError(f"The trial needs archive.org keys. {HOW_TO_GET_CREDENTIALS}")
-        codes = self._state.trial = choose_for_trial(self._context, self._state.trial)
+        with open_session(self._context, "move-in", keeps_log=False) as session:
+            self._state.trial = choose_for_trial(session, self._state.trial)
+        if not self._absorb("trial", session.result):
+            return False
+        codes = self._state.trial
         self._save()
         if not codes:
             self._advice = _AWAIT_A_GR
@@ -199,7 +249,11 @@ class _Move:
 
     def _absorb(self, name: str, part: Result) -> bool:
         """Add a command's counters and errors to the move's, and return whether it was ok."""
-        self.result.absorb(part.model_copy(update={"command": name, "notes": [], "tables": {}}))
+        known = {(error.subject, error.message) for error in self.result.errors}  # files are read twice
+        errors = [error for error in part.errors if (error.subject, error.message) not in known]
+        warnings = [warning for warning in part.warnings if warning not in self.result.warnings]
+        news = {"command": name, "errors": errors, "warnings": warnings, "notes": [], "tables": {}}
+        self.result.absorb(part.model_copy(update=news))
         return part.status == "ok"
 
     def _time_left(self) -> str:

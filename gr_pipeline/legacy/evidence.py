@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from gr_pipeline.domain import paths
-from gr_pipeline.domain.record import GRInfo, Stage, Wayback
+from gr_pipeline.domain.checks import ASSUMED_FAILURE
+from gr_pipeline.domain.record import STAGES, GRInfo, Stage, State, Wayback
 from gr_pipeline.domain.transitions import changed
 from gr_pipeline.legacy.rows import LegacyRow, Upload
 
@@ -26,16 +27,52 @@ def with_reports(record: GRInfo, row: LegacyRow, archive_url: str, at: datetime)
 
 def with_claims(record: GRInfo, row: LegacyRow, archive_url: str, at: datetime) -> GRInfo:
     """Apply results that the row copied from another file, but only to stages that have no result yet."""
-    if row.claimed_upload and _is_untried(record, "archive"):
+    if row.claimed_upload and (_has_no_result(record, "archive") or _has_only_a_placeholder(record)):
         record = _with_upload(record, row.claimed_upload, archive_url, at)
-    if row.claimed_capture and _is_untried(record, "wayback"):
+    if row.claimed_capture and _has_no_result(record, "wayback"):
         record = _with(record, "wayback", at, **row.claimed_capture.model_dump(exclude_unset=True))
     return record
 
 
+def with_results_of(record: GRInfo, other: GRInfo, at: datetime) -> GRInfo:
+    """Apply what another ledger's row of the same GR has achieved, and where it put the PDF."""
+    for stage in STAGES:
+        theirs = other.result(stage)
+        if theirs.ok:
+            is_news = _lacks_success(record, stage)
+        else:
+            is_news = _is_untried(record, stage) and not _has_no_result(other, stage)
+        if is_news:
+            record = _with_result_of(record, other, stage, at)
+    if other.item_has_document and _has_only_a_placeholder(record):
+        record = _with_result_of(record, other, "archive", at)
+    if other.lfs_path and not (record.lfs_path or record.download.sha256):
+        record = changed(record, at, lfs_path=other.lfs_path)
+    return record
+
+
+def _has_only_a_placeholder(record: GRInfo) -> bool:
+    """mahgetNewGRs recorded an item without a document without asking archive.org, which may have the PDF."""
+    return record.archive.ok and record.archive.has_document is None and not record.item_has_document
+
+
+def _with_result_of(record: GRInfo, other: GRInfo, stage: Stage, at: datetime) -> GRInfo:
+    theirs = other.result(stage)
+    fields = theirs.model_dump(exclude_unset=True)
+    if stage == "archive" and theirs.ok:  # an inherited row tells what its item has only by its state
+        record = record.with_changes(state=other.state)
+        fields["wayback_url"] = other.wayback.url if other.item_names_capture else ""
+    result = type(theirs).model_validate(record.result(stage).model_dump(exclude_unset=True) | fields)
+    attempts = max(record.attempts(stage), other.attempts(stage))
+    counts = record.attempt_counts.with_changes(**{stage: attempts})
+    return changed(record, at, **{stage: result}, attempt_counts=counts)
+
+
 def _with_upload(record: GRInfo, upload: Upload, archive_url: str, at: datetime) -> GRInfo:
     """As in the inherited ledger, `has_document` stays unset: nobody has seen the item's files."""
-    if record.archive.ok or not (upload.ok or _is_untried(record, "archive")):
+    if upload.ok and _has_only_a_placeholder(record):
+        record = record.with_changes(state=State.ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL)
+    elif not _lacks_success(record, "archive") or not (upload.ok or _is_untried(record, "archive")):
         return record
     if not upload.ok:
         return _with(record, "archive", at, status="failed", error="upload_failed")
@@ -48,14 +85,31 @@ def _with_upload(record: GRInfo, upload: Upload, archive_url: str, at: datetime)
 
 
 def _with_download(record: GRInfo, at: datetime) -> GRInfo:
-    return record if record.download.ok else _with(record, "download", at, status="success", error="")
+    if not _lacks_success(record, "download"):
+        return record
+    return _with(record, "download", at, status="success", error="")
 
 
 def _is_better(record: GRInfo, capture: Wayback) -> bool:
     if not capture.ok:
         return _is_untried(record, "wayback")
+    if record.wayback.retracted_at:
+        return False
     # Of two good captures, the one that the item names already saves a change to the item.
     return not record.wayback.ok or record.wayback.url != capture.url == record.archive.wayback_url
+
+
+def _lacks_success(record: GRInfo, stage: Stage) -> bool:
+    """A success that was withdrawn on evidence does not come back from an old file."""
+    result = record.result(stage)
+    return not (result.ok or result.retracted_at)
+
+
+def _has_no_result(record: GRInfo, stage: Stage) -> bool:
+    """The first ledger wrote a failure wherever its input showed no success."""
+    result = record.result(stage)
+    is_assumed = result.status == "failed" and result.error == ASSUMED_FAILURE.get(stage)
+    return is_assumed or _is_untried(record, stage)
 
 
 def _is_untried(record: GRInfo, stage: Stage) -> bool:

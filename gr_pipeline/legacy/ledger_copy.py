@@ -5,25 +5,33 @@ import shutil
 from pathlib import Path
 
 from gr_pipeline.domain.errors import UsageError, WorkspaceError
+from gr_pipeline.legacy.split_ledger import split_ledger_in
+from gr_pipeline.storage import json_lines
 from gr_pipeline.storage.atomic import atomic_file
 from gr_pipeline.storage.workspace import LEDGER_FOLDER, Workspace
 
-_YEAR_FILES = ("[0-9][0-9][0-9][0-9].jsonl", "unknown.jsonl")
-
 
 def year_files(source: Path) -> list[Path]:
-    """The files of the ledger in a folder, or in its `grinfo/` or `import/grinfo/`. Empty if it has none."""
+    """The files of the ledger in a clone or a folder, whole or split. Empty if it has none."""
+    split = split_ledger_in(source)
+    if split:
+        return _whole_ledger_in(source) or json_lines.year_files(split / "urlinfos")
+    return _whole_ledger_in(source)
+
+
+def _whole_ledger_in(source: Path) -> list[Path]:
     for folder in (source / LEDGER_FOLDER, source / "grinfo", source):
-        if files := sorted(path for pattern in _YEAR_FILES for path in folder.glob(pattern)):
+        files = json_lines.year_files(folder)
+        if files:
             return files
     return []
 
 
 def ledger_in(source: Path) -> list[Path]:
-    """`year_files` of a `--source`. Raises for a packed ledger, a single year file or an empty ledger."""
+    """The `grinfo` files of a `--source`. Raises for a packed ledger, a single year file or an empty one."""
     if source.name.lower().endswith((".jsonl", ".tar.gz", ".tgz", ".tar", ".zip")):
         raise UsageError(f"{source} is one file. Unpack it if it is packed, and give --source the folder.")
-    files = year_files(source)
+    files = _whole_ledger_in(source)
     if files and not any(path.stat().st_size for path in files):
         raise UsageError(
             f"The ledger in {files[0].parent} is empty. Copy it again, or leave that source out."
@@ -34,7 +42,7 @@ def ledger_in(source: Path) -> list[Path]:
 def copy_ledger(files: list[Path], workspace: Workspace) -> None:
     """Copy the files that the workspace lacks. Raises if it has other ones. The caller holds the lock."""
     by_name = {path.name: path for path in files}
-    for path in (*files, *year_files(workspace.ledger)):
+    for path in (*files, *json_lines.year_files(workspace.ledger)):
         if path.name not in by_name or not filecmp.cmp(path, by_name[path.name], shallow=False):
             raise WorkspaceError(
                 f"{path} belongs to another ledger than {files[-1].parent}, and none is overwritten. "

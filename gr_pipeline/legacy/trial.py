@@ -4,32 +4,35 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import islice
 
-from gr_pipeline.domain import paths
 from gr_pipeline.domain.due import Due
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Table
 from gr_pipeline.domain.transitions import has_inherited_failure
+from gr_pipeline.holders.archive_org import ItemHolder
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.session import Session
 from gr_pipeline.storage.ledger import Ledger
 
 TRIAL_SIZE = 5
 
 
-def choose_for_trial(context: Context, earlier: list[str]) -> list[str]:
+def choose_for_trial(session: Session, earlier: list[str]) -> list[str]:
     """GRs without an item: those without a capture first, then the untried, then the newest.
 
     Items that an `earlier`, unfinished trial made count toward the five, so repeating it makes no extra ones.
     """
-    due, made, ranked = Due("weekly", context.now()), [], []
-    for record in Ledger(context.workspace.ledger):
-        context.stop.check_signal()
+    due, made, ranked = Due("weekly", session.now()), [], []
+    for record in session.ledger:
+        session.checkpoint()
         if record.unique_code in earlier and record.item_has_document:
             made.append(record.unique_code)
         elif _could_get_an_item(record, due):
             rank = not record.wayback.ok, record.download.status != "failed", record.gr_date or date.min
-            ranked.append((rank, record.unique_code, paths.identifier(record)))
+            ranked.append((rank, record.unique_code))
     # The listing that `adopt` reads can lag behind, so each item is asked for by name.
-    absent = (code for _, code, item in sorted(ranked, reverse=True) if context.items.item(item) is None)
+    holder = ItemHolder(session)
+    best_first = session.ledger.records(code for _, code in sorted(ranked, reverse=True))
+    absent = (record.unique_code for record in best_first if holder.item(record) is None)
     return [*made, *islice(absent, TRIAL_SIZE - len(made))]
 
 

@@ -9,6 +9,7 @@ import pytest
 import gr_pipeline
 from gr_pipeline.cli.app import app
 from gr_pipeline.settings import Settings
+from tests.support.clones import Remote
 from tests.support.error_kinds import error_kinds
 from tests.support.real_data import CHECKOUT
 
@@ -81,7 +82,7 @@ def follow(me, page, heading, **placeholders):
 
 
 @pytest.mark.slow
-def test_the_guides_to_citing_and_mending_can_be_followed(me):
+def test_the_guides_to_citing_and_mending_can_be_followed(me, tmp_path):
     (document,) = me.publish(1, newest=me.clock.today())
     me.daily()
     assert me.type("sync-hf", "--backend", "lfs").code == 0
@@ -90,6 +91,7 @@ def test_the_guides_to_citing_and_mending_can_be_followed(me):
     follow(me, "find-and-cite.md", "## 3. Check whether it has changed", CODE=document.code)
     follow(me, "operations.md", "# Mend a failure")
     follow(me, "operations.md", "## Retry a GR that was given up")
-    os.chdir(me.root)
-    follow(me, "operations.md", "## Restore a lost repository")
-    assert list(me.root.parent.glob("restored/import/grinfo/*.jsonl"))
+    remote = Remote(tmp_path, me.box)
+    follow(remote.clone(), "operations.md", "## Restore a lost repository")
+    assert document.code in remote.text("export/orgpedia_mahgetNewGR/GRs.json")
+    assert list(remote.clone().records) == [document.code]

@@ -5,6 +5,7 @@ import pytest
 from gr_pipeline.commands.move_in import MoveIn
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.sandbox import replies
+from gr_pipeline.sandbox.messages import Reply
 from tests.legacy.legacy import PORTAL, PREFIX, checkout, listed, uploaded
 from tests.support.rows import kinds, row_of
 
@@ -28,12 +29,34 @@ def with_ledger(me, documents):
     return folder.parent
 
 
-def test_no_service_is_asked_until_the_old_uploads_are_said_to_be_stopped(me):
+def test_the_services_are_checked_and_the_trial_offered_before_the_old_programs_are_stopped(me):
     source = with_ledger(me, me.publish(2))
     result = move_in(me, source, uploads_stopped=False)
-    assert (result.status, next_step(result), sum(it.count() for it in me.box.services)) == ("ok", "stop", 0)
+    assert (result.status, next_step(result), result.counters["doctor_ok"]) == ("ok", "stop", 11)
+    assert (me.box.archive.items, me.box.wayback.captures, me.box.hub.commits) == ({}, [], [])
     assert me.ledger_bytes == {"2026.jsonl": (source / "grinfo/2026.jsonl").read_bytes()}
-    assert "--uploads-stopped" in result.notes[-1]
+    assert all(word in result.notes[-1] for word in ("doctor --trial", "mahgetNewGRs", "--uploads-stopped"))
+
+
+def test_with_blocked_pdfs_or_no_keys_nobody_is_asked_to_stop_anything(me):
+    source = with_ledger(me, me.publish(2))
+    me.box.portal.fail("pdf", replies.FIREWALL_PAGE, times=None)
+    blocked = move_in(me, source, uploads_stopped=False)
+    assert [error.subject for error in blocked.errors] == ["pdf"]
+    me.box.clear_faults()
+    me.unset("IA_ACCESS_KEY", "IA_SECRET_KEY")
+    for result in (blocked, move_in(me, source, uploads_stopped=False)):
+        assert result.notes[-1].startswith("Next, step 2: leave the old programs running")
+
+
+@pytest.mark.parametrize(("answers", "step"), [(0, "adopt"), (1, "trial")])
+def test_nothing_is_uploaded_while_archive_org_denies_every_item(me, answers, step):
+    unrecorded, recorded = me.publish(2)
+    me.box.archive.add_item(PREFIX + recorded.code, {f"{recorded.code}.pdf": recorded.content})
+    me.box.archive.add_item(PREFIX + unrecorded.code, {"a.pdf": b"theirs"}, {"collection": "opensource"})
+    me.box.archive.fail("metadata", Reply.json({}), skip=answers, times=None)
+    result = move_in(me, checkout(me, merged_fetch=[listed(unrecorded)], archive=[uploaded(recorded)]))
+    assert (next_step(result), kinds(result), items_made(me)) == (step, ["all_copies_missing"], [])
 
 
 def test_the_trial_takes_five_that_lack_an_item_and_a_capture_and_a_repeat_only_shows_the_links(me):

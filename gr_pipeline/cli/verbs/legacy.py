@@ -31,7 +31,7 @@ def move_in(
             name="--source", help="A grinfo ledger, or a mahgetGR or mahgetAllGR checkout. Repeatable."
         ),
     ],
-    uploads_stopped: Annotated[bool, Parameter(help="Confirm that mahgetGR no longer uploads.")] = False,
+    uploads_stopped: Annotated[bool, Parameter(help="Confirm that the old programs have stopped.")] = False,
     time_budget: TimeBudget = "5h",
     dry_run: DryRun = False,
     common: Common = COMMON,
