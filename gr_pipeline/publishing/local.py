@@ -14,6 +14,7 @@ from gr_pipeline.domain.paths import PDF_FOLDER
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.domain.versions import versions_of
 from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.storage.json_lines import year_files
 from gr_pipeline.storage.ledger import Damage, Ledger
 from gr_pipeline.storage.partial import PARTIAL_SUFFIXES
 from gr_pipeline.storage.run_files import RunFiles
@@ -75,7 +76,7 @@ class LedgerFacts:
             if _has_blank_dates(ledger.path(UNKNOWN_PARTITION)):
                 self.columns.allow_blank_dates()
             ChangeLog(workspace.changes)  # which raises if it is damaged
-            self.files = [*ledger.files(), *sorted(workspace.changes.glob("[0-9][0-9][0-9][0-9].jsonl"))]
+            self.files = [*ledger.files(), *year_files(workspace.changes)]
         except WorkspaceError as error:
             self.damage = self.damage or str(error)
         for path in self.files:

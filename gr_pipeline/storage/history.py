@@ -5,10 +5,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.json_lines import read_models
 
 _MOST_KINDS = 5
 
@@ -45,13 +47,11 @@ class PastRun(BaseModel):
 
 def read_history(path: Path, damaged: Callable[[int], object] = lambda _number: None) -> list[PastRun]:
     """Oldest first. Nothing depends on the history, so a damaged line is only told to `damaged`."""
-    runs = []
-    for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), start=1):
-        try:
-            if line.strip():
-                runs.append(PastRun.model_validate_json(line.removeprefix(b"\xef\xbb\xbf")))
-        except ValidationError:
-            damaged(number)
+    try:
+        runs = list(read_models(path, PastRun.model_validate_json, lambda number, _: damaged(number)))
+    except WorkspaceError:  # it is not plain text
+        damaged(1)
+        return []
     return sorted(runs, key=lambda run: run.ended_at)
 
 

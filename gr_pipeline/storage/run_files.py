@@ -20,6 +20,7 @@ from gr_pipeline.domain.redaction import one_line, redact
 from gr_pipeline.domain.result import Result
 from gr_pipeline.storage.atomic import writing_to
 from gr_pipeline.storage.documents import write_document
+from gr_pipeline.storage.json_lines import read_models
 from gr_pipeline.storage.workspace import Workspace
 
 RUN_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}")
@@ -122,9 +123,8 @@ class RunFiles:
             history.write(redact(json_line(entry)) + "\n")
 
     def downloads(self) -> Iterator[dict[str, Any]]:
-        for line in self._downloads.read_bytes().splitlines() if self._downloads.exists() else ():
-            with suppress(ValueError):  # a kill may have cut the last line
-                yield dict(json.loads(line))
+        """A kill may have cut the last line, which is passed over."""
+        return read_models(self._downloads, json.loads, lambda _number, _cause: None)
 
     def write_result(self, result: Result) -> None:
         write_document(self._result, result)

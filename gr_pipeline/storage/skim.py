@@ -19,7 +19,8 @@ from pydantic_core import from_json
 
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
+from gr_pipeline.storage.json_lines import LONGEST_LINE
+from gr_pipeline.storage.ledger import Ledger, parse_row
 
 _BLOCK, _BATCH = 1 << 18, 64
 # The end of a row, from its code on. Only the first code of a line counts, and it is the row's own if
