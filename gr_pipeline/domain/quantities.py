@@ -1,6 +1,9 @@
 """Lengths of time and numbers of bytes, as people type and read them."""
 
 import re
+from contextlib import suppress
+
+from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.text import fold
@@ -8,7 +11,8 @@ from gr_pipeline.domain.text import fold
 _NUMBER = r"[0-9]{1,15}(?:\.[0-9]+)?"
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _UNIT_IN_WORDS = re.compile(r"(?<![a-z])(?:day|hour|hr|minute|min|second|sec)s?(?![a-z])")
-_BYTES_IN = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "t": 1000**4}
+_SIZE = TypeAdapter(ByteSize)
+_UNIT_WITHOUT_B = re.compile(r"(?<=[0-9])([kmgt]i?)\Z")
 
 
 def parse_duration(text: str) -> float:
@@ -23,11 +27,11 @@ def parse_duration(text: str) -> float:
 
 def parse_size(text: str) -> int:
     """The bytes in `500MB`, `2.5GB` or `1GiB`. A bare number is bytes."""
-    parts = re.fullmatch(f"({_NUMBER})(?:([kmgt])(i?))?b?", fold(text).replace(" ", ""))
-    if not parts:
-        raise UsageError(f"{text!r} is not a size. Write it as in 500MB or 2GB.")
-    unit = parts[2] or ""
-    return round(float(parts[1]) * (1024 ** list(_BYTES_IN).index(unit) if parts[3] else _BYTES_IN[unit]))
+    typed = fold(text).replace(" ", "")
+    if re.fullmatch(f"{_NUMBER}[a-z]*", typed):  # pydantic ignores what follows the unit
+        with suppress(ValidationError):
+            return int(_SIZE.validate_python(_UNIT_WITHOUT_B.sub(r"\1b", typed)))
+    raise UsageError(f"{text!r} is not a size. Write it as in 500MB or 1.5GB.")
 
 
 def readable_size(size: float) -> str:
@@ -41,4 +45,8 @@ def readable_size(size: float) -> str:
 def readable_duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
-    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+    if hours:
+        return f"{hours}h{minutes:02}m"
+    if minutes:
+        return f"{minutes}m{rest:02}s"
+    return f"{rest}s"

@@ -78,6 +78,12 @@ def test_durations_and_sizes_are_read_as_typed():
             parse("-5 parsecs")
 
 
+@pytest.mark.parametrize("text", ["1,5GB", "1,500MB", "2GB500MB", "1e9", "GB", "", "5 furlongs"])
+def test_a_size_that_could_be_misread_is_refused(text):
+    with pytest.raises(UsageError, match=r"as in 500MB or 1\.5GB"):
+        parse_size(text)
+
+
 def test_the_suite_refuses_all_but_loopback():
     # The hook is called by hand, so that nothing is sent even if it is wrong.
     with pytest.raises(OutsideConnection):
