@@ -16,6 +16,7 @@ from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.history import read_history
+from gr_pipeline.storage.json_lines import year_files
 from gr_pipeline.storage.ledger import Damage, Ledger
 from gr_pipeline.storage.ledger_repair import carry_out, plan_repair
 from gr_pipeline.storage.workspace import Workspace
@@ -157,7 +158,7 @@ def _check_sizes(workspace: Workspace, ledger: Ledger, report: _Report) -> None:
     report.result.count("files", len(years))
     others = [
         *workspace.documents.glob(workspace.history.name),
-        *workspace.changes.glob("*.jsonl"),
+        *year_files(workspace.changes),
         *workspace.facts.rglob("*.jsonl"),
         *workspace.export.glob("*.json"),
     ]

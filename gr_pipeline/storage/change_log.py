@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.storage.atomic import atomic_file
-from gr_pipeline.storage.lfs_pointer import refuse_lfs_pointer
+from gr_pipeline.storage.json_lines import read_models, year_files
 
 
 class ChangeLog:
@@ -20,7 +19,7 @@ class ChangeLog:
         self._folder = folder
         self._events: list[Change] = []
         self._by_key: dict[str, list[Change]] = defaultdict(list)
-        for path in sorted(folder.glob("[0-9][0-9][0-9][0-9].jsonl")):
+        for path in year_files(folder):
             for change in _read(path):
                 self.add(change)
         self._saved = len(self._events)
@@ -36,9 +35,8 @@ class ChangeLog:
         self._by_key[change.key].append(change)
 
     def save(self) -> None:
-        while unsaved := self._events[self._saved :]:
-            year = unsaved[0].date.year
-            batch = unsaved[: next((n for n, c in enumerate(unsaved) if c.date.year != year), None)]
+        for year, events in groupby(self._events[self._saved :], key=lambda change: change.date.year):
+            batch = list(events)
             path = self._folder / f"{year}.jsonl"
             earlier = path.read_bytes() if path.exists() else b""
             with atomic_file(path) as file:
@@ -52,13 +50,10 @@ def _line(change: Change) -> bytes:
 
 
 def _read(path: Path) -> Iterator[Change]:
-    refuse_lfs_pointer(path, text := path.read_bytes())
-    for number, line in enumerate(text.removeprefix(b"\xef\xbb\xbf").splitlines(), start=1):
-        try:
-            if line.strip():
-                yield Change.model_validate_json(line)
-        except ValidationError as error:
-            raise WorkspaceError(
-                f"{path}, line {number}, is not an event ({error.errors()[0]['msg']}). "
-                "Correct the line, or restore the file from git."
-            ) from None
+    def refuse(number: int, cause: str) -> None:
+        raise WorkspaceError(
+            f"{path}, line {number}, is not an event ({cause}). "
+            "Correct the line, or restore the file from git."
+        )
+
+    return read_models(path, Change.model_validate_json, refuse)

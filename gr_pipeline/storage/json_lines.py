@@ -1,6 +1,7 @@
 """Reading JSON Lines files and folders of year files, however an editor or git has left them."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -16,12 +17,12 @@ T = TypeVar("T")
 
 LONGEST_LINE = 1_000_000
 TOO_LONG = "the line is longer than 1 MB"
-_YEAR_FILES = ("[0-9][0-9][0-9][0-9].jsonl", f"{UNKNOWN_PARTITION}.jsonl")
+_YEAR_FILE = re.compile(rf"([0-9]{{4}}|{UNKNOWN_PARTITION})\.jsonl")
 
 
 def year_files(folder: Path) -> list[Path]:
     """`YYYY.jsonl` in order, then `unknown.jsonl`. A folder that is not there has none."""
-    return sorted(path for pattern in _YEAR_FILES for path in folder.glob(pattern))
+    return sorted(path for path in folder.glob("*.jsonl") if _YEAR_FILE.fullmatch(path.name))
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, int, bytes | None]]:
@@ -57,7 +58,7 @@ def read_models(
             damaged(number, TOO_LONG)
             continue
         try:
-            value = parse(line)
+            value = parse(line.removeprefix(codecs.BOM_UTF8))  # files that were joined have one each
         except ValidationError as error:
             fault = error.errors()[0]
             damaged(number, ": ".join([*map(str, fault["loc"]), fault["msg"]]))

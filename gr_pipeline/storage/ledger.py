@@ -1,11 +1,10 @@
 """Reading the ledger: one JSON row per line, in a file per year, streamed and never held whole."""
 
-import codecs
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
@@ -15,12 +14,10 @@ from pydantic import ValidationError
 
 from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
-from gr_pipeline.storage.lfs_pointer import refuse_lfs_pointer
+from gr_pipeline.storage.json_lines import TOO_LONG, read_lines, year_files
 
 T = TypeVar("T")
 
-LONGEST_LINE = 1_000_000
-_FILE_NAME = re.compile(rf"([0-9]{{4}}|{UNKNOWN_PARTITION})\.jsonl")
 _LOOKS_LIKE_A_LEDGER = re.compile(rf"[^.].*\.jsonl|([0-9]{{4}}|{UNKNOWN_PARTITION})\.json.*", re.IGNORECASE)
 _REPAIR = "Correct the line, restore the file from git, or run `gr-pipeline validate --repair`."
 
@@ -66,14 +63,14 @@ class Ledger:
 
     def files(self) -> list[Path]:
         """The year files. A file that looks like one and would be passed over is an error."""
-        names = sorted(path.name for path in self.folder.iterdir())
-        for name in names:
-            if _LOOKS_LIKE_A_LEDGER.fullmatch(name) and not _FILE_NAME.fullmatch(name):
+        files = year_files(self.folder)
+        for path in sorted(set(self.folder.iterdir()).difference(files)):
+            if _LOOKS_LIKE_A_LEDGER.fullmatch(path.name):
                 raise WorkspaceError(
-                    f"{self.folder / name} is not named YYYY.jsonl or {UNKNOWN_PARTITION}.jsonl, so its rows "
+                    f"{path} is not named YYYY.jsonl or {UNKNOWN_PARTITION}.jsonl, so its rows "
                     "would be missed. Unpack or rename it, or move it out of that folder."
                 )
-        return [self.folder / name for name in names if _FILE_NAME.fullmatch(name)]
+        return files
 
     def rows(self) -> Iterator[LedgerLine]:
         return self._read(_refuse)
@@ -89,7 +86,8 @@ class Ledger:
         def is_half_moved(record: GRInfo) -> bool:
             """A row that gains a date is saved in its year first, and a kill may leave the undated one."""
             origin = origins_in(first_seen_in[record.unique_code]).get(record.unique_code)
-            self.has_half_moved_rows |= (found := origin == _origin(record))
+            found = origin == _origin(record)
+            self.has_half_moved_rows |= found
             return found
 
         files = self.files()
@@ -117,45 +115,28 @@ def _read_file(
 ) -> Iterator[LedgerLine | T]:
     """Every command spends most of its time in this loop."""
     year = None if path.stem == UNKNOWN_PARTITION else int(path.stem)
-    with path.open("rb", buffering=1 << 18) as file:
-        end = file.seek(_start_of_text(path, file.read(64)))
-        for number, text in enumerate(iter(partial(file.readline, LONGEST_LINE + 1), b""), start=1):
-            offset = end
-            end += len(text)
-            if end - offset > LONGEST_LINE:
-                yield damaged(Damage(path, number, "too_long", "the line is longer than 1 MB"))
-                while text and not text.endswith(b"\n"):
-                    text = file.readline(LONGEST_LINE)
-                end = file.tell()
+    for number, offset, text in read_lines(path):
+        if text is None:
+            yield damaged(Damage(path, number, "too_long", TOO_LONG))
+            continue
+        try:
+            record = parse_row(text)
+        except ValidationError as error:
+            yield damaged(Damage(path, number, "unreadable", _explain(error, text)))
+            continue
+        key, day = record.unique_code, record.gr_date
+        if key in first_seen_in:
+            if year is None and day is None and is_half_moved(record):
                 continue
-            try:
-                record = parse_row(text)
-            except ValidationError as error:
-                if text.strip():
-                    yield damaged(Damage(path, number, "unreadable", _explain(error, text)))
-                continue
-            key, day = record.unique_code, record.gr_date
-            if key in first_seen_in:
-                if year is None and day is None and is_half_moved(record):
-                    continue
-                cause = f"the key {key} is already in {first_seen_in[key].name}"
-                yield damaged(Damage(path, number, "duplicate_key", cause, record))
-                continue
-            first_seen_in[key] = path
-            if (day and day.year) != year:
-                cause = f"{key} is dated {day} and belongs in {record.partition}.jsonl"
-                yield damaged(Damage(path, number, "wrong_partition", cause, record))
-            else:
-                yield LedgerLine(path, number, offset, record)
-
-
-def _start_of_text(path: Path, head: bytes) -> int:
-    refuse_lfs_pointer(path, head)
-    if head.startswith(b"\x1f\x8b"):
-        raise WorkspaceError(f"{path} is compressed. Unpack it with gunzip; ledger files are plain text.")
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"\0{")):
-        raise WorkspaceError(f"{path} is saved as UTF-16 or UTF-32. Save it again as UTF-8.")
-    return len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+            cause = f"the key {key} is already in {first_seen_in[key].name}"
+            yield damaged(Damage(path, number, "duplicate_key", cause, record))
+            continue
+        first_seen_in[key] = path
+        if (day and day.year) != year:
+            cause = f"{key} is dated {day} and belongs in {record.partition}.jsonl"
+            yield damaged(Damage(path, number, "wrong_partition", cause, record))
+        else:
+            yield LedgerLine(path, number, offset, record)
 
 
 def _explain(error: ValidationError, text: bytes) -> str:

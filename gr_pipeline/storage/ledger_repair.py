@@ -8,7 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from gr_pipeline.storage.atomic import atomic_file
-from gr_pipeline.storage.ledger import LONGEST_LINE, Damage, Ledger, LedgerLine
+from gr_pipeline.storage.json_lines import LONGEST_LINE
+from gr_pipeline.storage.ledger import Damage, Ledger, LedgerLine
 from gr_pipeline.storage.ledger_writer import LedgerWriter
 
 

@@ -15,7 +15,8 @@ from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.domain.tally import RowGroups
 from gr_pipeline.storage.atomic import atomic_file, stamp
 from gr_pipeline.storage.journal import Journal, checksum
-from gr_pipeline.storage.ledger import LONGEST_LINE, Ledger, parse_row
+from gr_pipeline.storage.json_lines import LONGEST_LINE
+from gr_pipeline.storage.ledger import Ledger, parse_row
 
 REWRITE_PER_SAVE = 1_000_000  # bytes of year files, on average, that `save_cheaply` may rewrite
 _ROW_LOCKS = 1024

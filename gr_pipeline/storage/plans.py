@@ -1,16 +1,15 @@
 """Download plans: dated JSONL files under `import/documents/plans/`, a PDF to a line."""
 
-import codecs
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.domain.errors import UsageError, WorkspaceError
 from gr_pipeline.domain.file_matching import Reason
 from gr_pipeline.domain.json_lines import json_line
 from gr_pipeline.storage.atomic import atomic_file
-from gr_pipeline.storage.ledger import LONGEST_LINE
+from gr_pipeline.storage.json_lines import read_models
 from gr_pipeline.storage.workspace import Workspace
 
 
@@ -51,14 +50,12 @@ class Plans:
 
 
 def read_plan(path: Path) -> Iterator[Planned]:
-    with path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
-            try:
-                if text := line.removeprefix(codecs.BOM_UTF8).strip():
-                    yield Planned.model_validate_json(text)
-            except ValidationError as error:
-                fault = error.errors()[0]
-                cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
-                raise UsageError(
-                    f"{path}, line {number}, is not a plan's entry ({cause}). Run `gr-pipeline plan` again."
-                ) from None
+    def refuse(number: int, cause: str) -> None:
+        raise UsageError(
+            f"{path}, line {number}, is not a plan's entry ({cause}). Run `gr-pipeline plan` again."
+        )
+
+    try:
+        yield from read_models(path, Planned.model_validate_json, refuse)
+    except WorkspaceError as error:  # the user has named this file
+        raise UsageError(str(error)) from None

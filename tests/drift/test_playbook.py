@@ -9,7 +9,7 @@ import pytest
 from gr_pipeline.domain.record import State
 from gr_pipeline.pipeline.crawl.intake import LONGEST_TITLE
 from gr_pipeline.sandbox import made_up_documents
-from gr_pipeline.storage.ledger import LONGEST_LINE
+from gr_pipeline.storage.json_lines import LONGEST_LINE
 from tests.drift.test_going_backwards import ARCHIVED, CAPTURED, POINTER, YEAR, lines, push
 from tests.pdfs.keeping import archived, canonical, do, faults, flip_a_bit, older, stored, write
 from tests.support.clones import PLAIN_GIT, Remote, git
