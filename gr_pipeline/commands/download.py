@@ -106,7 +106,7 @@ class _Downloads:
                 self._result.warn(
                     f"{one_line(file.path)} differs from the copy on {found.source}. Both are kept."
                 )
-        self._index.inventory.add(found.path, found.sha256 or "", task.key)
+        self._index.add(found.path, found.sha256 or "", task.key)
         self._result.count(f"from_{found.source}".replace(".", "_"))
         return "downloaded"
 

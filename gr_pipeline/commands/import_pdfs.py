@@ -16,12 +16,10 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.text import one_line
 from gr_pipeline.domain.versions import version_with
 from gr_pipeline.holders.fetcher import check_room, described
-from gr_pipeline.pdfs.local_index import hashing, indexed_pdfs
-from gr_pipeline.pdfs.placer import PdfPlacer
+from gr_pipeline.pdfs.local_index import LocalPdfIndex, hashing, indexed_pdfs
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session, open_session
 from gr_pipeline.storage import pdf_files
-from gr_pipeline.storage.inventory import pdfs_under
 
 _COUNTERS = ("imported", "unchanged", "conflicts", "skipped_not_in_ledger", "skipped_invalid")
 
@@ -38,7 +36,8 @@ class ImportPdfs:
             raise UsageError(f"{source} is not a folder. Give --source the folder that holds the PDFs.")
         rules = self.context.conventions
         paths = sorted(
-            pdfs_under(source, types=rules.file_types), key=partial(file_matching.name_order, rules=rules)
+            pdf_files.pdfs_under(source, types=rules.file_types),
+            key=partial(file_matching.name_order, rules=rules),
         )
         with ExitStack() as until_synced:
             with (
@@ -51,7 +50,7 @@ class ImportPdfs:
                 session.result.start_counting(*_COUNTERS)
                 if not paths:
                     session.result.warn(f"{source} holds no file whose name ends in .pdf. Check --source.")
-                _Import(session, PdfPlacer(session, index.inventory), source).take(paths)
+                _Import(session, index, source).take(paths)
                 session.refresh_status()
             if sync and not dry_run and session.result.status == "ok":
                 self._sync(session.result)
@@ -76,7 +75,7 @@ class ImportPdfs:
 @dataclass(frozen=True)
 class _Import:
     session: Session
-    placer: PdfPlacer
+    index: LocalPdfIndex
     source: Path
 
     def take(self, paths: list[str]) -> None:
@@ -112,20 +111,20 @@ class _Import:
                 self._skip(file, "skipped_not_in_ledger", "not_in_ledger", message)
 
     def _take(self, record: GRInfo, file: LocalPdf) -> GRInfo:
-        session, placer, path = self.session, self.placer, self.source / file.path
+        session, index, path = self.session, self.index, self.source / file.path
         recorded = version_with(record, file.sha256)
         # A row without a hash may still name a file, which stays its first.
-        names_other = placer.has(record.lfs_path) and not placer.has(record.lfs_path, file.sha256)
+        names_other = index.has(record.lfs_path) and not index.has(record.lfs_path, file.sha256)
         is_other = not recorded and bool(record.download.sha256 or names_other)
-        place = beside(pdf_path(record), file.sha256) if is_other else placer.place_for(record, file)
+        place = beside(pdf_path(record), file.sha256) if is_other else index.place_for(record, file)
         if recorded:
             self._make_way(place, file)
         else:
             pdf_files.check_whole(path, record.ending, record.conventions)
-        is_new = not placer.has(place, file.sha256)
+        is_new = not index.has(place, file.sha256)
         if is_new:
             session.write(check_room, session)
-        placer.put(record, file, path, place)
+        index.put(record, file, path, place)
         if recorded:
             after = corrections.with_path(recorded, place, session.now())
         elif is_other:
@@ -141,15 +140,15 @@ class _Import:
 
     def _make_way(self, place: str, file: LocalPdf) -> None:
         """What lies at the place of recorded bytes, and is not those bytes, is a damaged copy."""
-        if self.placer.has(place) and not self.placer.has(place, file.sha256):
+        if self.index.has(place) and not self.index.has(place, file.sha256):
             self.session.write(pdf_files.set_aside, self.session.workspace, place)
             self.session.result.warn(
                 f"{place} was damaged. It is kept beside it, under a name that ends in .damaged."
             )
-            del self.placer.inventory.files[place]
+            del self.index.files[place]
 
     def _is_here(self, path: str) -> bool:
-        return self.placer.has(path) or pdf_files.is_here(self.session.workspace, path)
+        return self.index.has(path) or pdf_files.is_here(self.session.workspace, path)
 
     def _skip(self, file: LocalPdf, counter: str, kind: str, message: str) -> None:
         self.session.result.count(counter)

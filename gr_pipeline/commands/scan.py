@@ -27,7 +27,7 @@ class Scan:
 
     def run(self, *, dry_run: bool = False) -> Result:
         with open_session(self.context, "scan", dry_run=dry_run) as session, indexed_pdfs(session) as index:
-            result, files = session.result, index.inventory.files.values()
+            result, files = session.result, index.files.values()
             result.counters |= {"files": len(files), "bytes": sum(file.size for file in files)}
             result.count("hashed", index.hashed)
             found = result.tables = {name: [] for name in _ADVICE}

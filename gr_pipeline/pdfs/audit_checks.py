@@ -10,7 +10,7 @@ from gr_pipeline.holders.verifier import Verifier
 from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.storage import pdf_files
-from gr_pipeline.storage.inventory import hash_files
+from gr_pipeline.storage.pdf_files import hash_files
 from gr_pipeline.storage.workspace import is_lfs_path
 
 _TOLERATED = 1 / 100  # of the checks may get no answer, as a few do in every long audit; those go first next

@@ -11,10 +11,11 @@ from gr_pipeline.domain.record import Download, GRInfo
 from gr_pipeline.domain.versions import first_version, version_with
 from gr_pipeline.holders.fetcher import BYTES_LOST, PdfFetcher
 from gr_pipeline.pdfs.audit_findings import Copy, Fault, Findings
+from gr_pipeline.pdfs.local_index import LocalPdfIndex
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
 from gr_pipeline.storage import pdf_files
-from gr_pipeline.storage.inventory import Inventory, local_pdfs
+from gr_pipeline.storage.pdf_files import local_pdfs
 from gr_pipeline.storage.run_files import RunFiles
 
 _OUTRANKED = "imported_mismatch"
@@ -73,7 +74,7 @@ class Repair:
         absent = self._findings.absent
         if len(absent) <= self._findings.present:
             return absent
-        once_here = {file.unique_code for file in Inventory(self._workspace).files.values()}
+        once_here = {file.unique_code for file in LocalPdfIndex(self._session).files.values()}
         for earlier in RunFiles.all(self._workspace):
             once_here |= {
                 tried.get("unique_code") for tried in earlier.downloads() if tried.get("outcome") == "ok"

@@ -14,7 +14,7 @@ from gr_pipeline.pipeline.stage import StageCommand
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
-from gr_pipeline.storage.inventory import pdfs_under
+from gr_pipeline.storage.pdf_files import pdfs_under
 
 _MOST_SECONDS_IN_A_JOB = 600.0  # the jobs that preserve wait for this one
 

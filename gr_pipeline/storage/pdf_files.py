@@ -1,20 +1,26 @@
-"""PDFs on disk: checking that one is whole, hashing it, and storing it without replacing another."""
+"""PDFs on disk: finding them, checking that one is whole, hashing it, and storing it beside any other."""
 
 import hashlib
 import os
 import re
 import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from gr_pipeline.domain.conventions import Conventions
 from gr_pipeline.domain.errors import RecordFault
+from gr_pipeline.domain.file_matching import LocalPdf
 from gr_pipeline.domain.paths import Fingerprint, beside, ending_of
 from gr_pipeline.domain.transfer import LARGEST_PDF
 from gr_pipeline.storage.atomic import atomic_file, put_in_place, writing_to
 from gr_pipeline.storage.file_types import check_type
+from gr_pipeline.storage.partial import PARTIAL_SUFFIXES
 from gr_pipeline.storage.workspace import MEGABYTE, Workspace, is_lfs_path
 
+CORES = os.cpu_count() or 1
 _HEAD = 1024  # readers accept this much rubbish before the header
 _TAIL = 4 * MEGABYTE  # and scanners pad files long after the end mark
 _OBJECT_START = re.compile(rb"[0-9]\s{1,4}[0-9]{1,5}\s{1,4}obj\b")
@@ -139,3 +145,52 @@ def set_aside(workspace: Workspace, recorded_path: str) -> Path:
     aside = path.with_name(f"{path.name}.{fingerprint(path).sha256[:8]}.damaged")
     put_in_place(path, aside)
     return aside
+
+
+def local_pdfs(workspace: Workspace) -> Iterator[str]:
+    """Every PDF under `LFS/`, relative to the workspace. That takes in the older `LFS/mahGRs/pdfs/`."""
+    if workspace.lfs.is_dir():
+        skipped, types = {workspace.runs, workspace.html}, workspace.conventions.file_types
+        yield from (f"LFS/{path}" for path in pdfs_under(workspace.lfs, skipped, types))
+
+
+def pdfs_under(
+    folder: Path, skipped: Collection[Path] = (), types: Collection[str] = ("pdf",)
+) -> Iterator[str]:
+    """Relative paths, without hidden ones. A folder that cannot be listed raises: it may hold PDFs."""
+    inside = {*skipped, folder.resolve()}  # so that a link to a folder above is not followed for ever
+    with os.scandir(folder) as listing:
+        entries = sorted((entry for entry in listing if entry.name[0] != "."), key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.is_dir():
+            path = Path(entry.path)
+            if path not in inside and path.resolve() not in inside:
+                yield from (f"{entry.name}/{below}" for below in pdfs_under(path, inside, types))
+        elif _is_of(types, entry.name) and (entry.is_file() or entry.is_symlink()):
+            yield entry.name
+
+
+def _is_of(types: Collection[str], name: str) -> bool:
+    _, dot, ending = name.rstrip().lower().rpartition(".")
+    return bool(dot) and ending in types and not name.endswith(PARTIAL_SUFFIXES)
+
+
+def hash_files(
+    folder: Path, paths: Iterable[str], unreadable: Callable[[str, OSError], None]
+) -> Iterator[LocalPdf]:
+    """On all cores. Few files are in hand at a time, so that stopping is quick."""
+    waiting = iter(paths)
+    with ThreadPoolExecutor(CORES) as pool:
+        while batch := {path: pool.submit(_hashed, folder, path) for path in islice(waiting, 8 * CORES)}:
+            for path, hashing in batch.items():
+                try:
+                    yield hashing.result()
+                except OSError as error:
+                    unreadable(path, error)
+
+
+def _hashed(folder: Path, path: str) -> LocalPdf:
+    with (folder / path).open("rb") as file:
+        status = os.fstat(file.fileno())  # taken first, so that a change during hashing shows next time
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    return LocalPdf(path, sha256, status.st_size, status.st_mtime_ns)
