@@ -1,6 +1,5 @@
 """Carrying out a list of checks, each with its verdict, its finding and its remedy."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -51,9 +50,9 @@ class Checkup:
         for needed in check.needs:
             if self.verdicts[needed] != "ok":
                 return "skipped", f"It needs the check `{needed}` to pass."
-        self._stop.deadline = time.monotonic() + check.seconds
         try:
-            return "ok", check.examine()
+            with self._stop.within(check.seconds):
+                return "ok", check.examine()
         except NotSetUp as off:
             return "off", str(off)
         except Unproved as unproved:
@@ -65,8 +64,6 @@ class Checkup:
         except Interrupted:
             self._stop.check_signal()
             return self._failed(check, f"No usable answer in {check.seconds:.0f} seconds", check.remedy)
-        finally:
-            self._stop.deadline = None
 
     def _failed(self, check: Check, cause: str, remedy: str) -> tuple[str, str]:
         message = f"{cause.rstrip('.')}. {remedy}".strip()
