@@ -116,7 +116,7 @@ class _Examination:
         return str(workspace.root)
 
     def _ledger(self) -> str:
-        validation = Validate(self.context).run()
+        validation = Validate(self.context).run(inherited_quirks=False)
         if validation.errors:
             raise WorkspaceError(f"{validation.errors[0]} `gr-pipeline validate` lists every error.")
         return f"{validation.counters['records']:,} records, all valid."

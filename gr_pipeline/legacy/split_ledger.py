@@ -3,7 +3,7 @@
 `urlinfos/` has the listing's fields, `uploadinfos/` the stages' results, and `pdfinfos/` the file's size.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,7 +59,7 @@ def split_ledger_in(source: Path) -> Path | None:
 def merge_split_ledger(session: Session, folder: Path) -> None:
     """Add its GRs to the ledger, and its results to the rows that lack them. It can be run again."""
     session.result.start_counting("added", "updated", "unchanged")
-    for theirs in _records(folder):
+    for theirs in _records(folder, session.result.warn):
         session.checkpoint()
         ours = _match(session, theirs)
         if ours is None:
@@ -83,7 +83,7 @@ def _match(session: Session, theirs: GRInfo) -> GRInfo | None:
     return next(iter(in_both or same_address or same_key), None)
 
 
-def _records(folder: Path) -> Iterator[GRInfo]:
+def _records(folder: Path, warn: Callable[[str], None]) -> Iterator[GRInfo]:
     names = {path.name for part in ("urlinfos", "uploadinfos") for path in year_files(folder / part)}
     if not year_files(folder / "uploadinfos"):
         raise GRError(f"{folder} has urlinfos/ and no uploadinfos/. Give --source the whole clone.")
@@ -93,6 +93,9 @@ def _records(folder: Path) -> Iterator[GRInfo]:
         pdfs = _by_key(folder / "pdfinfos" / name, _PdfInfo)
         for key in sorted(uploads.keys() - listings.keys()):
             raise GRError(f"{folder}/uploadinfos/{name} has {key!r:.60}, and urlinfos/ lacks it. {_REMEDY}")
+        if len(uploads) < len(listings):
+            lacking = len(listings) - len(uploads)
+            warn(f"{folder}/uploadinfos/{name} has no results for {lacking:,} GRs. Check that it is whole.")
         for key, listing in listings.items():
             try:
                 yield _joined(listing, uploads.get(key) or _UploadInfo(record_key=key), pdfs.get(key))

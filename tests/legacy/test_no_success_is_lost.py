@@ -62,9 +62,11 @@ def test_the_split_ledgers_bring_their_newer_rows_results_and_hub_paths(me):
     assert (me.record(new).download.size, me.type("validate").code) == (4321, 0)
 
 
-def test_split_ledgers_need_no_grinfo(me):
+def test_split_ledgers_need_no_grinfo_and_a_gap_in_them_is_named(me):
     (document,) = me.publish(1)
-    move_in(me, split(me, document))
+    source = split(me, document)
+    (source / "import/uploadinfos/2026.jsonl").write_text("")
+    assert "has no results for 1 GRs" in move_in(me, source).warnings[0]
     assert me.record(document).state is State.FETCHED
 
 
