@@ -20,7 +20,7 @@ from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
 from gr_pipeline.domain.versions import first_version
 from gr_pipeline.holders.receiving import peek
-from gr_pipeline.pipeline.crawl.daily import FIRST_VISIT_REACH
+from gr_pipeline.pipeline.crawl.reader import FIRST_VISIT_REACH
 from gr_pipeline.ports import CursorListing, CursorSource
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
