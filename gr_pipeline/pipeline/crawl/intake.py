@@ -123,7 +123,7 @@ class Intake:
             record = _with_licence_and_item(record, listed)
             ledger.put(record)
             self.new.add(key)
-            self._result.count("new")
+            self._result.handled("new", key)
             return record
         record = known = known_or_new_key
         if listed.url and not record.has_url(listed.url):
