@@ -45,7 +45,7 @@ class Exchange:
     """One request, and as much of its reply as has come. A request's body is never kept."""
 
     def __init__(self, request: Any) -> None:
-        self.host, self.kept_for = str(request.url.host), set[str]()
+        self.host = str(request.url.host)
         self.status, self.error = 0, ""
         self._at = datetime.now(UTC)
         self._request_line = f"{request.method} {request.url}"
@@ -116,6 +116,7 @@ class _EvidenceFile:
         self.kinds: set[str] = set()
         self._path, self._heading = path, heading
         self._kept = Counter[tuple[str, str]]()
+        self._seen: set[tuple[str, Exchange]] = set()  # one failure passes through nested pieces of work
         self._lock, self._is_closed = threading.Lock(), False
 
     def keep(self, kind: str, message: str, exchanges: Sequence[Exchange]) -> None:
@@ -124,7 +125,7 @@ class _EvidenceFile:
         last = exchanges[-1]
         with self._lock, suppress(OSError):  # a full disk must not hide the failure itself
             is_full = self._kept.total() >= _FAILURES_OF_A_RUN
-            has_enough = self._kept[kind, last.host] >= _FAILURES_OF_A_KIND or kind in last.kept_for
+            has_enough = self._kept[kind, last.host] >= _FAILURES_OF_A_KIND or (kind, last) in self._seen
             if self._is_closed or is_full or has_enough:
                 return
             parts = [f"=== {scrub(one_line(message))}", *(exchange.text() for exchange in exchanges)]
@@ -135,7 +136,7 @@ class _EvidenceFile:
                 file.write("\n\n".join(parts) + "\n\n")
             self._kept[kind, last.host] += 1
             self.kinds.add(kind)
-            last.kept_for.add(kind)
+            self._seen.add((kind, last))
 
     def close(self, *, went_well: bool) -> None:
         """Prune the folder. In a run that went well, a 404 was the answer to a question, and no failure."""
@@ -178,7 +179,7 @@ def keeping_evidence(root: Path, run_id: str, result: Result) -> Iterator[None]:
     path, trail = evidence_of(run_id), deque[Exchange](maxlen=_EXCHANGES_OF_A_FAILURE)
     file = _EvidenceFile(root / path, f"Evidence of run {run_id} of {result.command}")
     try:
-        with _set(_file, file), _set(_trails, (trail,)):
+        with _set(_file, file), _set(_trails, (*_trails.get(), trail)):
             yield
     finally:
         for error in result.errors:
