@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gr_pipeline.domain.errors import Failure, GRError, Interrupted, StopStage
 from gr_pipeline.domain.result import Result
+from gr_pipeline.services.evidence import watched
 from gr_pipeline.services.stop_signal import StopSignal
 
 
@@ -52,7 +53,7 @@ class Checkup:
                 return "skipped", f"It needs the check `{needed}` to pass."
         try:
             with self._stop.within(check.seconds):
-                return "ok", check.examine()
+                return "ok", watched(check.examine)
         except NotSetUp as off:
             return "off", str(off)
         except Unproved as unproved:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import cast
@@ -23,9 +23,11 @@ from gr_pipeline.holders.receiving import peek
 from gr_pipeline.pipeline.crawl.reader import FIRST_VISIT_REACH
 from gr_pipeline.ports import CursorListing, CursorSource
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.services.evidence import keeping_evidence
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.storage.documents import read_document
 from gr_pipeline.storage.ledger import Ledger
+from gr_pipeline.storage.run_files import new_run_id
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,14 @@ class Doctor:
     def run(self, *, trial: bool = False, dry_run: bool = False) -> Result:
         """A `trial` then takes one GR through the stages. With `dry_run` it only says what that leaves."""
         result = Result(command="doctor", dry_run=dry_run)
+        with ExitStack() as stack:
+            with suppress(GRError):  # a check reports that there is no workspace
+                if not dry_run:
+                    root, run_id = self.context.workspace.root, new_run_id(self.context.now())
+                    stack.enter_context(keeping_evidence(root, run_id, result))
+            return self._examine(result, trial=trial, dry_run=dry_run)
+
+    def _examine(self, result: Result, *, trial: bool, dry_run: bool) -> Result:
         checkup, examination = Checkup(result, self.context.stop), _Examination(self.context)
         if not trial:
             checkup.carry_out(examination.checks())

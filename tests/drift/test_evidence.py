@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gr_pipeline.commands.doctor import Doctor
 from gr_pipeline.domain.redaction import scrub, without_paths
 from gr_pipeline.domain.result import Result
 from gr_pipeline.sandbox import Reply, credentials, replies
@@ -128,6 +129,13 @@ def test_evidence_stays_out_of_the_dataset_and_the_ledger(me):
     ]
     assert not any(b"Gate 9" in content for content in me.box.hub.files.values())
     assert b"evidence" not in b"".join(me.ledger_bytes.values())
+
+
+@pytest.mark.parametrize("skip", [0, 2], ids=["in a check", "in the trial's stage"])
+def test_the_doctor_keeps_evidence_too(me, skip):
+    me.publish(1, newest=me.clock.today())
+    me.box.portal.fail("pdf", replies.FIREWALL_PAGE, times=None, skip=skip)
+    shows(report_of(me, Doctor(me.context()).run(trial=True)), "of doctor", "Your support ID")
 
 
 def test_a_bug_keeps_the_last_replies(me, monkeypatch):
