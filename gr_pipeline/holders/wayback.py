@@ -92,6 +92,8 @@ class CaptureHolder(Holder):
         if is_replaced and not existing:
             detail = "its address now gives a later version, and Wayback has no capture of it"
             raise RecordFault("replaced", detail)
+        if is_known and version.capture.mismatches and not existing:
+            self._check_that_source_gives(version, url)
         fresh = bool(found or version.capture.retracted_at) or len(sharing) > 1
         made = self._for_ledger(existing or self._capture(version, url, fresh=fresh))
 
@@ -103,6 +105,12 @@ class CaptureHolder(Holder):
 
         self._session.change(record.unique_code, captured)
         return existing is None
+
+    def _check_that_source_gives(self, version: Version, url: str) -> None:
+        """After a capture of other bytes only one more is made, which must not be spent on an outage page."""
+        with suppress(RecordFault):  # Wayback is refused too, and makes no capture
+            if peek(self._context.source.fetch, url, version.record, whole=False).sha256 != version.sha256:
+                raise ServiceFailure("other_bytes", "the portal gives another file now, so the capture waits")
 
     def _holds(self, capture: Capture, version: Version) -> bool:
         if capture.digest == version.pdf.hash:

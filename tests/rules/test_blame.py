@@ -123,3 +123,17 @@ def test_daily_takes_a_new_gr_that_monthly_found_first(me):
     me.monthly()
     day(me)
     assert me.record(gr).state is State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
+
+
+def test_captures_of_the_portals_outage_page_do_not_use_up_a_grs_chances(me):
+    publish_today(me, 1)
+    day(me), day(me)
+    publish_today(me, 1)
+    me.run("daily", "gr-site")
+    me.box.portal.file_everywhere = b"<html>Temporarily offline</html>"
+    for _ in range(7):
+        me.daily()
+        me.wait(days=1)
+    me.box.portal.file_everywhere = None
+    day(me), day(me), day(me)
+    assert verified(me) == [3, 3]
