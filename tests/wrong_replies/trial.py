@@ -93,6 +93,7 @@ class Trial:
         scene = self._rehearsal.scene
         commands = scene.schedule.split() * _ROUNDS
         if scene.is_repeated and result["exit"]:
+            self._world.wait(days=1)  # Wayback captures an address once a day
             result = self._run(self.command)
             if result["exit"]:
                 self._note({Finding("fails though the service is healed", self.command)})
