@@ -6,9 +6,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from gr_pipeline.domain import corrections, paths, transitions
+from gr_pipeline.domain.due import unsent_versions
 from gr_pipeline.domain.errors import Busy, Deferred, RecordFault, ServiceFailure
 from gr_pipeline.domain.item import Item, RemoteFile
 from gr_pipeline.domain.record import GRInfo, ItemFile
@@ -22,6 +23,7 @@ from gr_pipeline.domain.versions import (
 )
 from gr_pipeline.holders.base import Finding, Holder, Verdict, free_name, kept_beside
 from gr_pipeline.holders.receiving import Offer, Received, is_served
+from gr_pipeline.holders.unadopted import check_all_are_adopted
 from gr_pipeline.storage import pdf_files
 
 ITEM_MISSING = "item_missing"
@@ -35,6 +37,7 @@ class ItemHolder(Holder):
     name = "archive.org"
     service = "items"
     label = "archive"
+    _may_create_items = False  # until the collection is known to have none that awaits `adopt`
 
     def is_known_to_have(self, version: Version) -> bool:
         return version.is_in_item or (version.is_first and _was_adopted(version.record))
@@ -76,8 +79,8 @@ class ItemHolder(Holder):
     def note_what_it_holds(self, record: GRInfo) -> None:
         """Record the versions that the item has already, so that nobody fetches them for an upload."""
         item = self._read(record)
-        if item and _held_in(item, record):
-            self._record_item(record, item, _held_in(item, record))
+        if item and any(item.holding(version.pdf) for version in unsent_versions(record)):
+            self._record_item(record, item, [])
 
     def create_without_document(self, record: GRInfo) -> bool:
         """Make an item that has only the row. Returns False if the item exists already."""
@@ -218,7 +221,12 @@ class ItemHolder(Holder):
     def _first_document(self, version: Version, item: Item) -> RemoteFile | None:
         """The file under the GR's name, or else a PDF that is none of its known versions."""
         known = {file.name for file in version.record.archive.files}
-        candidates = [item.file(version.item_file_name), *item.pdfs]
+        others = item.pdfs
+        if version.record.source:  # whose item may also hold the document's further files
+            rows = self._session.ledger.relatives(version.record.base_key)
+            if len(rows) > 1 or len(others) > 1:
+                others = [file for file in others if unquote(version.url).endswith(f"/{file.name}")]
+        candidates = [item.file(version.item_file_name), *others]
         return next((file for file in candidates if file and file.name not in known), None)
 
     def _item_to_change(self, record: GRInfo) -> Item | None:
@@ -231,6 +239,9 @@ class ItemHolder(Holder):
         return self._context.items.item(self._identifier(record))
 
     def _upload(self, record: GRInfo, name: str, path: Path) -> None:
+        if not (record.archive.identifier or self._may_create_items):
+            check_all_are_adopted(self._session)
+            self._may_create_items = True
         metadata = self._context.conventions.item_metadata(record)
         self._context.items.upload(self._identifier(record), name, path, metadata)
 
@@ -239,7 +250,7 @@ class ItemHolder(Holder):
     ) -> None:
         """Metadata that is sent with an upload counts only if that upload creates the item."""
         if item:
-            link = item.wayback_url
+            link, files = item.wayback_url, [*_held_in(item, record), *files]
         elif is_first_upload:
             link = str(self._context.conventions.item_metadata(record).get("wayback_url", ""))
         else:
@@ -284,11 +295,11 @@ def _is_listed_as(file: RemoteFile, received: Received) -> bool:
 
 
 def _held_in(item: Item, record: GRInfo) -> list[ItemFile]:
-    """The versions that the item has, and that the row does not know it to have."""
+    """The versions that the item has. An inherited row lists none of its files."""
     files = []
     for version in versions_of(record):
         held = item.holding(version.pdf)
-        if held and version.sha256 and not version.is_in_item:
+        if held and version.sha256:
             files.append(ItemFile(name=held.name, sha256=version.sha256))
     return files
 

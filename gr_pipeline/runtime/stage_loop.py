@@ -11,7 +11,15 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from gr_pipeline.domain.breaker import IN_A_ROW, Breaker
-from gr_pipeline.domain.errors import Deferred, Failure, Interrupted, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.domain.errors import (
+    Deferred,
+    Failure,
+    HostBlocked,
+    Interrupted,
+    RecordFault,
+    ServiceFailure,
+    StopStage,
+)
 from gr_pipeline.domain.lifecycle import Lifecycle, Progress
 from gr_pipeline.domain.record import Stage
 from gr_pipeline.domain.result import Result
@@ -101,11 +109,18 @@ class StageLoop:
             self.stopped, self.progress.error = True, str(failure)
             self.result.problem("", failure.code, f"Stopped early. {failure}", makes="partial")
 
+    def pass_over(self, block: HostBlocked) -> None:
+        """Count work that a blocked host keeps back. The block is reported once."""
+        self.result.count("blocked")
+        if all(error.message != str(block) for error in self.result.errors):
+            self.result.problem("", block.code, str(block), makes="partial")
+
     def take_back(self, subject: str, failure: Failure) -> None:
         """Work that was counted as a success has turned out to be a failure."""
         if outcome := self._successes.pop(subject, None):
             self.result.count(outcome, -1)
-            self.result.count("failed")
+            self.result.codes[outcome].remove(subject)
+            self.result.handled("failed", subject)
             self.result.problem(subject, failure.code, str(failure))
             self.progress.done -= 1
             self.progress.count_failure()
@@ -209,10 +224,13 @@ class StageLoop:
         if isinstance(outcome, str):
             level = logging.DEBUG if self._quiet else logging.INFO
             log.log(level, "%s: %s: %s", self.result.command, step.name(entry), outcome.replace("_", " "))
-            self.result.count(outcome)
+            self.result.handled(outcome, step.name(entry))
             self._successes[step.name(entry)] = outcome
             self.progress.done += 1
             self._breaker.reset()
+        elif isinstance(outcome, HostBlocked):
+            self.progress.count_failure()
+            self.pass_over(outcome)
         elif isinstance(outcome, StopStage):
             self.stop(outcome)  # it is not the record's failure, which stays untried
         elif isinstance(outcome, Failure):
@@ -225,10 +243,10 @@ class StageLoop:
         subject = step.name(entry)
         self.progress.count_failure()
         if isinstance(failure, Deferred):
-            self.result.count("deferred")
+            self.result.handled("deferred", subject)
             self.result.warn(f"{self.result.command}: {subject} must wait for a later run ({failure}).")
         else:
-            self.result.count("failed")
+            self.result.handled("failed", subject)
             self.result.problem(subject, failure.code, str(failure))
         if isinstance(failure, RecordFault):
             self._breaker.reset()
