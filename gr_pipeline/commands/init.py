@@ -6,10 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from gr_pipeline.commands.status import StatusReadme
 from gr_pipeline.domain.archive_config import HOW_TO_PUBLISH, ArchiveConfig
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
+from gr_pipeline.reports.status import refresh_readme
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.config_file import checked_config
@@ -47,7 +47,7 @@ class Init:
             for path, content in wanted.items():
                 write_if_changed(path, content)
             self.context.adopt(Workspace(workspace.root))
-            StatusReadme(self.context).run()
+            refresh_readme(self.context.workspace, self.context.settings, self.context.now())
             result.note(
                 f"{workspace.root} is ready. Put your keys in .env there, then run `gr-pipeline daily`."
             )

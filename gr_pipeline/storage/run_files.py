@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from gr_pipeline.domain.json_lines import json_line
-from gr_pipeline.domain.redaction import one_line, redact
+from gr_pipeline.domain.redaction import one_line, redact, without_paths
 from gr_pipeline.domain.result import Result
 from gr_pipeline.storage.atomic import writing_to
 from gr_pipeline.storage.documents import write_document
@@ -40,6 +41,13 @@ class RedactingFormatter(logging.Formatter):
 
 
 class _LogFile(logging.FileHandler):
+    def __init__(self, path: Path, root: Path) -> None:
+        super().__init__(path, encoding="utf-8", errors="replace")
+        self._root = root
+
+    def format(self, record: logging.LogRecord) -> str:
+        return without_paths(super().format(record), self._root)
+
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802 (logging's name)
         """A full disk is reported once, by the next save, and not for every line."""
 
@@ -49,10 +57,10 @@ def new_run_id(at: datetime) -> str:
 
 
 class RunFiles:
-    """The folder of one run."""
+    """The folder of one run. It goes to the dataset, so its files name no folder of this machine."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self._root = folder, folder.parents[3]
         self.workflow, self.run_id = folder.parent.name, folder.name
         self.log = folder / "run.log"
         self._result = folder / "result.json"
@@ -77,7 +85,7 @@ class RunFiles:
         logger = logging.getLogger("gr_pipeline")
         with writing_to(self.log):
             self.folder.mkdir(parents=True, exist_ok=True)
-            handler = _LogFile(self.log, encoding="utf-8", errors="replace")
+            handler = _LogFile(self.log, self._root)
         handler.setFormatter(
             RedactingFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
         )
@@ -127,7 +135,13 @@ class RunFiles:
         return read_models(self._downloads, json.loads, lambda _number, _cause: None)
 
     def write_result(self, result: Result) -> None:
-        write_document(self._result, result)
+        public = partial(without_paths, root=self._root)
+        errors = [
+            error.model_copy(update={"subject": public(error.subject), "message": public(error.message)})
+            for error in result.errors
+        ]
+        texts = {"warnings": list(map(public, result.warnings)), "notes": list(map(public, result.notes))}
+        write_document(self._result, result.model_copy(update={"errors": errors, **texts}))
 
     def read_result(self) -> Result | None:
         """None for a run that is still going, or was killed."""

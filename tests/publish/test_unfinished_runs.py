@@ -1,5 +1,6 @@
 """A sync replaces no file, so it sends none that a run may still write."""
 
+from gr_pipeline.runtime.session import open_session
 from gr_pipeline.storage.run_files import RunFiles
 from tests.support.syncing import sync, under, write
 
@@ -22,3 +23,11 @@ def test_an_open_run_waits_and_a_killed_one_is_sent(me, hub):
     with RunFiles(me.workspace.runs / "daily/open").kept_open():
         assert (sync(me).status, list(under("LFS/", hub.files))) == ("ok", ["LFS/runs/daily/killed/run.log"])
     assert sync(me).counters["lfs_files"] == 1
+
+
+def test_a_runs_published_files_name_no_folder_of_this_machine(me):
+    with open_session(me.context(), "scan") as session:
+        session.result.ended_by(PermissionError(13, "Permission denied", str(me.root / "LFS/pdfs/1.pdf")))
+        session.result.warn(f"{me.root}/import is odd")
+    written = [path.read_text() for path in session.files.folder.iterdir()]
+    assert [("LFS/pdfs/1.pdf" in text, str(me.root) in text) for text in written] == [(True, False)] * 2
