@@ -64,5 +64,6 @@ lock: ## Pin the dependencies again (needs uv)
 bench: $(READY) ## Measure speed and memory at full size
 	$(BIN)/python -m benchmarks $(ARGS)
 
-soak: $(READY) ## Simulate a year of faults, and 200 kills
+soak: $(READY) ## Answer every kind of request wrongly; simulate a year of faults, and 200 kills
+	$(BIN)/pytest -n auto tests/wrong_replies --all-wrong-replies --show-capture=no $(ARGS)
 	$(BIN)/pytest -s tests/soak --soak-days 365 --soak-kills 200 $(ARGS)

@@ -24,7 +24,8 @@ def choose_for_trial(session: Session, earlier: list[str]) -> list[str]:
     due, made, ranked = Due("weekly", session.now()), [], []
     for record in session.ledger:
         session.checkpoint()
-        if record.unique_code in earlier and record.item_has_document:
+        may_have_item = record.item_has_document or record.archive.fault == "service"  # a reply may be lost
+        if record.unique_code in earlier and may_have_item:
             made.append(record.unique_code)
         elif _could_get_an_item(record, due):
             rank = not record.wayback.ok, record.download.status != "failed", record.gr_date or date.min

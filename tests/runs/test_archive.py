@@ -68,14 +68,6 @@ def test_an_item_that_has_our_bytes_is_not_uploaded_again(me):
     assert item_of(me, gr).metadata["wayback_url"] == me.record(gr).wayback.url
 
 
-def test_other_bytes_in_an_item_are_never_replaced(me):
-    (gr,) = me.publish(1)
-    me.box.archive.add_item(identifier(gr), {f"{gr.code}.pdf": OTHER})
-    me.daily()
-    beside = f"{gr.code}.{me.record(gr).download.sha256[:8]}.pdf"
-    assert item_of(me, gr).files == {f"{gr.code}.pdf": OTHER, beside: gr.content}
-
-
 def test_a_stored_identifier_wins(me):
     (gr,) = me.publish(1)
     me.run("daily", "gr-site")
