@@ -22,10 +22,10 @@ from pathlib import Path
 from benchmarks.extraction_samples import PdfSample, TextSample, pdf_samples, text_samples
 from benchmarks.scans import FORMS, Form, scan
 from gr_pipeline.domain.citations import CitationIndex
-from gr_pipeline.extraction import Method
-from gr_pipeline.extraction.document import extract
 from gr_pipeline.sources.maharashtra.citations import Citation
 from gr_pipeline.sources.maharashtra.first_page import read_facts
+from gr_pipeline.text import Method
+from gr_pipeline.text.document import extract
 
 SAME_SUBJECT = 0.9  # the similarity, by characters, at which two subjects count as one
 OCR_SECONDS = 600  # ample, so that a busy machine gives the same text

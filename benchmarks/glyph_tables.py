@@ -1,4 +1,4 @@
-"""Derives `gr_pipeline/extraction/glyph_tables.json` from the fonts embedded in real GRs.
+"""Derives `gr_pipeline/text/glyph_tables.json` from the fonts embedded in real GRs.
 
     python -m benchmarks.glyph_tables ../shared/data/pdfs
 
@@ -15,9 +15,9 @@ from pathlib import Path
 from pypdf import PdfReader
 
 from benchmarks.extraction_samples import pdf_samples
-from gr_pipeline.extraction import spelling
-from gr_pipeline.extraction.font_program import FontProgram, Substitution, read_font_program
-from gr_pipeline.extraction.objects import elements, entry
+from gr_pipeline.text import spelling
+from gr_pipeline.text.font_program import FontProgram, Substitution, read_font_program
+from gr_pipeline.text.objects import elements, entry
 
 TABLES = Path(spelling.__file__).with_name(spelling.TABLES_FILE)
 # Versions of one design number their glyphs alike. This many shared letters or rules show that.

@@ -11,12 +11,12 @@ from gr_pipeline.domain.errors import Interrupted
 from gr_pipeline.domain.facts import Facts
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.result import Result
-from gr_pipeline.extraction import EXTRACTOR_VERSION, Extraction, PdfWorker
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.storage.facts import FactsStore
 from gr_pipeline.storage.pdf_files import fingerprint
 from gr_pipeline.storage.run_files import new_run_id
 from gr_pipeline.storage.texts import TextBatch
+from gr_pipeline.text import EXTRACTOR_VERSION, Extraction, PdfWorker
 
 log = logging.getLogger(__name__)
 

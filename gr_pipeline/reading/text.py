@@ -26,7 +26,7 @@ def text_of(context: Context, record: GRInfo, facts: Facts | None) -> list[str]:
         if is_here(workspace, name) and (
             not version.sha256 or has_bytes(workspace.file(name), version.sha256)
         ):
-            from gr_pipeline.extraction import PdfWorker
+            from gr_pipeline.text import PdfWorker
 
             with PdfWorker() as worker:
                 extraction = worker.read(workspace.file(name))

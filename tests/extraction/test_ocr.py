@@ -8,7 +8,7 @@ import pytest
 from benchmarks.extraction import score
 from benchmarks.extraction_samples import pdf_samples
 from benchmarks.scans import FORMS
-from gr_pipeline.extraction.ocr import ocr_languages, text_of
+from gr_pipeline.text.ocr import ocr_languages, text_of
 from tests.support.real_data import real
 
 SURE = ("शासन निर्णय क्रमांक चार पाच सहा सात आठ नऊ दहा अकरा बारा तेरा", 96)

@@ -7,9 +7,9 @@ import pytest
 from benchmarks.extraction import score
 from benchmarks.extraction_samples import pdf_samples
 from benchmarks.glyph_tables import TABLES, derive
-from gr_pipeline.extraction import PdfWorker
-from gr_pipeline.extraction.document import extract
 from gr_pipeline.sources.maharashtra.first_page import read_facts
+from gr_pipeline.text import PdfWorker
+from gr_pipeline.text.document import extract
 from tests.support.real_data import real
 
 

@@ -11,11 +11,11 @@ import yaml
 
 from gr_pipeline import Reader
 from gr_pipeline.commands.extract import Extract
-from gr_pipeline.extraction import Extraction, PdfWorker
 from gr_pipeline.pipeline.extractor import Extractor
 from gr_pipeline.runtime.session import open_session
 from gr_pipeline.sandbox import made_up_pdf
 from gr_pipeline.storage.facts import FactsStore
+from gr_pipeline.text import Extraction, PdfWorker
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import new_row
 from tests.support.syncing import sync

@@ -7,11 +7,11 @@ import pypdfium2
 import pytest
 from pypdf import PdfWriter
 
-from gr_pipeline.extraction import Method, PageText, Signature
-from gr_pipeline.extraction.devanagari import REPH, logical_order
-from gr_pipeline.extraction.document import extract
-from gr_pipeline.extraction.ocr import ocr_languages
-from gr_pipeline.extraction.to_unicode import parse_to_unicode
+from gr_pipeline.text import Method, PageText, Signature
+from gr_pipeline.text.devanagari import REPH, logical_order
+from gr_pipeline.text.document import extract
+from gr_pipeline.text.ocr import ocr_languages
+from gr_pipeline.text.to_unicode import parse_to_unicode
 from tests.extraction.synthetic import GLYPHS, english, marathi, pdf
 
 SCAN = "q 600 0 0 800 0 0 cm /Scan Do Q "

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.extraction import Method, PdfWorker
+from gr_pipeline.text import Method, PdfWorker
 from tests.extraction.synthetic import english, marathi, pdf
 
 GOOD = pdf(marathi("i na nna reph ya"))

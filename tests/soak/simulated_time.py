@@ -17,7 +17,7 @@ _LOADED_ON_FIRST_USE = (
     "services.hub",
     "services.hub_commit",
 )
-_ON_REAL_TIME = ("gr_pipeline.sandbox", "gr_pipeline.extraction", "gr_pipeline.services.deadline")
+_ON_REAL_TIME = ("gr_pipeline.sandbox", "gr_pipeline.text", "gr_pipeline.services.deadline")
 
 
 class SimulatedTime:

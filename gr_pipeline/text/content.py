@@ -7,9 +7,9 @@ from typing import Any
 from pypdf import PageObject
 from pypdf.generic import ContentStream
 
-from gr_pipeline.extraction.fonts import Font, load_font
-from gr_pipeline.extraction.objects import elements, entry
-from gr_pipeline.extraction.results import UNKNOWN
+from gr_pipeline.text.fonts import Font, load_font
+from gr_pipeline.text.objects import elements, entry
+from gr_pipeline.text.results import UNKNOWN
 
 Matrix = tuple[float, ...]
 _IDENTITY: Matrix = (1, 0, 0, 1, 0, 0)

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from gr_pipeline.extraction.content import Run
-from gr_pipeline.extraction.devanagari import logical_order
+from gr_pipeline.text.content import Run
+from gr_pipeline.text.devanagari import logical_order
 
 # Distances in font sizes.
 _NEW_LINE = 0.6

@@ -4,10 +4,10 @@ import re
 
 from pypdf import PageObject
 
-from gr_pipeline.extraction.content import ContentReader, Drawing
-from gr_pipeline.extraction.devanagari import count_malformed
-from gr_pipeline.extraction.layout import page_text
-from gr_pipeline.extraction.results import UNKNOWN, Method, PageText
+from gr_pipeline.text.content import ContentReader, Drawing
+from gr_pipeline.text.devanagari import count_malformed
+from gr_pipeline.text.layout import page_text
+from gr_pipeline.text.results import UNKNOWN, Method, PageText
 
 _MOST_UNKNOWN = 0.02  # of the characters
 _MOST_MALFORMED = 0.10  # of the Devanagari words

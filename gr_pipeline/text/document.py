@@ -5,11 +5,11 @@ import io
 from pypdf import PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError
 
-from gr_pipeline.extraction.content import ContentReader
-from gr_pipeline.extraction.ocr import ocr_first_page
-from gr_pipeline.extraction.pages import read_page
-from gr_pipeline.extraction.results import Extraction, Method
-from gr_pipeline.extraction.signatures import read_signatures
+from gr_pipeline.text.content import ContentReader
+from gr_pipeline.text.ocr import ocr_first_page
+from gr_pipeline.text.pages import read_page
+from gr_pipeline.text.results import Extraction, Method
+from gr_pipeline.text.signatures import read_signatures
 
 
 def extract(data: bytes, *, ocr_seconds: float = 30) -> Extraction:

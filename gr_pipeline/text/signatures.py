@@ -6,8 +6,8 @@ from typing import Any
 
 from pypdf import PdfReader
 
-from gr_pipeline.extraction.objects import elements, entry
-from gr_pipeline.extraction.results import Signature
+from gr_pipeline.text.objects import elements, entry
+from gr_pipeline.text.results import Signature
 
 _PDF_TIME = re.compile(r"(?:D:)?(\d{8})(\d{4}(?:\d\d)?)(Z|[+-]\d\d(?:'?\d\d)?)?")
 

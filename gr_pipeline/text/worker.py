@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from gr_pipeline.extraction.results import Extraction
+from gr_pipeline.text.results import Extraction
 
 _START_SECONDS = 60
 # The process parses files from outside, so it gets these variables and no credentials.
@@ -75,7 +75,7 @@ class PdfWorker:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         search_path = (environment.get("PYTHONPATH"), str(Path(__file__).parents[2]))
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "gr_pipeline.extraction.worker_process", self._arguments],
+            [sys.executable, "-P", "-m", "gr_pipeline.text.worker_process", self._arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -12,7 +12,7 @@ from statistics import fmean
 
 import pypdfium2
 
-from gr_pipeline.extraction.results import UNKNOWN, Method, PageText
+from gr_pipeline.text.results import UNKNOWN, Method, PageText
 
 _DPI = 200
 _MOST_PIXELS = 16_000_000

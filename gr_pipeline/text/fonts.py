@@ -9,11 +9,11 @@ from typing import Any
 from fontTools.agl import toUnicode
 from fontTools.encodings.StandardEncoding import StandardEncoding
 
-from gr_pipeline.extraction.font_program import read_font_program
-from gr_pipeline.extraction.objects import elements, entry
-from gr_pipeline.extraction.results import UNKNOWN
-from gr_pipeline.extraction.spelling import is_devanagari, spell_font
-from gr_pipeline.extraction.to_unicode import parse_to_unicode
+from gr_pipeline.text.font_program import read_font_program
+from gr_pipeline.text.objects import elements, entry
+from gr_pipeline.text.results import UNKNOWN
+from gr_pipeline.text.spelling import is_devanagari, spell_font
+from gr_pipeline.text.to_unicode import parse_to_unicode
 
 # 8-bit fonts that draw Devanagari in the places of Latin letters. C-DAC's Latin ones end in EN.
 _LEGACY_FONT = re.compile(

@@ -8,8 +8,8 @@ from functools import cache
 from importlib.resources import files
 from itertools import pairwise
 
-from gr_pipeline.extraction.devanagari import REPH, VIRAMA
-from gr_pipeline.extraction.font_program import FontProgram, Substitution
+from gr_pipeline.text.devanagari import REPH, VIRAMA
+from gr_pipeline.text.font_program import FontProgram, Substitution
 
 TABLES_FILE = "glyph_tables.json"
 
@@ -21,7 +21,7 @@ def is_devanagari(text: str) -> bool:
 @cache
 def learnt_tables() -> dict[str, dict[int, str]]:
     """Each known font version's spellings, as `benchmarks/glyph_tables.py` derived them."""
-    tables = json.loads(files("gr_pipeline.extraction").joinpath(TABLES_FILE).read_bytes())
+    tables = json.loads(files("gr_pipeline.text").joinpath(TABLES_FILE).read_bytes())
     return {
         version: {
             int(first) + place: text

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from gr_pipeline.extraction.document import extract
-from gr_pipeline.extraction.results import Extraction
+from gr_pipeline.text.document import extract
+from gr_pipeline.text.results import Extraction
 
 _GRACE_SECONDS = 5
 
