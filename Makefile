@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 
 COMMANDS := init demo move-in restore heartbeat \
 	daily weekly monthly backfill run-all job-gr-site job-wayback job-archive requeue runs \
-	status status-readme validate migrate adopt baseline-ledger append-ledger import-pdfs \
+	status status-readme validate migrate adopt baseline-ledger append-ledger import-pdfs import-texts \
 	backfill-lfs-path sync-hf commit-push doctor scan sort plan download audit \
 	changes export extract search show site ui deploy
 

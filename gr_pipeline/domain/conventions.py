@@ -53,7 +53,8 @@ class Conventions:
     item_prefix: str
     item_collection: str
     item_metadata: Callable[["GRInfo"], dict[str, str | list[str]]]
-    read_facts: Callable[[Sequence[str]], StatedFacts] | None  # from the text of each page, if it is read
+    # From the text of each page and the listed date. None if the source's files are not read.
+    read_facts: Callable[[Sequence[str], date | None], StatedFacts] | None
     number_key: Callable[[str], str]  # a document's number, in the form that all its spellings share
     client: str  # the callable that makes its client from a `Context`, as module:name
     for_archive: Callable[["ArchiveConfig"], "Conventions"] = _takes_no_options

@@ -14,9 +14,9 @@ from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.session import Session
 from gr_pipeline.storage.facts import FactsStore
 from gr_pipeline.storage.pdf_files import fingerprint
-from gr_pipeline.storage.run_files import new_run_id
-from gr_pipeline.storage.texts import TextBatch
 from gr_pipeline.text import EXTRACTOR_VERSION, Extraction, PdfWorker
+from gr_pipeline.text.store import TextRow
+from gr_pipeline.text.writer import TextWriter
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +35,8 @@ class Extractor:
         self._store, self._worker = FactsStore(session.workspace.facts), PdfWorker()
         self._reading, self._lock = threading.Lock(), threading.RLock()  # for the worker, and for the rest
         self._known: dict[str, dict[str, set[str]]] = {}  # checksums, by year and code
-        self._unsaved: dict[str, list[Facts]] = defaultdict(list)
-        self._texts, self._saved_at = TextBatch(), time.monotonic()
-        self._text_files: set[str] = set()
+        self._writer = TextWriter(session.workspace, session.now(), session.result.run_id)
+        self._saved_at = time.monotonic()
         self._is_closed = False
         self.has_failed = False  # it could not read or write its own files, and has stopped
 
@@ -81,16 +80,9 @@ class Extractor:
     def save(self) -> None:
         """Write the texts, then the facts that name their file."""
         with self._lock:
-            unsaved, texts, session = self._unsaved, self._texts, self._session
-            self._unsaved, self._texts, self._saved_at = defaultdict(list), TextBatch(), time.monotonic()
+            self._saved_at = time.monotonic()
             try:
-                name, run_id = None, session.result.run_id or new_run_id(session.now())
-                if texts.rows:
-                    name = texts.save(session.workspace, f"{session.now():%Y-%m}", run_id, self._text_files)
-                    self._text_files.add(name)
-                for year, rows in unsaved.items():
-                    named = (row if row.error else row.model_copy(update={"text_file": name}) for row in rows)
-                    self._store.put(year, named)
+                self._writer.save()
             except Exception as error:
                 self._fail(error)
 
@@ -119,15 +111,18 @@ class Extractor:
 
     def _keep(self, record: GRInfo, sha256: str, extraction: Extraction) -> None:
         assert record.conventions.read_facts
-        stated = record.conventions.read_facts(extraction.texts)
+        stated = record.conventions.read_facts(extraction.texts, record.gr_date)
         facts = Facts(
             unique_code=record.unique_code, sha256=sha256, **extraction.row_fields(), **stated.row_fields()
         )
         with self._lock:
             self._check_open()  # a worker that was ended by the run is no fault of the PDF
-            if not facts.error:
-                self._texts.add(facts, extraction.texts)
-            self._unsaved[record.partition].append(facts)
+            text = (
+                None
+                if facts.error
+                else TextRow(**facts.model_dump(exclude={"english"}), text=extraction.texts)
+            )
+            self._writer.add(record.partition, facts, text)
             self._known_in(record.partition)[record.unique_code].add(sha256)
             if time.monotonic() - self._saved_at > SAVE_EVERY:
                 self.save()

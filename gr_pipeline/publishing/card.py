@@ -8,8 +8,8 @@ import yaml
 from gr_pipeline.domain.archive_config import DEFAULT_CONFIG, ArchiveConfig
 from gr_pipeline.domain.columns import Columns
 from gr_pipeline.domain.errors import RecordFault
-from gr_pipeline.storage.texts import TEXT_FEATURES, TEXT_FILES
 from gr_pipeline.storage.workspace import LEDGER_FOLDER
+from gr_pipeline.text.store import TEXT_FEATURES, TEXT_FILES
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _FIRST_METADATA = {"pretty_name": "Maharashtra Government Resolutions", "language": ["mr", "en"]}

@@ -16,8 +16,8 @@ from gr_pipeline.publishing.facts_sync import sync_facts
 from gr_pipeline.publishing.local import LedgerFacts, OutgoingFile
 from gr_pipeline.publishing.losses import Loss, find_losses, may_publish
 from gr_pipeline.runtime.context import Context
-from gr_pipeline.storage.texts import TEXT_FILES
 from gr_pipeline.storage.workspace import LEDGER_FOLDER
+from gr_pipeline.text.store import TEXT_FILES
 
 _CARD = "README.md"
 _REFUSAL = (

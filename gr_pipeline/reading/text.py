@@ -7,7 +7,7 @@ from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import wanted_versions
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.pdf_files import has_bytes, is_here
-from gr_pipeline.storage.texts import stored_text
+from gr_pipeline.text.store import TextStore
 
 
 class NoText(GRError):
@@ -19,8 +19,8 @@ class NoText(GRError):
 def text_of(context: Context, record: GRInfo, facts: Facts | None) -> list[str]:
     """The stored pages, or else those of the newest local PDF, which is then read and not stored."""
     workspace = context.workspace
-    if facts and (pages := stored_text(workspace, facts)) is not None:
-        return pages
+    if facts and (stored := TextStore(workspace).of(facts)):
+        return stored.texts
     for version in reversed(wanted_versions(record)):
         name = version.recorded_path or ""
         if is_here(workspace, name) and (

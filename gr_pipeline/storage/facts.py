@@ -5,7 +5,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import filterfalse, groupby, islice
+from itertools import chain, filterfalse, groupby, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from gr_pipeline.domain.errors import WorkspaceError
-from gr_pipeline.domain.facts import Facts, current_facts
+from gr_pipeline.domain.facts import HEADING_FIELDS, Facts, current_facts
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.skim import lines_holding
@@ -122,10 +122,18 @@ class FactsStore:
                 yield record, current_facts(record, rows) if rows else None
 
     def put(self, partition: str, rows: Iterable[Facts]) -> None:
-        """Add rows, each in place of any with the same code and checksum. The rest keep their bytes."""
-        key: Callable[[Facts], tuple[str, str]] = attrgetter("unique_code", "sha256")
-        lines = {key(row): line for row, line in _read(self.path(partition))}
-        lines |= {key(row): row.to_line() for row in rows}
+        """Add rows, each in place of any with the same code and checksum. The rest keep their bytes.
+
+        An imported row loses its heading once our own reading has one, or the file would double in size.
+        """
+        lines, has_subject = {}, {}
+        for row, line in chain(_read(self.path(partition)), ((row, row.to_line()) for row in rows)):
+            lines[row.unique_code, row.sha256] = line
+            has_subject[row.unique_code, row.sha256] = bool(row.subject)
+        for (code, sha256), is_read in has_subject.items():
+            if sha256 and is_read and has_subject.get((code, "")):
+                imported = Facts.model_validate_json(lines[code, ""])
+                lines[code, ""] = Facts(**imported.model_dump(exclude=set(HEADING_FIELDS))).to_line()
         write_if_changed(self.path(partition), b"".join(lines[each] + b"\n" for each in sorted(lines)))
 
 

@@ -17,6 +17,7 @@ class Method(StrEnum):
     GLYPHS = "glyphs"
     LAYER = "layer"
     OCR = "ocr"
+    IMPORTED = "imported"
     UNREADABLE = "unreadable"
     EMPTY = "empty"
 

@@ -18,8 +18,9 @@ from gr_pipeline.reading.query import Query
 from gr_pipeline.reading.sieve import Sieve
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.skim import lines_holding
-from gr_pipeline.storage.texts import TextBatch
 from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.text.store import TextRow
+from gr_pipeline.text.writer import TextWriter
 from tests.reading.facts import give_facts
 from tests.support.rows import new_row
 
@@ -127,10 +128,12 @@ def test_what_matched_in_the_first_release_matches_unless_it_is_a_phrase(before,
 
 
 def test_a_row_of_facts_or_text_is_one_line_for_every_reader(me):
-    text, batch = "एक\u2028दोन\x85", TextBatch()
-    batch.add(facts := Facts(unique_code="1", sha256="a", subject=text), [text])
-    packed = me.workspace.file(batch.save(me.workspace, "2026-01", "run", ())).read_bytes()
-    for line in (facts.to_line(), gzip.decompress(packed)):
+    text, writer = "एक\u2028दोन\x85", TextWriter(me.workspace, me.context().now())
+    facts = Facts(unique_code="1", sha256="a", subject=text)
+    writer.add("2026", facts, TextRow(unique_code="1", sha256="a", read=["layer"], text=[text]))
+    writer.save()
+    (packed,) = me.workspace.lfs.rglob("*.gz")
+    for line in (facts.to_line(), gzip.decompress(packed.read_bytes())):
         assert len(line.decode().splitlines()) == 1
 
 

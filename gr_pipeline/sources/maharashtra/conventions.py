@@ -1,17 +1,17 @@
 """Maharashtra's naming rules, as the rest of the program gets them."""
 
 from collections.abc import Sequence
-from datetime import timedelta, timezone
+from datetime import date, timedelta, timezone
 from functools import lru_cache
 
 from gr_pipeline.domain.conventions import Conventions, StatedFacts
 from gr_pipeline.sources.maharashtra import departments, items, keys, names, typed_departments
 
 
-def _read_facts(pages: Sequence[str]) -> StatedFacts:
+def _read_facts(pages: Sequence[str], day: date | None) -> StatedFacts:
     from gr_pipeline.sources.maharashtra.first_page import read_facts  # its patterns are slow to compile
 
-    return read_facts(pages)
+    return read_facts(pages, day)
 
 
 @lru_cache(maxsize=1 << 14)  # many GRs cite the same few orders

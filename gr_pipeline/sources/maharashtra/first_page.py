@@ -7,6 +7,7 @@ number; the address; the date; and the list of earlier orders. A memorandum has 
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from datetime import date
 from typing import Any
 
 from gr_pipeline.sources.maharashtra.citations import (
@@ -47,7 +48,7 @@ class GrFacts:
         return {"subject": self.subject, "number": self.number, "cites": list(map(asdict, self.cites))}
 
 
-def read_facts(pages: Sequence[str]) -> GrFacts:
+def read_facts(pages: Sequence[str], day: date | None = None) -> GrFacts:
     """Read the facts from each page's text, which is "" for a page that could not be read."""
     above, heading = _split_at_heading(page_lines(pages[0]) if pages else [])
     number = _number(heading)

@@ -1,0 +1,164 @@
+"""Reads the text files, `LFS/text/YYYY-MM/<run>.jsonl.gz`, which have a row for each text of a GR.
+
+Each row is a gzip member of its own, and the GR's facts say where it starts. So one row is read without
+the others, and the whole is still an ordinary gzip file.
+"""
+
+import gzip
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.domain.facts import Facts, TextPlace
+from gr_pipeline.storage.atomic import stamp
+from gr_pipeline.storage.workspace import Workspace
+
+TEXT_FILES = "LFS/text/*/*.jsonl.gz"
+TEXT_FEATURES = [
+    {"name": "unique_code", "dtype": "string"},
+    {"name": "sha256", "dtype": "string"},
+    {"name": "extractor", "dtype": "int64"},
+    {"name": "machine_extracted", "dtype": "bool"},
+    {"name": "read", "list": "string"},
+    {"name": "text", "list": "string"},
+    {"name": "english", "list": "string"},
+    {"name": "origin", "dtype": "string"},
+    {"name": "licence", "dtype": "string"},
+    {"name": "credit", "dtype": "string"},
+]
+_BATCH = 500
+
+
+class TextRow(BaseModel):
+    """A row of a text file: our reading of one PDF, or an imported text. The lists have an entry a page."""
+
+    unique_code: str
+    sha256: str  # of the PDF, or "" for an imported text
+    extractor: int = 0
+    machine_extracted: bool = True
+    read: list[str]
+    text: list[str]
+    english: list[str] = []
+    origin: str | None = None
+    licence: str | None = None
+    credit: str | None = None
+
+
+class Page(NamedTuple):
+    """One page: how it was read, and its text, which is "" if it is `unreadable` or `empty`."""
+
+    read: str
+    text: str
+
+
+@dataclass(frozen=True)
+class GrText:
+    """The best text that we have of a GR. The last three fields concern imported pages and the English."""
+
+    pages: tuple[Page, ...]
+    english: tuple[str, ...] = ()  # a machine translation, page by page
+    origin: str | None = None
+    licence: str | None = None
+    credit: str | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        return [page.text for page in self.pages]
+
+
+class TextStore:
+    """The text files on this machine. A damaged one raises `WorkspaceError`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def files(self) -> dict[str, tuple[int, int] | None]:
+        """Each file's path in the workspace, with its size and time."""
+        paths = sorted(self._workspace.root.glob(TEXT_FILES))
+        return {self._workspace.relative(path): stamp(path) for path in paths}
+
+    def has(self, file: str) -> bool:
+        return self._workspace.file(file).is_file()
+
+    def of(self, facts: Facts) -> GrText | None:
+        """The text of the GR that has these current facts, or None if none of it is on this machine."""
+        return self.at(facts.text_places)
+
+    def at(self, places: Iterable[TextPlace]) -> GrText | None:
+        """The same, for a caller that has kept the facts' `text_places`."""
+        return best_text(self._rows(places).values())
+
+    def each(self, many: Iterable[Facts]) -> Iterator[tuple[Facts, GrText | None]]:
+        """The same for many GRs, in their order."""
+        remaining = iter(many)
+        while batch := list(islice(remaining, _BATCH)):
+            rows = self._rows(place for facts in batch for place in facts.text_places)
+            for facts in batch:
+                yield facts, best_text(rows[place] for place in facts.text_places if place in rows)
+
+    def _rows(self, places: Iterable[TextPlace]) -> dict[TextPlace, TextRow]:
+        by_file = defaultdict(list)
+        for place in places:
+            by_file[place.file].append(place)
+        rows: dict[TextPlace, TextRow] = {}
+        for file in filter(self.has, by_file):
+            try:
+                rows.update(self._rows_of_file(file, by_file[file]))
+            except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
+                raise WorkspaceError(
+                    f"{self._workspace.file(file)} is damaged ({type(error).__name__}). Move it away, "
+                    "then run `gr-pipeline download --texts` or `gr-pipeline extract`."
+                ) from None
+        return rows
+
+    def _rows_of_file(self, file: str, places: list[TextPlace]) -> Iterator[tuple[TextPlace, TextRow]]:
+        """The first release stored no offsets, so its files are read from their start."""
+        starts = defaultdict(list)
+        for place in places:
+            starts[place.offset or 0].append(place)
+        with self._workspace.file(file).open("rb") as packed:
+            for start, wanted in starts.items():
+                packed.seek(start)
+                with gzip.open(packed) as lines:
+                    yield from _find(wanted, lines)
+
+
+def _find(places: list[TextPlace], lines: Iterable[bytes]) -> Iterator[tuple[TextPlace, TextRow]]:
+    wanted = {(place.unique_code, place.sha256): place for place in places}
+    for line in lines:
+        fields = json.loads(line)
+        place = wanted.pop((fields["unique_code"], fields["sha256"]), None)
+        if place:
+            yield place, TextRow.model_validate(fields)
+        if not wanted:
+            return
+    raise LookupError("a row is missing")
+
+
+def best_text(rows: Iterable[TextRow]) -> GrText | None:
+    """Our own reading of each page, and the imported one where we have none."""
+    own = imported = None
+    for row in rows:
+        if row.origin:
+            imported = row
+        else:
+            own = row
+    if not imported:
+        return GrText(tuple(_pages(own))) if own else None
+    pages = _pages(own or imported)
+    if len(pages) == len(imported.text):  # otherwise it is the text of another version
+        for number, theirs in enumerate(_pages(imported)):
+            if theirs.text and not pages[number].text:
+                pages[number] = theirs
+    return GrText(tuple(pages), tuple(imported.english), imported.origin, imported.licence, imported.credit)
+
+
+def _pages(row: TextRow) -> list[Page]:
+    return list(map(Page, row.read, row.text))
