@@ -18,6 +18,8 @@ _SAME_AS = {
     "\u0911": "\u0905\u0949",  # ऑ
     "\u0931": "\u0930",  # the eyelash ra, whose other form has a joiner
 }
+_FIGURE = re.compile("[0-9०-९]+(?:[.,/-][0-9०-९]+)*")
+_DEVANAGARI_DIGITS = str.maketrans("0123456789", "०१२३४५६७८९")
 WORD_CHARACTER = r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963])"  # in JavaScript, [\p{L}\p{M}\p{N}]
 _HYPHENATED = re.compile(rf"{WORD_CHARACTER}+(?:-{WORD_CHARACTER}+)*")
 
@@ -50,6 +52,15 @@ def words(text: str) -> list[str]:
 def plain_words(text: str) -> list[str]:
     """The folded words of a name, each without its hyphens."""
     return [word.replace("-", "") for word in _HYPHENATED.findall(fold(text))]
+
+
+def one_script(text: str) -> str:
+    """With a figure that mixes both scripts in Devanagari, which is how the GRs' fonts draw either."""
+
+    def unmixed(figure: re.Match[str]) -> str:
+        return figure[0] if figure[0].isascii() else figure[0].translate(_DEVANAGARI_DIGITS)
+
+    return _FIGURE.sub(unmixed, text)
 
 
 def one_line(text: str) -> str:

@@ -1,26 +1,34 @@
-"""Follows a page's drawing instructions, and those of its forms, to find its text and where it stands."""
+"""Follows a page's drawing instructions, and those of its forms, to find the text that a reader sees."""
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from pypdf import PageObject
 from pypdf.generic import ContentStream
 
+from gr_pipeline.text.canvas import BLACK, Box, Canvas, Colour, colour_of
 from gr_pipeline.text.fonts import Font, load_font
 from gr_pipeline.text.objects import elements, entry
-from gr_pipeline.text.results import UNKNOWN
 
 Matrix = tuple[float, ...]
+Point = tuple[float, float]
 _IDENTITY: Matrix = (1, 0, 0, 1, 0, 0)
-_INVISIBLE = (3, 7)  # the rendering modes of a scanner's own OCR
+_FILLED = (0, 4)  # the rendering modes that draw no outline
+_INVISIBLE = (3, 7)  # those of a scanner's own OCR
 _DEEPEST_FORM = 16
-_WORD_GAP = 0.5  # a jump within a string, in font sizes, that parts two words
+_PLAIN_COLOUR_SPACES = ("/DeviceGray", "/DeviceRGB", "/DeviceCMYK", "/CalGray", "/CalRGB", "/ICCBased")
+# Distances in font sizes.
+_WORD_GAP = 0.5  # a jump within a string that parts two words
+_SAME_PLACE = 0.1  # text that is drawn again this near only looks bolder
+_LETTER_HEIGHT = 0.5
 
 
-@dataclass(frozen=True)
-class Run:
-    """Text drawn in one go, in drawing order. Positions are measured along and across its direction."""
+class Run(NamedTuple):
+    """A word, a part of one, or a space. Positions are measured along and across its direction."""
 
     text: str
     start: float
@@ -28,6 +36,14 @@ class Run:
     baseline: float
     size: float
     degrees: int
+    font: Font
+
+
+class _Drawn(NamedTuple):
+    run: Run
+    box: Box | None  # a space has none
+    colour: Colour | None
+    turn: int
 
 
 @dataclass
@@ -35,7 +51,7 @@ class Drawing:
     """What a page draws: text, and the images and curves that may be pictures of text."""
 
     runs: list[Run] = field(default_factory=list)
-    image_area: float = 0
+    image_share: float = 0  # of the page's area
     curves: int = 0
 
 
@@ -43,7 +59,13 @@ class Drawing:
 class _State:
     """The part of the graphics state that `q` saves and text depends on."""
 
+    clip: Box
+    is_clip_exact: bool = True  # or else `clip` is only a box around it
     matrix: Matrix = _IDENTITY
+    colour: Colour | None = BLACK
+    has_plain_colours: bool = True
+    opacity: float = 1
+    is_blended: bool = False
     font: Font = field(default_factory=Font)
     size: float = 1
     character_spacing: float = 0
@@ -60,6 +82,10 @@ _SETTINGS = {
     b"TL": "leading",
     b"Tr": "mode",
 }
+_PATH_PARTS = {b"re", b"m", b"l", b"c", b"v", b"y", b"W", b"W*"}
+_FILLS = {b"f", b"F", b"f*", b"B", b"B*", b"b", b"b*"}
+_PATH_ENDS = _FILLS | {b"n", b"S", b"s"}
+_COLOURINGS = {b"g", b"rg", b"k", b"cs", b"sc", b"scn", b"gs"}
 
 
 def _multiply(first: Matrix, second: Matrix) -> Matrix:
@@ -72,30 +98,43 @@ def _shift(matrix: Matrix, x: float, y: float) -> Matrix:
     return _multiply((1, 0, 0, 1, x, y), matrix)
 
 
+def _placed(points: list[Point], matrix: Matrix) -> Box:
+    a, b, c, d, e, f = matrix
+    return Box.around([(a * x + c * y + e, b * x + d * y + f) for x, y in points])
+
+
+def _corners(left: float, bottom: float, right: float, top: float) -> list[Point]:
+    return [(left, bottom), (left, top), (right, bottom), (right, top)]
+
+
 class ContentReader:
     """Reads the pages of one PDF, loading each of its fonts once."""
 
     def __init__(self) -> None:
         self._fonts: dict[int, tuple[Any, Font]] = {}  # holding the source keeps its id from being reused
-        self._drawing = Drawing()
 
     def read(self, page: PageObject) -> Drawing:
-        self._drawing = Drawing()
+        self._drawing, self._canvas = Drawing(), Canvas()
+        self._drawn: list[_Drawn] = []
+        self._page = _placed(_corners(*map(float, page.cropbox)), _IDENTITY)
         contents = page.get_contents()
         if contents is not None:
-            self._follow(contents, entry(page, "/Resources"), _State(), depth=0)
+            self._follow(contents, entry(page, "/Resources"), _State(self._page), depth=0)
         elif "/Contents" in page:
             raise ValueError("the page's contents are missing")
+        seen = (it.run for it in self._drawn if not it.box or self._canvas.shows(it.box, it.colour, it.turn))
+        self._drawing.runs = list(_once(seen))
         return self._drawing
 
     def _follow(self, stream: ContentStream, resources: Any, state: _State, depth: int) -> None:
         saved: list[_State] = []
+        path: list[tuple[Any, bytes]] = []
         line = cursor = _IDENTITY
         operands: Any
         for operands, operator in stream.operations:
             match operator:
                 case b"q":
-                    saved.append(replace(state))
+                    saved.append(copy(state))
                 case b"Q" if saved:
                     state = saved.pop()
                 case b"cm":
@@ -124,8 +163,16 @@ class ContentReader:
                     self._place(entry(entry(resources, "/XObject"), operands[0]), resources, state, depth)
                 case b"INLINE IMAGE":
                     self._add_image(state)
-                case b"c" | b"v" | b"y":
-                    self._drawing.curves += 1
+                case b"sh":
+                    self._canvas.paint(state.clip, None)
+                case _ if operator in _PATH_PARTS:
+                    path.append((operands, operator))
+                    self._drawing.curves += operator in (b"c", b"v", b"y")
+                case _ if operator in _PATH_ENDS:
+                    self._end_path(path, state, is_filled=operator in _FILLS)
+                    path = []
+                case _ if operator in _COLOURINGS:
+                    _set_colour(state, operator, operands, resources)
                 case _ if operator in _SETTINGS:
                     setattr(state, _SETTINGS[operator], float(operands[0]))
 
@@ -140,39 +187,132 @@ class ContentReader:
             return
         if depth >= _DEEPEST_FORM:
             raise ValueError("forms are nested too deeply")
+        inner = copy(state)
         matrix = tuple(map(float, elements(entry(xobject, "/Matrix")))) or _IDENTITY
-        inner = replace(state, matrix=_multiply(matrix, state.matrix))
+        inner.matrix = _multiply(matrix, state.matrix)
+        inner.is_blended |= state.opacity < 1  # a group keeps this opacity, whatever it sets itself
+        bounds = elements(entry(xobject, "/BBox"))
+        if bounds:
+            inner.clip = state.clip.within(_placed(_corners(*map(float, bounds)), inner.matrix))
         self._follow(ContentStream(xobject, None), entry(xobject, "/Resources", resources), inner, depth + 1)
 
     def _add_image(self, state: _State) -> None:
-        a, b, c, d = state.matrix[:4]
-        self._drawing.image_area += abs(a * d - b * c)
+        box = state.clip.within(_placed(_corners(0, 0, 1, 1), state.matrix))
+        self._drawing.image_share += box.area / (self._page.area or 1)
+        self._canvas.paint(box, None)
+
+    def _end_path(self, path: list[tuple[Any, bytes]], state: _State, *, is_filled: bool) -> None:
+        parts = [(list(map(float, operands)), operator) for operands, operator in path if operands]
+        is_clip = len(parts) < len(path)
+        if not (parts and (is_filled or is_clip)):
+            return
+        points: list[Point] = []
+        for numbers, operator in parts:
+            if operator == b"re":
+                x, y, width, height = numbers
+                points += _corners(x, y, x + width, y + height)
+            else:
+                points += zip(numbers[::2], numbers[1::2], strict=False)
+        box = state.clip.within(_placed(points, state.matrix))
+        is_upright = state.matrix[1:3] == (0, 0)
+        is_exact = state.is_clip_exact and is_upright and [operator for _, operator in parts] == [b"re"]
+        if is_filled:
+            is_opaque = is_exact and state.opacity == 1 and not state.is_blended
+            self._canvas.paint(box, state.colour if is_opaque else None)
+        if is_clip:
+            state.clip, state.is_clip_exact = box, is_exact
 
     def _show(self, items: list[Any], state: _State, cursor: Matrix) -> Matrix:
         """Record the text of one instruction, and return the cursor behind it."""
-        font, pieces, advance = state.font, [], 0.0
-        reach = 0.0  # the cursor steps back to place a vowel sign, so the text can end beyond it
-        for item in items:
-            if isinstance(item, int | float):
-                advance -= float(item) * state.size / 1000
-                if advance - reach > _WORD_GAP * abs(state.size):
-                    pieces.append(" ")
+        pieces, advance = _set_in_type(items, state)
+        if pieces and state.mode not in _INVISIBLE and (state.opacity or state.mode not in _FILLED):
+            self._add_runs(pieces, state, _multiply(cursor, state.matrix))
+        return _shift(cursor, advance * state.scale / 100, 0)
+
+    def _add_runs(self, pieces: list["_Piece"], state: _State, matrix: Matrix) -> None:
+        a, b, c, d, x, y = matrix
+        angle, scale, height = math.atan2(b, a), state.scale / 100, _LETTER_HEIGHT * state.size
+        # The instruction is judged whole, since a font that gives no widths puts its last words too far out.
+        if not state.clip.touches(_placed([(0, 0), (pieces[-1].end * scale, height)], matrix)):
+            return
+        origin = x * math.cos(angle) + y * math.sin(angle)
+        baseline = y * math.cos(angle) - x * math.sin(angle)
+        stretch, size = scale * math.hypot(a, b), abs(state.size) * math.hypot(c, d)
+        colour = state.colour if state.mode in _FILLED else None
+        for piece in pieces:
+            start, end = origin + piece.start * stretch, origin + piece.end * stretch
+            run = Run(piece.text, start, end, baseline, size, round(math.degrees(angle)), state.font)
+            box = None
+            if piece.text != " ":
+                box = _placed([(piece.start * scale, 0), (piece.end * scale, height)], matrix)
+            self._drawn.append(_Drawn(run, box, colour, self._canvas.turn))
+
+
+@dataclass(slots=True)
+class _Piece:
+    text: str
+    start: float
+    end: float
+
+
+def _set_in_type(items: list[Any], state: _State) -> tuple[list[_Piece], float]:
+    """The words and spaces of one instruction, and how far it moves the cursor."""
+    font, size, advance = state.font, abs(state.size), 0.0
+    pieces: list[_Piece] = []
+    last_code, last_place = -1, 0.0
+    for item in items:
+        if isinstance(item, int | float):
+            advance -= float(item) * state.size / 1000
+            reach = pieces[-1].end if pieces else 0.0
+            if advance - reach > _WORD_GAP * size:
+                pieces.append(_Piece(" ", reach, advance))
+            continue
+        for code in font.codes(item.original_bytes):
+            text, place = font.texts.get(code, font.missing), advance
+            width = font.widths.get(code, font.default_width) * state.size / 1000
+            advance += width + state.character_spacing
+            if code == 0x20 and not font.two_byte:
+                advance += state.word_spacing
+            if code == last_code and abs(place - last_place) < _SAME_PLACE * abs(width):
                 continue
-            for code in font.codes(item.original_bytes):
-                pieces.append(font.texts.get(code, UNKNOWN))
-                advance += font.widths.get(code, font.default_width) * state.size / 1000
-                advance += state.character_spacing
-                reach = max(reach, advance)
-                if code == 0x20 and not font.two_byte:
-                    advance += state.word_spacing
-        advance, reach = advance * state.scale / 100, reach * state.scale / 100
-        if pieces and state.mode not in _INVISIBLE:
-            a, b, c, d, x, y = _multiply(cursor, state.matrix)
-            angle = math.atan2(b, a)
-            start = x * math.cos(angle) + y * math.sin(angle)
-            baseline = y * math.cos(angle) - x * math.sin(angle)
-            end, size = start + reach * math.hypot(a, b), abs(state.size) * math.hypot(c, d)
-            self._drawing.runs.append(
-                Run("".join(pieces), start, end, baseline, size, round(math.degrees(angle)))
-            )
-        return _shift(cursor, advance, 0)
+            last_code, last_place = code, place
+            if text.isspace():
+                pieces.append(_Piece(" ", place, advance))
+            elif pieces and pieces[-1].text != " ":
+                pieces[-1].text += text
+                # The cursor steps back to place a vowel sign, so the word can end beyond it.
+                pieces[-1].end = max(pieces[-1].end, advance)
+            else:
+                pieces.append(_Piece(text, place, advance))
+    return pieces, advance
+
+
+def _set_colour(state: _State, operator: bytes, operands: list[Any], resources: Any) -> None:
+    if operator == b"gs":
+        settings = entry(entry(resources, "/ExtGState"), operands[0])
+        state.opacity = float(entry(settings, "/ca", state.opacity))
+        state.is_blended |= entry(settings, "/BM", "/Normal") != "/Normal"
+        state.is_blended |= entry(settings, "/SMask", "/None") != "/None"
+    elif operator == b"cs":
+        space = entry(entry(resources, "/ColorSpace"), operands[0], operands[0])
+        state.has_plain_colours = (elements(space) or [space])[0] in _PLAIN_COLOUR_SPACES
+        state.colour = None
+    elif operator in (b"sc", b"scn") and not state.has_plain_colours:
+        state.colour = None
+    else:
+        state.colour, state.has_plain_colours = colour_of(list(map(float, operands))), True
+
+
+def _once(runs: Iterator[Run]) -> Iterator[Run]:
+    """Leave out what is drawn again in the same place, as is done to make a font look bold."""
+    earlier: dict[tuple[str, int, int], list[Run]] = defaultdict(list)
+    for run in runs:
+        near, row = _SAME_PLACE * run.size, round(run.baseline / 4)
+        others = (
+            other for step in (-1, 0, 1) for other in earlier.get((run.text, run.degrees, row + step), ())
+        )
+        if not any(
+            abs(it.start - run.start) < near and abs(it.baseline - run.baseline) < near for it in others
+        ):
+            earlier[run.text, run.degrees, row].append(run)
+            yield run

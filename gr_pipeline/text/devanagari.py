@@ -23,6 +23,7 @@ _SPLIT_VOWELS = {
     "आे": "ओ", "आै": "औ", "आॅ": "ऑ", "एे": "ऐ", "एॅ": "ऍ",
 }  # fmt: skip
 
+_ONLY_DRAWN = re.compile(f"(?<![क-ह\u093c])ि|{REPH}(?![क-ह])")
 _WORD = re.compile("[\u0900-\u0963\u0972]+")
 _MALFORMED = re.compile(f"^[{_VOWEL_SIGNS}{_NASALS}{VIRAMA}]|[{_VOWEL_SIGNS}{VIRAMA}][{_VOWEL_SIGNS}]")
 
@@ -36,6 +37,16 @@ def logical_order(drawn: str) -> str:
     for parts, vowel in _SPLIT_VOWELS.items():
         text = text.replace(parts, vowel)
     return unicodedata.normalize("NFC", text)
+
+
+def with_plain_reph(text: str) -> str:
+    """For text that is in Unicode's order already."""
+    return unicodedata.normalize("NFC", text.replace(REPH, f"र{VIRAMA}"))
+
+
+def is_in_drawn_order(text: str) -> bool:
+    """Whether a ि or a reph stands where it can only be drawn, and not be written."""
+    return bool(_ONLY_DRAWN.search(text))
 
 
 def count_malformed(text: str) -> tuple[int, int]:

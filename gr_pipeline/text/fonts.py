@@ -4,36 +4,60 @@ import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from fontTools.agl import toUnicode
 from fontTools.encodings.StandardEncoding import StandardEncoding
 
+from gr_pipeline.text.devanagari import REPH, VIRAMA
 from gr_pipeline.text.font_program import read_font_program
 from gr_pipeline.text.objects import elements, entry
 from gr_pipeline.text.results import UNKNOWN
 from gr_pipeline.text.spelling import is_devanagari, spell_font
 from gr_pipeline.text.to_unicode import parse_to_unicode
 
-# 8-bit fonts that draw Devanagari in the places of Latin letters. C-DAC's Latin ones end in EN.
-_LEGACY_FONT = re.compile(
-    r"(?i)\bDV(?:B|BW|W)?[-_ ]?TT(?![a-z]*[-_ ]?EN)|kruti|devlys|shivaji|shree-?(?:dev|lipi)|shusha"
-    r"|chanakya|\bAPS-?DV|akruti|\bkiran"
-)
 _PICTURE_FONT = re.compile(r"(?i)wingdings|webdings|dingbats|\bsymbol")
 # Word's list bullets, by their codes in Symbol and Wingdings.
 _BULLETS = {0x20: " ", 0x76: "❖", 0xA7: "▪", 0xB7: "•", 0xD8: "➢", 0xFC: "✓"}
+_SYMBOL = "□"  # any other, which is no word and so nothing for OCR
+_PRIVATE = re.compile("[\ue000-\uf8ff]|$")  # or empty
+_DEVANAGARI_LETTER = re.compile("[\u0900-\u0963\u0970-\u097f]")
 _ENCODINGS = {"/WinAnsiEncoding": "cp1252", "/MacRomanEncoding": "mac_roman"}
 
 
-@dataclass(frozen=True)
+_FEWEST_CONSONANTS = 3  # to judge a text layer by
+_NARROWEST_LETTER = 0.1  # of the widest
+_NARROWEST_CONSONANT = 0.6  # of the average; ि and the reph are narrower
+
+
+@dataclass(frozen=True, eq=False)
 class Font:
     """A font as a page uses it. Widths are in thousandths of the font size."""
 
+    key: str = ""  # the same whenever the PDF is opened
     texts: dict[int, str] = field(default_factory=dict)
     widths: dict[int, float] = field(default_factory=dict)
     default_width: float = 500
     two_byte: bool = False
+    missing: str = UNKNOWN  # the text of any other code
+    trusts_layer: bool = False  # for its Devanagari letters
+
+    @property
+    def draws_symbols(self) -> bool:
+        return self.missing == _SYMBOL
+
+    @cached_property
+    def has_devanagari(self) -> bool:
+        return any(map(is_devanagari, self.texts.values()))
+
+    @property
+    def letters_without_width(self) -> set[str]:
+        letters = {code: text for code, text in self.texts.items() if text.isascii() and text.isalpha()}
+        widths = {text: self.widths[code] for code, text in letters.items() if code in self.widths}
+        widest = max(widths.values(), default=0)
+        return {text for text, width in widths.items() if width < _NARROWEST_LETTER * widest}
 
     def codes(self, string: bytes) -> Sequence[int]:
         if not self.two_byte:
@@ -47,29 +71,54 @@ def load_font(source: Any) -> Font:
     stream = entry(source, "/ToUnicode")
     layer = parse_to_unicode(stream.get_data()) if hasattr(stream, "get_data") else {}
     name = str(entry(source, "/BaseFont", ""))
-    if entry(source, "/Subtype") == "/Type0":
+    key = f"{name} {getattr(getattr(source, 'indirect_reference', None), 'idnum', '')}"
+    two_byte, spelt = entry(source, "/Subtype") == "/Type0", {}
+    if two_byte:
         (descendant,) = elements(entry(source, "/DescendantFonts"))
-        texts = _trusted(layer, name)
-        if entry(source, "/Encoding") == "/Identity-H" and not _LEGACY_FONT.search(name):
-            texts |= _glyph_texts(descendant)
-        return Font(texts, _cid_widths(descendant), float(entry(descendant, "/DW", 1000)), two_byte=True)
-    widths = map(float, elements(entry(source, "/Widths")))
-    first = int(entry(source, "/FirstChar", 0))
-    return Font(_trusted(_encoding(source) | layer, name), dict(enumerate(widths, first)))
+        widths, default_width = _cid_widths(descendant), float(entry(descendant, "/DW", 1000))
+        if entry(source, "/Encoding") == "/Identity-H":
+            spelt = _glyph_texts(descendant)
+    else:
+        listed = map(float, elements(entry(source, "/Widths")))
+        widths, default_width = dict(enumerate(listed, int(entry(source, "/FirstChar", 0)))), 500
+        layer = _encoding(source) | layer
+    if _PICTURE_FONT.search(name):
+        return Font(key, _symbols(layer), widths, default_width, two_byte, missing=_SYMBOL)
+    letters = {code: text for code, text in layer.items() if _DEVANAGARI_LETTER.search(text)}
+    texts = {code: text for code, text in layer.items() if code not in letters and not _PRIVATE.match(text)}
+    trusts_layer = _is_sound(letters, spelt, {code: widths.get(code, default_width) for code in letters})
+    if trusts_layer:
+        texts |= {code: REPH if text == f"र{VIRAMA}" else text for code, text in letters.items()}
+    texts |= spelt
+    texts |= {code: "" for code, text in texts.items() if text == "\xad" and widths.get(code) == 0}
+    return Font(key, texts, widths, default_width, two_byte, trusts_layer=trusts_layer)
 
 
-def _trusted(layer: dict[int, str], font_name: str) -> dict[int, str]:
-    """The part of the text layer that is right: digits, punctuation and Latin, but no Devanagari letter."""
-    if _LEGACY_FONT.search(font_name):
-        return {code: text for code, text in layer.items() if text.isspace()}
-    pictures = bool(_PICTURE_FONT.search(font_name))
-    trusted = {}
+def _is_sound(letters: dict[int, str], spelt: dict[int, str], widths: dict[int, float]) -> bool:
+    """Whether the text layer's Devanagari can stand in for that of a font which tells us none.
+
+    Word's is wrong. It gives ि and the reph the letters of their neighbours, so that a consonant has two
+    glyphs, or a very narrow one.
+    """
+    consonants = {code: text for code, text in letters.items() if re.fullmatch("[क-ह]", text)}
+    if len(consonants) < _FEWEST_CONSONANTS or any(map(is_devanagari, spelt.values())):
+        return False
+    if len(set(consonants.values())) < len(consonants):
+        return False
+    sizes = [widths[code] for code in consonants]
+    return min(sizes) > _NARROWEST_CONSONANT * fmean(sizes)
+
+
+def _symbols(layer: dict[int, str]) -> dict[int, str]:
+    symbols = {}
     for code, text in layer.items():
-        if "\ue000" <= text[:1] <= "\uf8ff" or (pictures and text <= "\xff"):
-            trusted[code] = _BULLETS.get(ord(text[0]) & 0xFF, UNKNOWN) if pictures and text else UNKNOWN
-        elif text and (not is_devanagari(text) or re.fullmatch("[०-९।॥]", text)):
-            trusted[code] = text
-    return trusted
+        if text.isspace():
+            symbols[code] = " "
+        elif text and (text <= "\xff" or _PRIVATE.match(text)):
+            symbols[code] = _BULLETS.get(ord(text[0]) & 0xFF, _SYMBOL)
+        elif text:
+            symbols[code] = text
+    return symbols
 
 
 def _glyph_texts(descendant: Any) -> dict[int, str]:

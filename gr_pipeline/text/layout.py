@@ -1,10 +1,12 @@
-"""Joins a page's runs of text into lines, and puts the lines in reading order."""
+"""Joins a page's runs of text into words and lines, and puts the lines in reading order."""
 
 import math
 from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 from gr_pipeline.text.content import Run
-from gr_pipeline.text.devanagari import logical_order
+from gr_pipeline.text.devanagari import is_in_drawn_order, logical_order, with_plain_reph
 
 # Distances in font sizes.
 _NEW_LINE = 0.6
@@ -14,13 +16,36 @@ _NEW_BLOCK = 4.0
 _CLEARLY_BELOW = 1.0
 
 
+class Word(NamedTuple):
+    """What stands between two spaces, and the runs that drew it."""
+
+    text: str
+    runs: tuple[Run, ...]
+
+    @property
+    def first(self) -> Run:
+        return self.runs[0]
+
+    @property
+    def start(self) -> float:
+        return min(run.start for run in self.runs)
+
+    @property
+    def end(self) -> float:
+        return max(run.end for run in self.runs)
+
+    @property
+    def size(self) -> float:
+        return max(run.size for run in self.runs)
+
+
 @dataclass
 class _Phrase:
     """Runs that were drawn one behind another with no gap."""
 
     start: float
     end: float
-    text: str
+    runs: list[Run]
 
 
 @dataclass
@@ -30,26 +55,45 @@ class _Line:
     first: Run
     phrases: list[_Phrase]
 
-    @property
-    def text(self) -> str:
-        text, end = "", -math.inf
+    def words(self) -> list[Word]:
+        """With their letters in the order of drawing."""
+        runs, end = [], -math.inf
         for phrase in sorted(self.phrases, key=lambda phrase: phrase.start):
-            text += " " * (phrase.start - end > _WORD_GAP * self.first.size) + phrase.text
+            if phrase.start - end > _WORD_GAP * self.first.size:
+                runs.append(self.first._replace(text=" "))
+            runs += phrase.runs
             end = phrase.end
-        return text
+        groups = (tuple(group) for kind, group in groupby(runs, _kind) if kind != "space")
+        return [Word("".join(run.text for run in group), group) for group in groups]
 
     def add(self, run: Run) -> None:
         last = self.phrases[-1] if self.phrases else None
         if last and last.start - _STEP_BACK * run.size <= run.start <= last.end + _WORD_GAP * run.size:
-            last.text += run.text
+            last.runs.append(run)
             last.end = max(last.end, run.end)
         else:
-            self.phrases.append(_Phrase(run.start, run.end, run.text))
+            self.phrases.append(_Phrase(run.start, run.end, [run]))
 
 
-def page_text(runs: list[Run]) -> str:
-    texts = (" ".join(logical_order(line.text).split()) for line in _reading_order(_lines(runs)))
-    return "\n".join(text for text in texts if text)
+def lines_of(runs: list[Run]) -> list[list[Word]]:
+    lines = [line.words() for line in _reading_order(_lines(runs))]
+    # A text layer may give its letters in the order of Unicode, or in that of its glyphs.
+    of_layer = (word.text for line in lines for word in line if word.first.font.trusts_layer)
+    layer_is_drawn = is_in_drawn_order(" ".join(of_layer))
+    for line in lines:
+        for place, word in enumerate(line):
+            if word.first.font.trusts_layer and not layer_is_drawn:
+                line[place] = word._replace(text=with_plain_reph(word.text))
+            elif not word.text.isascii():
+                line[place] = word._replace(text=logical_order(word.text))
+    return lines
+
+
+def _kind(run: Run) -> str:
+    """A bullet is no part of the word behind it."""
+    if run.text == " ":
+        return "space"
+    return "symbol" if run.font.draws_symbols else "letters"
 
 
 def _lines(runs: list[Run]) -> list[_Line]:
@@ -58,7 +102,7 @@ def _lines(runs: list[Run]) -> list[_Line]:
         if not (lines and _level(lines[-1].first, run)):
             lines.append(_Line(run, []))
         lines[-1].add(run)
-    return [line for line in lines if line.text.strip()]
+    return [line for line in lines if any(run.text != " " for it in line.phrases for run in it.runs)]
 
 
 def _level(first: Run, second: Run) -> bool:

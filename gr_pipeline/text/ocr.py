@@ -1,30 +1,30 @@
-"""Reads a first page from its picture, with PDFium to draw it and Tesseract to read it."""
+"""Runs Tesseract on a picture, and judges the words that it finds."""
 
-import math
 import os
 import subprocess
 import time
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby
 from operator import attrgetter
 from statistics import fmean
 
-import pypdfium2
+from gr_pipeline.text.judging import ODD_CHARACTER
+from gr_pipeline.text.pictures import DPI, Picture
+from gr_pipeline.text.results import UNKNOWN
 
-from gr_pipeline.text.results import UNKNOWN, Method, PageText
-
-_DPI = 200
-_MOST_PIXELS = 16_000_000
-_LEAST_CONFIDENCE = 70  # Tesseract's own, from 0 to 100, averaged over the words
+# Tesseract's own confidence, from 0 to 100, averaged over the words.
+_SURE = 70
 _LEAST_OF_A_LINE = 30
+_LEAST_OF_A_WORD = 40
 _LONGEST_SMUDGE = 12  # characters; a doubtful line that is no longer is the emblem, a seal or a signature
 _LANGUAGES = ("mar", "eng")  # one at a time: together, they turn Marathi words into English ones
-# Each is a language and a turn in degrees, for a sheet that went into the scanner the wrong way.
-_TRIES = (("mar", 0), ("eng", 0), ("mar", 270), ("mar", 90), ("mar", 180))
+_WHOLE_PAGE, _ONE_COLUMN = "3", "6"  # Tesseract's ways to find the lines
 
 
-@cache
+class NoOcr(Exception):
+    """Tesseract is absent, has failed or has run out of time, which says nothing about the page."""
+
+
 def ocr_languages() -> tuple[str, ...]:
     """The languages to try, or none unless Tesseract is installed with Marathi."""
     try:
@@ -36,78 +36,83 @@ def ocr_languages() -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Word:
+class FoundWord:
     """A word as Tesseract reports it. Its box is in pixels."""
 
     text: str
     confidence: float
     block: str
     line: tuple[str, ...]
+    left: int
     top: int
     width: int
     height: int
 
-
-def ocr_first_page(data: bytes, seconds: float) -> PageText:
-    """The first page's text. It is unreadable if Tesseract is absent, fails, is unsure or is too slow."""
-    deadline = time.monotonic() + seconds
-    try:
-        for language, turn in _TRIES:
-            if language in ocr_languages():
-                table = _recognise(_draw(data, turn), language, deadline - time.monotonic())
-                if text := text_of(table):
-                    return PageText(Method.OCR, text)
-    except (pypdfium2.PdfiumError, subprocess.SubprocessError, OSError, ValueError):
-        pass
-    return PageText(Method.UNREADABLE)
+    @property
+    def marked(self) -> str:
+        """Its text, unless that is more likely wrong than right."""
+        if self.confidence < _LEAST_OF_A_WORD or ODD_CHARACTER.search(self.text):
+            return UNKNOWN
+        return self.text
 
 
-def text_of(table: str) -> str:
-    """The text in Tesseract's table of words, or "" if it is unsure or the page lies on its side."""
+class Tesseract:
+    """Reads pictures for `seconds` in all. Raises `NoOcr`."""
+
+    def __init__(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+        self.languages = ocr_languages()
+        if not self.languages:
+            raise NoOcr("Tesseract is not installed with Marathi")
+
+    def read(self, picture: Picture, language: str, *, one_column: bool = False) -> list[FoundWord]:
+        layout = _ONE_COLUMN if one_column else _WHOLE_PAGE
+        try:
+            answer = subprocess.run(
+                ["tesseract", "stdin", "stdout", "-l", language, "--dpi", str(DPI), "--psm", layout, "tsv"],
+                input=picture.to_pgm(),
+                capture_output=True,
+                check=True,
+                timeout=self._deadline - time.monotonic(),
+                env=os.environ | {"OMP_THREAD_LIMIT": "1"},
+            )
+            return words_of(answer.stdout.decode())
+        except (subprocess.SubprocessError, OSError, ValueError) as error:
+            raise NoOcr(type(error).__name__) from None
+
+
+def words_of(table: str) -> list[FoundWord]:
     rows = (row.split("\t") for row in table.splitlines()[1:])
-    words = [
-        Word(row[11], float(row[10]), row[2], tuple(row[3:5]), int(row[7]), int(row[8]), int(row[9]))
+    return [
+        FoundWord(row[11].strip(), float(row[10]), row[2], tuple(row[3:5]), *map(int, row[6:10]))
         for row in rows
         if len(row) == 12 and row[11].strip()
     ]
+
+
+def confidence(words: list[FoundWord]) -> float:
+    return fmean(word.confidence for word in words) if words else 0
+
+
+def sure_lines(words: list[FoundWord]) -> list[tuple[int, str]]:
+    """A page's lines, each with the top of its block. None if it is doubtful or lies on its side."""
     is_level = sum(word.width for word in words) > sum(word.height for word in words)
-    if not is_level or _confidence(words) < _LEAST_CONFIDENCE:
-        return ""
+    if not is_level or confidence(words) < _SURE:
+        return []
     # Tesseract takes a heading in the margin for a column, and would put it before the subject.
     blocks = [list(block) for _, block in groupby(words, key=attrgetter("block"))]
     blocks.sort(key=lambda block: block[0].top)
-    lines = (_line(list(line)) for block in blocks for _, line in groupby(block, key=attrgetter("line")))
-    return "\n".join(filter(None, lines))
+    lines = (
+        (block[0].top, _line(list(line)))
+        for block in blocks
+        for _, line in groupby(block, key=attrgetter("line"))
+    )
+    return [(top, text) for top, text in lines if text]
 
 
-def _line(words: list[Word]) -> str:
-    text = " ".join(word.text for word in words)
-    if _confidence(words) >= _LEAST_OF_A_LINE:
-        return text
-    return UNKNOWN if len(text) > _LONGEST_SMUDGE else ""
-
-
-def _confidence(words: list[Word]) -> float:
-    return fmean(word.confidence for word in words)
-
-
-def _draw(data: bytes, turn: int) -> bytes:
-    """The first page as a grey PGM image."""
-    with pypdfium2.PdfDocument(data) as document:
-        page = document[0]
-        scale = min(_DPI / 72, math.sqrt(_MOST_PIXELS / max(1, math.prod(page.get_size()))))
-        bitmap = page.render(scale=scale, rotation=turn, grayscale=True, draw_annots=False)
-        pixels, width, stride = bytes(bitmap.buffer), bitmap.width, bitmap.stride
-        rows = (pixels[start : start + width] for start in range(0, len(pixels), stride))
-        return b"P5 %d %d 255\n" % (width, bitmap.height) + b"".join(rows)
-
-
-def _recognise(image: bytes, language: str, seconds: float) -> str:
-    return subprocess.run(
-        ["tesseract", "stdin", "stdout", "-l", language, "--dpi", str(_DPI), "tsv"],
-        input=image,
-        capture_output=True,
-        check=True,
-        timeout=seconds,
-        env=os.environ | {"OMP_THREAD_LIMIT": "1"},
-    ).stdout.decode()
+def _line(words: list[FoundWord]) -> str:
+    if confidence(words) >= _LEAST_OF_A_LINE:
+        return " ".join(word.marked for word in words)
+    if len(" ".join(word.text for word in words)) > _LONGEST_SMUDGE:
+        return UNKNOWN
+    return ""

@@ -1,50 +1,87 @@
-"""Reads one page, and judges whether its text is fit to publish."""
+"""Turns the words of a page into its text, and says whether OCR could add to it."""
 
 import re
+from dataclasses import dataclass
 
 from pypdf import PageObject
 
-from gr_pipeline.text.content import ContentReader, Drawing
+from gr_pipeline.domain.text import one_script
+from gr_pipeline.text.content import ContentReader
 from gr_pipeline.text.devanagari import count_malformed
-from gr_pipeline.text.layout import page_text
+from gr_pipeline.text.judging import is_spoilt
+from gr_pipeline.text.layout import Word, lines_of
 from gr_pipeline.text.results import UNKNOWN, Method, PageText
 
-_MOST_UNKNOWN = 0.02  # of the characters
-_MOST_MALFORMED = 0.10  # of the Devanagari words
-_MOST_ODD = 0.10  # of the characters
-# A page with less text than a header and a stamp may have its content in a picture.
-_LITTLE_TEXT = 200
-_PICTURE_SHARE = 0.25
+_MOST_UNREAD = 0.5  # of the words
+_LITTLE_TEXT = 200  # characters, as in a header and a stamp
+_PICTURE_SHARE = 0.1  # of the page; the emblem and a signature are smaller
 _OUTLINED_TEXT_CURVES = 500
-# Accented letters and signs, as which 8-bit Devanagari fonts appear in a text layer.
-_ODD = re.compile("[\x7f-\u02ff]")
+_BROKEN_WORD = re.compile(r"(?<=[^\s\d])\xad\n(\S+) ?\n?")
 
 
-def read_page(page: PageObject, reader: ContentReader) -> PageText:
+@dataclass(frozen=True)
+class Draft:
+    """A page's words, line by line, and whether it has a picture that may hold more."""
+
+    lines: list[list[Word]]
+    has_picture: bool
+
+    def without(self, failed_fonts: set[str]) -> "Draft":
+        """With the words of these fonts marked as unread."""
+        lines = [list(line) for line in self.lines]
+        for line in lines if failed_fonts else ():
+            for place, word in enumerate(line):
+                if is_spoilt(word, failed_fonts):
+                    line[place] = word._replace(text=UNKNOWN)
+        return Draft(lines, self.has_picture)
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for line in self.lines for word in line]
+
+
+def draft_page(page: PageObject, reader: ContentReader) -> Draft:
     try:
         drawing = reader.read(page)
-        area = abs(float(page.mediabox.width) * float(page.mediabox.height))
+        lines = lines_of(drawing.runs)
     except MemoryError:
         raise
-    except Exception:  # pypdf raises anything on a damaged page, and the other pages may be sound
-        return PageText(Method.UNREADABLE)
-    text = page_text(drawing.runs)
-    if (len(text) < _LITTLE_TEXT and _is_picture(drawing, area)) or _is_garbled(text):
-        return PageText(Method.UNREADABLE)
+    except Exception:  # pypdf raises anything on a damaged page, which may still be drawn
+        return Draft([], has_picture=True)
+    is_large = drawing.image_share > _PICTURE_SHARE or drawing.curves > _OUTLINED_TEXT_CURVES
+    return Draft(lines, has_picture=is_large or (drawing.image_share > 0 and not lines))
+
+
+def decoded_page(draft: Draft) -> PageText:
+    """The page as far as its fonts tell. A picture is marked as an unread line."""
+    lines = [" ".join(word.text for word in line) for line in draft.lines]
+    needs_ocr = draft.has_picture or any(UNKNOWN in line for line in lines)
+    if not (lines or needs_ocr):
+        return PageText(Method.EMPTY)
+    if draft.has_picture and len("\n".join(lines)) < _LITTLE_TEXT:
+        return PageText(Method.UNREADABLE, needs_ocr=True)
+    text = joined([*lines, UNKNOWN] if draft.has_picture else lines)
     if not text:
-        return PageText(Method.UNREADABLE if drawing.image_area else Method.EMPTY)
-    return PageText(Method.GLYPHS if count_malformed(text)[1] else Method.LAYER, text)
+        return PageText(Method.UNREADABLE, needs_ocr=True)
+    return PageText(typed_method(draft), text, needs_ocr)
 
 
-def _is_picture(drawing: Drawing, page_area: float) -> bool:
-    return drawing.image_area > _PICTURE_SHARE * page_area or drawing.curves > _OUTLINED_TEXT_CURVES
+def typed_method(draft: Draft) -> Method:
+    for word in draft.words:
+        if count_malformed(word.text)[1] and not any(run.font.trusts_layer for run in word.runs):
+            return Method.GLYPHS
+    return Method.LAYER
 
 
-def _is_garbled(text: str) -> bool:
-    characters = len("".join(text.split()))
-    malformed, words = count_malformed(text)
-    return (
-        text.count(UNKNOWN) > _MOST_UNKNOWN * characters
-        or len(_ODD.findall(text)) > _MOST_ODD * characters
-        or malformed > max(1, _MOST_MALFORMED * words)
-    )
+def joined(lines: list[str]) -> str:
+    """The text to publish, or "" if most of its words are unread."""
+    text = "\n".join(filter(None, lines))
+    if unread_share(text) > _MOST_UNREAD:
+        return ""
+    text = _BROKEN_WORD.sub("\\1\n", text).replace("\xad", "-")
+    return one_script(text.strip())
+
+
+def unread_share(text: str) -> float:
+    words = text.split()
+    return sum(UNKNOWN in word for word in words) / (len(words) or 1)

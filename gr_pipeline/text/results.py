@@ -1,11 +1,11 @@
 """The values that extraction returns."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any, Self
 
 # Raise this when a change alters the text or facts of any PDF, so that stored results are redone.
-EXTRACTOR_VERSION = 2
+EXTRACTOR_VERSION = 3
 
 # Stands in the text for each glyph that could not be identified.
 UNKNOWN = "\N{REPLACEMENT CHARACTER}"
@@ -28,6 +28,11 @@ class PageText:
 
     method: Method
     text: str = ""
+    needs_ocr: bool = False  # it has unread words or a picture, and OCR has not been tried
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        return cls(Method(data["method"]), data["text"], data["needs_ocr"])
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,19 @@ class Extraction:
     pages: tuple[PageText, ...] = ()
     signatures: tuple[Signature, ...] = ()
     error: str | None = None
+    failed_fonts: tuple[str, ...] = ()  # the keys of those that yield garbage
 
     @property
     def texts(self) -> list[str]:
         return [page.text for page in self.pages]
+
+    @property
+    def ocr_due(self) -> list[int]:
+        """The numbers of the pages that need OCR, counted from 1."""
+        return [number for number, page in enumerate(self.pages, 1) if page.needs_ocr]
+
+    def with_page(self, number: int, page: PageText) -> Self:
+        return replace(self, pages=(*self.pages[: number - 1], page, *self.pages[number:]))
 
     def row_fields(self) -> dict[str, Any]:
         """The fields of a facts row that do not depend on who issued the document."""
@@ -61,6 +75,7 @@ class Extraction:
             "machine_extracted": True,
             "pages": len(self.pages),
             "read": [page.method.value for page in self.pages],
+            "ocr_due": self.ocr_due,
             "signatures": [asdict(signature) for signature in self.signatures],
             "error": self.error,
         }
@@ -69,7 +84,8 @@ class Extraction:
     def from_dict(cls, data: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`."""
         return cls(
-            tuple(PageText(Method(page["method"]), page["text"]) for page in data["pages"]),
+            tuple(map(PageText.from_dict, data["pages"])),
             tuple(Signature(**signature) for signature in data["signatures"]),
             data["error"],
+            tuple(data["failed_fonts"]),
         )

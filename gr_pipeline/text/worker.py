@@ -8,12 +8,14 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from gr_pipeline.text.results import Extraction
+from gr_pipeline.text.results import Extraction, PageText
 
 _START_SECONDS = 60
+_OCR_SECONDS = 60
 # The process parses files from outside, so it gets these variables and no credentials.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "TESSDATA_PREFIX", "TMPDIR")
 
@@ -25,9 +27,9 @@ class PdfWorker:
     or crashes it. Use one worker per thread.
     """
 
-    def __init__(self, *, seconds: float = 60, memory_mb: int = 1024, ocr: bool = True) -> None:
-        self._seconds = seconds
-        self._arguments = json.dumps([seconds, memory_mb, seconds * 0.75 if ocr else 0])
+    def __init__(self, *, seconds: float = 180, memory_mb: int = 1024, ocr: bool = True) -> None:
+        self._seconds, self._ocr = seconds, ocr
+        self._arguments = json.dumps([seconds, memory_mb])
         self._process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -37,7 +39,27 @@ class PdfWorker:
         self.close()
 
     def read(self, path: Path) -> Extraction:
-        """Read one PDF. Any failure comes back as the result's `error`."""
+        """Read one PDF. Any failure comes back as the result's `error`.
+
+        With `ocr`, pages are also read by OCR for up to a minute. The rest are in the result's `ocr_due`.
+        """
+        extraction = self._ask(path)
+        deadline = time.monotonic() + _OCR_SECONDS
+        for number in extraction.ocr_due if self._ocr else ():
+            page = self.read_by_ocr(path, extraction, number)
+            extraction = extraction.with_page(number, page)
+            if page.needs_ocr or time.monotonic() > deadline:
+                break
+        return extraction
+
+    def read_by_ocr(self, path: Path, extraction: Extraction, number: int) -> PageText:
+        """One page of a PDF that `read` has read. It still `needs_ocr` if time or Tesseract was lacking."""
+        answer, page = self._ask(path, number, extraction.failed_fonts), extraction.pages[number - 1]
+        if not answer.error:
+            return answer.pages[0]
+        return replace(page, needs_ocr=answer.error.startswith(("unavailable", "timeout")))
+
+    def _ask(self, path: Path, number: int | None = None, failed_fonts: tuple[str, ...] = ()) -> Extraction:
         try:
             process = self._running()
         except (OSError, EOFError) as error:
@@ -46,7 +68,7 @@ class PdfWorker:
         reusable = False  # stays so on an interrupt too, or the next PDF would get this one's answer
         try:
             assert process.stdin
-            process.stdin.write(json.dumps(str(path.absolute())).encode() + b"\n")
+            process.stdin.write(json.dumps([str(path.absolute()), number, failed_fonts]).encode() + b"\n")
             process.stdin.flush()
             result = Extraction.from_dict(json.loads(_read_line(process, self._seconds)))
             reusable = not (result.error or "").startswith("memory")
