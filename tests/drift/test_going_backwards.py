@@ -12,7 +12,7 @@ from gr_pipeline.domain.changes import Change
 from gr_pipeline.domain.errors import RecordFault
 from gr_pipeline.domain.record import ItemFile
 from gr_pipeline.domain.setbacks import setbacks
-from gr_pipeline.domain.versions import first_version
+from gr_pipeline.domain.versions import first_version, without_item
 from gr_pipeline.publishing import losses
 from gr_pipeline.sandbox import made_up_pdf
 from tests.support.clones import PLAIN_GIT, Remote, git
@@ -94,16 +94,21 @@ def test_each_kind_of_setback_is_named(me, published, ours, lost):
     [
         (FETCHED, SECOND),
         (ARCHIVED, corrections.without_hashes(ARCHIVED, LATER)),
-        (ARCHIVED, corrections.gone_from_item(ARCHIVED, None, {PDF.sha256}, LATER)),
-        (ARCHIVED, corrections.gone_from_wayback(first_version(ARCHIVED), LATER, has_other_bytes=True)),
-        (ARCHIVED, transitions.replaced(ARCHIVED, PDF.with_changes(sha256="c" * 64), LATER.date(), LATER)),
+        (ARCHIVED, without_item(ARCHIVED, LATER)),
+        (ARCHIVED, first_version(ARCHIVED).without_copy("wayback", LATER, has_other_bytes=True)),
+        (
+            ARCHIVED,
+            transitions.later_version(
+                ARCHIVED, ARCHIVED.source_url, PDF.with_changes(sha256="c" * 64), LATER
+            ),
+        ),
         (ARCHIVED, RETRACTED),
         (RETRACTED, archived(RETRACTED)),
         (edited(ARCHIVED, "archive", tried_at=None), RETRACTED),
         (edited(ARCHIVED, "archive", tried_at=LATER + timedelta(36500)), RETRACTED),
         (edited(ARCHIVED, "download", on_hub=True, archive_verified_on=LATER.date()), ARCHIVED),
-        (DOWNLOADED, transitions.downloaded(DOWNLOADED, PDF.with_changes(sha256="c" * 64), LATER)),
-        (SECOND, transitions.revision_lost(SECOND, "b" * 64, RecordFault("bytes_lost"), LATER)),
+        (DOWNLOADED, transitions.bytes_lost(DOWNLOADED, PDF.sha256, RecordFault("bytes_lost"), LATER)),
+        (SECOND, transitions.bytes_lost(SECOND, "b" * 64, RecordFault("bytes_lost"), LATER)),
     ],
 )
 def test_progress_and_corrections_on_evidence_are_no_loss(me, published, ours):
