@@ -14,7 +14,7 @@ from gr_pipeline.runtime.stage_loop import StageLoop
 
 @dataclass(frozen=True)
 class Extract:
-    """Reads each local PDF that has no facts from this extractor. Safe to interrupt and run again."""
+    """Reads each local PDF that is due. Safe to interrupt and run again."""
 
     context: Context
 

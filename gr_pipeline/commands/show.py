@@ -13,11 +13,12 @@ from gr_pipeline.domain.versions import Version, wanted_versions
 from gr_pipeline.reading.citations import citation_to_copy, citations_of
 from gr_pipeline.reading.reader import Reader
 from gr_pipeline.reading.table import summary
-from gr_pipeline.reading.text import NoText, text_of
+from gr_pipeline.reading.text import NoText, text_of, translation_of
 from gr_pipeline.reports.links import links_to_copies
 from gr_pipeline.runtime.context import Context
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.workspace import is_lfs_path
+from gr_pipeline.text.store import GrText
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Show:
 
     context: Context
 
-    def run(self, code: str, *, text: bool = False) -> Result:
+    def run(self, code: str, *, text: bool = False, english: bool = False) -> Result:
         if not fold(code).strip():
             raise UsageError("Give a GR's code, as in `gr-pipeline show 202502071931296233`.")
         reader, log = Reader(self.context), ChangeLog(self.context.workspace.changes)
@@ -45,19 +46,39 @@ class Show:
                 "citation": citation_to_copy(record, facts, self.context.settings),
             }
             try:
-                row |= {"text": text_of(self.context, record, facts)} if text else {}
+                if text:
+                    row["text"] = None
+                    row |= self._text(record, facts)
+                if english:
+                    row["english"] = None
+                    row |= self._translation(facts)
             except NoText as error:
-                row["text"] = None
                 result.problem(
                     record.key, error.kind, str(error), makes="failed" if record is records[0] else "ok"
                 )
             result.tables["records"].append(row)
         return result
 
+    def _text(self, record: GRInfo, facts: Facts | None) -> dict[str, Any]:
+        text = text_of(self.context, record, facts)
+        return {"text": text.texts, "read": [page.read for page in text.pages]} | _credit(text)
+
+    def _translation(self, facts: Facts | None) -> dict[str, Any]:
+        text = translation_of(self.context, facts)
+        return {"english": list(text.english), "machine_translated": True} | _credit(text)
+
     def _with_citations(self, record: GRInfo, facts: Facts) -> dict[str, Any]:
         found = citations_of(self.context.workspace, record, facts)
         return facts.model_dump(mode="json") | {
-            "cites": [cited.model_dump() | {"unique_code": gr and gr.key} for cited, gr in found.entries],
+            "from_ocr": facts.from_ocr,
+            "cites": [
+                cited.model_dump()
+                | {
+                    "unique_code": gr and gr.key,
+                    "candidates": [it.key for it in found.candidates.get(cited, ())],
+                }
+                for cited, gr in found.entries
+            ],
             "cited_by": [
                 {"unique_code": gr.key, "gr_date": gr.gr_date, "title": gr.title} for gr in found.cited_by
             ],
@@ -79,3 +100,7 @@ class Show:
         path = self.context.workspace.file(recorded)
         is_here = path.is_file() and (version.sha256 is None or path.stat().st_size == version.pdf.size)
         return {"local": str(path)} if is_here else {}
+
+
+def _credit(text: GrText) -> dict[str, Any]:
+    return {"origin": text.origin, "licence": text.licence, "credit": text.credit}

@@ -21,9 +21,17 @@ class CitationIndex:
 
     def resolve(self, number: str | None, date: str | None, *, cited_by: str | None = None) -> str | None:
         """The code of the one GR with this number and date, unless that is the citing GR itself."""
-        key = citation_key(number, date) if date in self._dates else None
-        codes = self._codes.get(key, set()) if key else set()
+        codes = self._matching(number, date)
         return next(iter(codes)) if len(codes) == 1 and cited_by not in codes else None
+
+    def candidates(self, number: str | None, date: str | None, *, cited_by: str | None = None) -> list[str]:
+        """Where several GRs have this number and date, their codes, less that of the citing GR."""
+        codes = self._matching(number, date)
+        return sorted(code for code in codes if code != cited_by) if len(codes) > 1 else []
+
+    def _matching(self, number: str | None, date: str | None) -> set[str]:
+        key = citation_key(number, date) if date in self._dates else None
+        return self._codes.get(key, set()) if key else set()
 
 
 def citation_key(number: str | None, date: str | None) -> tuple[str, str] | None:
@@ -38,6 +46,7 @@ class CitationLinks:
 
     cites: dict[str, list[str]] = field(default_factory=dict)
     cited_by: dict[str, list[str]] = field(default_factory=dict)
+    candidates: dict[str, list[str]] = field(default_factory=dict)  # it cites some of them, but which is open
 
 
 def resolve_citations(grs: Iterable[tuple[GRInfo, Facts | None]]) -> CitationLinks:
@@ -54,4 +63,7 @@ def resolve_citations(grs: Iterable[tuple[GRInfo, Facts | None]]) -> CitationLin
         if target and target not in links.cites.get(code, ()):
             links.cites.setdefault(code, []).append(target)
             links.cited_by.setdefault(target, []).append(code)
+        for candidate in index.candidates(number, date, cited_by=code):
+            if candidate not in links.candidates.setdefault(code, []):
+                links.candidates[code].append(candidate)
     return links

@@ -79,6 +79,12 @@ class Facts(_Part):
         return any(method not in _WITHOUT_TEXT for method in self.read)
 
     @property
+    def from_ocr(self) -> bool:
+        """Whether OCR read the first page, and so may have misread the figures in the number and dates."""
+        first = self.read[0] if self.read else "unreadable"
+        return first in ("ocr", "imported") or (self.imported is not None and first in _WITHOUT_TEXT)
+
+    @property
     def text_places(self) -> tuple[TextPlace, ...]:
         """Where our reading and the imported text are. When the GR's text changes, so does this."""
         places = self.imported.text_places if self.imported else ()

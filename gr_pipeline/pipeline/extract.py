@@ -1,6 +1,7 @@
-"""The extract stage: reads the local PDFs that have no facts yet. It runs last, and cannot fail a run."""
+"""The extract stage: reads the local PDFs that are due. It runs last, in the time that is left."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
@@ -57,7 +58,10 @@ class ExtractFacts(StageCommand):
 def extract_local_pdfs(
     session: Session, loop: StageLoop, selection: Selection, *, again: bool = False
 ) -> bool:
-    """Read the chosen GRs' PDFs, newest first. False if the facts or texts could not be read or written."""
+    """Read the chosen GRs' PDFs, newest first, then their later pages that need OCR.
+
+    Returns False if the facts or texts could not be read or written.
+    """
     loop.result.start_counting("read", "unreadable", "skipped")
     with Extractor(session, loop.result, again=again) as extractor:
 
@@ -67,7 +71,9 @@ def extract_local_pdfs(
             return extractor.read(session.ledger.get(pdf.key), session.workspace.file(pdf.path), pdf.sha256)
 
         due = sorted(_due(session, selection, extractor), reverse=True)
-        loop.work_through(Step(due, read, name=lambda pdf: pdf.key))
+        loop.work_through(Step(due, read, name=lambda pdf: pdf.key, at_once=extractor.workers.count))
+        with suppress(Interrupted):
+            loop.call(lambda: extractor.finish(lambda: not loop.is_open))
     return not extractor.has_failed
 
 

@@ -1,7 +1,7 @@
 """One GR's citations in both directions, found without reading the whole archive, and how to cite it."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gr_pipeline.domain.citations import CitationIndex, citation_key
 from gr_pipeline.domain.facts import Cited, Facts
@@ -20,6 +20,7 @@ class Citations:
 
     entries: list[tuple[Cited, GRInfo | None]]
     cited_by: list[GRInfo]
+    candidates: dict[Cited, list[GRInfo]] = field(default_factory=dict)  # of entries that several GRs match
 
     @property
     def cites(self) -> list[GRInfo]:
@@ -37,9 +38,14 @@ def citations_of(workspace: Workspace, record: GRInfo, facts: Facts | None) -> C
     index = CitationIndex((key, its.number, _day(gr)) for key, (gr, its) in dated.items())
     targets = (index.resolve(cited.number, cited.date, cited_by=code) for cited in facts.cites)
     entries = [(cited, dated[to][0] if to else None) for cited, to in zip(facts.cites, targets, strict=True)]
+    candidates = {}
+    for cited in facts.cites:
+        codes = index.candidates(cited.number, cited.date, cited_by=code)
+        if codes:
+            candidates[cited] = [dated[it][0] for it in codes]
     if not own or index.resolve(facts.number, day) != code:
-        return Citations(entries, [])
-    return Citations(entries, [gr for gr in rows.citing(own) if gr.unique_code != code])
+        return Citations(entries, [], candidates)
+    return Citations(entries, [gr for gr in rows.citing(own) if gr.unique_code != code], candidates)
 
 
 class _Rows:
@@ -72,12 +78,18 @@ def citation_to_copy(record: GRInfo, facts: Facts | None, settings: Settings) ->
     parts = (
         record.conventions.department_name(record.department, record.department_name),
         record.title and f"“{record.title.strip().rstrip('.')}”",
-        facts and facts.number and f"No. {facts.number}",
+        facts and _number(facts),
         day and f"{day.day} {day:%B} {day.year}",
         f"unique code {record.key}",
         next(iter(links_to_copies(record, settings).values()), record.newest_url),
     )
     return ", ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _number(facts: Facts) -> str | None:
+    if not facts.number:
+        return None
+    return f"No. {facts.number} (read by OCR)" if facts.from_ocr else f"No. {facts.number}"
 
 
 def _day(record: GRInfo) -> str | None:

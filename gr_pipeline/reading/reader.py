@@ -55,8 +55,8 @@ class Reader:
         return citations_of(self._workspace, record, self.facts(record))
 
     def text(self, record: GRInfo) -> list[str]:
-        """Its pages, from the text file or else the PDF. Raises `GRError` if neither is on this machine."""
-        return text_of(self._context, record, self.facts(record))
+        """Its pages, from the text file, which may be fetched, or else the PDF. Raises `GRError`."""
+        return text_of(self._context, record, self.facts(record)).texts
 
     def changes(self, selection: Selection = EVERYTHING, *, kinds: Iterable[str] = ()) -> list[Change]:
         """Events, newest first. The selection's dates are those of the events, not of the GRs."""

@@ -23,6 +23,8 @@ from gr_pipeline.storage.skim import lines_holding
 _CODE = re.compile(rb'\{"unique_code": "([^"\\]*+)", ')
 _TEXT = rb'(null|"[^"]*+(?:(?<=\\)"[^"]*+)*+")'  # far quicker than naming each kind of escape
 _HEADING = re.compile(rb'\{"unique_code": ("[^"]*+"), "subject": %b, "number": %b, ' % (_TEXT, _TEXT))
+_READ = re.compile(rb'"read": \[([^\]]*+)\]')
+_PAGE_WITH_TEXT = re.compile(rb'"(?!unreadable|empty)\w')
 _ROW_END = b"}\n"
 _BATCH = 64
 
@@ -120,6 +122,21 @@ class FactsStore:
             for record in year:
                 rows = by_code.get(record.unique_code)
                 yield record, current_facts(record, rows) if rows else None
+
+    def count_with_text(self) -> int:
+        """How many GRs have a page with text. It skims, and passes over a damaged line."""
+        codes = set()
+        for line in chain.from_iterable(self._lines(path.stem) for path in self.files()):
+            start, read = _CODE.match(line), _READ.search(line)
+            if start and read:
+                if _PAGE_WITH_TEXT.search(read[1]):
+                    codes.add(start[1])
+                continue
+            with suppress(ValidationError):
+                row = Facts.model_validate_json(line.removeprefix(codecs.BOM_UTF8))
+                if row.has_text:
+                    codes.add(row.unique_code.encode())
+        return len(codes)
 
     def put(self, partition: str, rows: Iterable[Facts]) -> None:
         """Add rows, each in place of any with the same code and checksum. The rest keep their bytes.

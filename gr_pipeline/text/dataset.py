@@ -1,22 +1,57 @@
-"""The text files in the dataset: fetching them, and finding out which exist nowhere."""
+"""All that reading asks of the dataset: its text files, its PDFs, and which files it lacks."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
-from gr_pipeline.domain.errors import Failure
+from gr_pipeline.domain.errors import Failure, RecordFault
 from gr_pipeline.domain.facts import is_text_file
+from gr_pipeline.domain.lifecycle import CrawlState
 from gr_pipeline.domain.result import Result
+from gr_pipeline.domain.versions import Version
+from gr_pipeline.holders.hub.editor import DatasetEditor, check_that_it_lacks
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.storage.atomic import write_if_changed
+from gr_pipeline.storage.documents import read_document
+from gr_pipeline.storage.partial import PartFile
 from gr_pipeline.text.store import TextStore
 
 
 def lost_files(context: Context, files: Iterable[str | None], result: Result) -> set[str]:
     """Those that are neither on this machine nor in the dataset. None while the dataset does not answer."""
     store = TextStore(context.workspace)
-    absent = sorted(file for file in files if file and is_text_file(file) and not store.has(file))
-    if not (absent and context.has("dataset")):
-        return set(absent)
-    try:
-        return set(absent) - context.dataset.look_up(absent).keys()
-    except Failure as failure:
-        result.warn(f"The dataset did not say which text files it has ({failure}). A later run asks again.")
-        return set()
+    lost = {file for file in files if file and is_text_file(file) and not store.has(file)}
+    if lost and context.has("dataset"):
+        try:
+            lost -= context.dataset.look_up(sorted(lost)).keys()
+            check_that_it_lacks(context.dataset, sorted(lost), "main")
+        except Failure as failure:
+            result.warn(
+                f"The dataset did not say which text files it has ({failure}). A later run asks again."
+            )
+            return set()
+    return lost
+
+
+def how_to_name_the_dataset(context: Context) -> str:
+    name = read_document(context.workspace.crawl_state, CrawlState).dataset or "owner/name"
+    return f"Set GR_HF_REPO to the archive's dataset ({name}), and run again."
+
+
+def fetch_text_file(context: Context, file: str) -> int:
+    """Bring a text file to this machine, check it against the dataset's checksum, and return its size."""
+    dataset = DatasetEditor(context, Result(command="fetch"))
+    held = dataset.look_up([file]).get(file)
+    if not held:
+        raise RecordFault(
+            "not_in_dataset", "sync the machine that wrote it, or let backfill read the PDFs again"
+        )
+    with dataset.copy_of(file, held) as copy:
+        write_if_changed(context.workspace.file(file), copy.read_bytes())
+    return held.size
+
+
+def fetch_pdf(context: Context, version: Version, folder: Path) -> Path:
+    """A copy of the dataset's PDF, outside the workspace. No row changes, and its bytes are not checked."""
+    part = PartFile(folder / str(version.sha256), "hub")
+    context.dataset.fetch(version.hub_path, part)
+    return part.path

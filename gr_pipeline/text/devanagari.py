@@ -6,6 +6,8 @@ import unicodedata
 VIRAMA = "\u094d"
 # The hook above a syllable that stands for a र् before it. A noncharacter, so no real text holds it.
 REPH = "\ufdd0"
+# What an 8-bit font's letters look like in a text layer, less signs that English has too, such as ° ± ½.
+ODD_CHARACTERS = "\x7f-\x9f¡¢¤-¦¨ª-¬¯´-¶¸-º¿-ÖØ-öø-\u02ff"
 
 _CONSONANT = "[क-ह\u0958-\u095f]\u093c?"
 _CLUSTER = f"(?:{_CONSONANT}{VIRAMA}\u200d?){{0,5}}{_CONSONANT}"

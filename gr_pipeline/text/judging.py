@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from gr_pipeline.text.devanagari import count_malformed
+from gr_pipeline.text.devanagari import ODD_CHARACTERS, count_malformed
 from gr_pipeline.text.fonts import Font
 from gr_pipeline.text.layout import Word
 from gr_pipeline.text.results import UNKNOWN
@@ -16,9 +16,6 @@ from gr_pipeline.text.results import UNKNOWN
 _MOST_UNLIKE_ENGLISH = 1 / 3  # of a font's different words in Latin letters
 _MOST_MALFORMED = 0.10  # of its different words in Devanagari
 
-# Accented letters and rare signs. Those that English text has too, such as ° ± ½, are not among them.
-_ODD = "\x7f-\x9f¡¢¤-¦¨ª-¬¯´-¶¸-º¿-ÖØ-öø-\u02ff"
-ODD_CHARACTER = re.compile(f"[{_ODD}]")
 # For each letter, those that hardly ever follow it in English or in an Indian name.
 _RARE_AFTER = {
     "b": "fkqxz", "c": "fgjvwxz", "d": "qxz", "f": "bcdghjkmnpqvwxz", "g": "fkqxz", "h": "jqxz",
@@ -27,7 +24,7 @@ _RARE_AFTER = {
     "w": "cfgjmpqvxz", "x": "bdfgjknqrwz", "y": "fjkqvxz", "z": "bcdfgjkmnpqrstvwx",
 }  # fmt: skip
 _SIGNS_OF_GARBAGE = (
-    f"[{_ODD}]",
+    f"[{ODD_CHARACTERS}]",
     "[a-z][A-Z]",
     r"[A-Za-z][;\"\[\]$%^=+<>?!][a-z]",
     r"[A-Za-z][{}|\\~`^]|[{}|\\~`^][A-Za-z]",
@@ -36,7 +33,7 @@ _SIGNS_OF_GARBAGE = (
     *(f"{letter}[{following}]" for letter, following in _RARE_AFTER.items()),
 )
 _UNLIKE_ENGLISH = re.compile("|".join(_SIGNS_OF_GARBAGE))
-_LATIN = re.compile(f"[A-Za-z]{{2}}|[A-Za-z][^ .][A-Za-z]|[{_ODD}]")
+_LATIN = re.compile(f"[A-Za-z]{{2}}|[A-Za-z][^ .][A-Za-z]|[{ODD_CHARACTERS}]")
 # Addresses, Roman numerals, units, and names such as GeM and MahaDBT. They say nothing about a font.
 _NO_WORD = re.compile(
     r"www\.|https?:|\.(?:gov|nic|com|org|in|docx?|pdf|xlsx?)\b"

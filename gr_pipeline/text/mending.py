@@ -110,7 +110,7 @@ def _read_cut_outs(cut_outs: list[Picture], language: str, tesseract: Tesseract)
             margin = b"\xff" * _MARGIN
             sheet.rows += [margin + row + margin for row in remaining.pop().rows] + [margin] * _MARGIN
         found: list[list[FoundWord]] = [[] for _ in tops]
-        for word in tesseract.read(sheet, language, one_column=True):
+        for word in tesseract.read(sheet.to_pgm(), language, one_column=True):
             found[max(0, bisect(tops, word.top + word.height // 2) - 1)].append(word)
         yield from (sorted(words, key=attrgetter("left")) for words in found)
 
@@ -134,7 +134,7 @@ def _read_picture(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -
     for language, turn in _TRIES:
         if language not in tesseract.languages:
             continue
-        words = tesseract.read(typed.turned(turn), language)
+        words = tesseract.read(typed.turned(turn).to_pgm(), language)
         lines = sure_lines(words)
         if lines:
             first = lines[0][0]

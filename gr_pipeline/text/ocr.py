@@ -1,6 +1,7 @@
 """Runs Tesseract on a picture, and judges the words that it finds."""
 
 import os
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -8,10 +9,10 @@ from itertools import groupby
 from operator import attrgetter
 from statistics import fmean
 
-from gr_pipeline.text.judging import ODD_CHARACTER
-from gr_pipeline.text.pictures import DPI, Picture
+from gr_pipeline.text.devanagari import ODD_CHARACTERS
 from gr_pipeline.text.results import UNKNOWN
 
+DPI = 200
 # Tesseract's own confidence, from 0 to 100, averaged over the words.
 _SURE = 70
 _LEAST_OF_A_LINE = 30
@@ -51,7 +52,7 @@ class FoundWord:
     @property
     def marked(self) -> str:
         """Its text, unless that is more likely wrong than right."""
-        if self.confidence < _LEAST_OF_A_WORD or ODD_CHARACTER.search(self.text):
+        if self.confidence < _LEAST_OF_A_WORD or re.search(f"[{ODD_CHARACTERS}]", self.text):
             return UNKNOWN
         return self.text
 
@@ -65,12 +66,12 @@ class Tesseract:
         if not self.languages:
             raise NoOcr("Tesseract is not installed with Marathi")
 
-    def read(self, picture: Picture, language: str, *, one_column: bool = False) -> list[FoundWord]:
+    def read(self, image: bytes, language: str, *, one_column: bool = False) -> list[FoundWord]:
         layout = _ONE_COLUMN if one_column else _WHOLE_PAGE
         try:
             answer = subprocess.run(
                 ["tesseract", "stdin", "stdout", "-l", language, "--dpi", str(DPI), "--psm", layout, "tsv"],
-                input=picture.to_pgm(),
+                input=image,
                 capture_output=True,
                 check=True,
                 timeout=self._deadline - time.monotonic(),

@@ -10,7 +10,7 @@ from gr_pipeline.text.content import ContentReader
 from gr_pipeline.text.devanagari import count_malformed
 from gr_pipeline.text.judging import is_spoilt
 from gr_pipeline.text.layout import Word, lines_of
-from gr_pipeline.text.results import UNKNOWN, Method, PageText
+from gr_pipeline.text.results import UNKNOWN, Method, PageText, unread_share
 
 _MOST_UNREAD = 0.5  # of the words
 _LITTLE_TEXT = 200  # characters, as in a header and a stamp
@@ -80,8 +80,3 @@ def joined(lines: list[str]) -> str:
         return ""
     text = _BROKEN_WORD.sub("\\1\n", text).replace("\xad", "-")
     return one_script(text.strip())
-
-
-def unread_share(text: str) -> float:
-    words = text.split()
-    return sum(UNKNOWN in word for word in words) / (len(words) or 1)

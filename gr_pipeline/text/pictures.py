@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pypdfium2
 
 from gr_pipeline.text.layout import Word
+from gr_pipeline.text.ocr import DPI
 
-DPI = 200
 _MOST_PIXELS = 16_000_000
 _WHITE = b"\xff"
 _DARKEST_PAPER = 200

@@ -7,8 +7,13 @@ from typing import Any, Self
 # Raise this when a change alters the text or facts of any PDF, so that stored results are redone.
 EXTRACTOR_VERSION = 3
 
-# Stands in the text for each glyph that could not be identified.
+# Stands in the text for a glyph, a word or a picture that could not be read.
 UNKNOWN = "\N{REPLACEMENT CHARACTER}"
+
+
+def unread_share(text: str) -> float:
+    words = text.split()
+    return sum(UNKNOWN in word for word in words) / (len(words) or 1)
 
 
 class Method(StrEnum):

@@ -19,6 +19,7 @@ from gr_pipeline.domain.errors import WorkspaceError
 from gr_pipeline.domain.facts import Facts, TextPlace
 from gr_pipeline.storage.atomic import stamp
 from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.text.results import unread_share
 
 TEXT_FILES = "LFS/text/*/*.jsonl.gz"
 TEXT_FEATURES = [
@@ -34,6 +35,7 @@ TEXT_FEATURES = [
     {"name": "credit", "dtype": "string"},
 ]
 _BATCH = 500
+_MOST_UNREAD = 0.1  # of the words of our page, if it is to replace an imported one
 
 
 class TextRow(BaseModel):
@@ -155,7 +157,8 @@ def best_text(rows: Iterable[TextRow]) -> GrText | None:
     pages = _pages(own or imported)
     if len(pages) == len(imported.text):  # otherwise it is the text of another version
         for number, theirs in enumerate(_pages(imported)):
-            if theirs.text and not pages[number].text:
+            ours = pages[number].text
+            if theirs.text and (not ours or unread_share(ours) > _MOST_UNREAD):
                 pages[number] = theirs
     return GrText(tuple(pages), tuple(imported.english), imported.origin, imported.licence, imported.credit)
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise
 
+from gr_pipeline.domain.text import one_script
 from gr_pipeline.sources.maharashtra.gr_numbers import find_number
 from gr_pipeline.sources.maharashtra.written_dates import WrittenDate, find_dates
 
@@ -39,17 +41,19 @@ class Citation:
     date: str | None
 
 
-def read_citations(pages: Sequence[str], own_number: str | None = None) -> tuple[Citation, ...]:
+def read_citations(
+    pages: Sequence[str], own_number: str | None = None, latest: date = date.max
+) -> tuple[Citation, ...]:
     """The entries under वाचा, संदर्भ or पहा.
 
     One that says समक्रमांक (the same number) gets `own_number`. One with a series of dates names
-    several orders, and gives a citation for each.
+    several orders, and gives a citation for each. A date after `latest` was misread, and is dropped.
     """
     citations = []
     for text in _items(_list_lines(pages)):
         number = own_number if _SAME_NUMBER.search(text) and "/" not in _undated(text) else find_number(text)
-        dates: list[str | None] = [found.day.isoformat() for found in _dates_of(number, text)]
-        citations += [Citation(text, number, date) for date in dates or [None]]
+        days: list[str | None] = [it.day.isoformat() for it in _dates_of(number, text) if it.day <= latest]
+        citations += [Citation(text, number, day) for day in days or [None]]
     return tuple(dict.fromkeys(citations))
 
 
@@ -98,7 +102,8 @@ def _from_heading(lines: list[str]) -> list[str]:
 
 def page_lines(page: str) -> list[str]:
     """The lines of a page, without its page number, joiners or runs of spaces."""
-    lines = (" ".join(line.split()) for line in re.sub("[\u200c\u200d]", "", page).splitlines())
+    plain = one_script(re.sub("[\u200c\u200d]", "", page))
+    lines = (" ".join(line.split()) for line in plain.splitlines())
     return [line for line in lines if line and not _PAGE_FOOTER.fullmatch(line)]
 
 

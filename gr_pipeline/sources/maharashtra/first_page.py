@@ -1,13 +1,14 @@
 """Reads a GR's subject, number, citations and codes from the text of its pages.
 
 A first page holds, in order: the subject; महाराष्ट्र शासन; the department; the kind of document and its
-number; the address; the date; and the list of earlier orders. A memorandum has its subject under the date.
+number; the address; the date; and the list of earlier orders. A letter has its subject further down.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from datetime import date
+from datetime import date, timedelta
+from itertools import takewhile
 from typing import Any
 
 from gr_pipeline.sources.maharashtra.citations import (
@@ -18,16 +19,25 @@ from gr_pipeline.sources.maharashtra.citations import (
     read_citations,
 )
 from gr_pipeline.sources.maharashtra.gr_numbers import find_number
+from gr_pipeline.sources.maharashtra.written_dates import find_dates
 
 _GOVERNMENT = r"(?:महारा[षश]\S* ?[शझ]ा[सश]न|government of maharashtra)"
 _GOVERNMENT_LINE = re.compile(rf"\W*{_GOVERNMENT}(?:\W*|[ ,]+[^/\d]{{0,60}}(?:विभाग|department)\W*)", re.I)
 _GOVERNMENT_AT_END = re.compile(rf"{_GOVERNMENT}\W*$", re.IGNORECASE)
 _DEPARTMENT_LINE = re.compile(r"[^/\d]{2,60}(?:विभाग|department)\W*", re.IGNORECASE)
 _SUBJECT_LABEL = re.compile(r"^(?:विषय|sub(?:ject)?) ?[:ः=–—-]+ ?", re.IGNORECASE)
+_GREETING = re.compile(r"महोदय|(?:dear )?(?:sir|madam)\b", re.IGNORECASE)
+_CORRIGENDUM = r"(?:श[ुू][दधघ्]+[िी]? ?पत्रक?(?![\u0900-\u0963])|corrigendum)"
+_CORRIGENDUM_LINE = re.compile(rf"\W*(?:(?:शासन|government) ?)?{_CORRIGENDUM}\W*", re.IGNORECASE)
+_CORRIGENDUM_KIND = re.compile(rf"[^/]*{_CORRIGENDUM}", re.IGNORECASE)
 _CODE = re.compile(r"(?<!\d)(?:[1१][9९]|[2२][0०])\d{15,20}(?!\d)")
 _MOST_SUBJECT_LINES = 20
 _MOST_LABELLED_LINES = 5
 _MOST_HEADING_LINES = 7
+_MOST_LINES_TO_A_LABEL = 40  # a letter lists its addressees first
+_MOST_WORDS_OF_A_MOTTO = 3
+_LISTING_ERROR = timedelta(days=366)  # by which the portal may have misdated a GR
+_UNREAD = "\ufffd"
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,7 @@ class GrFacts:
     number: str | None
     cites: tuple[Citation, ...]
     codes: tuple[str, ...]
+    corrigendum: bool = False
 
     def names_only_other_codes(self, own_code: str) -> bool:
         """Whether the text gives another GR's code and not its own, as the wrong PDF would."""
@@ -45,16 +56,49 @@ class GrFacts:
 
     def row_fields(self) -> dict[str, Any]:
         """The fields of a facts row that come from the text."""
-        return {"subject": self.subject, "number": self.number, "cites": list(map(asdict, self.cites))}
+        fields = {"subject": self.subject, "number": self.number, "cites": list(map(asdict, self.cites))}
+        return fields | {"corrigendum": True} if self.corrigendum else fields
 
 
 def read_facts(pages: Sequence[str], day: date | None = None) -> GrFacts:
-    """Read the facts from each page's text, which is "" for a page that could not be read."""
-    above, heading = _split_at_heading(page_lines(pages[0]) if pages else [])
+    """Read the facts from each page's text, which is "" for an unread page. `day` is the listed date."""
+    lines = page_lines(pages[0]) if pages else []
+    above, heading = _split_at_heading(lines)
     number = _number(heading)
-    subject = _SUBJECT_LABEL.sub("", " ".join(above or _labelled_subject(heading)).strip())
+    cites = read_citations(pages, number, _latest_to_cite(day, heading))
+    if number and _UNREAD in number:
+        number = None
+    return GrFacts(
+        _subject(above, heading), number, cites, find_codes(pages), _is_corrigendum(lines, heading)
+    )
+
+
+def _subject(above: list[str], heading: list[str]) -> str | None:
+    """None if any of it is unread, so that the title stands in for it."""
+    subject = " ".join(above)
+    if len(subject.split()) <= _MOST_WORDS_OF_A_MOTTO:
+        subject = " ".join(_labelled_subject(heading)) or subject
+    subject = _SUBJECT_LABEL.sub("", subject.strip())
     has_words = re.search(r"[a-zA-Z\u0904-\u0939]", subject)
-    return GrFacts(subject if has_words else None, number, read_citations(pages, number), find_codes(pages))
+    return subject if has_words and _UNREAD not in subject else None
+
+
+def _latest_to_cite(listed: date | None, heading: list[str]) -> date:
+    written = (found.day for line in heading[:_MOST_HEADING_LINES] for found in find_dates(line))
+    day = listed or next(written, None)
+    return min(day, date.max - _LISTING_ERROR) + _LISTING_ERROR if day else date.max
+
+
+def _is_corrigendum(lines: list[str], heading: list[str]) -> bool:
+    """Whether that is the kind of document before its number, or the word stands alone as a heading."""
+    for line in heading[:_MOST_HEADING_LINES]:
+        if LIST_HEADING.match(line) or _SUBJECT_LABEL.match(line):
+            break
+        if _CORRIGENDUM_KIND.match(line):
+            return True
+        if _number([line]):
+            break
+    return any(map(_CORRIGENDUM_LINE.fullmatch, lines))
 
 
 def find_codes(pages: Sequence[str]) -> tuple[str, ...]:
@@ -89,10 +133,16 @@ def _before_body(lines: list[str]) -> list[str]:
 
 
 def _labelled_subject(heading: list[str]) -> list[str]:
-    """The lines from विषय to the list, or to the first that ends a sentence if the list is further off."""
-    for place, line in enumerate(heading[:_MOST_HEADING_LINES]):
-        if label := _SUBJECT_LABEL.match(line) or re.match("विषय ", line):
-            lines = [line[label.end() :], *heading[place + 1 :]]
+    """The lines from विषय to the list or the greeting, or if that is far off, to the end of a sentence."""
+    for place, line in enumerate(heading[:_MOST_LINES_TO_A_LABEL]):
+        label = _SUBJECT_LABEL.match(line)
+        if not label and place < _MOST_HEADING_LINES:
+            label = re.match("विषय ", line)
+        if label:
+            lines = [
+                line[label.end() :],
+                *takewhile(lambda it: not _GREETING.match(it), heading[place + 1 :]),
+            ]
             ends = (count for count, each in enumerate(lines[:_MOST_LABELLED_LINES], 1) if each.endswith("."))
             return lines if len(lines) <= _MOST_LABELLED_LINES else lines[: next(ends, 1)]
     return []

@@ -12,7 +12,15 @@ _LABEL = re.compile(
     rf"(?:क्र\.? ?मा?ं?ा?ं?क|क[्ृ]?मांक|क्रं?(?![\u0904-\u0963])|\bno\b|\bnumber\b)",
     re.IGNORECASE,
 )
-_KIND = re.compile(r"निर्णय|परिपत्रक|आदेश|पत्रक|ज्ञापन|अधिसूचना|पत्र|resolution|circular|order", re.IGNORECASE)
+_KIND = re.compile(
+    r"शा\. ?नि\.|निर्णय|परिपत्रक|आदेश|पत्रक|ज्ञापन|अधिसूचना|पत्र|resolution|circular|order", re.IGNORECASE
+)
+# The end of a department's name, where a number follows that starts with its own letters.
+_DEPARTMENT = re.compile(
+    rf"(?:(?<=[{_LETTER}a-z] )(?:विभाग(?:ा[चं]\S*)?|department)[ ,.:]+|department of [a-z &]+, *)"
+    r"(?=[^\d/]*[^\W\d])",
+    re.IGNORECASE,
+)
 _END = re.compile(rf"{DATE_LABEL}[\s.,:ः–—-]*(?:\d|$)|मंत्रालय ?,|मादाम|हुतात्मा|mantralaya", re.IGNORECASE)
 _PUNCTUATION = " .,:;ः-–—_=|'\"‘’“”"
 _LONGEST = 120
@@ -32,6 +40,12 @@ def find_number(text: str) -> str | None:
     if "/" in text[:start]:  # the number has no label of its own, so it follows the kind of document
         kinds = list(_KIND.finditer(text, 0, text.index("/")))
         start = kinds[-1].end() if kinds else start
+    slash = text.find("/") + 1
+    departments = list(_DEPARTMENT.finditer(text, start or 0, slash))
+    if departments:  # the number follows the name, and any label or kind of document behind that
+        start = departments[-1].end()
+        behind = [*_LABEL.finditer(text, start, slash), *_KIND.finditer(text, start, slash)]
+        start = max((found.end() for found in behind), default=start)
     if start is None:
         return None
     rest = text[start:]
