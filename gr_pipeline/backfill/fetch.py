@@ -45,6 +45,8 @@ class FillDataset(DownloadPdfs):
         with closing(index), closing(BatchReader(self._session, loop.result)) as self._reader:
             while keys and self._fill_with(keys[:BATCH]):
                 keys = keys[BATCH:]
+            if not keys and loop.is_open:
+                self._reader.use_spare_time()
         loop.result.count("due", len(keys[BATCH:]))
         loop.result.count("left", len(keys[BATCH:]))
 
