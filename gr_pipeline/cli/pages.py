@@ -16,6 +16,10 @@ from gr_pipeline.reading.wording import meaning
 
 Layout = Callable[[Result], Iterator[str]]
 _LABEL_WIDTH = 14
+_BY_OCR = {
+    "ocr": "(Read by OCR, wholly or in part. Check its figures in the PDF.)",
+    "imported": "(Imported, and made by OCR. Check its figures in the PDF.)",
+}
 
 
 def laid_out(result: Result, layout: Layout, *, as_json: bool) -> Result:
@@ -67,11 +71,27 @@ def show_page(result: Result) -> Iterator[str]:
 
 def text_page(result: Result) -> Iterator[str]:
     for row in result.tables["records"]:
-        if pages := row["text"]:
+        if row.get("text"):
             yield f"{row['unique_code']}, as a machine read it. The PDF is the authority."
-            for number, page in enumerate(pages, start=1):
-                yield f"\n--- Page {number} of {len(pages)} ---"
-                yield page or "(This page is empty, or could not be read.)"
+            if "imported" in row["read"]:
+                yield _credit("Imported pages", row)
+            yield from _pages(row["text"], row["read"])
+        if row.get("english"):
+            yield f"{row['unique_code']}, as a machine translated it, with errors. The PDF is the authority."
+            yield _credit("Translation", row)
+            yield from _pages(row["english"], [""] * len(row["english"]))
+
+
+def _credit(what: str, row: dict[str, Any]) -> str:
+    return f"{what}: {row['credit']}, {row['origin']} ({row['licence']} licence)."
+
+
+def _pages(pages: list[str], methods: list[str]) -> Iterator[str]:
+    for number, (page, method) in enumerate(zip(pages, methods, strict=True), start=1):
+        yield f"\n--- Page {number} of {len(pages)} ---"
+        if method in _BY_OCR:
+            yield _BY_OCR[method]
+        yield page or "(This page is empty, or has not been read.)"
 
 
 def _extracted(facts: dict[str, Any] | None) -> Iterator[str]:
@@ -81,13 +101,20 @@ def _extracted(facts: dict[str, Any] | None) -> Iterator[str]:
     unread = facts["read"].count("unreadable")
     pages = facts["pages"] and f"{facts['pages']}{f', of which {unread} could not be read' if unread else ''}"
     lines = [("Not read", facts["error"]), ("Subject", facts["subject"]), ("Number", facts["number"])]
+    lines += [("Kind", facts["corrigendum"] and "Corrigendum"), ("Imported", facts["origin"])]
+    lines += [("OCR", facts["from_ocr"] and "It may have misread the figures in the number and the dates.")]
     lines += [("Pages", pages), *(("Signed by", _signature(each)) for each in facts["signatures"])]
-    lines += [
-        ("Cites", f"{cited['unique_code']}: {cited['text']}" if cited["unique_code"] else cited["text"])
-        for cited in facts["cites"]
-    ]
+    lines += [("Cites", _cited(cited)) for cited in facts["cites"]]
     lines += [("Cited by", f"{gr['unique_code']}: {gr['title']}") for gr in facts["cited_by"]]
     yield from (_labelled(label, text) for label, text in dict.fromkeys(lines) if text)
+
+
+def _cited(cited: dict[str, Any]) -> str:
+    if cited["candidates"]:
+        return f"Perhaps {' or '.join(cited['candidates'])}: {cited['text']}"
+    if cited["unique_code"]:
+        return f"{cited['unique_code']}: {cited['text']}"
+    return str(cited["text"])
 
 
 def _signature(signature: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, KEEP, MOVE, Common, Departments, DryRun, Since, TimeBudget, Until, app
+from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
 
@@ -93,6 +94,9 @@ def plan(
 def download(
     plan: Annotated[Path | None, Parameter(help="A plan's name or path. Default: the newest.")] = None,
     *,
+    texts: Annotated[
+        bool, Parameter(help="Fetch the text of every GR from the dataset, and no PDF.")
+    ] = False,
     time_budget: TimeBudget = "5h",
     max_bytes: MaxBytes = None,
     limit: Annotated[int | None, Parameter(help="At most this many PDFs.")] = None,
@@ -101,8 +105,15 @@ def download(
 ) -> Result:
     """Fetch the PDFs of a plan. Run it again to go on."""
     from gr_pipeline.commands.download import DownloadPlanned
+    from gr_pipeline.text.download_texts import DownloadTexts
 
+    if texts and plan:
+        raise UsageError("--texts follows no plan. Give one or the other.")
     with _watched(common) as context:
+        if texts:
+            return DownloadTexts(context).run(
+                time_budget=time_budget, max_bytes=max_bytes, limit=limit, dry_run=dry_run
+            )
         return DownloadPlanned(context).run(
             plan, time_budget=time_budget, max_bytes=max_bytes, limit=limit, dry_run=dry_run
         )

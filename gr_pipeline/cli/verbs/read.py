@@ -51,14 +51,15 @@ def search(
 def show(
     *code: Annotated[str, Parameter(help="The code as the portal shows it, or the PDF's address.")],
     text: Annotated[bool, Parameter(help="Print the GR's text, as a machine read it.")] = False,
+    english: Annotated[bool, Parameter(help="Print its machine translation into English.")] = False,
     common: Common = COMMON,
 ) -> Result:
     """Show a GR, its citations, its history and every place where it can be read."""
     from gr_pipeline.cli.pages import laid_out, show_page, text_page
     from gr_pipeline.commands.show import Show
 
-    result = Show(common.context()).run(" ".join(code), text=text)
-    return laid_out(result, text_page if text else show_page, as_json=common.json)
+    result = Show(common.context()).run(" ".join(code), text=text and not english, english=english)
+    return laid_out(result, text_page if text or english else show_page, as_json=common.json)
 
 
 @app.command(group=READ, sort_key=2)
