@@ -1,5 +1,6 @@
 """How the archive stands, as a result and as the README's status section."""
 
+import math
 from datetime import datetime
 
 from gr_pipeline.domain import markdown
@@ -13,6 +14,7 @@ from gr_pipeline.settings import Settings
 from gr_pipeline.storage import readme
 from gr_pipeline.storage.atomic import write_if_changed
 from gr_pipeline.storage.documents import read_document
+from gr_pipeline.storage.facts import FactsStore
 from gr_pipeline.storage.history import read_history
 from gr_pipeline.storage.ledger import Ledger
 from gr_pipeline.storage.workspace import Workspace
@@ -40,6 +42,7 @@ class StatusReport:
         self.front_list_only = settings.front_list_only or self.state.front_list_only
         self.future_dates = self.state.discard_future_dates(now, workspace.conventions)
         self.future_finds = self._discard_future_finds()
+        self.with_text = min(FactsStore(workspace.facts).count_with_text(), self.tally.records)
 
     def _discard_future_finds(self) -> str:
         """Rows keep their dates, so this is a warning: as an alarm it would ring until that day."""
@@ -56,6 +59,7 @@ class StatusReport:
         tally = self.tally
         result = Result(command="status", counters={"records": tally.records}, notes=self._headlines())
         result.counters |= {"without_file": tally.without_file} if tally.without_file else {}
+        result.counters["with_text"] = self.with_text
         result.counters |= {name.value: count for name, count in tally.states.items()}
         for stage, standings in tally.stages.items():
             result.counters |= {f"{stage}_{name}": count for name, count in standings.items()}
@@ -105,6 +109,9 @@ class StatusReport:
         ]
         if self.other_dataset:
             lines.append(self.other_dataset)
+        if workspace.conventions.read_facts and tally.records:
+            share = math.floor(1000 * self.with_text / tally.records) / 1000  # 100% only when it is all
+            lines.append(f"GRs with text: {self.with_text:,} ({share:.1%}).")
         if (run := state.run).started_at:
             ending = (
                 "killed" if run.status.is_active and not self._workspace.lock.holder() else run.status.value
