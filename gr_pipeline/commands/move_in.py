@@ -1,4 +1,4 @@
-"""Taking over the archive of mahgetGR and mahgetAllGR, in seven steps that can be resumed."""
+"""Taking over the archive of mahgetGR and mahgetAllGR, in eight steps that can be resumed."""
 
 import logging
 import time
@@ -27,6 +27,8 @@ from gr_pipeline.runtime.context import Context
 from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.storage.documents import read_document, write_document
+from gr_pipeline.text.import_texts import ImportTexts
+from gr_pipeline.text.published import holds_texts
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +72,7 @@ class MoveIn:
         time_budget: str = "5h",
         dry_run: bool = False,
     ) -> Result:
-        """Each source is a folder with a `grinfo` ledger, or a checkout of mahgetGR or mahgetAllGR."""
+        """Each source is a folder with a `grinfo` ledger, or a checkout of mahgetGR, mahgetAllGR or mahGRs."""
         if self.context.config.named_source:  # otherwise there may be no workspace yet
             self.context.workspace.check_is_inherited("move-in")
         move = _Move(self.context, [Path(it).expanduser() for it in sources], uploads_stopped, time_budget)
@@ -91,7 +93,8 @@ class _Move:
         self.result, self._context, self._workspace = Result(command="move-in"), context, context.workspace
         self._deadline = time.monotonic() + parse_duration(budget)
         self._ledger_files = [path for source in sources for path in ledger_in(source)]
-        self._checkouts = [source for source in sources if not year_files(source)]
+        self._texts = [source for source in sources if holds_texts(source)]
+        self._checkouts = [it for it in sources if not (year_files(it) or it in self._texts)]
         if self._checkouts or not sources:
             find_files(self._checkouts)  # a mistyped source is refused now, not hours later
         self._path = self._workspace.documents / "move-in.json"
@@ -101,6 +104,7 @@ class _Move:
             "ledger": ("Bring the ledger, and check it", self._bring_ledger),
             "stop": ("Stop mahgetGR's uploads", self._wait_for_stop),
             "append": ("Add what mahgetGR has found since", self._append),
+            "texts": ("Import the published texts", self._import_texts),
             "crawl": ("Crawl the whole portal once", self._crawl),
             "adopt": ("Ask the services what they hold", self._adopt),
             "trial": ("Preserve a few GRs for real", self._trial),
@@ -154,6 +158,11 @@ class _Move:
         if not self._checkouts:
             self.result.warn("No --source is a checkout of mahgetGR, so the crawl must find its later GRs.")
         return all(self._absorb("append", AppendLedger(self._context).run(it)) for it in self._checkouts)
+
+    def _import_texts(self) -> bool:
+        if not self._texts:
+            self.result.note("No --source is a clone of mahGRs. `gr-pipeline import-texts` reads one later.")
+        return all(self._absorb("texts", ImportTexts(self._context).run(it)) for it in self._texts)
 
     def _crawl(self) -> bool:
         if self._context.settings.front_list_only:

@@ -28,7 +28,8 @@ def move_in(
     sources: Annotated[
         tuple[Path, ...],
         Parameter(
-            name="--source", help="A grinfo ledger, or a mahgetGR or mahgetAllGR checkout. Repeatable."
+            name="--source",
+            help="A grinfo ledger, or a clone of mahgetGR, mahgetAllGR or mahGRs. Repeatable.",
         ),
     ],
     uploads_stopped: Annotated[bool, Parameter(help="Confirm that mahgetGR no longer uploads.")] = False,
