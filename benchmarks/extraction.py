@@ -3,6 +3,7 @@
     python -m benchmarks.extraction ../shared/data/pdfs
     python -m benchmarks.extraction ../shared/data/pdfs --citations 50
     python -m benchmarks.extraction ../shared/data/pdfs --scans
+    python -m benchmarks.extraction ../shared/data/pdfs --hard
 
 Use `--training-only` while changing rules, so that the held-out third stays unseen.
 """
@@ -24,10 +25,12 @@ from benchmarks.scans import FORMS, Form, scan
 from gr_pipeline.domain.citations import CitationIndex
 from gr_pipeline.sources.maharashtra.citations import Citation
 from gr_pipeline.sources.maharashtra.first_page import read_facts
-from gr_pipeline.text import Method
+from gr_pipeline.text import Method, PageText
 from gr_pipeline.text.document import extract
+from gr_pipeline.text.results import unread_share
 
 SAME_SUBJECT = 0.9  # the similarity, by characters, at which two subjects count as one
+GARBAGE = re.compile(r"\S*(?:[¡-¯´-¶¸-º¿-ÖØ-öø-\u02ff†‡]|[A-Za-z][{}$^~`])\S*")
 OCR_SECONDS = 600  # ample, so that a busy machine gives the same text
 
 
@@ -153,14 +156,39 @@ def report_citations(samples: list[TextSample], held_out: bool, show: int) -> No
         print(f"  = {target}, {facts.number}, {gr.gr_date}: {facts.subject}")
 
 
+def report_hard(folder: Path) -> None:
+    """Documents in rare or 8-bit fonts, or scanned. Garbage is a word with a letter of an 8-bit font."""
+    print("| Document | Pages with text | Words unread | Words of garbage | CPU s |\n|---|--:|--:|--:|--:|")
+    every: list[PageText] = []
+    first = cpu_seconds()
+    for path in sorted(folder.glob("*.pdf")):
+        start = cpu_seconds()
+        pages = list(extract(path.read_bytes(), ocr_seconds=100 * OCR_SECONDS).pages)
+        print(hard_row(path.name, pages, cpu_seconds() - start), flush=True)
+        every += pages
+    print(hard_row("All", every, cpu_seconds() - first))
+
+
+def hard_row(name: str, pages: list[PageText], seconds: float) -> str:
+    text = " ".join(page.text for page in pages)
+    with_text = f"{sum(bool(it.text) for it in pages)}/{sum(it.method is not Method.EMPTY for it in pages)}"
+    return (
+        f"| {name} | {with_text} | {unread_share(text):.1%} | {len(GARBAGE.findall(text))} | {seconds:.0f} |"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure text extraction on real GRs.")
     parser.add_argument("folder", type=Path, help="the PDFs, their reference texts and index.jsonl")
     parser.add_argument("--training-only", action="store_true", help="leave the held-out third out")
     parser.add_argument("--citations", type=int, default=0, help="print this many held-out citations")
     parser.add_argument("--scans", action="store_true", help="measure OCR, on scans made of the first pages")
+    parser.add_argument("--hard", action="store_true", help="read the documents in its folder hard/")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
+    if options.hard:
+        report_hard(options.folder / "hard")
+        return
     pdfs, texts = pdf_samples(options.folder), text_samples(options.folder)
     for held_out in (False,) if options.training_only else (False, True):
         title = "The held-out third" if held_out else "The training part"
