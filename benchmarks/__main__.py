@@ -14,7 +14,7 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from benchmarks import backfill, corpus, lookups, saves, site
+from benchmarks import backfill, corpus, lookups, saves, site, texts
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
@@ -30,6 +30,7 @@ PARTS = (
     "inherited",
     "site",
     "backfill",
+    "texts",
 )
 _REPEATS = 3
 _SAMPLE_SECONDS = 150
@@ -214,6 +215,8 @@ def main() -> None:
                 measure(Path(name))
         if "backfill" in parts:
             backfill.measure(Path(name), options.rows, report)
+        if "texts" in parts:
+            texts.measure(Path(name) / "texts", options.rows, report)
 
 
 main()
