@@ -33,6 +33,7 @@ class BatchReader:
         self._overtaken = threading.Event()
         self._turn, self._counting = threading.Lock(), threading.Lock()
         self._bytes_fetched = 0
+        self._left: set[tuple[str, str | None]] = set()  # the codes and checksums of PDFs that are due
 
     def take(self, batch: list[str]) -> None:
         self._overtaken.set()
@@ -55,9 +56,8 @@ class BatchReader:
         self._extractor.close()
         for work in wait(self._batches, self._context.stop.grace).done:
             work.result()
-        unread = self._result.counters.get("unread")
-        if unread:
-            self._result.note(f"PDFs whose text is left for a later backfill to read: {unread:,}.")
+        if self._left:
+            self._result.note(f"PDFs whose text is left for a later backfill to read: {len(self._left):,}.")
 
     def _wait_for_batches(self) -> None:
         while wait(self._batches, HEARTBEAT).not_done and not self._context.stop.is_set:
@@ -67,13 +67,15 @@ class BatchReader:
         workspace = self._session.workspace
         with self._turn:
             due = [it for key in batch for it in self._due(key) if pdf_files.is_here(workspace, it.home_path)]
-            self._count("unread", len(due))
+            names = set(map(_name, due))
+            self._left |= names
             self._read_all(due, lambda version: workspace.file(version.home_path), is_over)
+            self._count("unread", len(names & self._left))
         self._give_back(batch)
 
     def _catch_up(self) -> None:
         due = self._due_in_dataset()
-        self._count("unread", max(0, len(due) - self._result.counters.get("unread", 0)))
+        self._left.update(due)
         due = due[: self._session.options.limit]
         while due and not self._is_spent():
             some, due = due[:_PDFS_AT_ONCE], due[_PDFS_AT_ONCE:]
@@ -106,7 +108,7 @@ class BatchReader:
                 outcome = self._extractor.read(version.record, get(version), version.sha256)
                 if outcome != "skipped":
                     self._count(outcome)
-                    self._count("unread", -1)
+                    self._left.discard(_name(version))
 
         self._extractor.workers.each(due, read, is_over)
         self._extractor.finish(is_over)
@@ -140,3 +142,7 @@ class BatchReader:
         with self._counting:
             if amount:
                 self._result.count(name, amount)
+
+
+def _name(version: Version) -> tuple[str, str | None]:
+    return version.record.unique_code, version.sha256

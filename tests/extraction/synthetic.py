@@ -3,6 +3,7 @@
 import io
 import zlib
 
+import pypdfium2
 from fontTools.feaLib.builder import addOpenTypeFeaturesFromString
 from fontTools.fontBuilder import FontBuilder
 from fontTools.ttLib.tables._g_l_y_f import Glyph
@@ -52,8 +53,11 @@ def stream(data, entries=""):
     return f"<< /Length {len(data)} {entries} >>\nstream\n".encode() + data + b"\nendstream"
 
 
-def pdf(*pages, forms=(), catalog="", compress=False):
-    """A PDF with one page for each string of instructions. Forms are named X0, X1 and so on."""
+def pdf(*pages, forms=(), catalog="", compress=False, font=("", "")):
+    """A PDF with one page for each string of instructions. Forms are named X0, X1 and so on.
+
+    `font` is the font named F: its entries, and the pairs of its text layer.
+    """
     first_page = 9 + len(forms)
     form_names = " ".join(f"/X{number} {9 + number} 0 R" for number in range(len(forms)))
     kids = " ".join(f"{first_page + 2 * number} 0 R" for number in range(len(pages)))
@@ -65,7 +69,9 @@ def pdf(*pages, forms=(), catalog="", compress=False):
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
         "<< /Font << /M 4 0 R /E << /Subtype /Type1 /BaseFont /Helvetica /Type /Font >> "
         "/Old << /Subtype /TrueType /BaseFont /ABCDEE+DVB-TTSurekh /Encoding /WinAnsiEncoding >> "
-        "/Other << /Subtype /TrueType /BaseFont /Unheard /Encoding /WinAnsiEncoding >> >> "
+        "/Other << /Subtype /TrueType /BaseFont /Unheard /Encoding /WinAnsiEncoding >> "
+        f"/F << /Type /Font {font[0]} /ToUnicode {first_page + 2 * len(pages)} 0 R >> >> "
+        "/ExtGState << /Clear << /ca 0 >> /Half << /ca 0.5 >> >> "
         f"/XObject << /Scan 8 0 R {form_names} >> >>",
         "<< /Subtype /Type0 /BaseFont /Test /Encoding /Identity-H /DescendantFonts [5 0 R] "
         "/ToUnicode 7 0 R >>",
@@ -82,6 +88,7 @@ def pdf(*pages, forms=(), catalog="", compress=False):
             f"/Contents {contents} 0 R >>",
             stream(zlib.compress(page.encode()), "/Filter /FlateDecode") if compress else stream(page),
         ]
+    objects.append(stream(f"1 beginbfchar {font[1]} endbfchar"))
     data, table = b"%PDF-1.7\n", ""
     for number, body in enumerate(objects, 1):
         table += f"{len(data):010} 00000 n \n"
@@ -89,3 +96,30 @@ def pdf(*pages, forms=(), catalog="", compress=False):
     size = len(objects) + 1
     trailer = f"trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{len(data)}\n%%EOF\n"
     return data + f"xref\n0 {size}\n0000000000 65535 f \n{table}{trailer}".encode()
+
+
+# It draws English and yields accented letters, as an 8-bit font draws Marathi.
+EIGHT_BIT = (
+    f"/Subtype /Type1 /BaseFont /Courier /FirstChar 32 /LastChar 126 /Widths [{'600 ' * 95}]",
+    " ".join(f"<{code:02X}> <{code + 0x80:04X}>" for code in range(0x41, 0x7B)),
+)
+
+
+def in_eight_bits(*texts):
+    """A PDF with one of these lines on each page, which only OCR can read."""
+    return pdf(*(english(text, font="F") for text in texts), font=EIGHT_BIT)
+
+
+def scanned(sentence, typed="", turn=0):
+    """A PDF whose page has a picture of the sentence, under these instructions for typed text."""
+    document = pypdfium2.PdfDocument(pdf(typed))
+    drawn = pypdfium2.PdfDocument(pdf(english(sentence)))[0]
+    crop = (50, 600, 250, 50)
+    bitmap = drawn.render(scale=3, rotation=turn, crop=crop if turn == 0 else (0, 0, 0, 0))
+    page, image = document[0], pypdfium2.PdfImage.new(document)
+    image.set_bitmap(bitmap)
+    image.set_matrix(pypdfium2.PdfMatrix().scale(450, 450 * bitmap.height / bitmap.width).translate(50, 200))
+    page.insert_obj(image)
+    page.gen_content()
+    document.save(file := io.BytesIO())
+    return file.getvalue()

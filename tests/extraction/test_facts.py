@@ -1,10 +1,13 @@
 """A GR's subject, number and citations are read from its text. The GRs here are made up."""
 
+from datetime import date
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gr_pipeline.domain.citations import CitationIndex
+from gr_pipeline.domain.facts import Facts
 from gr_pipeline.sources.maharashtra.first_page import read_facts
 from gr_pipeline.sources.maharashtra.gr_numbers import number_key
 from gr_pipeline.sources.maharashtra.written_dates import find_dates
@@ -58,6 +61,59 @@ def test_a_memorandum_has_its_subject_under_the_date():
 @pytest.mark.parametrize("pages", [[], [""], ["", PAGE], ["काही ओळी\nशीर्षकाविना"]])
 def test_nothing_is_guessed_without_a_first_page_heading(pages):
     assert read_facts(pages).row_fields() == {"subject": None, "number": None, "cites": []}
+
+
+@pytest.mark.parametrize("motto", ["", "सत्यमेव जयते\n"])
+def test_a_letter_has_its_subject_after_its_addressees(motto):
+    addressees = "प्रति,\n" + "जिल्हाधिकारी, पुणे\n" * 9
+    body = "महोदय,\n" + "कळविण्यात येते की\n" * 9
+    assert read_facts([f"{motto}{HEADING}{addressees}विषय : पुस्तके\nखरेदी\n{body}"]).subject == "पुस्तके खरेदी"
+
+
+def test_a_subject_or_number_with_an_unread_part_is_not_given():
+    facts = read_facts([PAGE.replace("वाचनालयांना", "वाच\ufffdलयांना").replace("ग्रंथ-२०२५", "\ufffdथ-२०२५")])
+    assert (facts.subject, facts.number) == (None, None)
+
+
+def test_a_figure_in_a_number_has_one_script():
+    assert read_facts([HEADING.replace(NUMBER, "अ-202५/प्र.क्र.11६/का-4")]).number == "अ-२०२५/प्र.क्र.११६/का-4"
+
+
+@pytest.mark.parametrize("listed", [None, date(2025, 3, 3)])
+def test_a_cited_date_long_after_the_gr_is_dropped(listed):
+    page = f"{HEADING}वाचा : १) पत्र क्र. अ-१/२, दि. १.२.२०८५\n२) पत्र क्र. अ-१/३, दि. १.२.२०२५"
+    assert [cited.date for cited in read_facts([page], listed).cites] == [None, "2025-02-01"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "number"),
+    [
+        ("मराठी भाषा विभाग, मभाभ 2021/प्र.क्र.48/भाषा-1", "मभाभ 2021/प्र.क्र.48/भाषा-1"),
+        ("शासन निर्णय, मराठी भाषा विभाग, मभाभ 2021/प्र.क्र.48/भाषा-1", "मभाभ 2021/प्र.क्र.48/भाषा-1"),
+        ("शासन निर्णय क्रमांक : वित्त विभाग अर्थसं-२०१८/प्र.क्र.६/अर्थ-३", "अर्थसं-२०१८/प्र.क्र.६/अर्थ-३"),
+        ("शासन निर्णय क्र. वित्त विभागाचे परिपत्रक क्र. अ-१/२", "अ-१/२"),
+        ("Resolution, Department of Finance, BUD-2018/C.R.6", "BUD-2018/C.R.6"),
+        ("पत्र क्र. विभाग-२०२०/प्र.क्र.६", "विभाग-२०२०/प्र.क्र.६"),
+        ("पत्र क्र. यशदा/लेखा विभाग/११९", "यशदा/लेखा विभाग/११९"),
+    ],
+)
+def test_a_cited_number_is_read_past_its_department(entry, number):
+    assert cites(f"{HEADING}वाचा : १) {entry}, दि. १.२.२०२४") == [(number, "2024-02-01")]
+
+
+@pytest.mark.parametrize(
+    ("page", "is_one"),
+    [
+        (PAGE.replace("शासन निर्णय क्रमांक", "शासन शुध्दीपत्रक क्रमांक"), True),
+        (PAGE.replace("प्रस्तावना :", "शुद्धिपत्रक :-"), True),
+        ("Grants.\nGovernment of Maharashtra\nGovernment Corrigendum No. A-1/2", True),
+        (PAGE, False),
+        (PAGE.replace("१) शासन निर्णय", "१) शासन शुद्धिपत्रक"), False),
+        (PAGE.replace("अनुदान", "शुद्धिपत्रक काढून अनुदान"), False),
+    ],
+)
+def test_a_corrigendum_is_known_by_its_heading(page, is_one):
+    assert Facts(unique_code="1", sha256="a", **read_facts([page]).row_fields()).corrigendum is is_one
 
 
 def test_a_list_runs_on_past_the_footer_and_the_next_header():
@@ -115,6 +171,9 @@ def test_a_citation_resolves_only_if_number_and_date_match_exactly_one_other_gr(
     assert index.resolve("ग्रंथ 2025/प्र.क्र.7/का.3", "2025-01-01") == "a"
     assert index.resolve(NUMBER, "2025-01-01", cited_by="a") is None
     assert index.resolve(NUMBER, "2025-02-02") is None
+    assert index.candidates(NUMBER, "2025-02-02") == ["b", "c"]
+    assert index.candidates(NUMBER, "2025-02-02", cited_by="b") == ["c"]
+    assert index.candidates(NUMBER, "2025-01-01") == []
     assert index.resolve(NUMBER, None) is None
     assert index.resolve(None, "2025-01-01") is None
     assert index.resolve("\ufffd-१/२", "2025-01-01") is None

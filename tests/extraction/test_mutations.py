@@ -36,6 +36,7 @@ SPLINTERS = [
     "31.02.2024",
     "ſep",
 ]
+DIGITS = str.maketrans("०१२३४५६७८९", "0123456789")
 
 
 def mutated(text, chance):
@@ -55,7 +56,8 @@ def mutated(text, chance):
 
 
 def squeezed(text):
-    return "".join(text.replace("\u200d", "").replace("\u200c", "").split())
+    """A figure in both scripts is given in one."""
+    return "".join(text.replace("\u200d", "").replace("\u200c", "").split()).translate(DIGITS)
 
 
 def check(samples, rounds):
@@ -69,7 +71,7 @@ def check(samples, rounds):
         facts = Facts(unique_code="1", sha256="a", **stated.row_fields())
         assert Facts.model_validate_json(facts.to_line()) == facts, seed
         assert squeezed(facts.number or "") in squeezed(pages[0]) or "/ " in facts.number, seed
-        assert all(word in squeezed(pages[0]) for word in (facts.subject or "").split()), seed
+        assert all(squeezed(word) in squeezed(pages[0]) for word in (facts.subject or "").split()), seed
         for cited in facts.cites:
             assert cited.number in (None, facts.number) or cited.number in cited.text, seed
             assert not cited.date or 1800 <= date.fromisoformat(cited.date).year < 2100, seed

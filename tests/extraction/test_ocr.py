@@ -1,17 +1,25 @@
-"""What OCR makes of a scanned first page."""
+"""What OCR makes of scans, and of words that no font yields."""
 
+import io
 import shutil
 from dataclasses import replace
 
 import pytest
+from pypdf import PdfWriter
 
-from benchmarks.extraction import score
+from benchmarks.extraction import GARBAGE, score
 from benchmarks.extraction_samples import pdf_samples
 from benchmarks.scans import FORMS
-from gr_pipeline.text.ocr import ocr_languages, text_of
+from gr_pipeline.sources.maharashtra.first_page import read_facts
+from gr_pipeline.text import Method, PageText
+from gr_pipeline.text.document import extract
+from gr_pipeline.text.ocr import ocr_languages, sure_lines, words_of
+from tests.extraction.synthetic import EIGHT_BIT, english, pdf, scanned
 from tests.support.real_data import real
 
 SURE = ("शासन निर्णय क्रमांक चार पाच सहा सात आठ नऊ दहा अकरा बारा तेरा", 96)
+SENTENCE = "The library opens on Monday morning"
+needs_tesseract = pytest.mark.skipif("eng" not in ocr_languages(), reason="Tesseract is not installed")
 
 
 def table(*blocks, box=(90, 30)):
@@ -22,6 +30,21 @@ def table(*blocks, box=(90, 30)):
         for place, word in enumerate(text.split())
     ]
     return "\n".join(["heading", *("\t".join(map(str, row)) for row in rows)])
+
+
+def text_of(found):
+    return "\n".join(text for _, text in sure_lines(words_of(found)))
+
+
+def read(data):
+    return extract(data, ocr_seconds=3600).pages
+
+
+def real_page(name, number):
+    writer = PdfWriter()
+    writer.append(real("pdfs/hard") / name, pages=[number - 1])
+    writer.write(file := io.BytesIO())
+    return file.getvalue()
 
 
 def test_a_heading_in_the_margin_stays_under_the_subject():
@@ -38,6 +61,61 @@ def test_the_emblem_is_not_text_and_a_line_that_cannot_be_read_is_marked():
 @pytest.mark.parametrize("found", [table(), table((0, SURE[0], 69)), table((0, *SURE), box=(30, 90))])
 def test_a_page_that_is_blank_doubtful_or_on_its_side_gives_no_text(found):
     assert text_of(found) == ""
+
+
+def test_a_doubtful_word_is_marked_and_not_given_as_another():
+    assert text_of(table((50, *SURE)).replace("96\tचार", "12\tचार")) == SURE[0].replace("चार", "\ufffd")
+
+
+@needs_tesseract
+def test_a_picture_is_read_between_the_typed_lines_which_stay_exact():
+    header = ["Government of Maharashtra, Finance Department, No. Il1/O0"] * 4
+    typed = "".join(english(line, y=780 - 14 * place) for place, line in enumerate(header))
+    (page,) = read(scanned(SENTENCE, typed + english("Page 1", y=30)))
+    assert page == PageText(Method.OCR, "\n".join([*header, SENTENCE, "Page 1"]))
+
+
+@needs_tesseract
+def test_a_blank_picture_adds_nothing_to_a_typed_page():
+    lines = ["Government of Maharashtra, Finance Department, No. Il1/O0"] * 4
+    typed = "".join(english(line, y=780 - 14 * place) for place, line in enumerate(lines))
+    assert read(scanned("", typed)) == (PageText(Method.LAYER, "\n".join(lines)),)
+
+
+@needs_tesseract
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 800 100 cm ", "0 -1 1 0 -200 700 cm "])
+def test_the_words_of_a_failed_font_are_read_in_their_place_on_any_page(turn):
+    line = english("Il1/O0") + english("public library", x=130, font="F") + english("2,500", x=300)
+    writer = PdfWriter(clone_from=io.BytesIO(pdf(english("First"), turn + line, font=EIGHT_BIT)))
+    writer.pages[1].rotate(90 * bool(turn)).cropbox.lower_left = (20, 30)
+    writer.write(file := io.BytesIO())
+    assert read(file.getvalue())[1] == PageText(Method.OCR, "Il1/O0 public library 2,500")
+
+
+@pytest.mark.slow
+@needs_tesseract
+@pytest.mark.parametrize(
+    ("name", "number", "words"),
+    [
+        ("202508211854436921.pdf", 60, "Z.P."),
+        ("202403141244407704.pdf", 20, "तालुका कल्याण पिन कोड 421301"),
+        ("202403152118569221.pdf", 30, "विद्यार्थ्यांना वाचनाची"),
+        ("legacylipi-input.pdf", 5, "महाराष्ट्र राजभाषा अधिनियम, 1964"),
+        ("gp-schemes-dopdf.pdf", 2, "एकात्मिक ग्रामीण विकास योजना"),
+    ],
+)
+def test_a_real_page_in_a_rare_or_8_bit_font_is_read_without_garbage(name, number, words):
+    (page,) = read(real_page(name, number))
+    assert (page.method, words in page.text, GARBAGE.findall(page.text)) == (Method.OCR, True, [])
+
+
+@pytest.mark.slow
+@needs_tesseract
+def test_a_real_worn_scan_gives_its_subject_and_no_date_that_cannot_be():
+    (page,) = read(real_page("housing-charter.pdf", 2))
+    facts = read_facts([page.text])
+    assert (page.method, "नागरिकांची सनद" in facts.subject) == (Method.OCR, True)
+    assert [cited.date for cited in facts.cites if cited.date] == ["2006-11-03"]
 
 
 @pytest.mark.slow

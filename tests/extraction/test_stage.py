@@ -106,6 +106,7 @@ def test_trouble_with_reading_is_a_warning_in_a_run_and_stores_nothing(me, downl
 
 
 def test_a_pdf_that_a_signal_cuts_short_is_not_blamed_and_the_rest_is_saved(me, downloaded, monkeypatch):
+    monkeypatch.setattr("gr_pipeline.text.workers.core_count", lambda: 1)
     context, answers = me.context(), [Extraction()]
 
     def read(*_):
@@ -141,7 +142,7 @@ def test_the_text_comes_from_the_pdf_or_the_text_file_or_else_a_remedy_is_given(
     assert "is damaged" in me.type("show", code, "--text").err
     texts.unlink()
     typed = me.type("show", code, "--text")
-    assert (typed.code, f"/resolve/main/{facts(me)[0].text_file}" in typed.err) == (1, True)
+    assert (typed.code, f"The dataset did not give {facts(me)[0].text_file}" in typed.err) == (1, True)
     assert me.type(*typed.err.split("`")[1].split()[1:]).code == me.type("download").code == 0
     assert row["text"][0] in me.type("show", code, "--text").out
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.text import Method, PdfWorker
+from gr_pipeline.text import EXTRACTOR_VERSION, Method, PdfWorker
 from tests.extraction.synthetic import english, marathi, pdf
 
 GOOD = pdf(marathi("i na nna reph ya"))
@@ -31,10 +31,11 @@ def test_one_process_serves_good_and_broken_pdfs_and_ends_with_the_worker():
             assert worker.read(saved(broken)).error.startswith("broken: ")
         assert worker.read(Path("absent.pdf")).error.startswith("unavailable: ")
         assert worker.read(saved(GOOD)).row_fields() == {
-            "extractor": 2,
+            "extractor": EXTRACTOR_VERSION,
             "machine_extracted": True,
             "pages": 1,
             "read": ["glyphs"],
+            "ocr_due": [],
             "signatures": [],
             "error": None,
         }
@@ -72,8 +73,9 @@ def test_a_worker_that_cannot_start_gives_a_reason(monkeypatch):
     assert PdfWorker().read(saved(GOOD)).error.startswith("unavailable: the worker did not start")
 
 
-def test_without_tesseract_an_unreadable_first_page_stays_so(monkeypatch, tmp_path):
+def test_without_tesseract_an_unreadable_first_page_stays_due(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with PdfWorker() as worker:
-        result = worker.read(saved(pdf(english("Drawn in an old font", font="Old"), english("Two"))))
+        result = worker.read(saved(pdf(english("egkjk fnukad", font="Old"), english("Two"))))
     assert [page.method for page in result.pages] == [Method.UNREADABLE, Method.LAYER]
+    assert result.ocr_due == [1]

@@ -65,9 +65,9 @@ def read_facts(pages: Sequence[str], day: date | None = None) -> GrFacts:
     lines = page_lines(pages[0]) if pages else []
     above, heading = _split_at_heading(lines)
     number = _number(heading)
-    cites = read_citations(pages, number, _latest_to_cite(day, heading))
     if number and _UNREAD in number:
         number = None
+    cites = read_citations(pages, number, _latest_to_cite(day, heading))
     return GrFacts(
         _subject(above, heading), number, cites, find_codes(pages), _is_corrigendum(lines, heading)
     )
