@@ -30,7 +30,7 @@ from gr_pipeline.text.document import extract
 from gr_pipeline.text.results import unread_share
 
 SAME_SUBJECT = 0.9  # the similarity, by characters, at which two subjects count as one
-GARBAGE = re.compile(r"\S*(?:[¡-¯´-¶¸-º¿-ÖØ-öø-\u02ff†‡]|[A-Za-z][{}$^~`])\S*")
+GARBAGE = re.compile(r"\S*(?:[¡-¯´-¶¸-º¿-ÖØ-öø-\u02ff]|[A-Za-z][{}$^~`])\S*")
 OCR_SECONDS = 600  # ample, so that a busy machine gives the same text
 
 

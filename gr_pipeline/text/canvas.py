@@ -41,6 +41,7 @@ class Box(NamedTuple):
 class _Fill(NamedTuple):
     box: Box
     colour: Colour | None
+    is_opaque: bool
     turn: int
 
 
@@ -51,13 +52,13 @@ class Canvas:
         self.turn = 0
         self._bands: dict[int, list[_Fill]] = defaultdict(list)
 
-    def paint(self, box: Box, colour: Colour | None) -> None:
-        """Give a colour only for an opaque rectangle. Without one, the area is taken to hide nothing."""
+    def paint(self, box: Box, colour: Colour | None = None, *, is_opaque: bool = False) -> None:
+        """`is_opaque` means that nothing shows through anywhere in the box. Only then is its colour known."""
         if min(box.right - box.left, box.top - box.bottom) < _THINNEST:
             return
         self.turn += 1
         for band in range(int(box.bottom // _BAND), int(box.top // _BAND) + 1)[:_MOST_BANDS]:
-            self._bands[band].append(_Fill(box, colour, self.turn))
+            self._bands[band].append(_Fill(box, colour if is_opaque else None, is_opaque, self.turn))
 
     def shows(self, box: Box, colour: Colour | None, turn: int) -> bool:
         """Whether a word that was drawn at that turn is neither covered nor the colour of its ground."""
@@ -65,7 +66,7 @@ class Canvas:
         for fill in reversed(self._bands.get(int((box.bottom + box.top) / 2 // _BAND), ())):
             if not fill.box.touches(box):
                 continue
-            is_whole = fill.colour is not None and fill.box.within(box) == box
+            is_whole = fill.is_opaque and fill.box.within(box) == box
             if fill.turn <= turn:
                 grounds.append(fill.colour)
                 if is_whole:

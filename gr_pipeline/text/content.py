@@ -21,6 +21,7 @@ _FILLED = (0, 4)  # the rendering modes that draw no outline
 _INVISIBLE = (3, 7)  # those of a scanner's own OCR
 _DEEPEST_FORM = 16
 _PLAIN_COLOUR_SPACES = ("/DeviceGray", "/DeviceRGB", "/DeviceCMYK", "/CalGray", "/CalRGB", "/ICCBased")
+_MASKS = ("/Mask", "/SMask", "/ImageMask", "/SMaskInData", "/OC")
 # Distances in font sizes.
 _WORD_GAP = 0.5  # a jump within a string that parts two words
 _SAME_PLACE = 0.1  # text that is drawn again this near only looks bolder
@@ -73,6 +74,12 @@ class _State:
     scale: float = 100
     leading: float = 0
     mode: float = 0
+
+    @property
+    def covers(self) -> bool:
+        """Whether a rectangle that is painted now hides all that lies in its box."""
+        is_upright = self.matrix[1:3] == (0, 0)
+        return is_upright and self.is_clip_exact and self.opacity == 1 and not self.is_blended
 
 
 _SETTINGS = {
@@ -162,9 +169,9 @@ class ContentReader:
                 case b"Do":
                     self._place(entry(entry(resources, "/XObject"), operands[0]), resources, state, depth)
                 case b"INLINE IMAGE":
-                    self._add_image(state)
+                    self._add_image(state, has_mask=True)
                 case b"sh":
-                    self._canvas.paint(state.clip, None)
+                    self._canvas.paint(state.clip)
                 case _ if operator in _PATH_PARTS:
                     path.append((operands, operator))
                     self._drawing.curves += operator in (b"c", b"v", b"y")
@@ -183,7 +190,7 @@ class ContentReader:
 
     def _place(self, xobject: Any, resources: Any, state: _State, depth: int) -> None:
         if entry(xobject, "/Subtype") != "/Form":
-            self._add_image(state)
+            self._add_image(state, has_mask=any(entry(xobject, key) not in (None, False) for key in _MASKS))
             return
         if depth >= _DEEPEST_FORM:
             raise ValueError("forms are nested too deeply")
@@ -196,10 +203,10 @@ class ContentReader:
             inner.clip = state.clip.within(_placed(_corners(*map(float, bounds)), inner.matrix))
         self._follow(ContentStream(xobject, None), entry(xobject, "/Resources", resources), inner, depth + 1)
 
-    def _add_image(self, state: _State) -> None:
+    def _add_image(self, state: _State, *, has_mask: bool) -> None:
         box = state.clip.within(_placed(_corners(0, 0, 1, 1), state.matrix))
         self._drawing.image_share += box.area / (self._page.area or 1)
-        self._canvas.paint(box, None)
+        self._canvas.paint(box, is_opaque=state.covers and not has_mask)
 
     def _end_path(self, path: list[tuple[Any, bytes]], state: _State, *, is_filled: bool) -> None:
         parts = [(list(map(float, operands)), operator) for operands, operator in path if operands]
@@ -217,8 +224,9 @@ class ContentReader:
         is_upright = state.matrix[1:3] == (0, 0)
         is_exact = state.is_clip_exact and is_upright and [operator for _, operator in parts] == [b"re"]
         if is_filled:
-            is_opaque = is_exact and state.opacity == 1 and not state.is_blended
-            self._canvas.paint(box, state.colour if is_opaque else None)
+            self._canvas.paint(
+                box, state.colour, is_opaque=is_exact and state.covers and state.colour is not None
+            )
         if is_clip:
             state.clip, state.is_clip_exact = box, is_exact
 

@@ -24,6 +24,7 @@ _BULLETS = {0x20: " ", 0x76: "❖", 0xA7: "▪", 0xB7: "•", 0xD8: "➢", 0xFC:
 _SYMBOL = "□"  # any other, which is no word and so nothing for OCR
 _PRIVATE = re.compile("[\ue000-\uf8ff]|$")  # or empty
 _DEVANAGARI_LETTER = re.compile("[\u0900-\u0963\u0970-\u097f]")
+_FONT_FILES = ("/FontFile", "/FontFile2", "/FontFile3")
 _ENCODINGS = {"/WinAnsiEncoding": "cp1252", "/MacRomanEncoding": "mac_roman"}
 
 
@@ -42,6 +43,7 @@ class Font:
     default_width: float = 500
     two_byte: bool = False
     missing: str = UNKNOWN  # the text of any other code
+    is_embedded: bool = False  # or else another font is drawn in its place
     trusts_layer: bool = False  # for its Devanagari letters
 
     @property
@@ -82,6 +84,12 @@ def load_font(source: Any) -> Font:
         listed = map(float, elements(entry(source, "/Widths")))
         widths, default_width = dict(enumerate(listed, int(entry(source, "/FirstChar", 0)))), 500
         layer = _encoding(source) | layer
+        descendant = source
+    unit = elements(entry(source, "/FontMatrix"))  # only a font that draws its own glyphs has one
+    if unit:
+        widths = {code: width * abs(float(unit[0])) * 1000 for code, width in widths.items()}
+    descriptor = entry(descendant, "/FontDescriptor")
+    is_embedded = bool(unit) or any(entry(descriptor, it) is not None for it in _FONT_FILES)
     if _PICTURE_FONT.search(name):
         return Font(key, _symbols(layer), widths, default_width, two_byte, missing=_SYMBOL)
     letters = {code: text for code, text in layer.items() if _DEVANAGARI_LETTER.search(text)}
@@ -91,7 +99,9 @@ def load_font(source: Any) -> Font:
         texts |= {code: REPH if text == f"र{VIRAMA}" else text for code, text in letters.items()}
     texts |= spelt
     texts |= {code: "" for code, text in texts.items() if text == "\xad" and widths.get(code) == 0}
-    return Font(key, texts, widths, default_width, two_byte, trusts_layer=trusts_layer)
+    return Font(
+        key, texts, widths, default_width, two_byte, is_embedded=is_embedded, trusts_layer=trusts_layer
+    )
 
 
 def _is_sound(letters: dict[int, str], spelt: dict[int, str], widths: dict[int, float]) -> bool:

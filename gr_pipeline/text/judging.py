@@ -66,6 +66,11 @@ def _is_garbage(font: Font, texts: set[str]) -> bool:
         return malformed > max(1, _MOST_MALFORMED * words)
     if not font.letters_without_width.isdisjoint("".join(texts)):  # they are vowel signs
         return True
+    return is_unlike_english(texts)
+
+
+def is_unlike_english(texts: Iterable[str]) -> bool:
+    """Whether too many of these words are. Those that are not in Latin letters do not count."""
     latin = [text for text in texts if _LATIN.search(text) and not _NO_WORD.search(text)]
     unlike = [text for text in latin if _UNLIKE_ENGLISH.search(text)]
     return len(unlike) > _MOST_UNLIKE_ENGLISH * len(latin)

@@ -5,15 +5,18 @@ decoded stay exact.
 """
 
 import re
+import unicodedata
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from operator import attrgetter
 
 import pypdfium2
 
+from gr_pipeline.text.judging import is_unlike_english
 from gr_pipeline.text.layout import Word
-from gr_pipeline.text.ocr import FoundWord, Tesseract, confidence, sure_lines
+from gr_pipeline.text.ocr import SURE, FoundWord, Tesseract, confidence, is_level, sure_lines
 from gr_pipeline.text.pages import Draft, decoded_page, joined, typed_method
 from gr_pipeline.text.pictures import PagePicture, Picture
 from gr_pipeline.text.results import UNKNOWN, Method, PageText
@@ -23,6 +26,8 @@ _MARGIN = 24  # pixels around each cut-out
 _TALLEST_SHEET = 8000  # pixels
 _GAP_DPI = 250
 _VERY_SURE = 90  # Tesseract is sure of some English words that it takes for Marathi
+_LEAST_OF_A_GAP = 55
+_ALIKE = 0.5
 _FEW_WORDS = 5  # as Tesseract finds in a photograph or a seal
 # Each is a language and a turn in degrees, for a sheet that went into the scanner the wrong way.
 _TRIES = (("mar", 0), ("eng", 0), ("mar", 270), ("mar", 90), ("mar", 180), ("eng", 270), ("eng", 90))
@@ -39,13 +44,14 @@ def mended_page(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -> 
     read = _read_gaps(gaps, page, tesseract)
     lines = [" ".join(read.get(id(part)) or _text(part) for part in line) for line in parts]
     uses_ocr = bool(read)
-    if lines and not joined(lines):  # the fonts may be wrong about where their words are
+    if lines and not joined(lines) and all(map(_is_embedded, gaps)):
+        # The fonts may be wrong about where their words are.
         draft, lines = Draft([], has_picture=True), []
     if draft.has_picture:
         found = _read_picture(draft, page, tesseract)
         for place, text in reversed(found):
             lines.insert(place, text)
-        uses_ocr |= any(text != UNKNOWN for _, text in found)
+        uses_ocr |= any(text.strip(f"{UNKNOWN} ") for _, text in found)
         if not uses_ocr and found and not decoded_page(draft).text:
             return PageText(Method.UNREADABLE)
     text = joined(lines)
@@ -81,23 +87,49 @@ def _read_gaps(gaps: list[Gap], page: pypdfium2.PdfPage, tesseract: Tesseract) -
     for degrees, level in by_direction.items():
         picture = PagePicture(page, degrees, _GAP_DPI)
         cut_outs = [picture.cut_out(gap) for gap in level]
-        for gap, words in zip(level, _read_in_either_language(cut_outs, tesseract), strict=True):
+        for gap, words in zip(level, _read_in_either_language(level, cut_outs, tesseract), strict=True):
             text = " ".join(word.marked for word in words)
             if text.strip(f"{UNKNOWN} "):
                 read[id(gap)] = _with_typed_figures(text, gap)
     return read
 
 
-def _read_in_either_language(cut_outs: list[Picture], tesseract: Tesseract) -> list[list[FoundWord]]:
+def _read_in_either_language(
+    gaps: list[Gap], cut_outs: list[Picture], tesseract: Tesseract
+) -> list[list[FoundWord]]:
     found = list(_read_cut_outs(cut_outs, "mar", tesseract))
+    for place, gap in enumerate(gaps):
+        if confidence(found[place]) < _LEAST_OF_A_GAP or not _is_embedded(gap):
+            found[place] = []
     doubtful = [place for place, words in enumerate(found) if confidence(words) < _VERY_SURE]
-    if "eng" in tesseract.languages:
-        english = _read_cut_outs([cut_outs[place] for place in doubtful], "eng", tesseract)
-        for place, words in zip(doubtful, english, strict=True):
-            has_letters = any(_LATIN_LETTERS.search(word.text) for word in words)
-            if has_letters and confidence(words) >= _VERY_SURE:
-                found[place] = words
+    if "eng" not in tesseract.languages:
+        return found
+    english = dict(
+        zip(doubtful, _read_cut_outs([cut_outs[it] for it in doubtful], "eng", tesseract), strict=True)
+    )
+    latin = {place: words for place, words in english.items() if _shows_latin(gaps[place], words)}
+    is_garbage = is_unlike_english(word.text for words in latin.values() for word in words)
+    for place, words in latin.items():
+        found[place] = [] if is_garbage or confidence(words) < _VERY_SURE else words
     return found
+
+
+def _is_embedded(gap: Gap) -> bool:
+    """If not, the picture shows the Latin letters of another font, and no Marathi."""
+    return any(run.font.is_embedded for word in gap for run in word.runs)
+
+
+def _shows_latin(gap: Gap, english: list[FoundWord]) -> bool:
+    """Whether Tesseract is sure of Latin letters there, or sees the very ones that were typed."""
+    seen = " ".join(word.text for word in english)
+    if not _LATIN_LETTERS.search(seen):
+        return False
+    typed = unicodedata.normalize("NFKD", _typed(gap)).encode("ascii", "ignore").decode()
+    return confidence(english) >= _VERY_SURE or SequenceMatcher(None, typed, seen).ratio() > _ALIKE
+
+
+def _typed(gap: Gap) -> str:
+    return " ".join("".join(run.text for run in word.runs) for word in gap)
 
 
 def _read_cut_outs(cut_outs: list[Picture], language: str, tesseract: Tesseract) -> Iterator[list[FoundWord]]:
@@ -117,7 +149,7 @@ def _read_cut_outs(cut_outs: list[Picture], language: str, tesseract: Tesseract)
 
 def _with_typed_figures(text: str, gap: Gap) -> str:
     """Tesseract misreads figures that even an 8-bit font gives rightly."""
-    typed = _FIGURE.findall(" ".join("".join(run.text for run in word.runs) for word in gap))
+    typed = _FIGURE.findall(_typed(gap))
     if list(map(len, typed)) != list(map(len, _FIGURE.findall(text))):
         return text
     return _FIGURE.sub(lambda _: typed.pop(0), text)
@@ -131,15 +163,27 @@ def _read_picture(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -
     for word in filter(typed.is_level, draft.words):
         typed.erase(word)
     rows = [typed.row_of(line[0]) for line in draft.lines]
+    words = _surest_reading(typed, tesseract, is_optional=bool(decoded_page(draft).text))
+    if words is None:
+        return []
+    lines = sure_lines(words)
+    if not lines or is_unlike_english(word.text for word in words):
+        return [(len(rows), UNKNOWN)]
+    place = next((place for place, row in enumerate(rows) if row > lines[0][0]), len(rows))
+    return [(place, text) for _, text in lines]
+
+
+def _surest_reading(picture: Picture, tesseract: Tesseract, *, is_optional: bool) -> list[FoundWord] | None:
+    """None if the picture has hardly any words, and the page has enough without it."""
+    surest: list[FoundWord] = []
     for language, turn in _TRIES:
         if language not in tesseract.languages:
             continue
-        words = tesseract.read(typed.turned(turn).to_pgm(), language)
-        lines = sure_lines(words)
-        if lines:
-            first = lines[0][0]
-            place = next((place for place, row in enumerate(rows) if row > first), len(rows))
-            return [(place, text) for _, text in lines]
-        if len(words) < _FEW_WORDS and turn == 0 and decoded_page(draft).text:
-            return []
-    return [(len(rows), UNKNOWN)]
+        words = tesseract.read(picture.turned(turn).to_pgm(), language)
+        if is_level(words) and confidence(words) > confidence(surest):
+            surest = words
+        if confidence(surest) >= SURE:
+            break
+        if is_optional and turn == 0 and len(words) < _FEW_WORDS:
+            return None
+    return surest

@@ -14,10 +14,13 @@ from gr_pipeline.text.results import UNKNOWN
 
 DPI = 200
 # Tesseract's own confidence, from 0 to 100, averaged over the words.
-_SURE = 70
+SURE = 70
+_LEAST_OF_A_PAGE = 50
+_LEAST_OF_A_DOUBTFUL_LINE = 80
 _LEAST_OF_A_LINE = 30
 _LEAST_OF_A_WORD = 40
 _LONGEST_SMUDGE = 12  # characters; a doubtful line that is no longer is the emblem, a seal or a signature
+_MARATHI = re.compile("[\u0900-\u0963]{3}")
 _LANGUAGES = ("mar", "eng")  # one at a time: together, they turn Marathi words into English ones
 _WHOLE_PAGE, _ONE_COLUMN = "3", "6"  # Tesseract's ways to find the lines
 
@@ -51,8 +54,12 @@ class FoundWord:
 
     @property
     def marked(self) -> str:
-        """Its text, unless that is more likely wrong than right."""
-        if self.confidence < _LEAST_OF_A_WORD or re.search(f"[{ODD_CHARACTERS}]", self.text):
+        """Its text, unless it is doubtful and unlike Marathi, as when Latin letters are taken for figures.
+
+        Tesseract doubts many a Marathi word that it has read rightly.
+        """
+        is_doubtful = self.confidence < _LEAST_OF_A_WORD and _MARATHI.search(self.text) is None
+        if is_doubtful or re.search(f"[{ODD_CHARACTERS}]", self.text):
             return UNKNOWN
         return self.text
 
@@ -95,24 +102,28 @@ def confidence(words: list[FoundWord]) -> float:
     return fmean(word.confidence for word in words) if words else 0
 
 
+def is_level(words: list[FoundWord]) -> bool:
+    return sum(word.width for word in words) > sum(word.height for word in words)
+
+
 def sure_lines(words: list[FoundWord]) -> list[tuple[int, str]]:
-    """A page's lines, each with the top of its block. None if it is doubtful or lies on its side."""
-    is_level = sum(word.width for word in words) > sum(word.height for word in words)
-    if not is_level or confidence(words) < _SURE:
+    """A page's lines, each with the top of its block. Of a doubtful page, only the sure lines are read."""
+    if not is_level(words) or confidence(words) < _LEAST_OF_A_PAGE:
         return []
+    least = _LEAST_OF_A_LINE if confidence(words) >= SURE else _LEAST_OF_A_DOUBTFUL_LINE
     # Tesseract takes a heading in the margin for a column, and would put it before the subject.
     blocks = [list(block) for _, block in groupby(words, key=attrgetter("block"))]
     blocks.sort(key=lambda block: block[0].top)
     lines = (
-        (block[0].top, _line(list(line)))
+        (block[0].top, _line(list(line), least))
         for block in blocks
         for _, line in groupby(block, key=attrgetter("line"))
     )
     return [(top, text) for top, text in lines if text]
 
 
-def _line(words: list[FoundWord]) -> str:
-    if confidence(words) >= _LEAST_OF_A_LINE:
+def _line(words: list[FoundWord], least: float) -> str:
+    if confidence(words) >= least:
         return " ".join(word.marked for word in words)
     if len(" ".join(word.text for word in words)) > _LONGEST_SMUDGE:
         return UNKNOWN

@@ -13,6 +13,7 @@ _WHITE = b"\xff"
 _DARKEST_PAPER = 200
 # How far a word's ink may reach beyond its baseline and its ends, in font sizes.
 _ABOVE, _BELOW, _BESIDE = 1.05, 0.42, 0.12
+_THICKEST_RULE, _SHORTEST_RULE = 3, 12  # points
 _BODY = 0.3  # a height above the baseline at which every letter has ink
 
 
@@ -46,6 +47,7 @@ class PagePicture(Picture):
     def __init__(self, page: pypdfium2.PdfPage, degrees: int, dpi: int = DPI) -> None:
         self._degrees = degrees % 360
         self._scale = min(dpi / 72, math.sqrt(_MOST_PIXELS / max(1, math.prod(page.get_size()))))
+        _hide_rules(page)
         turn = (degrees - page.get_rotation()) % 360
         bitmap = page.render(scale=self._scale, rotation=turn, grayscale=True, draw_annots=False)
         pixels, width = bytes(bitmap.buffer), bitmap.width
@@ -83,6 +85,15 @@ class PagePicture(Picture):
         return max(0, round((start - self._left) * self._scale)), max(
             0, round((end - self._left) * self._scale)
         )
+
+
+def _hide_rules(page: pypdfium2.PdfPage) -> None:
+    """Tesseract takes a table's rule, or an underline, for part of the word beside it."""
+    for path in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_PATH]):
+        left, bottom, right, top = path.get_bounds()
+        thickness, length = sorted((right - left, top - bottom))
+        if thickness < _THICKEST_RULE and length > _SHORTEST_RULE:
+            pypdfium2.raw.FPDFPageObj_SetIsActive(path, False)
 
 
 def _from_first_gap(rows: list[bytes]) -> list[bytes]:

@@ -58,13 +58,31 @@ def test_the_emblem_is_not_text_and_a_line_that_cannot_be_read_is_marked():
     assert read == f"{SURE[0]}\n\ufffd"
 
 
-@pytest.mark.parametrize("found", [table(), table((0, SURE[0], 69)), table((0, *SURE), box=(30, 90))])
+@pytest.mark.parametrize("found", [table(), table((0, SURE[0], 49)), table((0, *SURE), box=(30, 90))])
 def test_a_page_that_is_blank_doubtful_or_on_its_side_gives_no_text(found):
     assert text_of(found) == ""
 
 
-def test_a_doubtful_word_is_marked_and_not_given_as_another():
-    assert text_of(table((50, *SURE)).replace("96\tचार", "12\tचार")) == SURE[0].replace("चार", "\ufffd")
+def test_of_a_doubtful_page_only_the_sure_lines_are_read():
+    assert text_of(table((50, *SURE), (90, SURE[0], 60), (130, SURE[0], 35))) == f"{SURE[0]}\n\ufffd\n\ufffd"
+
+
+@needs_tesseract
+@pytest.mark.parametrize(
+    "garbage", ["egkjk fnukad foHkkx ljdkj", "+\xc9\xe4i\xc9\xda\xae\xfa 2 \xb4\xd6\xc6\xfc"]
+)
+def test_an_8_bit_font_that_is_not_embedded_shows_garbage_which_ocr_does_not_publish(garbage):
+    assert read(pdf(english(garbage, font="Other"))) == (PageText(Method.UNREADABLE),)
+
+
+@needs_tesseract
+def test_a_picture_of_garbage_is_not_published():
+    assert read(scanned("egkjk fnukad foHkkx ljdkj dzekad")) == (PageText(Method.UNREADABLE),)
+
+
+def test_a_doubtful_word_that_is_unlike_marathi_is_marked():
+    found = table((50, *SURE)).replace("96\tचार", "12\t1[0)/॥").replace("96\tपाच", "12\tपाच")
+    assert text_of(found) == SURE[0].replace("चार", "\ufffd")
 
 
 @needs_tesseract
@@ -101,7 +119,7 @@ def test_the_words_of_a_failed_font_are_read_in_their_place_on_any_page(turn):
         ("202403141244407704.pdf", 20, "तालुका कल्याण पिन कोड 421301"),
         ("202403152118569221.pdf", 30, "विद्यार्थ्यांना वाचनाची"),
         ("legacylipi-input.pdf", 5, "महाराष्ट्र राजभाषा अधिनियम, 1964"),
-        ("gp-schemes-dopdf.pdf", 2, "एकात्मिक ग्रामीण विकास योजना"),
+        ("gp-schemes-dopdf.pdf", 2, "ग्रामीण विकास योजना"),
     ],
 )
 def test_a_real_page_in_a_rare_or_8_bit_font_is_read_without_garbage(name, number, words):

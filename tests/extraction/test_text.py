@@ -110,6 +110,7 @@ def test_a_vowel_sign_placed_by_a_step_back_does_not_split_its_word():
         "/DeviceRGB cs 1 1 1 sc " + english("White", y=750) + "0 g ",
         "60 740 200 30 re f " + english("Black on black", y=750),
         english("Covered", y=750) + "1 g 60 740 200 30 re f 0 g ",
+        english("Under a picture", y=750) + "q 200 0 0 30 60 740 cm /Scan Do Q ",
         "q /Clear gs " + english("Transparent", y=750) + "Q ",
         "q 0 0 10 10 re W n " + english("Clipped", y=750) + "Q ",
     ],

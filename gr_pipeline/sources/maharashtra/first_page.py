@@ -25,7 +25,7 @@ _GOVERNMENT = r"(?:महारा[षश]\S* ?[शझ]ा[सश]न|government
 _GOVERNMENT_LINE = re.compile(rf"\W*{_GOVERNMENT}(?:\W*|[ ,]+[^/\d]{{0,60}}(?:विभाग|department)\W*)", re.I)
 _GOVERNMENT_AT_END = re.compile(rf"{_GOVERNMENT}\W*$", re.IGNORECASE)
 _DEPARTMENT_LINE = re.compile(r"[^/\d]{2,60}(?:विभाग|department)\W*", re.IGNORECASE)
-_SUBJECT_LABEL = re.compile(r"^(?:विषय|sub(?:ject)?) ?[:ः=–—-]+ ?", re.IGNORECASE)
+_SUBJECT_LABEL = re.compile(r"^(?:विषय|sub(?:ject)?) ?[:ः=–—\ufffd-]+ ?", re.IGNORECASE)
 _GREETING = re.compile(r"महोदय|(?:dear )?(?:sir|madam)\b", re.IGNORECASE)
 _CORRIGENDUM = r"(?:श[ुू][दधघ्]+[िी]? ?पत्रक?(?![\u0900-\u0963])|corrigendum)"
 _CORRIGENDUM_LINE = re.compile(rf"\W*(?:(?:शासन|government) ?)?{_CORRIGENDUM}\W*", re.IGNORECASE)
