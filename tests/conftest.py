@@ -31,6 +31,7 @@ os.environ |= dict.fromkeys(
 
 from gr_pipeline.sandbox import Sandbox  # noqa: E402
 from tests.support.archivist import Archivist  # noqa: E402
+from tests.support.github import GitHub  # noqa: E402
 from tests.support.real_data import unpack_real_ledger  # noqa: E402
 
 
@@ -38,6 +39,9 @@ def pytest_addoption(parser):
     parser.addoption("--soak-days", type=int, default=10, help="days that the soak test simulates")
     parser.addoption("--soak-kills", type=int, default=10, help="times that the kill test kills a run")
     parser.addoption("--soak-seed", type=int, default=1, help="seed of the soak tests' faults")
+    parser.addoption(
+        "--all-wrong-replies", action="store_true", help="try every wrong reply, not a seeded share of them"
+    )
     parser.addoption(
         "--backfill-rows", type=int, default=300, help="rows of the real ledger to backfill; 0: all"
     )
@@ -51,6 +55,13 @@ def _own_folder_and_environment(tmp_path, monkeypatch):
     yield
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture(autouse=True)
+def _no_fsync(request, monkeypatch):
+    """No power is cut, so only the tests that are marked `durability` wait for the disk."""
+    if not request.node.get_closest_marker("durability"):
+        monkeypatch.setattr(os, "fsync", lambda _descriptor: None)
 
 
 @pytest.fixture
@@ -76,3 +87,10 @@ def heir(me):
     """The same archivist, with the real ledger in the workspace."""
     unpack_real_ledger(me.root)
     return me
+
+
+@pytest.fixture
+def github():
+    with GitHub() as started:
+        yield started
+    assert started.unknown == []

@@ -25,8 +25,9 @@ _PDFS_AT_ONCE = 200  # that are fetched only to be read; about 160 MB
 class BatchReader:
     """Reads one batch at a time and gives its files back. Fetching never waits: the rest stays due."""
 
-    def __init__(self, session: Session, result: Result) -> None:
+    def __init__(self, session: Session, result: Result, borrowed: BorrowedPdfs) -> None:
         self._session, self._result, self._context = session, result, session.context
+        self._borrowed = borrowed
         self._extractor = Extractor(session, result)
         self._reads = bool(self._context.conventions.read_facts) and not self._context.settings.no_extract
         self._batches: list[Work[None]] = []
@@ -136,7 +137,7 @@ class BatchReader:
         return self._overtaken.is_set() or self._context.stop.is_set or self._extractor.has_failed
 
     def _give_back(self, batch: list[str]) -> None:
-        self._count("removed", sum(map(self._session.shared(BorrowedPdfs).give_back, batch)))
+        self._count("removed", sum(map(self._borrowed.give_back, batch)))
 
     def _count(self, name: str, amount: int = 1) -> None:
         with self._counting:

@@ -1,10 +1,11 @@
 """Getting a GR's PDF onto this machine, from the first place that has bytes which may be believed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from gr_pipeline.domain import paths, transitions
@@ -114,7 +115,7 @@ class PdfFetcher:
             if any(it.sha256 == sha256 for it in holder.to_check(version.record)):
                 for finding in holder.find([version]):
                     if finding.is_present or finding.verdict == "pending":
-                        raise ServiceFailure("not_served", f"{holder.name} has the PDF, and does not give it")
+                        raise ServiceFailure("not_served", f"{holder.name} may have it; {fault.detail}")
                     holder.record(finding)
         self._session.change(key, lambda row, at: transitions.bytes_lost(row, sha256, fault, at))
         message = f"{fault.detail}. The row keeps that hash in lost_sha256, and the GR is due again."
@@ -126,6 +127,7 @@ class PdfFetcher:
         if not (isinstance(found, _Arrival) and found.place == "portal"):
             pdf = self._keep(found, version)
             session.change(key, lambda row, at: transitions.downloaded(row, pdf, at))
+            self._compare_with_capture(version, pdf)
             return pdf
         with _discarding(found.part):
             earlier = self._other_version(version, found.file)
@@ -137,6 +139,15 @@ class PdfFetcher:
             session.change(key, lambda row, at: transitions.later_version(row, url, later, at))
             session.result.warn(f"{key}: {earlier.place} has other bytes than the portal. Both are versions.")
         return first
+
+    def _compare_with_capture(self, version: Version, pdf: Download) -> None:
+        """Only a warning, since Wayback's digest may be that of a compressed body."""
+        capture = version.capture
+        if capture.ok and pdf.source != "wayback" and capture.archive_sha1 not in ("", pdf.hash):
+            self._session.result.warn(
+                f"{version.record.unique_code}: the PDF from {pdf.source} does not have its capture's "
+                f"digest. The capture may be of another version: {capture.url}"
+            )
 
     def _other_version(self, version: Version, from_source: Received) -> _Arrival | None:
         """The PDF of a holder that is known to have the GR, if it is not the source's."""
@@ -241,15 +252,14 @@ class PdfFetcher:
         if session.byte_budget is not None and session.bytes_downloaded >= session.byte_budget:
             raise Interrupted
         check_room(session)
-        part = PartFile(
-            self._workspace.file(version.home_path), place, self._context.conventions.largest_file
-        )
+        if place == "portal":
+            self._context.check_files_are_kept()
+        home, largest = self._workspace.file(version.home_path), self._context.conventions.largest_file
+        part = PartFile(home, place, largest, self._context.settings.min_free_mb)
         started, outcome = session.now(), "interrupted"
         try:
-            arrival = _Arrival(_receive(fetch, offer.address, part, version), place, offer, part)
-            if version.sha256 is None and arrival.file.prints != agreeing:
-                with _discarding(part):
-                    self._get_second_opinion(arrival, version)
+            check = partial(self._check_arrival, place, offer, version, agreeing)
+            arrival = _Arrival(_receive(fetch, offer.address, part, check), place, offer, part)
             outcome = "ok"
             return arrival
         except Failure as failure:
@@ -262,11 +272,19 @@ class PdfFetcher:
                 facts = {"url": offer.address, "source": place, "bytes": part.received, "outcome": outcome}
                 session.files.add_download(unique_code=version.record.unique_code, **facts, **times)
 
-    def _get_second_opinion(self, arrival: _Arrival, version: Version) -> None:
+    def _check_arrival(
+        self, place: Place, offer: Offer, version: Version, agreeing: Fingerprint | None, file: Received
+    ) -> None:
+        if version.sha256 is None and file.prints != agreeing:
+            self._get_second_opinion(place, offer, version, file)
+        _check(file.path, file.prints, version)
+
+    def _get_second_opinion(self, place: Place, offer: Offer, version: Version, file: Received) -> None:
         """New bytes must come from the source, or have the checksum that their holder lists for them."""
-        if arrival.place in HOLDERS and not arrival.offer.is_listed(arrival.file):
-            raise ServiceFailure("unlisted_bytes", f"{arrival.place} gave another file than the one it lists")
-        self._vetting.vet(version, arrival.file.prints, arrival.place, arrival.offer.stands_for)
+        if place in HOLDERS and not offer.is_listed(file):
+            raise ServiceFailure("unlisted_bytes", f"{place} gave another file than the one it lists")
+        _check(file.path, file.prints, version)
+        self._vetting.vet(version, file.prints, place, offer.stands_for)
 
     def _keep(self, found: _Arrival | Download, version: Version, spare: PartFile | None = None) -> Download:
         """Store a file that has arrived. What other places have left of it goes, except the `spare` part."""
@@ -344,22 +362,22 @@ def _portal_offers(version: Version) -> Iterator[Offer]:
 
 
 def _check_that_it_is_gone(holder: Holder, version: Version, fault: RecordFault) -> None:
-    """A 404 is an absence like any other. A file that came, and is no PDF, needs no witness."""
+    """A 404 is an absence like any other."""
     if fault.code in ("http_404", "http_410") and any(it.is_present for it in holder.find([version])):
         raise ServiceFailure("not_served", f"{holder.name} lists the PDF, and answers {fault.code} for it")
 
 
-def _receive(fetch: Fetch, address: str, part: PartFile, version: Version) -> Received:
+def _receive(fetch: Fetch, address: str, part: PartFile, check: Callable[[Received], None]) -> Received:
     origin = fetch(address, part)
-    prints = pdf_files.fingerprint(part.path)
+    file = Received(part.path, pdf_files.fingerprint(part.path), origin)
     try:
-        _check(part.path, prints, version)
-    except RecordFault:
+        check(file)
+    except Failure:
         part.discard()
-        if part.received < prints.size:  # what an earlier run left may be at fault, and not the place
-            return _receive(fetch, address, part, version)
+        if part.received < file.prints.size:  # what an earlier run left may be at fault, and not the place
+            return _receive(fetch, address, part, check)
         raise
-    return Received(part.path, prints, origin)
+    return file
 
 
 @contextmanager

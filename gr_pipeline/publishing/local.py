@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gr_pipeline.domain.archive_config import ArchiveConfig
 from gr_pipeline.domain.columns import Columns
 from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.domain.paths import PDF_FOLDER
 from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.domain.versions import versions_of
 from gr_pipeline.storage.change_log import ChangeLog
 from gr_pipeline.storage.ledger import Damage, Ledger
 from gr_pipeline.storage.partial import PARTIAL_SUFFIXES
+from gr_pipeline.storage.run_files import RunFiles
 from gr_pipeline.storage.workspace import Workspace
 
 _UNFINISHED = (*PARTIAL_SUFFIXES, ".damaged")
@@ -25,6 +28,8 @@ def lfs_paths(workspace: Workspace, passed_over: Callable[[str, str], None]) -> 
     inside = workspace.lfs.resolve()  # LFS/ itself may be a link to a larger disk
 
     def walk(folder: str) -> Iterator[str]:
+        if folder.startswith("LFS/runs/") and RunFiles(workspace.root / folder).is_open():
+            return
         with os.scandir(workspace.root / folder) as scan:
             entries = sorted(scan, key=lambda entry: (entry.name != "pdfs", entry.name))
         for entry in entries:
@@ -53,11 +58,12 @@ class LedgerFacts:
     damage: str = ""
     rows_in: Counter[str] = field(default_factory=Counter)  # by file name
     sha256_of: dict[str, str | None] = field(default_factory=dict)  # by the path of each PDF that a row names
+    withheld: set[str] = field(default_factory=set)  # the paths of those that may not be published
     pdf_bytes: int = 0
     columns: Columns = field(default_factory=Columns)
 
     def read(self, workspace: Workspace, checkpoint: Callable[[], None]) -> None:
-        ledger = Ledger(workspace.ledger)
+        ledger, config = Ledger(workspace.ledger), workspace.config
         try:
             for line in ledger.lines():
                 checkpoint()
@@ -65,7 +71,7 @@ class LedgerFacts:
                     self.damage = self.damage or str(line)
                 if line.record:
                     self.rows_in[line.path.name] += 1
-                    self._add(line.record)
+                    self._add(line.record, config)
             if _has_blank_dates(ledger.path(UNKNOWN_PARTITION)):
                 self.columns.allow_blank_dates()
             ChangeLog(workspace.changes)  # which raises if it is damaged
@@ -76,9 +82,17 @@ class LedgerFacts:
             if path.is_symlink() and not path.resolve().is_relative_to(workspace.root.resolve()):
                 self.damage = f"{path.name} is a link that leaves the workspace. Put the file itself there."
 
-    def _add(self, record: GRInfo) -> None:
+    def may_publish(self, path: str, config: ArchiveConfig) -> bool:
+        """Under a list of licences, a document that no row names has no licence to show."""
+        if path in self.sha256_of:
+            return path not in self.withheld
+        return not (config.licences and path.startswith(f"{PDF_FOLDER}/"))
+
+    def _add(self, record: GRInfo, config: ArchiveConfig) -> None:
         self.columns.add(record)
         for version in versions_of(record):
+            if version.recorded_path and not config.permits(record):
+                self.withheld.add(version.recorded_path)
             if (path := version.recorded_path) and not self.sha256_of.get(path):
                 self.sha256_of[path] = version.sha256
                 self.pdf_bytes += version.pdf.size or 0

@@ -167,7 +167,7 @@ def test_a_cdx_scan_yields_every_row_once_and_a_repeated_key_is_an_error(me, mon
     urls = [f"https://portal.invalid/{number}.pdf" for number in range(5)]
     for url in urls:
         me.box.wayback.add_capture(url)
-    wayback = me.context().wayback
+    wayback = me.context().captures
     first, key = wayback.scan("portal.invalid/", None)
     second, end = wayback.scan("portal.invalid/", key)
     assert ([found.original for found in first + second], end) == (urls, None)
@@ -210,15 +210,13 @@ def test_a_captured_error_page_is_no_success(me, downloaded):
     assert (kinds(capture(me)), me.record(gr).wayback.url) == (["captured_http_404"], "")
 
 
-def test_a_404_for_wayback_is_the_records_fault_unless_we_have_just_downloaded_it(me, downloaded):
+def test_a_404_for_wayback_alone_spends_no_attempt(me, downloaded):
     downloaded()
     me.box.wayback.fail("status", replies.SPN_NOT_FOUND, times=None)
-    capture(me)
-    assert attempts(me) == {0}
-    for expected in (1, 2, 2):
+    for _ in range(3):
+        assert "refuses Wayback a PDF that it gives us" in capture(me, "weekly").errors[0].message
         me.wait(weeks=1)
-        capture(me, "weekly")
-        assert attempts(me) == {expected}
+    assert attempts(me) == {0}
     assert me.box.wayback.count("save") == 3
 
 
@@ -231,5 +229,5 @@ def test_captures_may_start_close_together_but_never_seven_in_a_minute(me, monke
     me.box.wayback.fail("save", replies.SPN_NOT_FOUND, times=None)
     for _ in range(8):
         with pytest.raises(RecordFault):
-            context.wayback.capture("https://portal.invalid/1.pdf")
+            context.captures.capture("https://portal.invalid/1.pdf")
     assert starts == [0, 5, 10, 15, 20, 25, 60, 65]

@@ -9,9 +9,11 @@ from unittest import mock
 
 from gr_pipeline.commands.commit_push import CommitPush
 from gr_pipeline.commands.export import Export
+from gr_pipeline.commands.hand_over import HandOver, TakeOver
 from gr_pipeline.commands.sync_hf import SyncHub
 from gr_pipeline.runtime.session import Session
 from tests.support.archivist import Archivist
+from tests.support.github import TOKEN
 
 KILLED = 137
 _KILL_AT = {"portal": "listing pdf", "wayback": "save status", "archive": "put metadata patch"}
@@ -55,12 +57,13 @@ class MemoryGit:
 
 
 class Actions:
-    def __init__(self, folder, box, time, clock, main):
+    def __init__(self, folder, box, github, time, clock, main):
         """`main` has the bytes of each committed file, by path."""
         self.main, self.tally = main, Counter()
         self.exits = []  # of every step since it was last cleared
         self.faults = []
         self._folder, self._box, self._time, self._clock = folder, box, time, clock
+        self._github = github
         self._requests_left, self._kill = 0, None
         for service, routes in _KILL_AT.items():
             for route in routes.split():
@@ -70,6 +73,7 @@ class Actions:
         shutil.rmtree(self._folder, ignore_errors=True)
         runner = Archivist(self._folder, self._box)
         runner.clock, runner.env["GR_PACE"] = self._clock, "1"
+        runner.env |= self._github.environment() | {"GITHUB_TOKEN": TOKEN}
         for name, content in self.main.items():
             (runner.root / name).parent.mkdir(parents=True, exist_ok=True)
             (runner.root / name).write_bytes(content)
@@ -81,7 +85,9 @@ class Actions:
         Only with `in_full` is there an export, and a sync of the ledger, logs and pages as well as the PDFs.
         After every job, those would double the cost of a year.
         """
-        runner = self.checkout()
+        runner, takes_over = self.checkout(), bool(self._github.artifacts)
+        if takes_over:
+            self._note("take-over", TakeOver(runner.context()).run())
         result = self._killable(work, runner.context(), mishap.killed_at)
         self._note(name, result)
         self._check_politeness()
@@ -99,9 +105,12 @@ class Actions:
                 self.faults.append(f"a sound {name} was not committed: {commit.errors}")
             for folder in () if in_full else (runner.workspace.runs, runner.workspace.html):
                 shutil.rmtree(folder, ignore_errors=True)
-            if in_full or any(runner.workspace.lfs.rglob("*.pdf")):
+            if in_full or any(runner.workspace.lfs.rglob("*.*")):
                 sync = SyncHub(runner.context()).run(ledger=is_pushed and in_full, time_budget="30m")
                 self._note("sync-hf", sync)
+                if takes_over or sync.status != "ok":
+                    self._note("hand-over", HandOver(runner.context()).run(synced=sync.status == "ok"))
+                    self._github.keep_outbox(runner.root)
         self._time.skip_to(self._time.now() + timedelta(minutes=3))  # the next runner starts
         return result if is_pushed else None
 

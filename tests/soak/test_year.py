@@ -12,11 +12,11 @@ pytestmark = pytest.mark.slow
 
 
 def test_nothing_false_is_claimed_no_trouble_is_silent_and_every_pdf_ends_with_three_copies(
-    box, tmp_path, monkeypatch, pytestconfig
+    box, github, tmp_path, monkeypatch, pytestconfig
 ):
     days, seed = pytestconfig.getoption("soak_days"), pytestconfig.getoption("soak_seed")
     began = time.process_time()
-    archive = Simulation(box, tmp_path, monkeypatch, seed, inherited=min(2 * days, 200))
+    archive = Simulation(box, github, tmp_path, monkeypatch, seed, inherited=min(2 * days, 200))
     spells = forecast(days, random.Random(seed))
     first_days = [day for day in spells if day - 1 not in spells]
     archive.live(days, spells, busy_days=first_days[::3])
@@ -51,23 +51,28 @@ def a_copy_vanishes(archive):
     archive.audit()
 
 
+def new_links_are_dead(archive):
+    archive.live(3, dict.fromkeys((1, 2), "new links answer 404"))
+
+
 GUARDS = [
-    ("pipeline.witnesses.Witnesses.vet", a_notice_replaces_every_pdf, "false PDF"),
-    ("commands.commit_push.may_publish", a_row_is_lost, "lost row"),
-    ("runtime.stage_loop.StageLoop._judge_recent", uploads_fail, "silent trouble"),
-    ("reports.outages.Outages.held_up", uploads_fail_on_quiet_days, "silent trouble"),
-    ("pdfs.audit_repair.Repair._correct_row", a_copy_vanishes, "false copy"),
+    ("holders.source.Vetting.vet", False, a_notice_replaces_every_pdf, "false PDF"),
+    ("commands.commit_push.may_publish", True, a_row_is_lost, "lost row"),
+    ("domain.blame.most_failed", False, uploads_fail, "silent trouble"),
+    ("domain.blame.is_witness", True, new_links_are_dead, "needless item"),
+    ("reports.outages.Outages.held_up", False, uploads_fail_on_quiet_days, "silent trouble"),
+    ("holders.archive_org.ItemHolder.to_check", [], a_copy_vanishes, "false copy"),
 ]
 
 
-@pytest.mark.parametrize(("guard", "story", "complaint"), GUARDS)
-def test_it_fails_without_a_guard(box, tmp_path, monkeypatch, guard, story, complaint):
-    monkeypatch.setattr(f"gr_pipeline.{guard}", lambda *_, **__: guard.endswith("may_publish"))
-    story(archive := Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
+@pytest.mark.parametrize(("guard", "answer", "story", "complaint"), GUARDS)
+def test_it_fails_without_a_guard(box, github, tmp_path, monkeypatch, guard, answer, story, complaint):
+    monkeypatch.setattr(f"gr_pipeline.{guard}", lambda *_, **__: answer)
+    story(archive := Simulation(box, github, tmp_path, monkeypatch, seed=1, inherited=6))
     assert [it for it in archive.complaints if it.startswith(complaint)]
 
 
-@pytest.mark.parametrize("story", [story for _, story, _ in GUARDS])
-def test_the_same_days_pass_with_the_guard(box, tmp_path, monkeypatch, story):
-    story(archive := Simulation(box, tmp_path, monkeypatch, seed=1, inherited=6))
+@pytest.mark.parametrize("story", [story for _, _, story, _ in GUARDS])
+def test_the_same_days_pass_with_the_guard(box, github, tmp_path, monkeypatch, story):
+    story(archive := Simulation(box, github, tmp_path, monkeypatch, seed=1, inherited=6))
     assert archive.complaints == {}

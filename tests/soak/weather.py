@@ -67,6 +67,7 @@ SPELLS = {
     "uploads fail": _failing("archive", "put", replies.S3_INTERNAL_ERROR),
     "Hub refuses commits": _failing("hub", "commit", 503),
     "Hub gives outage pages": _failing("hub", "auth_check repo_info paths_info commit", replies.OUTAGE_PAGE),
+    "new links answer 404": lambda box: None,  # `Weather` knows which are new
     "wrong clock": lambda box: None,  # the runners' clock is not the sandbox's
     "a row is lost before the commit": lambda box: None,
 }
@@ -96,6 +97,7 @@ def forecast(days, chance):
 class Weather:
     def __init__(self, box, clock, chance):
         self.spell, self.is_calm = None, False
+        self.listed_before = set()  # the codes that the ledger had when the spell began
         self._box, self._clock, self._chance = box, clock, chance
 
     def before_job(self):
@@ -105,6 +107,8 @@ class Weather:
         box.portal.rewrite = box.portal.file_everywhere = None
         box.wayback.fetch = box.portal.file_at
         self._clock.error = CLOCK_ERROR * (self.spell == "wrong clock")
+        if self.spell == "new links answer 404":
+            box.portal.fail("pdf", replies.FILE_NOT_FOUND, times=None, when=self._is_for_a_new_gr)
         if self.spell:
             SPELLS[self.spell](box)
             return Mishap(loses_a_row=self.spell.startswith("a row"))  # a kill would hide a silent spell
@@ -113,3 +117,6 @@ class Weather:
         for service, route, reply, times, applied in chance.sample(STUMBLES, chance.choice([0, 1, 2])):
             getattr(box, service).fail(route, reply, times, chance.randint(0, 3), applied=applied)
         return Mishap(chance.randint(1, 5), chance.random() < 0.5) if chance.random() < 0.06 else Mishap()
+
+    def _is_for_a_new_gr(self, request):
+        return request.path.rpartition("/")[2][:18] not in self.listed_before
