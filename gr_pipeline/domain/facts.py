@@ -81,8 +81,9 @@ class Facts(_Part):
     @property
     def from_ocr(self) -> bool:
         """Whether OCR read the first page, and so may have misread the figures in the number and dates."""
-        first = self.read[0] if self.read else "unreadable"
-        return first in ("ocr", "imported") or (self.imported is not None and first in _WITHOUT_TEXT)
+        if self.imported and self.imported.number and self.imported.number == self.number:
+            return True
+        return self.read[:1] in (("ocr",), ("imported",))
 
     @property
     def text_places(self) -> tuple[TextPlace, ...]:
@@ -115,7 +116,7 @@ def current_facts(record: GRInfo, rows: Sequence[Facts]) -> Facts | None:
     own = max(ours, key=lambda row: (not row.error, rank.get(row.sha256, -1)), default=None)
     if not (own and imported):
         return own or imported
-    if own.subject or not imported.subject:
+    if own.subject:
         return own.model_copy(update={"imported": imported})
-    heading = {name: getattr(imported, name) or getattr(own, name) for name in HEADING_FIELDS}
+    heading = {name: getattr(own, name) or getattr(imported, name) for name in HEADING_FIELDS}
     return own.model_copy(update=heading | {"imported": imported})

@@ -30,9 +30,12 @@ ledger = load_dataset("{repo}", split="train")
 | `import/grinfo/` | The ledger, a JSONL file for each year. Keep `unique_code` a string |
 | `import/documents/changes/` | GRs that the portal altered or withdrew |
 | `import/documents/facts/` | Each PDF's subject, number, citations and signatures, machine-extracted |
-| `LFS/text/` | Each PDF's text, machine-extracted: the `text` configuration. The PDF is the authority |
+| `LFS/text/` | Each GR's text, machine-made: the `text` configuration. The PDF is the authority |
 | `LFS/pdfs/` | The PDFs. A row names its own in `lfs_path`, and its hash in `download.sha256` |
 | `LFS/html/`, `LFS/runs/` | The portal's pages as they were received, and each run's log |
+
+A text that has an `origin` was made by the Orgpedia Foundation and is under the MIT licence. So is its
+`english`, which is a machine translation.
 
 `gr-pipeline sync-hf` keeps the columns in this card's metadata up to date, and leaves this text alone.
 """

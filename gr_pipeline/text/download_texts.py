@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gr_pipeline.domain.errors import Interrupted, UsageError
 from gr_pipeline.domain.result import Result
 from gr_pipeline.runtime.context import Context
+from gr_pipeline.runtime.options import RunOptions
 from gr_pipeline.runtime.session import open_session
 from gr_pipeline.runtime.stage_loop import StageLoop, Step
 from gr_pipeline.storage.facts import FactsStore
@@ -31,18 +32,14 @@ class DownloadTexts:
             raise UsageError(f"--limit is {limit}. Give a number of files, 0 or more.")
         if not context.has("dataset"):
             raise UsageError(f"The texts are in the dataset. {how_to_name_the_dataset(context)}")
+        options = RunOptions(time_budget=time_budget, max_bytes=max_bytes)
         with open_session(
-            context,
-            "download",
-            dry_run=dry_run,
-            time_budget=time_budget,
-            max_bytes=max_bytes,
-            keeps_log=False,
+            context, "download", dry_run=dry_run, time_budget=time_budget, options=options, keeps_log=False
         ) as session:
             named = {place.file for row in FactsStore(context.workspace.facts) for place in row.text_places}
             lacking = sorted((file for file in named if not store.has(file)), reverse=True)
-            loop = StageLoop(session, "download", limit=limit)
-            result = loop.result = session.result
+            loop = StageLoop(session, "download", limit=limit, result=session.result)
+            result = session.result
             result.start_counting("downloaded", "bytes", "failed")
             result.count("already_here", len(named) - len(lacking))
 

@@ -52,7 +52,7 @@ class Font:
 
     @cached_property
     def has_devanagari(self) -> bool:
-        return any(map(is_devanagari, self.texts.values()))
+        return any(map(_DEVANAGARI_LETTER.search, self.texts.values()))
 
     @property
     def letters_without_width(self) -> set[str]:

@@ -39,6 +39,7 @@ _NO_WORD = re.compile(
     r"www\.|https?:|\.(?:gov|nic|com|org|in|docx?|pdf|xlsx?)\b"
     r"|^\(?(?:[ivx]+|[\d.]*(?:µ[gml]|[kM]W|kV|kg|pH)\S*|(?:[ei]|[A-Z][aeiou]|Maha)[A-Z][A-Za-z]*)[).,]*$"
 )
+_TWO_ODD = re.compile(f"[{ODD_CHARACTERS}].*[{ODD_CHARACTERS}]")
 _FIGURES = re.compile(r"[\d.,:/()%-]*")
 
 
@@ -55,9 +56,19 @@ def failed_fonts(words: Iterable[Word]) -> set[str]:
     return {font.key for font, texts in yields.items() if _is_garbage(font, texts)}
 
 
-def is_spoilt(word: Word, failed: set[str]) -> bool:
-    """Whether one of these fonts draws more of it than figures, which every font draws as themselves."""
-    return any(run.font.key in failed and not _FIGURES.fullmatch(run.text) for run in word.runs)
+def marked(line: list[Word], failed: set[str]) -> list[Word]:
+    """The line with a mark for each word of a failed font, except figures, which any font draws rightly.
+
+    Some 8-bit text was pasted in a sound font, and shows as garbage on the page too. That is also marked.
+    """
+    has_garbage = any(_TWO_ODD.search(word.text) for word in line)
+    words = []
+    for word in line:
+        has_failed = any(run.font.key in failed and not _FIGURES.fullmatch(run.text) for run in word.runs)
+        if has_failed or (has_garbage and _UNLIKE_ENGLISH.search(word.text)):
+            word = word._replace(text=UNKNOWN)
+        words.append(word)
+    return words
 
 
 def _is_garbage(font: Font, texts: set[str]) -> bool:

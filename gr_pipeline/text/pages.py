@@ -8,7 +8,7 @@ from pypdf import PageObject
 from gr_pipeline.domain.text import one_script
 from gr_pipeline.text.content import ContentReader
 from gr_pipeline.text.devanagari import count_malformed
-from gr_pipeline.text.judging import is_spoilt
+from gr_pipeline.text.judging import marked
 from gr_pipeline.text.layout import Word, lines_of
 from gr_pipeline.text.results import UNKNOWN, Method, PageText, unread_share
 
@@ -28,12 +28,7 @@ class Draft:
 
     def without(self, failed_fonts: set[str]) -> "Draft":
         """With the words of these fonts marked as unread."""
-        lines = [list(line) for line in self.lines]
-        for line in lines if failed_fonts else ():
-            for place, word in enumerate(line):
-                if is_spoilt(word, failed_fonts):
-                    line[place] = word._replace(text=UNKNOWN)
-        return Draft(lines, self.has_picture)
+        return Draft([marked(line, failed_fonts) for line in self.lines], self.has_picture)
 
     @property
     def words(self) -> list[Word]:

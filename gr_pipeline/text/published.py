@@ -106,5 +106,5 @@ def _split(text: str, name: str) -> list[str]:
         if number <= len(pages):
             raise RecordFault("bad_file", f"{name} has page {number} out of order")
         pages += [""] * (number - 1 - len(pages))
-        pages.append(page.strip())
+        pages.append("\n".join(line.rstrip() for line in page.strip().split("\n")))
     return pages

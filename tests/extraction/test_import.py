@@ -110,7 +110,7 @@ def test_a_lost_text_is_imported_again_but_not_one_that_the_dataset_has(me, fold
 
 def test_a_department_is_read_and_what_cannot_be_used_is_reported(me, folder, tmp_path):
     export = tmp_path / "mahfin/export/orgpedia_mahfin"
-    publish(export, FIRST, "\ufeff" + MARATHI.replace("\n", "\r\n"), None)
+    publish(export, FIRST, "\ufeff" + MARATHI.replace("\n", " \r\n"), None)
     publish(export, "202001011200000001")
     (export / f"{SECOND}.pdf.mr.txt").symlink_to("/absent/machine/text.txt")
     (export / f"{THIRD}.pdf.mr.txt").symlink_to(folder / f"{FIRST}.pdf.mr.txt")

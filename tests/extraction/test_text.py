@@ -174,6 +174,11 @@ def test_one_line_in_an_8_bit_font_is_marked_whatever_the_font_is_called(garbage
     assert page == PageText(Method.LAYER, f"{ENGLISH}\n12 {marks}", needs_ocr=True)
 
 
+def test_garbage_that_was_pasted_in_a_sound_font_is_marked():
+    (page,) = read(english(ENGLISH, font="Other") + english("No. \xb4\xd6\xc6 E\xf2", y=680, font="Other"))
+    assert page.text == f"{ENGLISH}\nNo. \ufffd \ufffd"
+
+
 def test_a_font_is_judged_by_the_whole_document():
     pages = read(
         english("egkjk fnukad", font="Other"), english("The word") + english("on", y=680, font="Other")
