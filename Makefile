@@ -53,7 +53,7 @@ format: $(READY) ## Format the code and apply ruff's fixes
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-tesseract: ## Install Tesseract, for scanned first pages (Debian or Ubuntu)
+tesseract: ## Install Tesseract, for scans and 8-bit fonts (Debian or Ubuntu)
 	sudo apt-get update -qq
 	sudo apt-get install -qq --no-install-recommends tesseract-ocr tesseract-ocr-mar
 
