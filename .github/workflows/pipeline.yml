@@ -102,7 +102,7 @@ jobs:
       - &tesseract
         name: Install Tesseract
         if: ${{ !cancelled() && inputs.mode != 'monthly' }}
-        continue-on-error: true # without it, only scanned first pages stay unread
+        continue-on-error: true # without it, pages that need OCR wait for a later run
         timeout-minutes: 3
         run: exec make tesseract
       - name: Crawl and download
