@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Conventions, conventions_of
+from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Source, conventions_of
 from gr_pipeline.domain.errors import UsageError
 from gr_pipeline.domain.record import GRInfo
 from gr_pipeline.domain.versions import HOLDERS, HolderName
@@ -102,6 +102,7 @@ class Publishing(_Table):
     hub_repo: Repository = ""
     item_prefix: Identifier = ""
     item_collection: Identifier = ""
+    ignore_items: Annotated[tuple[str, ...], OneOrMore] = ()  # with the prefix, and of other documents
     including_personal_data: StrictBool = False  # a source whose files may hold some needs it
 
     @model_validator(mode="after")
@@ -116,7 +117,7 @@ class Publishing(_Table):
 class ArchiveConfig(_Table):
     """An archive without the file has `DEFAULT_CONFIG`."""
 
-    source: str
+    source: str = Field(min_length=1)
     url: Address | None = None
     files_url: Address | None = None
     collections: Annotated[tuple[str, ...], OneOrMore] = ()
@@ -128,10 +129,14 @@ class ArchiveConfig(_Table):
     publish: Publishing = Publishing()
 
     @cached_property
-    def conventions(self) -> Conventions:
-        """The source's, with this archive's collections and item names. Raises if the two do not fit."""
-        rules = conventions_of(self.source)
-        return rules if self is DEFAULT_CONFIG else rules.for_archive(self)
+    def conventions(self) -> Source:
+        """The source, with this archive's collections and item names. Raises if the two do not fit."""
+        general = conventions_of(self.source)
+        if self is DEFAULT_CONFIG:
+            return general
+        source = type(general)(self)
+        source.check_config(self)
+        return source
 
     @property
     def named_source(self) -> str | None:
