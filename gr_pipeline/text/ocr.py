@@ -21,6 +21,7 @@ _LEAST_OF_A_LINE = 30
 _LEAST_OF_A_WORD = 40
 _LONGEST_SMUDGE = 12  # characters; a doubtful line that is no longer is the emblem, a seal or a signature
 _MARATHI = re.compile("[\u0900-\u0963]{3}")
+_MISREAD = re.compile(f"[{ODD_CHARACTERS}§£©®«{{}}$^~`]")  # no GR has these; § is a 5, and } a rule
 _LANGUAGES = ("mar", "eng")  # one at a time: together, they turn Marathi words into English ones
 _WHOLE_PAGE, _ONE_COLUMN = "3", "6"  # Tesseract's ways to find the lines
 
@@ -59,7 +60,7 @@ class FoundWord:
         Tesseract doubts many a Marathi word that it has read rightly.
         """
         is_doubtful = self.confidence < _LEAST_OF_A_WORD and _MARATHI.search(self.text) is None
-        if is_doubtful or re.search(f"[{ODD_CHARACTERS}]", self.text):
+        if is_doubtful or _MISREAD.search(self.text):
             return UNKNOWN
         return self.text
 

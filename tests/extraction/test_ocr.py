@@ -83,6 +83,7 @@ def test_a_picture_of_garbage_is_not_published():
 def test_a_doubtful_word_that_is_unlike_marathi_is_marked():
     found = table((50, *SURE)).replace("96\tचार", "12\t1[0)/॥").replace("96\tपाच", "12\tपाच")
     assert text_of(found) == SURE[0].replace("चार", "\ufffd")
+    assert text_of(table((50, "Total §,000 Lakhs}", 90))) == "Total \ufffd \ufffd"
 
 
 @needs_tesseract
