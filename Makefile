@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 
 COMMANDS := init demo move-in restore heartbeat take-over hand-over \
 	daily weekly monthly backfill run-all job-gr-site job-wayback job-archive requeue runs \
-	status status-readme validate migrate adopt baseline-ledger append-ledger import-pdfs \
+	status status-readme validate migrate adopt baseline-ledger append-ledger import-pdfs import-texts \
 	backfill-lfs-path sync-hf commit-push doctor scan sort plan download audit \
 	changes export extract search show site ui deploy
 
@@ -53,7 +53,7 @@ format: $(READY) ## Format the code and apply ruff's fixes
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-tesseract: ## Install Tesseract, for scanned first pages (Debian or Ubuntu)
+tesseract: ## Install Tesseract, for scans and 8-bit fonts (Debian or Ubuntu)
 	sudo apt-get update -qq
 	sudo apt-get install -qq --no-install-recommends tesseract-ocr tesseract-ocr-mar
 

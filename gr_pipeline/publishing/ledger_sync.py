@@ -18,8 +18,8 @@ from gr_pipeline.publishing.local import LedgerFacts
 from gr_pipeline.publishing.losses import Loss, find_losses, may_publish
 from gr_pipeline.publishing.manifest import MANIFEST, YearFiles
 from gr_pipeline.runtime.context import Context
-from gr_pipeline.storage.texts import TEXT_FILES
 from gr_pipeline.storage.workspace import LEDGER_FOLDER
+from gr_pipeline.text.store import TEXT_FILES
 
 _CARD = "README.md"
 _REFUSAL = (
