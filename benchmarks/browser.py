@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from gr_pipeline.catalogue.server import SiteServer
+from gr_pipeline.reading.catalogue.site import SiteServer
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 _ONLY_LOOPBACK = [

@@ -8,10 +8,10 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from urllib.parse import unquote
 
-from gr_pipeline.domain import paths, transitions
-from gr_pipeline.domain.capture import Capture
-from gr_pipeline.domain.listing import ListedGR
-from gr_pipeline.domain.record import Download, GRInfo, ItemFile
+from gr_pipeline.ledger import paths, transitions
+from gr_pipeline.ledger.listing import ListedGR
+from gr_pipeline.ledger.record import Download, GRInfo, ItemFile
+from gr_pipeline.ledger.remote import Capture
 from gr_pipeline.sandbox import Document, made_up_documents
 from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS, named
 from gr_pipeline.sources.maharashtra.keys import base_key

@@ -22,7 +22,7 @@ from pathlib import Path
 
 from benchmarks.extraction_samples import PdfSample, TextSample, pdf_samples, text_samples
 from benchmarks.scans import FORMS, Form, scan
-from gr_pipeline.domain.citations import CitationIndex
+from gr_pipeline.ledger.citations import CitationIndex
 from gr_pipeline.sources.maharashtra.citations import Citation
 from gr_pipeline.sources.maharashtra.first_page import read_facts
 from gr_pipeline.text import Method, PageText

@@ -11,11 +11,10 @@ from pathlib import Path
 
 from benchmarks import corpus
 from benchmarks.measure import cost_of, one_pass
-from gr_pipeline.domain.facts import Cited, Facts, Signed
+from gr_pipeline.ledger.facts import Cited, Facts, FactsStore, Signed
+from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.sources.maharashtra.first_page import read_facts
-from gr_pipeline.storage.facts import FactsStore
-from gr_pipeline.storage.ledger import Ledger
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.workspace.folders import Workspace
 
 FIRST_PAGES = corpus.RECORDED.parent / "pdfs/first-pages.jsonl.gz"
 _REPEATS = 3

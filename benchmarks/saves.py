@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
-from gr_pipeline.domain.transitions import seen_again
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.runtime.session import open_session
+from gr_pipeline.context import Context
+from gr_pipeline.ledger.transitions import seen_again
+from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.run.session import open_session
 from gr_pipeline.settings import Settings
-from gr_pipeline.storage.ledger import Ledger
 
 _COUNTERS = Path("/proc/self/io")
 _SAVES, _ROWS_A_SAVE = 600, 30  # five hours, at one row a second

@@ -10,11 +10,10 @@ from urllib.parse import urlsplit
 from benchmarks import corpus
 from benchmarks.browser import CHROMIUM, chromium, served, settle
 from benchmarks.measure import cost_of
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.domain.facts import Cited, Facts
-from gr_pipeline.storage.facts import FactsStore
-from gr_pipeline.storage.ledger import Ledger
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
+from gr_pipeline.ledger.source import conventions_of
+from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.workspace.folders import Workspace
 
 FIRST_PAGES = corpus.RECORDED.parent / "pdfs/first-pages.jsonl.gz"
 QUERIES = (

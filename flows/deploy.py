@@ -13,10 +13,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from flows.headless import api
 from flows.headless.request import cause_of
-from gr_pipeline.domain.errors import GRError, UsageError
-from gr_pipeline.domain.redaction import redact
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.context import Context
+from gr_pipeline.errors import GRError, UsageError, redact
+from gr_pipeline.result import Result
 
 _FILE_NAME = "prefect.yaml"
 _QUOTED = 600  # characters of what `prefect deploy` says

@@ -5,7 +5,7 @@ from typing import Any
 from prefect import State, flow
 
 from flows.session import flow_session, run_id, state_of
-from gr_pipeline.domain.due import Job, Mode
+from gr_pipeline.ledger.due import Job, Mode
 from tasks.stages import tasks_of
 
 

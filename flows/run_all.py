@@ -9,10 +9,10 @@ from prefect import State, flow
 from flows.headless.calling import call_flow
 from flows.headless.request import Launch, RunRequest, cause_of
 from flows.session import run_id, state_of, take_request
-from gr_pipeline.commands.run_all import RunAll
-from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.result import Result
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.stages.run_all import RunAll
+from gr_pipeline.stages.workflow import Workflow
 from tasks.reporting import show_summary
 
 

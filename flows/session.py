@@ -10,15 +10,15 @@ from prefect.exceptions import FailedRun
 from prefect.runtime import flow_run
 
 from flows.headless.request import CURRENT_REQUEST, RunRequest, cause_of
-from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.due import Job, Mode
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.selection import split_departments
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.runtime.options import RunOptions
-from gr_pipeline.runtime.session import Session
-from gr_pipeline.storage.run_files import RUN_ID, new_run_id
+from gr_pipeline.context import Context
+from gr_pipeline.errors import UsageError
+from gr_pipeline.ledger.due import Job, Mode
+from gr_pipeline.ledger.selection import split_departments
+from gr_pipeline.result import Result
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.run.session import Session
+from gr_pipeline.stages.workflow import Workflow
+from gr_pipeline.workspace.run_files import RUN_ID, new_run_id
 from tasks.publishing import PUBLISH_TASKS
 from tasks.reporting import forwarding_logs, show_summary, state_of
 

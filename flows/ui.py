@@ -13,9 +13,9 @@ from pathlib import Path
 
 from flows.headless import api, history
 from flows.headless.request import cause_of
-from gr_pipeline.domain.errors import GRError, UsageError
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.context import Context
+from gr_pipeline.errors import GRError, UsageError
+from gr_pipeline.result import Result
 
 _HIGHEST_PORT = 65535
 

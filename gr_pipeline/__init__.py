@@ -6,54 +6,54 @@ The names here and in `ports` are the public API, and later releases keep them w
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gr_pipeline.domain import conventions as _conventions
+from gr_pipeline.ledger import source as _conventions
 
 if TYPE_CHECKING:
-    from gr_pipeline.commands.append_ledger import AppendLedger as AppendLedger
-    from gr_pipeline.commands.backfill_lfs_path import BackfillLfsPath as BackfillLfsPath
-    from gr_pipeline.commands.import_pdfs import ImportPdfs as ImportPdfs
-    from gr_pipeline.commands.status import Status as Status
-    from gr_pipeline.commands.status import StatusReadme as StatusReadme
-    from gr_pipeline.commands.sync_hf import SyncHub as SyncHub
-    from gr_pipeline.commands.validate import Validate as Validate
-    from gr_pipeline.commands.workflow import Workflow as Workflow
-    from gr_pipeline.domain.changes import Change as Change
-    from gr_pipeline.domain.errors import GRError as GRError
-    from gr_pipeline.domain.record import GRInfo as GRInfo
-    from gr_pipeline.domain.record import State as State
-    from gr_pipeline.domain.result import Result as Result
-    from gr_pipeline.domain.selection import Selection as Selection
+    from gr_pipeline.context import Context as Context
+    from gr_pipeline.errors import GRError as GRError
+    from gr_pipeline.ledger.changes import Change as Change
+    from gr_pipeline.ledger.record import GRInfo as GRInfo
+    from gr_pipeline.ledger.record import State as State
+    from gr_pipeline.ledger.selection import Selection as Selection
+    from gr_pipeline.legacy.build_ledger import AppendLedger as AppendLedger
+    from gr_pipeline.pdfs.import_pdfs import ImportPdfs as ImportPdfs
+    from gr_pipeline.pdfs.tidy import BackfillLfsPath as BackfillLfsPath
     from gr_pipeline.ports import Captures as Captures
     from gr_pipeline.ports import Clock as Clock
     from gr_pipeline.ports import Dataset as Dataset
     from gr_pipeline.ports import Items as Items
     from gr_pipeline.ports import Source as Source
+    from gr_pipeline.publish.sync import SyncHub as SyncHub
     from gr_pipeline.reading.reader import Reader as Reader
-    from gr_pipeline.runtime.context import Context as Context
-    from gr_pipeline.runtime.options import RunOptions as RunOptions
+    from gr_pipeline.reading.status import Status as Status
+    from gr_pipeline.reading.status import StatusReadme as StatusReadme
+    from gr_pipeline.result import Result as Result
+    from gr_pipeline.run.options import RunOptions as RunOptions
+    from gr_pipeline.run.validate import Validate as Validate
     from gr_pipeline.settings import Settings as Settings
+    from gr_pipeline.stages.workflow import Workflow as Workflow
 
 # Each is imported on first use, so that the command line starts quickly.
 _MODULE_OF = {
     **dict.fromkeys(("Captures", "Clock", "Dataset", "Items", "Source"), "ports"),
-    "AppendLedger": "commands.append_ledger",
-    "BackfillLfsPath": "commands.backfill_lfs_path",
-    "Change": "domain.changes",
-    "Context": "runtime.context",
-    "GRError": "domain.errors",
-    "GRInfo": "domain.record",
-    "ImportPdfs": "commands.import_pdfs",
+    "AppendLedger": "legacy.build_ledger",
+    "BackfillLfsPath": "pdfs.tidy",
+    "Change": "ledger.changes",
+    "Context": "context",
+    "GRError": "errors",
+    "GRInfo": "ledger.record",
+    "ImportPdfs": "pdfs.import_pdfs",
     "Reader": "reading.reader",
-    "Result": "domain.result",
-    "RunOptions": "runtime.options",
-    "Selection": "domain.selection",
+    "Result": "result",
+    "RunOptions": "run.options",
+    "Selection": "ledger.selection",
     "Settings": "settings",
-    "State": "domain.record",
-    "Status": "commands.status",
-    "StatusReadme": "commands.status",
-    "SyncHub": "commands.sync_hf",
-    "Validate": "commands.validate",
-    "Workflow": "commands.workflow",
+    "State": "ledger.record",
+    "Status": "reading.status",
+    "StatusReadme": "reading.status",
+    "SyncHub": "publish.sync",
+    "Validate": "run.validate",
+    "Workflow": "stages.workflow",
 }
 __all__ = list(_MODULE_OF)
 

@@ -9,12 +9,11 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from gr_pipeline.domain.capture import Capture
-from gr_pipeline.domain.errors import RecordFault, ServiceFailure, StopStage
-from gr_pipeline.domain.item import Item, RemoteFile
-from gr_pipeline.domain.listing import CursorPage, Department, ListedGR, ListingPage
-from gr_pipeline.domain.record import Download
-from gr_pipeline.domain.transfer import HubFile, Origin, Receiver
+from gr_pipeline.errors import RecordFault, ServiceFailure, StopStage
+from gr_pipeline.ledger.listing import CursorPage, Department, ListedGR, ListingPage
+from gr_pipeline.ledger.record import Download
+from gr_pipeline.ledger.remote import Capture, Item, RemoteFile
+from gr_pipeline.ledger.transfer import HubFile, Origin, Receiver
 
 __all__ = ["Captures", "Clock", "Dataset", "Items", "KeepPage", "Listing", "Receiver", "Source"]
 __all__ += ["Capture", "Department", "HubFile", "Item", "ListedGR", "ListingPage", "Origin", "RemoteFile"]

@@ -24,8 +24,7 @@ from pydantic import (
     model_validator,
 )
 
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.redaction import register_secret
+from gr_pipeline.errors import UsageError, register_secret
 
 HOW_TO_GET_CREDENTIALS = (
     "Set IA_ACCESS_KEY and IA_SECRET_KEY in the environment or in .env; "

@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from gr_pipeline.commands import publish
-from gr_pipeline.domain.due import Mode
+from gr_pipeline.ledger.due import Mode
+from gr_pipeline.publish import steps
 from tasks.stage_task import StageTask
 
-PUBLISH_TASKS = tuple(StageTask(step.__name__, get_args(Mode), step) for step in publish.PUBLISH_STEPS)
+PUBLISH_TASKS = tuple(StageTask(step.__name__, get_args(Mode), step) for step in steps.PUBLISH_STEPS)

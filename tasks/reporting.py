@@ -18,12 +18,11 @@ from prefect.artifacts import (
 from prefect.logging import get_run_logger
 from prefect.states import Cancelled, Completed, Failed
 
-from gr_pipeline.domain import markdown
-from gr_pipeline.domain.errors import Interrupted
-from gr_pipeline.domain.redaction import redact
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.progress import ProgressTracker
-from gr_pipeline.storage.run_files import RedactingFormatter
+from gr_pipeline import result as markdown
+from gr_pipeline.errors import Interrupted, redact
+from gr_pipeline.progress import ProgressTracker
+from gr_pipeline.result import Result
+from gr_pipeline.workspace.run_files import RedactingFormatter
 
 SECONDS_BETWEEN_UPDATES = 10.0
 _LAST_UPDATE_SECONDS = 1.0

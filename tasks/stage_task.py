@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
 
-from gr_pipeline.commands.workflow import STAGES_OF
-from gr_pipeline.domain.due import Mode
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.result import Result
-from gr_pipeline.pipeline.stage import StageCommand
-from gr_pipeline.runtime.session import Session
+from gr_pipeline.errors import UsageError
+from gr_pipeline.holders.stage import StageCommand
+from gr_pipeline.ledger.due import Mode
+from gr_pipeline.result import Result
+from gr_pipeline.run.session import Session
+from gr_pipeline.stages.workflow import STAGES_OF
 from tasks.reporting import forwarding_logs, showing_progress, state_of, state_of_error
 
 _STARTED: WeakKeyDictionary[Session, list[str]] = WeakKeyDictionary()

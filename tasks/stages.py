@@ -1,15 +1,15 @@
 """One Prefect task for each stage. These names are public."""
 
-from gr_pipeline.backfill.fetch import FillDataset
-from gr_pipeline.backfill.link import CompleteItems
-from gr_pipeline.backfill.verify import VerifyCopies
-from gr_pipeline.pipeline.archive import UploadToArchive
-from gr_pipeline.pipeline.crawl.daily import DailyCrawl
-from gr_pipeline.pipeline.crawl.monthly import MonthlyCrawl
-from gr_pipeline.pipeline.download import DownloadPdfs
-from gr_pipeline.pipeline.extract import ExtractFacts
-from gr_pipeline.pipeline.wayback import CaptureOnWayback
-from gr_pipeline.runtime.session import Session
+from gr_pipeline.holders.archive_org.stage import UploadToArchive
+from gr_pipeline.holders.wayback.stage import CaptureOnWayback
+from gr_pipeline.run.session import Session
+from gr_pipeline.stages.backfill.archive import CompleteItems
+from gr_pipeline.stages.backfill.fetch import FillDataset
+from gr_pipeline.stages.backfill.verify import VerifyCopies
+from gr_pipeline.stages.crawl.daily import DailyCrawl
+from gr_pipeline.stages.crawl.monthly import MonthlyCrawl
+from gr_pipeline.stages.download import DownloadPdfs
+from gr_pipeline.stages.extract import ExtractFacts
 from tasks.stage_task import StageTask, stage_task
 
 crawl = stage_task(DailyCrawl, "crawl")

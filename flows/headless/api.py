@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from gr_pipeline.domain.redaction import register_secret
-from gr_pipeline.services.stop_signal import StopSignal
+from gr_pipeline.errors import register_secret
+from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.settings import is_loopback, temporary_environment
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import inspect
 from pkgutil import resolve_name
 
 from flows.headless.request import CURRENT_REQUEST, Launch
-from gr_pipeline.commands.run_all import RunAll
+from gr_pipeline.stages.run_all import RunAll
 
 
 def call_flow(request: Launch) -> None:

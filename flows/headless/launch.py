@@ -9,13 +9,13 @@ from contextlib import ExitStack, suppress
 
 from flows.headless import api, history
 from flows.headless.request import Launch, cause_of
-from gr_pipeline.commands.run_all import RunAll
-from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.errors import GRError, Interrupted, WorkspaceError
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.options import RunOptions
-from gr_pipeline.storage.lock import WriterLock
-from gr_pipeline.storage.run_files import RunFiles
+from gr_pipeline.errors import GRError, Interrupted, WorkspaceError
+from gr_pipeline.files import WriterLock
+from gr_pipeline.result import Result
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.stages.run_all import RunAll
+from gr_pipeline.stages.workflow import Workflow
+from gr_pipeline.workspace.run_files import RunFiles
 
 START_SECONDS = 300.0  # a first start on a busy machine has taken a minute
 END_SECONDS = 45.0

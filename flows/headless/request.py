@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from contextvars import ContextVar
 from uuid import UUID
 
-from gr_pipeline.commands.run_all import RunAll
-from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.redaction import redact
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.runtime.options import RunOptions
-from gr_pipeline.runtime.session import Session
+from gr_pipeline.context import Context
+from gr_pipeline.errors import redact
+from gr_pipeline.result import Result
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.run.session import Session
+from gr_pipeline.stages.run_all import RunAll
+from gr_pipeline.stages.workflow import Workflow
 
 
 class RunRequest:

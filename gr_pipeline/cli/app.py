@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 from cyclopts import App, Group, Parameter, Token, convert
 
-from gr_pipeline.domain.dates import typed_date
-from gr_pipeline.domain.record import State
-from gr_pipeline.domain.selection import Selection
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.context import Context
+from gr_pipeline.ledger.record import State
+from gr_pipeline.ledger.selection import Selection
+from gr_pipeline.values import typed_date
 
 DESCRIPTION = "Finds, records and preserves every Government Resolution (GR) of Maharashtra."
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gr_pipeline.domain import markdown
-from gr_pipeline.domain.redaction import redact
-from gr_pipeline.domain.result import Result, Table
-from gr_pipeline.services.evidence import request_log
-from gr_pipeline.storage.run_files import RedactingFormatter
+from gr_pipeline import result as markdown
+from gr_pipeline.errors import redact
+from gr_pipeline.net.evidence import request_log
+from gr_pipeline.result import Result, Table
+from gr_pipeline.workspace.run_files import RedactingFormatter
 
 _MOST_LISTED = 50
 _CONTROLS = re.compile(

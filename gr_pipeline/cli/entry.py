@@ -8,18 +8,59 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import takewhile
+from typing import Any
 
-from cyclopts import CycloptsError, convert
+from cyclopts import App, CycloptsError, Group, convert
+from cyclopts.help import DefaultFormatter, HelpPanel, InlineText
+from rich.console import Console, ConsoleOptions
+from rich.text import Text
 
 from gr_pipeline.cli import verbs  # noqa: F401 (registers the commands)
 from gr_pipeline.cli.app import DESCRIPTION, app, values_of
 from gr_pipeline.cli.display import logging_to_console, show
-from gr_pipeline.cli.everyday import put_first
-from gr_pipeline.domain.conventions import Source, conventions_of
-from gr_pipeline.domain.errors import GRError, UsageError
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.context import Context
+from gr_pipeline.errors import GRError, UsageError
+from gr_pipeline.ledger.source import Source, conventions_of
+from gr_pipeline.result import Result
 from gr_pipeline.settings import load_env_file, misspelt_settings
+
+EVERYDAY = (
+    *("status", "runs", "doctor"),
+    *("daily", "weekly", "monthly", "backfill"),
+    *("search", "show", "changes", "export", "demo"),
+)
+
+
+def put_first(app: App) -> None:
+    """Move them out of their own groups, once they are registered."""
+    group = Group("Everyday", sort_key=-1)
+    for position, name in enumerate(EVERYDAY):
+        app[name].group, app[name].sort_key = (group,), position
+
+
+class WordedHelp(DefaultFormatter):
+    """Lays out `--help` as usual, after rewording each description."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self._source = source
+
+    def __call__(self, console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
+        for entry in panel.entries:
+            self._reword(entry.description)
+        super().__call__(console, options, panel)
+
+    def render_description(self, console: Console, options: ConsoleOptions, description: Any) -> None:
+        self._reword(description)
+        super().render_description(console, options, description)
+
+    def _reword(self, description: object) -> None:
+        if isinstance(description, InlineText) and isinstance(description.primary_renderable, Text):
+            text = description.primary_renderable
+            text.plain = self._source.worded(text.plain)
+
+
+# Whatever happens, the user gets a result.
 
 _SHOW_TITLES = ("search", "show", "changes")  # in their notes, which they have worded themselves
 
@@ -88,7 +129,7 @@ def _source_for(tokens: list[str]) -> Source:
 
 
 def _word_help(source: Source) -> None:
-    from gr_pipeline.cli.worded_help import WordedHelp  # slow to import
+    pass
 
     app.help_formatter = WordedHelp(source)
     if source.words:

@@ -6,13 +6,12 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from gr_pipeline.domain.changes import Change
-from gr_pipeline.domain.conventions import Conventions
-from gr_pipeline.domain.quantities import readable_size
-from gr_pipeline.domain.record import STAGES, GRInfo
-from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.text import one_line
+from gr_pipeline.ledger.changes import Change
+from gr_pipeline.ledger.record import STAGES, GRInfo
+from gr_pipeline.ledger.source import Source
 from gr_pipeline.reading.wording import meaning
+from gr_pipeline.result import Result
+from gr_pipeline.values import one_line, readable_size
 
 Layout = Callable[[Result], Iterator[str]]
 _LABEL_WIDTH = 14
@@ -29,7 +28,7 @@ def laid_out(result: Result, layout: Layout, *, as_json: bool) -> Result:
     return result.model_copy(update={"tables": {}, "counters": {}, "notes": [*layout(result), *result.notes]})
 
 
-def search_page(rules: Conventions, result: Result) -> Iterator[str]:
+def search_page(rules: Source, result: Result) -> Iterator[str]:
     for row in result.tables["records"]:
         facts = (str(row["gr_date"] or "undated"), row["unique_code"], row["department_code"], row["gone"])
         yield _wrapped("  ".join(filter(None, facts)))

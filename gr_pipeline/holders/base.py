@@ -11,15 +11,15 @@ from datetime import date, datetime, timedelta
 from functools import cached_property, partial
 from typing import ClassVar, Literal, TypeVar
 
-from gr_pipeline.domain import paths
-from gr_pipeline.domain.errors import RecordFault, ServiceFailure
-from gr_pipeline.domain.item import Item
-from gr_pipeline.domain.record import GRInfo, Wayback
-from gr_pipeline.domain.transfer import Origin, Receiver
-from gr_pipeline.domain.versions import HolderName, Version, as_it_stands, versions_of, wanted_versions
+from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.holders.receiving import Offer
-from gr_pipeline.runtime.session import Session
-from gr_pipeline.storage.ledger import Ledger
+from gr_pipeline.ledger import paths
+from gr_pipeline.ledger.record import GRInfo, Wayback
+from gr_pipeline.ledger.remote import Item
+from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.ledger.versions import HolderName, Version, as_it_stands, versions_of, wanted_versions
+from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.run.session import Session
 
 T = TypeVar("T")
 

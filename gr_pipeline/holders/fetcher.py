@@ -8,9 +8,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from gr_pipeline.domain import paths, transitions
-from gr_pipeline.domain.breaker import Breaker
-from gr_pipeline.domain.errors import (
+from gr_pipeline.errors import (
     Deferred,
     Failure,
     HostBlocked,
@@ -19,19 +17,21 @@ from gr_pipeline.domain.errors import (
     ServiceFailure,
     StopStage,
 )
-from gr_pipeline.domain.paths import Fingerprint
-from gr_pipeline.domain.record import Download, GRInfo, Place
-from gr_pipeline.domain.versions import HOLDERS, Version, first_version, version_with
-from gr_pipeline.holders.archive_org import ItemHolder
+from gr_pipeline.holders.archive_org.holder import ItemHolder
 from gr_pipeline.holders.base import Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder
 from gr_pipeline.holders.receiving import Fetch, Offer, Received
-from gr_pipeline.holders.source import SharedFiles, Vetting, still_served
-from gr_pipeline.holders.wayback import CaptureHolder
-from gr_pipeline.runtime.session import Session
-from gr_pipeline.runtime.stage_loop import StageLoop
-from gr_pipeline.storage import pdf_files
-from gr_pipeline.storage.partial import PartFile
+from gr_pipeline.holders.vetting import SharedFiles, Vetting, still_served
+from gr_pipeline.holders.wayback.holder import CaptureHolder
+from gr_pipeline.ledger import paths, transitions
+from gr_pipeline.ledger.paths import Fingerprint
+from gr_pipeline.ledger.record import Download, GRInfo, Place
+from gr_pipeline.ledger.versions import HOLDERS, Version, first_version, version_with
+from gr_pipeline.net.pacing import Breaker
+from gr_pipeline.run.session import Session
+from gr_pipeline.run.stage_loop import StageLoop
+from gr_pipeline.workspace import pdf_files
+from gr_pipeline.workspace.partial import PartFile
 
 BYTES_LOST = "bytes_lost"
 # Any place will do for recorded bytes, so the cheapest is first.

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.domain.errors import RecordFault
-from gr_pipeline.domain.paths import Fingerprint
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.transfer import Origin, Receiver
-from gr_pipeline.storage import pdf_files
-from gr_pipeline.storage.partial import PartFile
+from gr_pipeline.errors import RecordFault
+from gr_pipeline.ledger.paths import Fingerprint
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.source import conventions_of
+from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.workspace import pdf_files
+from gr_pipeline.workspace.partial import PartFile
 
 Fetch = Callable[[str, Receiver], Origin]
 

@@ -1,10 +1,10 @@
 """The holders that there are."""
 
-from gr_pipeline.holders.archive_org import ItemHolder
+from gr_pipeline.holders.archive_org.holder import ItemHolder
 from gr_pipeline.holders.base import Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder
-from gr_pipeline.holders.wayback import CaptureHolder
-from gr_pipeline.runtime.session import Session
+from gr_pipeline.holders.wayback.holder import CaptureHolder
+from gr_pipeline.run.session import Session
 
 # In the order in which they are checked: archive.org is last, since it answers for one item at a time.
 _KINDS: tuple[type[Holder], ...] = (DatasetHolder, CaptureHolder, ItemHolder)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from gr_pipeline.domain import paths
-from gr_pipeline.domain.archive_config import Publishing
-from gr_pipeline.domain.errors import StopStage
-from gr_pipeline.runtime.session import Session
+from gr_pipeline.errors import StopStage
+from gr_pipeline.ledger import paths
+from gr_pipeline.ledger.config import Publishing
+from gr_pipeline.run.session import Session
 
 HOW_TO_IGNORE = "If they hold none of this archive's documents, list them in `ignore_items` in archive.toml."
 

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.result import Result
 from gr_pipeline.holders.base import Finding, Holder
-from gr_pipeline.runtime.session import Session
-from gr_pipeline.runtime.stage_loop import StageLoop, Step
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.result import Result
+from gr_pipeline.run.session import Session
+from gr_pipeline.run.stage_loop import StageLoop, Step
 
 
 class Verifier:

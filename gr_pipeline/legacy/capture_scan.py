@@ -1,21 +1,59 @@
-"""A resumable scan of everything that Wayback holds of the portal's upload folder."""
+"""A resumable scan of all that Wayback holds of the source, and recording in a row what it holds already."""
 
 import logging
 from collections import defaultdict
+from datetime import datetime
 from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from gr_pipeline.domain.capture import Capture
-from gr_pipeline.domain.due import lacks_link
-from gr_pipeline.domain.errors import Failure
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.legacy import adoption
-from gr_pipeline.runtime.session import Session
-from gr_pipeline.runtime.stage_loop import StageLoop
+from gr_pipeline.errors import Failure
+from gr_pipeline.files import read_document, write_document
+from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.due import has_attempts_left, lacks_link
+from gr_pipeline.ledger.listing import plain_path
+from gr_pipeline.ledger.record import GRInfo, Stage, Wayback
+from gr_pipeline.ledger.remote import Capture
+from gr_pipeline.run.session import Session
+from gr_pipeline.run.stage_loop import StageLoop
 from gr_pipeline.sources.maharashtra.portal import PORTAL_HOST
-from gr_pipeline.storage.documents import read_document, write_document
+
+
+def with_item(record: GRInfo, identifier: str, url: str, at: datetime) -> GRInfo:
+    """The status stays, since an item may be empty. The archive stage reads it, and sends what it lacks."""
+    archive = record.archive.with_changes(identifier=identifier, url=record.archive.url or url)
+    return _reopened(transitions.changed(record, at, archive=archive), ["download", "archive"], at)
+
+
+def with_capture(record: GRInfo, capture: Wayback, at: datetime) -> GRInfo:
+    return _reopened(transitions.captured(record, capture, at), ["download"], at)
+
+
+def _reopened(record: GRInfo, stages: list[Stage], at: datetime) -> GRInfo:
+    """A copy that was not known before is a reason to try again what had been given up."""
+    given_up = [
+        stage for stage in stages if not (record.result(stage).ok or has_attempts_left(record, stage))
+    ]
+    return transitions.requeued(record, given_up, at) if given_up else record
+
+
+def site_of(url: str) -> str:
+    """A URL's host as CDX compares it: without `www`, a default port or case."""
+    host = url.partition("://")[2].partition("/")[0].lower()
+    return host.removeprefix("www.").removesuffix(":80").removesuffix(":443")
+
+
+def address_of(url: str) -> str:
+    """One form for all the spellings of a URL that CDX takes to be the same."""
+    return site_of(url) + plain_path(url)
+
+
+def prefix_of(url: str) -> str:
+    """The folder that a scan must cover to find `url`, such as gr.maharashtra.gov.in/Site/Upload/."""
+    folders = url.partition("://")[2].split("/")[1:-1]
+    return "/".join([site_of(url), *folders[:2], ""])
+
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +73,7 @@ class CaptureScan:
         self._wayback = session.context.captures
         self._path = session.workspace.documents / "adopt-scan.json"
         self._state = ScanState() if restart else read_document(self._path, ScanState)
-        self._sites = {PORTAL_HOST, adoption.site_of(session.context.settings.portal_url)}
+        self._sites = {PORTAL_HOST, site_of(session.context.settings.portal_url)}
         self._keys_at: dict[str, list[str]] = {}  # rows without a capture, by address
         self._prefixes: dict[str, str] = {}  # by their lower case, which CDX ignores
         self._last_chosen: dict[str, Capture] = {}
@@ -43,9 +81,9 @@ class CaptureScan:
 
     def look_for(self, record: GRInfo) -> None:
         url = record.newest_url
-        if not record.wayback.ok and adoption.site_of(url) in self._sites:
-            self._keys_at.setdefault(adoption.address_of(url), []).append(record.unique_code)
-            prefix = adoption.prefix_of(url)
+        if not record.wayback.ok and site_of(url) in self._sites:
+            self._keys_at.setdefault(address_of(url), []).append(record.unique_code)
+            prefix = prefix_of(url)
             self._prefixes.setdefault(prefix.lower(), prefix)
 
     def run(self) -> None:
@@ -78,7 +116,7 @@ class CaptureScan:
     def _take(self, captures: list[Capture]) -> None:
         candidates: dict[str, list[Capture]] = defaultdict(list)
         for capture in captures:
-            for key in self._keys_at.get(adoption.address_of(capture.original), ()) if capture.is_pdf else ():
+            for key in self._keys_at.get(address_of(capture.original), ()) if capture.is_pdf else ():
                 candidates[key].append(capture)
         earlier, self._last_chosen = self._last_chosen, {}  # one URL's captures may span two pages
         for key, found in candidates.items():
@@ -96,7 +134,7 @@ class CaptureScan:
             key=lambda capture: (capture.digest == record.download.hash, capture.timestamp),
         )
         self._last_chosen[record.unique_code] = best
-        after = adoption.with_capture(
+        after = with_capture(
             record, best.for_ledger(self._session.context.settings.wayback_url), self._session.now()
         )
         self._session.ledger.put(after)

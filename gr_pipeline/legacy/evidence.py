@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Any
 
-from gr_pipeline.domain import paths
-from gr_pipeline.domain.checks import ASSUMED_FAILURE
-from gr_pipeline.domain.record import STAGES, GRInfo, Stage, State, Wayback
-from gr_pipeline.domain.transitions import changed
+from gr_pipeline.ledger import paths
+from gr_pipeline.ledger.record import STAGES, GRInfo, Stage, State, Wayback
+from gr_pipeline.ledger.transitions import changed
 from gr_pipeline.legacy.rows import LegacyRow, Upload
+from gr_pipeline.run.validate import ASSUMED_FAILURE
 
 
 def with_reports(record: GRInfo, row: LegacyRow, archive_url: str, at: datetime) -> GRInfo:

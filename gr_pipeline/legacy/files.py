@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from gr_pipeline.domain.dates import order_of, read_date
-from gr_pipeline.domain.errors import GRError, UsageError
+from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.legacy.json_array import check_size, elements
 from gr_pipeline.legacy.rows import LegacyRow, Number, Unusable, read_row
+from gr_pipeline.values import order_of, read_date
 
 _NAME = re.compile(r"(merged_fetch|archive|wayback|pdfs|GRs)(_old)?(_log)?\.json(\.gz)?", re.IGNORECASE)
 

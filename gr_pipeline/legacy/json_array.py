@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from gr_pipeline.domain.errors import GRError
+from gr_pipeline.errors import GRError
 
 LARGEST_FILE = 2_000_000_000
 _LONGEST_ELEMENT = 1_000_000

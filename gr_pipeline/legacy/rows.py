@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import Any
 
-from gr_pipeline.domain.capture import Capture
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.domain.dates import read_date
-from gr_pipeline.domain.listing import ListedGR
-from gr_pipeline.domain.record import Wayback
+from gr_pipeline.ledger.listing import ListedGR
+from gr_pipeline.ledger.record import Wayback
+from gr_pipeline.ledger.remote import Capture
+from gr_pipeline.ledger.source import conventions_of
+from gr_pipeline.values import read_date
 
 _REPLAY_LINK = re.compile(r"(https?://[^/]+)/web/([0-9]{14})[a-z_]*/(.+)")
 _IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")

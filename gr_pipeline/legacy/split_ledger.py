@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from gr_pipeline.domain.errors import GRError
-from gr_pipeline.domain.record import STAGES, GRInfo
+from gr_pipeline.errors import GRError
+from gr_pipeline.ledger.json_lines import read_models, year_files
+from gr_pipeline.ledger.record import STAGES, GRInfo
 from gr_pipeline.legacy import evidence
-from gr_pipeline.runtime.session import Session
-from gr_pipeline.storage.json_lines import read_models, year_files
+from gr_pipeline.run.session import Session
 
 _REMEDY = "Correct the file, or check it out again."
 

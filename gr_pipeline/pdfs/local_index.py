@@ -13,17 +13,16 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from gr_pipeline.domain import file_matching
-from gr_pipeline.domain.errors import RecordFault, WorkspaceError
-from gr_pipeline.domain.file_matching import LocalPdf
-from gr_pipeline.domain.lifecycle import Lifecycle, Progress
-from gr_pipeline.domain.paths import beside, pdf_path
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.text import one_line
-from gr_pipeline.runtime.session import Session
-from gr_pipeline.storage import pdf_files
-from gr_pipeline.storage.atomic import atomic_file, stamp
-from gr_pipeline.storage.json_lines import read_models
+from gr_pipeline.errors import RecordFault, WorkspaceError
+from gr_pipeline.files import atomic_file, stamp
+from gr_pipeline.ledger.crawl_state import Lifecycle, Progress
+from gr_pipeline.ledger.json_lines import read_models
+from gr_pipeline.ledger.paths import beside, pdf_path
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.run.session import Session
+from gr_pipeline.values import one_line
+from gr_pipeline.workspace import matching, pdf_files
+from gr_pipeline.workspace.matching import LocalPdf
 
 _SAVE_EVERY = 300.0  # a first scan takes hours, which a kill should not waste
 _LOCAL_PDF = TypeAdapter(LocalPdf)
@@ -58,8 +57,8 @@ class LocalPdfIndex:
 
     def place_for(self, record: GRInfo, file: LocalPdf) -> str:
         """The proper path, or the one beside it where that holds other bytes."""
-        wanted, marked = file_matching.proper_path(record, file), beside(pdf_path(record), file.sha256)
-        named = file_matching.named_paths(record)
+        wanted, marked = matching.proper_path(record, file), beside(pdf_path(record), file.sha256)
+        named = matching.named_paths(record)
         if marked in named or (self.has(marked, file.sha256) and not self.has(wanted, file.sha256)):
             return marked
         is_taken = self.has(wanted) and not self.has(wanted, file.sha256)
@@ -125,7 +124,7 @@ class LocalPdfIndex:
         nameless: dict[str, list[LocalPdf]] = defaultdict(list)
         for file in files.values():
             self._session.checkpoint()
-            found = file_matching.candidates(file, ledger.relatives, self._session.context.conventions)
+            found = matching.candidates(file, ledger.relatives, self._session.context.conventions)
             file.unique_code = found[0].unique_code if len(found) == 1 else None
             if file.unique_code is None:
                 nameless[file.sha256].append(file)
@@ -134,7 +133,7 @@ class LocalPdfIndex:
             for version in record.versions:
                 for file in nameless.get(version.sha256 or "", ()):
                     file.unique_code = file.unique_code or record.unique_code
-            for path in files.keys() & file_matching.named_paths(record):
+            for path in files.keys() & matching.named_paths(record):
                 if files[path] in nameless.get(files[path].sha256, ()):
                     files[path].unique_code = record.unique_code
         for file in files.values():

@@ -3,15 +3,14 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from gr_pipeline.domain.citations import CitationIndex, citation_key
-from gr_pipeline.domain.facts import Cited, Facts
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.reports.links import links_to_copies
+from gr_pipeline.ledger.citations import CitationIndex, citation_key
+from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.skim import LedgerSkimmer
+from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.settings import Settings
-from gr_pipeline.storage.facts import FactsStore
-from gr_pipeline.storage.ledger import Ledger
-from gr_pipeline.storage.skim import LedgerSkimmer
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.workspace.folders import Workspace
 
 
 @dataclass(frozen=True)

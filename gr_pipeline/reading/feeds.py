@@ -9,14 +9,13 @@ from html import escape
 from typing import Generic, TypeVar
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gr_pipeline.domain.changes import Change, gone_as
-from gr_pipeline.domain.conventions import Conventions
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.text import one_line
+from gr_pipeline.ledger.changes import Change, ChangeLog, gone_as
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.source import Source
 from gr_pipeline.reading.wording import meaning
-from gr_pipeline.reports.links import links_to_copies
+from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.settings import Settings
-from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.values import one_line
 
 FEWEST_ENTRIES = 50
 MOST_ENTRIES = 1000  # the busiest day on record had 457 GRs
@@ -58,7 +57,7 @@ class _Entry:
 class Feeds:
     """The archive's feeds. Show it every record, then ask for the files."""
 
-    def __init__(self, settings: Settings, log: ChangeLog, rules: Conventions) -> None:
+    def __init__(self, settings: Settings, log: ChangeLog, rules: Source) -> None:
         self._settings, self._log, self._rules = settings, log, rules
         self._all = _Latest[GRInfo](MOST_ENTRIES)
         self._of: dict[str, _Latest[GRInfo]] = defaultdict(lambda: _Latest(MOST_OF_A_DEPARTMENT))

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from gr_pipeline.domain.conventions import Conventions
-from gr_pipeline.domain.listing import plain_path
-from gr_pipeline.domain.record import UNKNOWN_PARTITION, GRInfo
-from gr_pipeline.domain.text import fold
+from gr_pipeline.ledger.facts import FactsStore, Heading
+from gr_pipeline.ledger.listing import plain_path
+from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
+from gr_pipeline.ledger.skim import LedgerSkimmer
+from gr_pipeline.ledger.source import Source
+from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.query import BETWEEN_FIELDS, Query
-from gr_pipeline.storage.facts import FactsStore, Heading
-from gr_pipeline.storage.ledger import Ledger
-from gr_pipeline.storage.skim import LedgerSkimmer
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.values import fold
+from gr_pipeline.workspace.folders import Workspace
 
 _MOST_TEXTS_KEPT = 100_000
 _SHORTEST_SURE_CODE = 16
@@ -93,7 +93,7 @@ def _folded(subject: str | None, number: str | None) -> str:
 
 
 class _TypedCode:
-    def __init__(self, typed: str, rules: Conventions) -> None:
+    def __init__(self, typed: str, rules: Source) -> None:
         self.key, self._base_of = rules.chosen_key(typed), rules.stored_base
         self._bases = {rules.stored_base(self.key), rules.stored_base(typed.strip())}
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 from difflib import SequenceMatcher
 from itertools import chain, filterfalse
 
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.text import WORD_CHARACTER, fold, words
+from gr_pipeline.errors import UsageError
+from gr_pipeline.ledger.source import conventions_of
 from gr_pipeline.reading.sieve import Sieve
+from gr_pipeline.values import WORD_CHARACTER, fold, words
 
 BETWEEN_FIELDS = "\0"  # no phrase runs over it
 _PIECE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')

@@ -6,20 +6,18 @@ from datetime import date
 from pathlib import Path
 from typing import get_args
 
-from gr_pipeline.domain.changes import Change, Kind
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.facts import Facts
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.selection import EVERYTHING, Selection
+from gr_pipeline.context import Context
+from gr_pipeline.errors import UsageError
+from gr_pipeline.ledger.changes import Change, ChangeLog, Kind
+from gr_pipeline.ledger.facts import Facts, FactsStore
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.selection import EVERYTHING, Selection
+from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.citations import Citations, citations_of
 from gr_pipeline.reading.finder import Finder
 from gr_pipeline.reading.query import Query
 from gr_pipeline.reading.text import text_of
-from gr_pipeline.reports.links import links_to_copies
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.storage.change_log import ChangeLog
-from gr_pipeline.storage.facts import FactsStore
-from gr_pipeline.storage.ledger import Ledger
+from gr_pipeline.run.links import links_to_copies
 
 
 class Reader:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gr_pipeline.domain.text import fold
+from gr_pipeline.values import fold
 
 _DEVANAGARI = [chr(point) for point in range(0x900, 0x980)]
 _FOREIGN = b"\xff"  # in place of the first byte of a character that may fold to anything: not ASCII or Indic

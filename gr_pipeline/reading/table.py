@@ -9,14 +9,13 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, BinaryIO
 
-from gr_pipeline.domain.changes import gone_as
-from gr_pipeline.domain.citations import CitationLinks
-from gr_pipeline.domain.facts import Facts
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.text import not_a_formula, one_line
-from gr_pipeline.reports.links import links_to_copies
+from gr_pipeline.ledger.changes import ChangeLog, gone_as
+from gr_pipeline.ledger.citations import CitationLinks
+from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.settings import Settings
-from gr_pipeline.storage.change_log import ChangeLog
+from gr_pipeline.values import not_a_formula, one_line
 
 COLUMN_WIDTHS = {
     "unique_code": 22,

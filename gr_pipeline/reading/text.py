@@ -1,13 +1,13 @@
 """A GR's text: from its text files, which are fetched if need be, or else from its PDF."""
 
-from gr_pipeline.domain.errors import Failure, GRError
-from gr_pipeline.domain.facts import Facts
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.versions import wanted_versions
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.storage.pdf_files import has_bytes, is_here
+from gr_pipeline.context import Context
+from gr_pipeline.errors import Failure, GRError
+from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.versions import wanted_versions
 from gr_pipeline.text import PdfWorker
 from gr_pipeline.text.store import GrText, Page, TextStore
+from gr_pipeline.workspace.pdf_files import has_bytes, is_here
 
 
 class NoText(GRError):

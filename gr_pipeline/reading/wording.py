@@ -1,6 +1,6 @@
 """Events in words, the same in every export, feed and listing."""
 
-from gr_pipeline.domain.changes import Change
+from gr_pipeline.ledger.changes import Change
 
 _FIELDS = {"gr_date": "date"}
 _MEANINGS = {

@@ -7,20 +7,18 @@ import hashlib
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import product
 
-from gr_pipeline.domain import paths, transitions
-from gr_pipeline.domain.changes import Change, Kind, Values
-from gr_pipeline.domain.facts import Cited, Facts
-from gr_pipeline.domain.listing import ListedGR
-from gr_pipeline.domain.record import Download, GRInfo, ItemFile, Wayback
+from gr_pipeline.ledger import paths, transitions
+from gr_pipeline.ledger.changes import Change, ChangeLog, Kind, Values
+from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
+from gr_pipeline.ledger.listing import ListedGR
+from gr_pipeline.ledger.record import Download, GRInfo, ItemFile, Wayback
+from gr_pipeline.ledger.writer import LedgerWriter
+from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.sandbox.documents import UPLOAD_PATH
 from gr_pipeline.settings import Settings
 from gr_pipeline.sources.maharashtra.departments import department_name, from_dropdown
-from gr_pipeline.storage.change_log import ChangeLog
-from gr_pipeline.storage.facts import FactsStore
-from gr_pipeline.storage.history import PastRun, add_to_history
-from gr_pipeline.storage.ledger import Ledger
-from gr_pipeline.storage.ledger_writer import LedgerWriter
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.workspace.folders import Workspace
+from gr_pipeline.workspace.run_files import PastRun, add_to_history
 
 # Each scheme's department, and its name in English and Marathi.
 _SCHEMES = (

@@ -3,8 +3,8 @@
 import inspect
 from importlib.metadata import EntryPoint, entry_points
 
-from gr_pipeline.domain.conventions import DEFAULT_SOURCE, Source
-from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.errors import UsageError
+from gr_pipeline.ledger.source import DEFAULT_SOURCE, Source
 from gr_pipeline.sources.api import ApiSource
 from gr_pipeline.sources.ckan import Anac, Ckan
 from gr_pipeline.sources.congress import Congress
@@ -12,7 +12,7 @@ from gr_pipeline.sources.courtlistener import CourtListener
 from gr_pipeline.sources.edgar import Edgar
 from gr_pipeline.sources.federal_register import FederalRegister
 from gr_pipeline.sources.govinfo import GovInfo
-from gr_pipeline.sources.maharashtra.conventions import Maharashtra
+from gr_pipeline.sources.maharashtra.source import Maharashtra
 from gr_pipeline.sources.openstates import OpenStates
 
 GROUP = "gr_pipeline.sources"

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Protocol
 
-from gr_pipeline.domain.archive_config import ArchiveConfig
-from gr_pipeline.services.stop_signal import StopSignal
+from gr_pipeline.ledger.config import ArchiveConfig
+from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.workspace.folders import Workspace
 
 
 class Surroundings(Protocol):

@@ -3,17 +3,16 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from gr_pipeline.domain.errors import Failure, RecordFault
-from gr_pipeline.domain.facts import is_text_file
-from gr_pipeline.domain.lifecycle import CrawlState
-from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.versions import Version
+from gr_pipeline.context import Context
+from gr_pipeline.errors import Failure, RecordFault
+from gr_pipeline.files import read_document, write_if_changed
 from gr_pipeline.holders.hub.editor import DatasetEditor, check_that_it_lacks
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.storage.atomic import write_if_changed
-from gr_pipeline.storage.documents import read_document
-from gr_pipeline.storage.partial import PartFile
+from gr_pipeline.ledger.crawl_state import CrawlState
+from gr_pipeline.ledger.facts import is_text_file
+from gr_pipeline.ledger.versions import Version
+from gr_pipeline.result import Result
 from gr_pipeline.text.store import TextStore
+from gr_pipeline.workspace.partial import PartFile
 
 
 def lost_files(context: Context, files: Iterable[str | None], result: Result) -> set[str]:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from gr_pipeline.domain.errors import Interrupted, UsageError
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.runtime.options import RunOptions
-from gr_pipeline.runtime.session import open_session
-from gr_pipeline.runtime.stage_loop import StageLoop, Step
-from gr_pipeline.storage.facts import FactsStore
+from gr_pipeline.context import Context
+from gr_pipeline.errors import Interrupted, UsageError
+from gr_pipeline.ledger.facts import FactsStore
+from gr_pipeline.result import Result
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.run.session import open_session
+from gr_pipeline.run.stage_loop import StageLoop, Step
 from gr_pipeline.text.dataset import fetch_text_file, how_to_name_the_dataset
 from gr_pipeline.text.store import TextStore
 

@@ -5,11 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from gr_pipeline.domain.facts import TextPlace
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.storage.facts import FactsStore
+from gr_pipeline.context import Context
+from gr_pipeline.ledger.facts import FactsStore, TextPlace
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.result import Result
 from gr_pipeline.text.dataset import lost_files
 from gr_pipeline.text.ocr import ocr_languages
 from gr_pipeline.text.results import EXTRACTOR_VERSION, Method

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from pypdf import PageObject
 
-from gr_pipeline.domain.text import one_script
 from gr_pipeline.text.content import ContentReader
 from gr_pipeline.text.devanagari import count_malformed
 from gr_pipeline.text.judging import marked
 from gr_pipeline.text.layout import Word, lines_of
 from gr_pipeline.text.results import UNKNOWN, Method, PageText, unread_share
+from gr_pipeline.values import one_script
 
 _MOST_UNREAD = 0.5  # of the words
 _LITTLE_TEXT = 200  # characters, as in a header and a stamp

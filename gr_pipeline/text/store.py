@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from gr_pipeline.domain.errors import WorkspaceError
-from gr_pipeline.domain.facts import Facts, TextPlace
-from gr_pipeline.storage.atomic import stamp
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.errors import WorkspaceError
+from gr_pipeline.files import stamp
+from gr_pipeline.ledger.facts import Facts, TextPlace
 from gr_pipeline.text.results import unread_share
+from gr_pipeline.workspace.folders import Workspace
 
 TEXT_FILES = "LFS/text/*/*.jsonl.gz"
 TEXT_FEATURES = [

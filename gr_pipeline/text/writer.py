@@ -5,13 +5,12 @@ from collections import defaultdict
 from datetime import datetime
 from itertools import count
 
-from gr_pipeline.domain.facts import Facts
-from gr_pipeline.domain.json_lines import json_line
-from gr_pipeline.storage.atomic import atomic_file
-from gr_pipeline.storage.facts import FactsStore
-from gr_pipeline.storage.run_files import new_run_id
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.files import atomic_file
+from gr_pipeline.ledger.facts import Facts, FactsStore
 from gr_pipeline.text.store import TextRow
+from gr_pipeline.values import json_line
+from gr_pipeline.workspace.folders import Workspace
+from gr_pipeline.workspace.run_files import new_run_id
 
 # Small enough to fetch for the sake of one GR, and large enough that all GRs need under a thousand files.
 FILE_BYTES = 2_000_000

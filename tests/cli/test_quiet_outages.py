@@ -2,7 +2,7 @@
 
 import pytest
 
-from gr_pipeline.commands.status import Status
+from gr_pipeline.reading.status import Status
 from gr_pipeline.sandbox import replies
 from tests.support.rows import inherited_upload, kinds
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from gr_pipeline.commands.status import Status
+from gr_pipeline.reading.status import Status
 from gr_pipeline.sandbox import replies
 from tests.support.rows import kinds
 

@@ -2,8 +2,7 @@
 
 import json
 
-from gr_pipeline.commands.append_ledger import AppendLedger
-from gr_pipeline.commands.baseline_ledger import BaselineLedger
+from gr_pipeline.legacy.build_ledger import AppendLedger, BaselineLedger
 
 PORTAL = "https://gr.maharashtra.gov.in"
 PREFIX = "in.gov.maharashtra.gr."

@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
-from gr_pipeline.commands.adopt import Adopt
-from gr_pipeline.commands.validate import Validate
-from gr_pipeline.domain.record import State
+from gr_pipeline.holders.wayback.client import SCAN_PAGE_SIZE
+from gr_pipeline.ledger.record import State
+from gr_pipeline.legacy.adopt import Adopt
+from gr_pipeline.run.validate import Validate
 from gr_pipeline.sandbox import Reply, made_up_documents
-from gr_pipeline.services.wayback import SCAN_PAGE_SIZE
 from tests.legacy.legacy import PORTAL, PREFIX
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
 
@@ -30,7 +30,7 @@ def with_capture(me):
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    monkeypatch.setattr("gr_pipeline.services.wayback.SCAN_PAGE_SIZE", 4)
+    monkeypatch.setattr("gr_pipeline.holders.wayback.client.SCAN_PAGE_SIZE", 4)
 
 
 @pytest.mark.slow

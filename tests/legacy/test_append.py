@@ -5,11 +5,11 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.domain.dates import read_date
-from gr_pipeline.domain.errors import GRError
-from gr_pipeline.domain.record import State
+from gr_pipeline.errors import GRError
+from gr_pipeline.ledger.record import State
 from gr_pipeline.legacy import json_array
 from gr_pipeline.sandbox import Document, made_up_documents
+from gr_pipeline.values import read_date
 from tests.legacy.legacy import PREFIX, append, checkout, listed, uploaded, write
 from tests.support.real_data import real
 

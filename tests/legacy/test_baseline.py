@@ -6,8 +6,8 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.commands.validate import Validate
-from gr_pipeline.domain.record import State
+from gr_pipeline.ledger.record import State
+from gr_pipeline.run.validate import Validate
 from gr_pipeline.sandbox import made_up_documents
 from tests.legacy.legacy import (
     PORTAL,

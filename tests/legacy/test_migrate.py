@@ -3,12 +3,12 @@ from collections import Counter
 
 import pytest
 
-from gr_pipeline.commands.migrate import Migrate
-from gr_pipeline.commands.status import Status
-from gr_pipeline.commands.validate import Validate
-from gr_pipeline.domain.due import Due
-from gr_pipeline.domain.record import State
-from gr_pipeline.domain.transitions import has_inherited_failure
+from gr_pipeline.ledger.due import Due
+from gr_pipeline.ledger.record import State
+from gr_pipeline.ledger.transitions import has_inherited_failure
+from gr_pipeline.legacy.migrate import Migrate
+from gr_pipeline.reading.status import Status
+from gr_pipeline.run.validate import Validate
 from tests.support.rows import inherited_upload, item_of, new_row
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gr_pipeline.commands.move_in import MoveIn
-from gr_pipeline.domain.errors import UsageError
+from gr_pipeline.errors import UsageError
+from gr_pipeline.legacy.move_in import MoveIn
 from gr_pipeline.sandbox import replies
 from gr_pipeline.sandbox.messages import Reply
 from tests.legacy.legacy import PORTAL, PREFIX, checkout, listed, uploaded

@@ -5,9 +5,9 @@ import tarfile
 
 import pytest
 
-from gr_pipeline.domain.record import State
-from gr_pipeline.domain.versions import without_item
-from gr_pipeline.reading.grs_json import legacy_row
+from gr_pipeline.ledger.record import State
+from gr_pipeline.ledger.versions import without_item
+from gr_pipeline.reading.export import legacy_row
 from gr_pipeline.sources.maharashtra.keys import base_key
 from tests.legacy.legacy import PREFIX, checkout, exported, link_of, listed, looked_up, uploaded
 from tests.legacy.test_move_in import move_in, next_step, with_ledger

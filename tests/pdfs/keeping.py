@@ -2,7 +2,7 @@
 
 import json
 
-from gr_pipeline.commands.validate import Validate
+from gr_pipeline.run.validate import Validate
 
 
 def archived(me, count, **options):

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.measure import cost_of
 from gr_pipeline.sandbox import made_up_documents
-from gr_pipeline.storage.pdf_files import fingerprint
+from gr_pipeline.workspace.pdf_files import fingerprint
 from tests.pdfs.keeping import canonical, counted, write
 from tests.support.rows import row_of
 

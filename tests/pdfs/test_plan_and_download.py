@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.domain.record import State
+from gr_pipeline.ledger.record import State
 from gr_pipeline.sandbox import Reply, made_up_pdf
 from tests.pdfs.keeping import (
     archived,

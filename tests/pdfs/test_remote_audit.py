@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from gr_pipeline.domain.record import State
+from gr_pipeline.ledger.record import State
 from gr_pipeline.sandbox import Reply, made_up_pdf, replies
 from tests.pdfs.keeping import (
     archived,

@@ -7,10 +7,10 @@ import signal
 
 import pytest
 
-from gr_pipeline.commands.sort import Sort
+from gr_pipeline.ledger.writer import LedgerWriter
+from gr_pipeline.pdfs.tidy import Sort
 from gr_pipeline.sandbox import made_up_documents, made_up_pdf
-from gr_pipeline.storage import pdf_files
-from gr_pipeline.storage.ledger_writer import LedgerWriter
+from gr_pipeline.workspace import pdf_files
 from tests.pdfs.keeping import (
     archived,
     canonical,

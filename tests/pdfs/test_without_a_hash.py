@@ -2,7 +2,7 @@
 
 import pytest
 
-from gr_pipeline.domain.record import Wayback
+from gr_pipeline.ledger.record import Wayback
 from tests.pdfs.keeping import do, faults, flip_a_bit, older, put_on_hub, write
 from tests.support.rows import inherited_upload
 

@@ -5,10 +5,10 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.commands.commit_push import CommitPush
-from gr_pipeline.commands.status import StatusReadme
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.services.git import Git
+from gr_pipeline.errors import UsageError
+from gr_pipeline.publish.commit_push import CommitPush
+from gr_pipeline.publish.git import Git
+from gr_pipeline.reading.status import StatusReadme
 from tests.support.clones import git
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import kinds, new_row

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 import yaml
 
-from gr_pipeline.domain.record import Archive, Download, GRInfo, ItemFile, Revision
+from gr_pipeline.ledger.record import Archive, Download, GRInfo, ItemFile, Revision
 from tests.support.rows import PDF, kinds, new_row
 from tests.support.syncing import add_pdfs, sync, under, write
 

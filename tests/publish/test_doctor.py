@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.commands.doctor import Doctor
+from gr_pipeline.checkup.doctor import Doctor
 from gr_pipeline.sandbox import replies
 from gr_pipeline.sandbox.messages import Reply
 from tests.support.syncing import write

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gr_pipeline.commands.doctor import Doctor
+from gr_pipeline.checkup.doctor import Doctor
 from gr_pipeline.sandbox import replies
 from gr_pipeline.sandbox.messages import Reply
 from tests.support.rows import row_of

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from gr_pipeline.domain.paths import beside
+from gr_pipeline.ledger.paths import beside
 from gr_pipeline.sandbox import made_up_pdf
 from tests.support.rows import item_of
 from tests.support.syncing import sync

@@ -2,9 +2,8 @@
 
 import pytest
 
-from gr_pipeline.commands.sync_hf import SyncHub
-from gr_pipeline.commands.validate import NEARLY_TOO_LARGE, Validate
-from gr_pipeline.publishing.limits import history_warning
+from gr_pipeline.publish.sync import SyncHub, history_warning
+from gr_pipeline.run.validate import NEARLY_TOO_LARGE, Validate
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from itertools import count
 
 import pytest
 
-from gr_pipeline.commands.hand_over import HandOver, TakeOver
-from gr_pipeline.domain.paths import beside
-from gr_pipeline.holders.hub.outgoing import OutgoingFile
+from gr_pipeline.holders.hub.editor import OutgoingFile
+from gr_pipeline.ledger.paths import beside
+from gr_pipeline.publish.hand_over import HandOver, TakeOver
 from gr_pipeline.sandbox import Reply, made_up_pdf
 from gr_pipeline.sandbox.federal_register import FederalRegisterSite
 from tests.sources.sites import CkanSite, keeping

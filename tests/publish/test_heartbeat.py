@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.errors import WorkspaceError
 from tests.support.monitor import Monitor
 from tests.support.prefect_runs import files_with_keys
 

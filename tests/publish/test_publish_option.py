@@ -2,8 +2,8 @@
 
 import pytest
 
-from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.stages.workflow import Workflow
 from tests.support.monitor import Monitor
 from tests.support.syncing import under
 

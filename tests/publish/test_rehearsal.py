@@ -8,9 +8,9 @@ from datetime import timedelta
 
 import pytest
 
-from gr_pipeline.domain.errors import RecordFault
-from gr_pipeline.domain.transitions import failed
-from gr_pipeline.domain.versions import HOLDERS, verified_copies
+from gr_pipeline.errors import RecordFault
+from gr_pipeline.ledger.transitions import failed
+from gr_pipeline.ledger.versions import HOLDERS, verified_copies
 from gr_pipeline.sandbox.api_site import KEY
 from tests.sources.sites import CONTACT, EdgarSite, GovInfoSite
 from tests.support.clones import PLAIN_GIT, Remote

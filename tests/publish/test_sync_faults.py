@@ -4,12 +4,12 @@ import hashlib
 
 import pytest
 
-from gr_pipeline.commands.sync_hf import SyncHub
-from gr_pipeline.domain.paths import beside
-from gr_pipeline.domain.transitions import downloaded
 from gr_pipeline.holders.hub.uploader import LFS_RULE
+from gr_pipeline.ledger.paths import beside
+from gr_pipeline.ledger.transitions import downloaded
+from gr_pipeline.publish.sync import SyncHub
 from gr_pipeline.sandbox import Reply
-from gr_pipeline.storage.snapshots import Snapshots
+from gr_pipeline.workspace.run_files import Snapshots
 from tests.support.rows import LONG_AGO, PDF, kinds, new_row
 from tests.support.syncing import add_pdfs, sends_pdfs, sync, under
 
@@ -41,7 +41,7 @@ def test_a_chosen_backend_is_never_swapped(me, hub):
 
 
 def test_without_the_xet_package_auto_is_lfs_and_xet_is_refused(me, hub, monkeypatch):
-    monkeypatch.setattr("gr_pipeline.services.hub.find_spec", lambda _: None)
+    monkeypatch.setattr("gr_pipeline.holders.hub.client.find_spec", lambda _: None)
     assert sync(me, "auto").tables["sync"][0]["backend"] == "lfs"
     assert me.type("sync-hf", "--backend", "xet").code == 2
 

@@ -1,7 +1,7 @@
 """A sync replaces no file, so it sends none that a run may still write."""
 
-from gr_pipeline.runtime.session import open_session
-from gr_pipeline.storage.run_files import RunFiles
+from gr_pipeline.run.session import open_session
+from gr_pipeline.workspace.run_files import RunFiles
 from tests.support.syncing import sync, under, write
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gr_pipeline.commands.hand_over import ARTIFACT_PREFIX, OUTBOX
+from gr_pipeline.publish.hand_over import ARTIFACT_PREFIX, OUTBOX
 from gr_pipeline.sources.api import ApiSource
 from gr_pipeline.sources.registry import BUILT_IN
 from tests.support.runner import Actions, expand, workflow

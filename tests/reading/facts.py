@@ -1,7 +1,6 @@
 """Made-up facts, and what a lookup lists."""
 
-from gr_pipeline.domain.facts import Facts
-from gr_pipeline.storage.facts import FactsStore
+from gr_pipeline.ledger.facts import Facts, FactsStore
 
 
 def give_facts(me, record, cites=(), sha256="a" * 64, **fields):

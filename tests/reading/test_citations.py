@@ -8,9 +8,9 @@ from datetime import date
 import pytest
 
 from gr_pipeline import Reader
-from gr_pipeline.domain.citations import resolve_citations
-from gr_pipeline.storage.facts import FactsStore
-from gr_pipeline.storage.ledger import Ledger
+from gr_pipeline.ledger.citations import resolve_citations
+from gr_pipeline.ledger.facts import FactsStore
+from gr_pipeline.ledger.year_files import Ledger
 from tests.reading.facts import give_facts
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import PDF, new_row

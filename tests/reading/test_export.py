@@ -8,7 +8,7 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from gr_pipeline.commands import export
+from gr_pipeline.reading import export
 from gr_pipeline.sandbox import made_up_pdf
 from tests.support.rows import CAPTURE, PDF, new_row
 

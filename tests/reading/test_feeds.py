@@ -4,8 +4,8 @@ from datetime import date, timedelta
 
 import feedparser
 
-from gr_pipeline.commands.export import Export
 from gr_pipeline.reading import feeds
+from gr_pipeline.reading.export import Export
 from tests.reading.events import ask_for_pdfs, next_month, relist
 from tests.support.rows import new_row
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.domain.text import words
+from gr_pipeline.values import words
 
 VECTORS = json.loads(Path(__file__).with_name("folding.json").read_text(encoding="utf-8"))
 

@@ -7,9 +7,9 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.commands.baseline_ledger import BaselineLedger
-from gr_pipeline.commands.export import Export
-from gr_pipeline.domain.selection import Selection
+from gr_pipeline.ledger.selection import Selection
+from gr_pipeline.legacy.build_ledger import BaselineLedger
+from gr_pipeline.reading.export import Export
 from tests.support.real_data import real
 
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import httpx
 import pytest
 
-from gr_pipeline.domain.paths import hub_url
+from gr_pipeline.ledger.paths import hub_url
 from gr_pipeline.sandbox import Document, made_up_pdf
 from gr_pipeline.sources.maharashtra.departments import named
 from tests.reading.events import ask_for_pdfs, events, next_month

@@ -11,16 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gr_pipeline.domain.facts import Facts
-from gr_pipeline.domain.text import fold
+from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.skim import lines_holding
+from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.finder import Finder
 from gr_pipeline.reading.query import Query
 from gr_pipeline.reading.sieve import Sieve
-from gr_pipeline.storage.ledger import Ledger
-from gr_pipeline.storage.skim import lines_holding
-from gr_pipeline.storage.workspace import Workspace
 from gr_pipeline.text.store import TextRow
 from gr_pipeline.text.writer import TextWriter
+from gr_pipeline.values import fold
+from gr_pipeline.workspace.folders import Workspace
 from tests.reading.facts import give_facts
 from tests.support.rows import new_row
 

@@ -7,8 +7,8 @@ from datetime import date, datetime
 import openpyxl
 import pytest
 
-from gr_pipeline.domain.text import one_line
 from gr_pipeline.sources.maharashtra.keys import normal_key
+from gr_pipeline.values import one_line
 from tests.support.rows import new_row
 
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", "'=1+1"]

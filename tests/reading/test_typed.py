@@ -5,10 +5,10 @@ from datetime import date
 import pytest
 
 from gr_pipeline import GRError, Reader, Selection
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.domain.quantities import parse_duration
-from gr_pipeline.domain.selection import split_departments
+from gr_pipeline.ledger.selection import split_departments
+from gr_pipeline.ledger.source import conventions_of
 from gr_pipeline.sandbox.documents import made_up_pdf
+from gr_pipeline.values import parse_duration
 from tests.reading.facts import give_facts, listed
 from tests.support.rows import new_row
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import pytest
 
 from gr_pipeline import GRError, RunOptions, Selection
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.ledger.source import conventions_of
 
 
 @pytest.mark.parametrize("kind", [RunOptions, Selection])

@@ -7,11 +7,11 @@ from datetime import timedelta
 from fnmatch import fnmatch
 from unittest import mock
 
-from gr_pipeline.commands.commit_push import CommitPush
-from gr_pipeline.commands.export import Export
-from gr_pipeline.commands.hand_over import HandOver, TakeOver
-from gr_pipeline.commands.sync_hf import SyncHub
-from gr_pipeline.runtime.session import Session
+from gr_pipeline.publish.commit_push import CommitPush
+from gr_pipeline.publish.hand_over import HandOver, TakeOver
+from gr_pipeline.publish.sync import SyncHub
+from gr_pipeline.reading.export import Export
+from gr_pipeline.run.session import Session
 from tests.support.archivist import Archivist
 from tests.support.github import TOKEN
 

@@ -7,9 +7,9 @@ from datetime import timedelta
 from importlib import import_module
 from types import SimpleNamespace
 
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.services.deadline import Deadline
-from gr_pipeline.services.stop_signal import StopSignal
+from gr_pipeline.ledger.source import conventions_of
+from gr_pipeline.net.http import Deadline
+from gr_pipeline.net.stop_signal import StopSignal
 
 _LOADED_ON_FIRST_USE = (
     "sources.maharashtra.portal",
@@ -17,7 +17,7 @@ _LOADED_ON_FIRST_USE = (
     "services.hub",
     "services.hub_commit",
 )
-_ON_REAL_TIME = ("gr_pipeline.sandbox", "gr_pipeline.text", "gr_pipeline.services.deadline")
+_ON_REAL_TIME = ("gr_pipeline.sandbox", "gr_pipeline.text", "gr_pipeline.net.http")
 
 
 class SimulatedTime:

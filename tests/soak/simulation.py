@@ -8,14 +8,14 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import chain
 
-from gr_pipeline.commands.audit import Audit
-from gr_pipeline.commands.site import BuildSite
-from gr_pipeline.commands.status import Status
-from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.blame import MANY
-from gr_pipeline.domain.selection import Selection
-from gr_pipeline.domain.versions import HOLDERS, versions_of
-from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.ledger.selection import Selection
+from gr_pipeline.ledger.versions import HOLDERS, versions_of
+from gr_pipeline.pdfs.audit import Audit
+from gr_pipeline.reading.catalogue.site import BuildSite
+from gr_pipeline.reading.status import Status
+from gr_pipeline.run.blame import MANY
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.stages.workflow import Workflow
 from tests.soak.actions import Actions
 from tests.soak.inheritance import inherit
 from tests.soak.simulated_time import RunnerClock, SimulatedTime
@@ -37,8 +37,10 @@ class Simulation:
         self._time, self._chance, self._box = SimulatedTime(START), random.Random(seed), box
         self._time.install(monkeypatch)
         monkeypatch.setattr("os.fsync", lambda _: None)  # no power is cut
-        monkeypatch.setattr("gr_pipeline.services.hub.find_spec", lambda _: None)  # Xet keeps its own time
-        monkeypatch.setattr("gr_pipeline.storage.ledger.parse_row", parse_once)
+        monkeypatch.setattr(
+            "gr_pipeline.holders.hub.client.find_spec", lambda _: None
+        )  # Xet keeps its own time
+        monkeypatch.setattr("gr_pipeline.ledger.year_files.parse_row", parse_once)
         box.now, box.clock = self._time.now, self._time.monotonic
         box.behave_as_reported(seed)
         box.wayback.capture_seconds, box.wayback.abandon_seconds = 33, 120

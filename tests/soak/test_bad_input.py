@@ -9,11 +9,11 @@ from collections import Counter
 
 import pytest
 
-from gr_pipeline.domain.errors import WorkspaceError
+from gr_pipeline.errors import WorkspaceError
+from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.messages import FileSpan
 from gr_pipeline.sources.maharashtra.pages import BadPage, check_page, parse_page
-from gr_pipeline.storage.ledger import Ledger
 from tests.support.rows import kinds
 
 JUNK = [

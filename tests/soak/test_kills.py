@@ -8,7 +8,7 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.commands.validate import Validate
+from gr_pipeline.run.validate import Validate
 from tests.support import children
 
 

@@ -9,9 +9,9 @@ from datetime import date, timedelta
 import pytest
 
 from gr_pipeline import GRError, Reader
-from gr_pipeline.commands.search import Search
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.domain.selection import Selection
+from gr_pipeline.ledger.selection import Selection
+from gr_pipeline.ledger.source import conventions_of
+from gr_pipeline.reading.search import Search
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.sources.api import ApiSource

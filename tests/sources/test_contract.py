@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import pytest
 
-from gr_pipeline.domain.versions import HOLDERS, verified_copies
+from gr_pipeline.ledger.versions import HOLDERS, verified_copies
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.sources.api import Document

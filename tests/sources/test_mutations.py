@@ -3,8 +3,8 @@
 import json
 import random
 
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.context import Context
+from gr_pipeline.errors import UsageError
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.settings import Settings
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from gr_pipeline.domain.conventions import conventions_of
-from gr_pipeline.domain.versions import verified_copies
+from gr_pipeline.ledger.source import conventions_of
+from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import ApiSite
 from tests.sources.sites import altering, keeping, kinds

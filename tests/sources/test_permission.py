@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gr_pipeline.commands.status import Status
+from gr_pipeline.reading.status import Status
 from gr_pipeline.sandbox import Reply
 from tests.sources.sites import SITES, keeping
 from tests.support.syncing import sync, under

@@ -8,8 +8,8 @@ from datetime import date
 import httpx
 import pytest
 
-from gr_pipeline.domain.archive_config import ArchiveConfig
-from gr_pipeline.domain.errors import StopStage
+from gr_pipeline.errors import StopStage
+from gr_pipeline.ledger.config import ArchiveConfig
 from gr_pipeline.sources.api.blocks import BlockWatch
 from gr_pipeline.sources.registry import source_named
 from tests.support.real_data import real

@@ -7,9 +7,9 @@ import threading
 import pytest
 
 from gr_pipeline.cli.dashboard import draw
-from gr_pipeline.commands.run_all import RunAll
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.api_site import KEY
+from gr_pipeline.stages.run_all import RunAll
 from tests.sources.sites import GovInfoSite
 from tests.support.archivist import Archivist
 from tests.support.monitor import Monitor

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from gr_pipeline.domain.conventions import conventions_of
+from gr_pipeline.ledger.source import conventions_of
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.federal_register import FederalRegisterSite
 from tests.sources.sites import (

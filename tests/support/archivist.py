@@ -13,19 +13,18 @@ from pathlib import Path
 from unittest import mock
 
 from gr_pipeline.cli import main
-from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.clock import SystemClock
-from gr_pipeline.domain.lifecycle import CrawlState
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.runtime.options import RunOptions
+from gr_pipeline.context import Context, SystemClock
+from gr_pipeline.files import read_document
+from gr_pipeline.ledger.changes import ChangeLog
+from gr_pipeline.ledger.crawl_state import CrawlState
+from gr_pipeline.ledger.writer import LedgerWriter
+from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.run.options import RunOptions
 from gr_pipeline.sandbox import made_up_documents
 from gr_pipeline.settings import Settings
 from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS
-from gr_pipeline.storage.change_log import ChangeLog
-from gr_pipeline.storage.documents import read_document
-from gr_pipeline.storage.ledger import Ledger
-from gr_pipeline.storage.ledger_writer import LedgerWriter
-from gr_pipeline.storage.workspace import Workspace
+from gr_pipeline.stages.workflow import Workflow
+from gr_pipeline.workspace.folders import Workspace
 
 PROGRAM = str(Path(sys.executable).with_name("gr-pipeline"))
 

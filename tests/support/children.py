@@ -5,15 +5,17 @@ import multiprocessing
 import resource
 import sys
 
-from gr_pipeline.commands.workflow import Workflow
-from gr_pipeline.domain.errors import GRError
-from gr_pipeline.runtime import session as run
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.context import Context
+from gr_pipeline.errors import GRError
+from gr_pipeline.ledger import writer
+from gr_pipeline.run import session as run
 from gr_pipeline.settings import Settings
-from gr_pipeline.storage import ledger_writer
+from gr_pipeline.stages.workflow import Workflow
 
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload([__name__, "gr_pipeline.services.archive_org", "huggingface_hub.hf_api"])
+_processes.set_forkserver_preload(
+    [__name__, "gr_pipeline.holders.archive_org.client", "huggingface_hub.hf_api"]
+)
 BUG = 70
 
 
@@ -40,8 +42,8 @@ def workflow(context, mode, job=None):
     return Workflow(context, mode, job).run()
 
 
-def saving_all_the_time(context, mode, rewrite_per_save=ledger_writer.REWRITE_PER_SAVE):
-    ledger_writer.REWRITE_PER_SAVE = rewrite_per_save
+def saving_all_the_time(context, mode, rewrite_per_save=writer.REWRITE_PER_SAVE):
+    writer.REWRITE_PER_SAVE = rewrite_per_save
     run.SAVE_EVERY = run.SAVE_MONTHLY_EVERY = 0
     return workflow(context, mode)
 

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from gr_pipeline.commands.init import Init
+from gr_pipeline.run.init import Init
 from tests.support.archivist import Archivist
 
 # As on a runner: no identity, and none of the developer's settings.

@@ -4,7 +4,7 @@ import shutil
 import time
 from datetime import timedelta
 
-from gr_pipeline.domain.clock import SystemClock
+from gr_pipeline.context import SystemClock
 
 
 class FastClock(SystemClock):

@@ -5,7 +5,7 @@ import io
 import zipfile
 from itertools import count
 
-from gr_pipeline.commands.hand_over import ARTIFACT_PREFIX, OUTBOX
+from gr_pipeline.publish.hand_over import ARTIFACT_PREFIX, OUTBOX
 from gr_pipeline.sandbox import Reply
 from gr_pipeline.sandbox.service import Route, Service
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gr_pipeline.sandbox import made_up_pdf
-from gr_pipeline.storage.partial import PartFile
+from gr_pipeline.workspace.partial import PartFile
 
 PDF = made_up_pdf("a copy")
 

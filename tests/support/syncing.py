@@ -1,6 +1,6 @@
 """Short ways to fill a workspace and sync it."""
 
-from gr_pipeline.commands.sync_hf import SyncHub
+from gr_pipeline.publish.sync import SyncHub
 from gr_pipeline.sandbox import made_up_pdf
 
 

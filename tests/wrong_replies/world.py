@@ -16,7 +16,7 @@ from unittest import mock
 import gr_pipeline
 from gr_pipeline import Result
 from gr_pipeline.cli.app import app
-from gr_pipeline.domain.clock import SystemClock
+from gr_pipeline.context import SystemClock
 from gr_pipeline.sandbox import Document, made_up_pdf
 from tests.soak.simulated_time import SimulatedTime
 from tests.support.archivist import Archivist
@@ -90,7 +90,7 @@ class World:
         monkeypatch.setattr(SystemClock, "now", lambda _: self.time.now())
         monkeypatch.setattr("os.fsync", lambda _: None)  # no power is cut
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", True)  # Xet keeps its own time
-        monkeypatch.setattr("gr_pipeline.services.hub.find_spec", lambda _: None)
+        monkeypatch.setattr("gr_pipeline.holders.hub.client.find_spec", lambda _: None)
         monkeypatch.chdir(self.folder)
 
     def run(self, command):

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, LOOK, MOVE, Common, DryRun, TimeBudget, app
-from gr_pipeline.domain.result import Result
+from gr_pipeline.result import Result
 
 
 @app.command(group=LOOK, sort_key=3)
@@ -17,7 +17,7 @@ def validate(
     common: Common = COMMON,
 ) -> Result:
     """Check every row of the ledger."""
-    from gr_pipeline.commands.validate import Validate
+    from gr_pipeline.run.validate import Validate
 
     return Validate(common.context()).run(repair=repair, dry_run=dry_run)
 
@@ -39,7 +39,7 @@ def move_in(
 ) -> Result:
     """Take over the existing archive, step by step. Run it again to go on."""
     from gr_pipeline.cli.dashboard import watching
-    from gr_pipeline.commands.move_in import MoveIn
+    from gr_pipeline.legacy.move_in import MoveIn
 
     context = common.context()
     with watching(context.tracker):
@@ -58,7 +58,7 @@ def baseline_ledger(
     common: Common = COMMON,
 ) -> Result:
     """Build the ledger from checkouts of mahgetGR and mahgetAllGR."""
-    from gr_pipeline.commands.baseline_ledger import BaselineLedger
+    from gr_pipeline.legacy.build_ledger import BaselineLedger
 
     return BaselineLedger(common.context()).run(sources, dry_run=dry_run)
 
@@ -71,7 +71,7 @@ def append_ledger(
     common: Common = COMMON,
 ) -> Result:
     """Add the GRs that mahgetGR has found since, and change no row."""
-    from gr_pipeline.commands.append_ledger import AppendLedger
+    from gr_pipeline.legacy.build_ledger import AppendLedger
 
     return AppendLedger(common.context()).run(source, dry_run=dry_run)
 
@@ -79,7 +79,7 @@ def append_ledger(
 @app.command(group=MOVE, sort_key=4)
 def migrate(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
     """Tidy the quirks of the inherited ledger. Optional."""
-    from gr_pipeline.commands.migrate import Migrate
+    from gr_pipeline.legacy.migrate import Migrate
 
     return Migrate(common.context()).run(dry_run=dry_run)
 
@@ -94,7 +94,7 @@ def adopt(
 ) -> Result:
     """Record the captures and items that exist already. Sends nothing."""
     from gr_pipeline.cli.dashboard import watching
-    from gr_pipeline.commands.adopt import Adopt
+    from gr_pipeline.legacy.adopt import Adopt
 
     context = common.context()
     with watching(context.tracker):

@@ -8,9 +8,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, KEEP, MOVE, Common, Departments, DryRun, Since, TimeBudget, Until, app
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.context import Context
+from gr_pipeline.errors import UsageError
+from gr_pipeline.result import Result
 
 MaxBytes = Annotated[str | None, Parameter(help="Stop downloading after this much, as in 500MB or 2GB.")]
 
@@ -33,7 +33,7 @@ def import_pdfs(
     common: Common = COMMON,
 ) -> Result:
     """Copy existing PDFs into LFS/pdfs/, and record their hashes."""
-    from gr_pipeline.commands.import_pdfs import ImportPdfs
+    from gr_pipeline.pdfs.import_pdfs import ImportPdfs
 
     with _watched(common) as context:
         return ImportPdfs(context).run(source, sync=not no_sync, dry_run=dry_run)
@@ -47,7 +47,7 @@ def backfill_lfs_path(
     common: Common = COMMON,
 ) -> Result:
     """Set each row's lfs_path to its PDF on this machine, or to null."""
-    from gr_pipeline.commands.backfill_lfs_path import BackfillLfsPath
+    from gr_pipeline.pdfs.tidy import BackfillLfsPath
 
     with _watched(common) as context:
         return BackfillLfsPath(context).run(force=force, dry_run=dry_run)
@@ -56,7 +56,7 @@ def backfill_lfs_path(
 @app.command(group=KEEP, sort_key=0)
 def scan(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
     """Take an inventory of the local PDFs, and list orphans and misplaced files."""
-    from gr_pipeline.commands.scan import Scan
+    from gr_pipeline.pdfs.tidy import Scan
 
     with _watched(common) as context:
         return Scan(context).run(dry_run=dry_run)
@@ -65,7 +65,7 @@ def scan(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
 @app.command(group=KEEP, sort_key=1)
 def sort(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
     """Move misplaced PDFs to their canonical paths."""
-    from gr_pipeline.commands.sort import Sort
+    from gr_pipeline.pdfs.tidy import Sort
 
     with _watched(common) as context:
         return Sort(context).run(dry_run=dry_run)
@@ -82,7 +82,7 @@ def plan(
     common: Common = COMMON,
 ) -> Result:
     """Write a plan of the PDFs that are missing, corrupt or unverified here."""
-    from gr_pipeline.commands.plan import Plan
+    from gr_pipeline.pdfs.plan import Plan
 
     with _watched(common) as context:
         return Plan(context).run(
@@ -104,7 +104,7 @@ def download(
     common: Common = COMMON,
 ) -> Result:
     """Fetch the PDFs of a plan. Run it again to go on."""
-    from gr_pipeline.commands.download import DownloadPlanned
+    from gr_pipeline.pdfs.download import DownloadPlanned
     from gr_pipeline.text.download_texts import DownloadTexts
 
     if texts and plan:
@@ -137,7 +137,7 @@ def audit(
     common: Common = COMMON,
 ) -> Result:
     """Hash the local PDFs again and compare them with the ledger."""
-    from gr_pipeline.commands.audit import Audit, parse_slice
+    from gr_pipeline.pdfs.audit import Audit, parse_slice
 
     with _watched(common) as context:
         chosen = None if part is None else parse_slice(part, context.today())

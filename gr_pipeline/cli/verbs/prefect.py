@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, PREFECT, Common, DryRun, app
-from gr_pipeline.domain.result import Result
+from gr_pipeline.result import Result
 
 
 @app.command(group=PREFECT, sort_key=0)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, PUBLISH, Common, DryRun, TimeBudget, any_case, app
-from gr_pipeline.domain.result import Result
+from gr_pipeline.result import Result
 
 
 @app.command(group=PUBLISH, sort_key=0)
@@ -23,7 +23,7 @@ def sync_hf(
 ) -> Result:
     """Send what differs in LFS/ and the ledger to the Hugging Face dataset, and verify it."""
     from gr_pipeline.cli.dashboard import watching
-    from gr_pipeline.commands.sync_hf import SyncHub
+    from gr_pipeline.publish.sync import SyncHub
 
     context = common.context()
     with watching(context.tracker):
@@ -39,7 +39,7 @@ def commit_push(
     common: Common = COMMON,
 ) -> Result:
     """Validate, commit the data and push it to main, or else to a rescue branch."""
-    from gr_pipeline.commands.commit_push import CommitPush
+    from gr_pipeline.publish.commit_push import CommitPush
 
     return CommitPush(common.context()).run(message, dry_run=dry_run, force=force)
 
@@ -54,7 +54,7 @@ def doctor(
     common: Common = COMMON,
 ) -> Result:
     """Check the settings, the disk, the keys and each service."""
-    from gr_pipeline.commands.doctor import Doctor
+    from gr_pipeline.checkup.doctor import Doctor
 
     return Doctor(common.context()).run(trial=trial, dry_run=dry_run)
 
@@ -67,7 +67,7 @@ def restore(
     common: Common = COMMON,
 ) -> Result:
     """Rebuild the ledger, change log and facts in this folder, or --root, from the dataset."""
-    from gr_pipeline.commands.restore import Restore
+    from gr_pipeline.publish.restore import Restore
 
     return Restore(common.context()).run(dry_run=dry_run, force=force)
 
@@ -80,7 +80,7 @@ def heartbeat(
     common: Common = COMMON,
 ) -> Result:
     """Tell the monitor at GR_HEARTBEAT_URL how a daily run ended. `daily` does so itself."""
-    from gr_pipeline.commands.heartbeat import Heartbeat
+    from gr_pipeline.publish.heartbeat import Heartbeat
 
     return Heartbeat(common.context()).run(failed=failed, dry_run=dry_run)
 
@@ -88,7 +88,7 @@ def heartbeat(
 @app.command(group=PUBLISH, sort_key=5)
 def take_over(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
     """On GitHub Actions, fetch the files that earlier jobs could not sync."""
-    from gr_pipeline.commands.hand_over import TakeOver
+    from gr_pipeline.publish.hand_over import TakeOver
 
     return TakeOver(common.context()).run(dry_run=dry_run)
 
@@ -101,6 +101,6 @@ def hand_over(
     common: Common = COMMON,
 ) -> Result:
     """On GitHub Actions, gather the files that no holder has, for the next job."""
-    from gr_pipeline.commands.hand_over import HandOver
+    from gr_pipeline.publish.hand_over import HandOver
 
     return HandOver(common.context()).run(synced=synced, dry_run=dry_run)

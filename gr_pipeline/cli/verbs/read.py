@@ -19,8 +19,8 @@ from gr_pipeline.cli.app import (
     any_case,
     app,
 )
-from gr_pipeline.domain.changes import Kind
-from gr_pipeline.domain.result import Result
+from gr_pipeline.ledger.changes import Kind
+from gr_pipeline.result import Result
 
 Limit = Annotated[int, Parameter(help="List at most this many, the newest.")]
 
@@ -40,7 +40,7 @@ def search(
 ) -> Result:
     """Find GRs by title, subject, number or code, in English or Marathi."""
     from gr_pipeline.cli.pages import laid_out, search_page
-    from gr_pipeline.commands.search import Search
+    from gr_pipeline.reading.search import Search
 
     selection = common.selection(departments, since, until, states, copies=copies)
     result = Search(context := common.context()).run(" ".join(words), selection, limit=limit)
@@ -56,7 +56,7 @@ def show(
 ) -> Result:
     """Show a GR, its citations, its history and every place where it can be read."""
     from gr_pipeline.cli.pages import laid_out, show_page, text_page
-    from gr_pipeline.commands.show import Show
+    from gr_pipeline.reading.show import Show
 
     result = Show(common.context()).run(" ".join(code), text=text and not english, english=english)
     return laid_out(result, text_page if text or english else show_page, as_json=common.json)
@@ -80,7 +80,7 @@ def changes(
     --since and --until go by the day of the event.
     """
     from gr_pipeline.cli.pages import changes_page, laid_out
-    from gr_pipeline.commands.changes import Changes
+    from gr_pipeline.reading.changes import Changes
 
     selection = common.selection(departments, since, until, codes=codes)
     result = Changes(common.context()).run(selection, kinds, limit=limit)
@@ -108,7 +108,7 @@ def export(
     A table holds every GR that passes the filters.
     These, and JSON with filters, go to export/local/, which git ignores.
     """
-    from gr_pipeline.commands.export import Export
+    from gr_pipeline.reading.export import Export
 
     selection = common.selection(departments, since, until, states)
     return Export(common.context()).run(selection, format=format, output=output, dry_run=dry_run)
@@ -129,7 +129,7 @@ def extract(
 ) -> Result:
     """Read the text, subject, number, citations and signatures of the local PDFs."""
     from gr_pipeline.cli.dashboard import watching
-    from gr_pipeline.commands.extract import Extract
+    from gr_pipeline.stages.extract import Extract
 
     context, selection = common.context(), common.selection(departments, since, until, codes=codes)
     with watching(context.tracker):

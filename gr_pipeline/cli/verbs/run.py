@@ -19,9 +19,9 @@ from gr_pipeline.cli.app import (
     app,
 )
 from gr_pipeline.cli.verbs.pdfs import MaxBytes
-from gr_pipeline.domain.due import Job, Mode
-from gr_pipeline.domain.record import STAGES, Stage
-from gr_pipeline.domain.result import Result
+from gr_pipeline.ledger.due import Job, Mode
+from gr_pipeline.ledger.record import STAGES, Stage
+from gr_pipeline.result import Result
 
 NoCatchUp = Annotated[bool, Parameter(help="Stop at the first known GR, even if Total Records grew by more.")]
 IncludeInherited = Annotated[
@@ -48,9 +48,9 @@ class Running(Common):
     dry_run: DryRun = False
 
     def start(self, mode: Mode, job: Job | None = None, **switches: Any) -> Result:
-        from gr_pipeline.cli.launch import launch
-        from gr_pipeline.commands.workflow import Workflow
-        from gr_pipeline.runtime.options import RunOptions
+        from gr_pipeline.cli.dashboard import launch
+        from gr_pipeline.run.options import RunOptions
+        from gr_pipeline.stages.workflow import Workflow
 
         context = self.context()
         switches["rules"] = context.conventions
@@ -104,9 +104,9 @@ def run_all(
     common: Common = COMMON,
 ) -> Result:
     """Run a workflow on several archives side by side. One that fails does not stop the others."""
-    from gr_pipeline.cli.launch import launch
-    from gr_pipeline.commands.run_all import RunAll
-    from gr_pipeline.runtime.options import RunOptions
+    from gr_pipeline.cli.dashboard import launch
+    from gr_pipeline.run.options import RunOptions
+    from gr_pipeline.stages.run_all import RunAll
 
     options = RunOptions(limit=limit, time_budget=time_budget, dry_run=dry_run)
     archives = RunAll([(common.root or Path()) / folder for folder in folders], mode)
@@ -154,7 +154,7 @@ def requeue(
     common: Common = COMMON,
 ) -> Result:
     """Give chosen records their attempts back, for the next weekly run."""
-    from gr_pipeline.commands.requeue import Requeue
+    from gr_pipeline.stages.requeue import Requeue
 
     selection = common.selection(departments, states=states, codes=codes, error=error)
     return Requeue(common.context()).run(selection, stages, dry_run=dry_run)

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, READ, Common, DryRun, app
-from gr_pipeline.domain.result import Result
+from gr_pipeline.result import Result
 
 
 @app.command(group=READ, sort_key=4)
@@ -20,7 +20,7 @@ def site(
     common: Common = COMMON,
 ) -> Result:
     """Build the catalogue: a site in which anyone can search the archive, with no server."""
-    from gr_pipeline.commands.site import BuildSite
+    from gr_pipeline.reading.catalogue.site import BuildSite
 
     def announce(address: str) -> None:
         print(f"Open {address} in a browser. Ctrl-C stops serving.", file=sys.stderr, flush=True)

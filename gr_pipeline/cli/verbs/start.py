@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, START, Common, DryRun, NoPrefect, Since, app
-from gr_pipeline.domain.result import Result
+from gr_pipeline.result import Result
 
 
 @app.command(group=START, sort_key=0)
@@ -16,10 +16,10 @@ def demo(
     common: Common = COMMON,
 ) -> Result:
     """Run the daily flow on made-up data in a scratch folder, with no network and no keys."""
-    from gr_pipeline.cli.launch import launch
-    from gr_pipeline.commands.demo import Demo
-    from gr_pipeline.commands.workflow import Workflow
-    from gr_pipeline.runtime.options import RunOptions
+    from gr_pipeline.checkup.demo import Demo
+    from gr_pipeline.cli.dashboard import launch
+    from gr_pipeline.run.options import RunOptions
+    from gr_pipeline.stages.workflow import Workflow
 
     return Demo(source).run(
         lambda context: launch(
@@ -43,6 +43,6 @@ def init(
     common: Common = COMMON,
 ) -> Result:
     """Make this folder, or --root, an archive."""
-    from gr_pipeline.commands.init import Init
+    from gr_pipeline.run.init import Init
 
     return Init(common.context()).run(source, url=url, collections=collections, since=since, dry_run=dry_run)

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, LOOK, Common, DryRun, app
-from gr_pipeline.domain.result import Result
+from gr_pipeline.result import Result
 
 
 @app.command(group=LOOK, sort_key=0)
@@ -16,7 +16,7 @@ def status(
     common: Common = COMMON,
 ) -> Result:
     """Count the records by state, stage and number of copies."""
-    from gr_pipeline.commands.status import Status
+    from gr_pipeline.reading.status import Status
 
     return Status(common.context()).run(check=check, copies=copies)
 
@@ -24,7 +24,7 @@ def status(
 @app.command(group=LOOK, sort_key=1)
 def status_readme(*, dry_run: DryRun = False, common: Common = COMMON) -> Result:
     """Rewrite the status section of README.md."""
-    from gr_pipeline.commands.status import StatusReadme
+    from gr_pipeline.reading.status import StatusReadme
 
     return StatusReadme(common.context()).run(dry_run=dry_run)
 
@@ -40,6 +40,6 @@ def runs(
     common: Common = COMMON,
 ) -> Result:
     """List past runs, or show one run's failures."""
-    from gr_pipeline.commands.runs import Runs
+    from gr_pipeline.run.runs import Runs
 
     return Runs(common.context()).run(run_id, limit=limit, report=report, dry_run=dry_run)

@@ -1,19 +1,56 @@
 """The dataset as one sync sees it. Nothing counts as sent until its hash has been read back."""
 
+import hashlib
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from gr_pipeline.domain.errors import RecordFault, ServiceFailure
-from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.transfer import HubFile
-from gr_pipeline.holders.hub.outgoing import OutgoingFile
+from gr_pipeline.context import Context
+from gr_pipeline.errors import RecordFault, ServiceFailure
+from gr_pipeline.ledger.transfer import HubFile
+from gr_pipeline.net.pacing import Pacer, RetryPolicy
 from gr_pipeline.ports import Dataset
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.services.pacing import Pacer, RetryPolicy
-from gr_pipeline.storage.partial import PartFile
+from gr_pipeline.result import Result
+from gr_pipeline.workspace.partial import PartFile
+
+
+@dataclass
+class OutgoingFile:
+    """A file that is to be in the dataset."""
+
+    path: str  # in the dataset
+    content: Path | bytes
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+
+    @cached_property
+    def sha256(self) -> str:
+        return self._digest("sha256")
+
+    def is_same_as(self, held: HubFile | None) -> bool:
+        if held is None or held.size != self.size:
+            return False
+        if held.sha256:
+            return held.sha256 == self.sha256
+        return held.git_id == self.git_id("sha256" if len(held.git_id) == 64 else "sha1")
+
+    def git_id(self, algorithm: str) -> str:
+        return self._digest(algorithm, b"blob %d\0" % self.size)
+
+    def _digest(self, algorithm: str, header: bytes = b"") -> str:
+        if isinstance(self.content, bytes):
+            return hashlib.new(algorithm, header + self.content).hexdigest()
+        with self.content.open("rb") as file:
+            return hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest()
+
+
+# Nothing counts as sent until its hash has been read back.
 
 # The head that the Hub reports can lag behind, and a file that it has just listed can still give 404.
 _WHILE_THE_HEAD_MOVES = RetryPolicy(lambda error: getattr(error, "code", "") == "head_moved", seconds=2)

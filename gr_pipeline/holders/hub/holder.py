@@ -5,18 +5,17 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from gr_pipeline.domain import paths
-from gr_pipeline.domain.errors import Failure, StopStage
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
-from gr_pipeline.domain.versions import Version, versions_of
+from gr_pipeline.errors import Failure, StopStage
 from gr_pipeline.holders.base import Finding, Holder, Verdict
-from gr_pipeline.holders.hub.editor import DatasetEditor, check_that_it_lacks
-from gr_pipeline.holders.hub.outgoing import OutgoingFile
+from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile, check_that_it_lacks
 from gr_pipeline.holders.hub.uploader import LfsSync
 from gr_pipeline.holders.receiving import Offer, Received, peek
-from gr_pipeline.runtime.session import Session
+from gr_pipeline.ledger import paths
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile
+from gr_pipeline.ledger.versions import Version, versions_of
+from gr_pipeline.result import Result
+from gr_pipeline.run.session import Session
 
 BATCH = 500  # PDFs in one commit; about 400 MB
 

@@ -4,16 +4,15 @@ import logging
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from gr_pipeline.domain import paths
-from gr_pipeline.domain.breaker import Breaker
-from gr_pipeline.domain.errors import Busy, RecordFault
-from gr_pipeline.domain.result import Result
-from gr_pipeline.domain.transfer import PATHS_PER_REQUEST, HubFile
+from gr_pipeline.context import Context
+from gr_pipeline.errors import Busy, RecordFault
 from gr_pipeline.holders.base import free_name, kept_beside
-from gr_pipeline.holders.hub.editor import DatasetEditor, check_that_it_lacks
-from gr_pipeline.holders.hub.outgoing import OutgoingFile
-from gr_pipeline.runtime.context import Context
-from gr_pipeline.storage import pdf_files
+from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile, check_that_it_lacks
+from gr_pipeline.ledger import paths
+from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile
+from gr_pipeline.net.pacing import Breaker
+from gr_pipeline.result import Result
+from gr_pipeline.workspace import pdf_files
 
 log = logging.getLogger(__name__)
 

@@ -1,8 +1,8 @@
 """What every source with a JSON API shares. A source's own file needs only the names below."""
 
-from gr_pipeline.domain.archive_config import Limit
-from gr_pipeline.domain.errors import RecordFault
-from gr_pipeline.domain.item import Item
+from gr_pipeline.errors import RecordFault
+from gr_pipeline.ledger.config import Limit
+from gr_pipeline.ledger.remote import Item
 from gr_pipeline.sources.api.source import DAY, HOUR, MINUTE, ApiSource, Document, Key, Page, day_of
 
 __all__ = [

@@ -5,7 +5,7 @@ import time
 
 import httpx
 
-from gr_pipeline.domain.errors import HostBlocked
+from gr_pipeline.errors import HostBlocked
 
 PAGE_START = 20_000  # bytes, within which a block page shows what it is
 _QUIET_SECONDS = 5 * 3600  # as long as a run may last

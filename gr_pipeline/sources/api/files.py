@@ -5,13 +5,12 @@ from itertools import chain
 
 import httpx
 
-from gr_pipeline.domain.errors import RecordFault
-from gr_pipeline.domain.record import Download
-from gr_pipeline.domain.transfer import Origin, Receiver
-from gr_pipeline.services.deadline import Deadline
-from gr_pipeline.services.files import FileHost
-from gr_pipeline.services.http import network_failures
-from gr_pipeline.services.pacing import Pacer
+from gr_pipeline.errors import RecordFault
+from gr_pipeline.ledger.record import Download
+from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.net.downloads import FileHost
+from gr_pipeline.net.http import Deadline, network_failures
+from gr_pipeline.net.pacing import Pacer
 from gr_pipeline.sources.api.blocks import PAGE_START, BlockWatch
 
 

@@ -10,13 +10,12 @@ from html import escape
 from typing import Any, ClassVar, Literal, Protocol
 from urllib.parse import urljoin
 
-from gr_pipeline.domain.archive_config import ArchiveConfig, Limit
-from gr_pipeline.domain.conventions import Source
-from gr_pipeline.domain.errors import UsageError
-from gr_pipeline.domain.item import Item
-from gr_pipeline.domain.listing import Department, ListedGR
-from gr_pipeline.domain.names import ArchiveNames
-from gr_pipeline.domain.record import GRInfo
+from gr_pipeline.errors import UsageError
+from gr_pipeline.ledger.config import ArchiveConfig, Limit
+from gr_pipeline.ledger.listing import Department, ListedGR
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.remote import Item
+from gr_pipeline.ledger.source import ArchiveNames, Source
 from gr_pipeline.ports import CursorSource
 from gr_pipeline.sources.surroundings import Surroundings
 

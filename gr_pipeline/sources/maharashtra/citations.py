@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
-from gr_pipeline.domain.text import one_script
 from gr_pipeline.sources.maharashtra.gr_numbers import find_number
 from gr_pipeline.sources.maharashtra.written_dates import WrittenDate, find_dates
+from gr_pipeline.values import one_script
 
 LIST_HEADING = re.compile(
     r"\W*(?:[वब]ाचा(?:वे)?|संदर्?भ|पहा(?:वे)?|read|ref(?:erences?)?)(?![a-z\u0904-\u0963])"

@@ -5,9 +5,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from gr_pipeline.domain.listing import ListedGR, plain_path, same_title
-from gr_pipeline.domain.record import GRInfo
-from gr_pipeline.domain.text import fold
+from gr_pipeline.ledger.listing import ListedGR, plain_path, same_title
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.values import fold
 
 _LONG_NUMBER = re.compile(r"[0-9]{16,22}")
 _HASHED = re.compile(r"ucode_[0-9a-f]{20}")

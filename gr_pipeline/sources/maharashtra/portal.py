@@ -7,16 +7,15 @@ import logging
 
 import httpx
 
-from gr_pipeline.domain.errors import RecordFault, ServiceFailure
-from gr_pipeline.domain.listing import Department
-from gr_pipeline.domain.transfer import Origin, Receiver
+from gr_pipeline.errors import RecordFault, ServiceFailure
+from gr_pipeline.ledger.listing import Department
+from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.net.downloads import FileHost
+from gr_pipeline.net.http import following_redirects, network_failures, new_client, retry_after, send
+from gr_pipeline.net.pacing import Pacer, RetryPolicy
+from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.ports import KeepPage
-from gr_pipeline.services.files import FileHost
-from gr_pipeline.services.http import following_redirects, network_failures, new_client, retry_after, send
-from gr_pipeline.services.pacing import Pacer, RetryPolicy
-from gr_pipeline.services.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
-from gr_pipeline.sources.maharashtra.cells import are_marathi
 from gr_pipeline.sources.maharashtra.pages import (
     DROPDOWN,
     LANGUAGE_BUTTON,
@@ -24,6 +23,7 @@ from gr_pipeline.sources.maharashtra.pages import (
     ROWS_PER_PAGE,
     BadPage,
     Page,
+    are_marathi,
     check_page,
     parse_page,
 )

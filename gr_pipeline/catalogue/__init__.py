@@ -1,1 +1,0 @@
-"""The catalogue: a static site in which anyone can search the archive. `assets/` holds its scripts."""

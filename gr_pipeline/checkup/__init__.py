@@ -1,0 +1,1 @@
+"""Trying the program out: `doctor`, its trial, and `demo`."""

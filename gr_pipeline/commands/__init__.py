@@ -1,1 +1,0 @@
-"""One command object for each verb: `Command(context).run(...)` returns a `Result`."""

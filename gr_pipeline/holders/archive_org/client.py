@@ -1,0 +1,252 @@
+"""archive.org items: reading, uploading to them, and setting their Wayback link."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from io import BytesIO, IOBase
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import httpx
+import internetarchive
+import requests
+from requests.adapters import BaseAdapter
+
+from gr_pipeline.errors import RecordFault, ServiceFailure, StopStage
+from gr_pipeline.holders.archive_org.replies import (
+    DAMAGED_ON_THE_WAY,
+    patch_failure,
+    read_item,
+    read_json,
+    upload_failure,
+)
+from gr_pipeline.ledger.remote import Item
+from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.net.downloads import CopyHost
+from gr_pipeline.net.http import declared_length, following_redirects, network_failures, new_client, send
+from gr_pipeline.net.pacing import ONCE_MORE_AFTER_OUTAGE_PAGE, WHILE_BUSY, Breaker, Pacer, RetryPolicy
+from gr_pipeline.net.stop_signal import StopSignal
+from gr_pipeline.settings import Settings, is_loopback
+
+_SECONDS_BETWEEN_REQUESTS = 0.5
+_UPLOAD_RETRIES = (
+    RetryPolicy(),
+    RetryPolicy(lambda failure: failure.code in DAMAGED_ON_THE_WAY, tries=2),
+    ONCE_MORE_AFTER_OUTAGE_PAGE,
+)
+# A refusal that repeats this often in a row is about the account, not about the records.
+_ACCOUNT_REFUSALS = {
+    "spam": (2, "archive.org takes this account's uploads for spam. Write to info@archive.org."),
+    "item_not_ours": (
+        5,
+        "Item after item belongs to another account. Use the keys of the one that made them.",
+    ),
+}
+
+
+class ArchiveOrg:
+    """The archive.org client."""
+
+    def __init__(self, settings: Settings, stop: StopSignal) -> None:
+        self.url = settings.archive_url
+        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(self.url), stop)
+        self._settings = settings
+        self._timeout = settings.timeout_seconds
+        self._client = new_client(self.url, self._timeout)
+        self._files = _ItemFiles(self._client, self.pacer, self._read_item)
+        self._refusals = {code: Breaker(times) for code, (times, _) in _ACCOUNT_REFUSALS.items()}
+
+    @property
+    def is_held(self) -> bool:
+        return self.pacer.is_held
+
+    def fetch(self, url: str, receiver: Receiver) -> Origin:
+        return self._files.fetch(url, receiver)
+
+    @cached_property
+    def _session(self) -> internetarchive.ArchiveSession:
+        return _LibrarySession(self._settings, self._ask)
+
+    def item(self, identifier: str) -> Item | None:
+        return self.pacer.read(lambda: self._read_item(identifier))
+
+    def upload(self, identifier: str, name: str, path: Path, metadata: dict[str, Any]) -> None:
+        refusal = ""
+        try:
+            self.pacer.retry(partial(self._put, identifier, name, path, metadata), *_UPLOAD_RETRIES)
+        except RecordFault as fault:
+            refusal = fault.code
+            if refusal in self._refusals and self._refusals[refusal].failed():
+                raise StopStage(refusal, _ACCOUNT_REFUSALS[refusal][1]) from None
+            raise
+        finally:
+            for code in self._refusals.keys() - {refusal}:
+                self._refusals[code].reset()
+
+    def set_wayback_url(self, item: Item, url: str) -> None:
+        """Patch this one field, and nothing else. At reduced priority it is queued, not refused."""
+        editable = internetarchive.Item(self._session, item.identifier, {"metadata": dict(item.metadata)})
+
+        def patch() -> None:
+            self.pacer.wait()
+            with _library_failures():
+                response = editable.modify_metadata(
+                    {"wayback_url": url}, refresh=False, timeout=self._timeout, reduced_priority=True
+                )
+            if isinstance(response, requests.Response) and (failure := patch_failure(response)):
+                raise failure
+
+        self.pacer.retry(patch, WHILE_BUSY, ONCE_MORE_AFTER_OUTAGE_PAGE)
+
+    def identifiers(self, collection: str) -> Iterator[str]:
+        # With a `count`, archive.org ignores the cursor.
+        query = {"q": f"collection:{collection}", "fields": "identifier"}
+        expected, received, cursors = None, set[str](), set()
+        while True:
+            page = self.pacer.read(lambda: self._search(query))
+            if expected is None:
+                expected = page.get("total")
+            for entry in page["items"]:
+                if "identifier" in entry and (identifier := str(entry["identifier"])) not in received:
+                    received.add(identifier)
+                    yield identifier
+            if not page.get("cursor") or page["cursor"] in cursors:
+                break
+            cursors.add(page["cursor"])
+            query["cursor"] = page["cursor"]
+        if isinstance(expected, int) and len(received) < expected:
+            raise ServiceFailure("listing_incomplete", f"{len(received):,} of {expected:,} items were listed")
+
+    def _search(self, query: dict[str, str]) -> dict[str, Any]:
+        """With the keys, since anonymous callers have been given the results of another query."""
+        keys = self._settings.ia_credentials
+        headers = {"Authorization": "LOW " + ":".join(keys)} if keys else {}
+        page = self._get_json("/services/search/v1/scrape", query, headers)
+        items = page.get("items")
+        if "error" in page or not (isinstance(items, list) and all(isinstance(it, dict) for it in items)):
+            raise ServiceFailure("search_failed", str(page.get("error", "the reply lists no items")))
+        return page
+
+    def _read_item(self, identifier: str) -> Item | None:
+        reply = self._get_json(f"/metadata/{quote(identifier, safe='')}", {"extended_err": "1"})
+        return read_item(identifier, reply)
+
+    def _get_json(
+        self, path: str, params: dict[str, str], headers: dict[str, str] | None = None
+    ) -> dict[str, Any]:
+        self.pacer.wait()
+        return read_json(self._ask("GET", self.url + path, params=params, headers=headers))
+
+    def _ask(self, method: str, url: str, content: Any = None, **options: Any) -> httpx.Response:
+        """Uploads are often redirected. The keys follow, and so only archive.org's own hosts are asked."""
+        with network_failures():
+            first = self._client.build_request(method, url, content=content, **options)
+
+        def send_one(request: httpx.Request) -> httpx.Response:
+            if not self._is_own_host(request.url.host):
+                detail = f"archive.org redirects to {request.url.host}, which gets no keys"
+                raise ServiceFailure("foreign_redirect", detail)
+            if "Authorization" in first.headers:
+                request.headers["Authorization"] = first.headers["Authorization"]
+            if isinstance(content, IOBase):
+                content.seek(0)
+            size = declared_length(request.headers) or 0
+            response = send(self._client, request, self.pacer.stop, bytes_to_send=size)
+            if method != "GET" and response.status_code not in (307, 308):
+                response.next_request = None  # as a GET, its 200 would pass for the reply to the write
+            return response
+
+        return following_redirects(send_one, first)
+
+    def _is_own_host(self, host: str) -> bool:
+        if host in (httpx.URL(self.url).host, httpx.URL(self._settings.archive_s3_url).host):
+            return True
+        return host.endswith(".archive.org") and not is_loopback(self.url)
+
+    def _put(self, identifier: str, name: str, path: Path, metadata: dict[str, Any]) -> None:
+        item = internetarchive.Item(self._session, identifier, {})
+        self.pacer.wait()
+        with _library_failures(), path.open("rb") as body:
+            try:
+                response = item.upload_file(
+                    body,
+                    key=name,
+                    metadata=metadata,
+                    headers={"x-archive-keep-old-version": "1"},
+                    queue_derive=name.lower().endswith(".pdf"),  # others use the text that this extracts
+                    verify=True,  # sends the MD5
+                    request_kwargs={"timeout": 2 * self._timeout},  # it checks the PDF before it answers
+                )
+            except requests.HTTPError as error:
+                response = error.response
+        if not isinstance(response, requests.Response):
+            raise ServiceFailure("unreadable_reply", "the upload got no reply")
+        if failure := upload_failure(response):
+            raise failure
+
+
+class _ItemFiles(CopyHost):
+    """archive.org also answers 503 for a file of an item that does not exist."""
+
+    def __init__(self, client: httpx.Client, pacer: Pacer, look_up: Callable[[str], Item | None]) -> None:
+        super().__init__(client, pacer)
+        self._look_up = look_up
+
+    def _examine(self, url: str, response: httpx.Response) -> None:
+        identifier = unquote(url.partition("/download/")[2].partition("/")[0])
+        is_unavailable = response.status_code == httpx.codes.SERVICE_UNAVAILABLE
+        if is_unavailable and identifier and self._look_up(identifier) is None:
+            raise RecordFault("http_404", "there is no such item")
+        super()._examine(url, response)
+
+
+class _LibrarySession(internetarchive.ArchiveSession):
+    """The library builds each write, and `ask` sends it. So the library follows and repeats nothing."""
+
+    def __init__(self, settings: Settings, ask: Callable[..., httpx.Response]) -> None:
+        keys = dict(zip(("access", "secret"), settings.ia_credentials or (), strict=False))
+        super().__init__(config={"s3": keys}, config_file=os.devnull)
+        # Set here too: the library lets variables of its own override its configuration.
+        self.access_key, self.secret_key = keys.get("access", ""), keys.get("secret", "")
+        self.trust_env = False
+        self.adapters.clear()
+        self.mount("https://archive.org/", _Adapter(ask, settings.archive_url))
+        self.mount("https://s3.us.archive.org/", _Adapter(ask, settings.archive_s3_url))
+        logging.getLogger("internetarchive").setLevel(logging.CRITICAL + 1)  # it logs the account's name
+
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        return None
+
+
+class _Adapter(BaseAdapter):
+    """Sends the library's request to the configured address, in place of the one that it has built in."""
+
+    def __init__(self, ask: Callable[..., httpx.Response], base_url: str) -> None:
+        self._ask, self._base_url = ask, base_url
+
+    def send(self, request: requests.PreparedRequest, *_args: Any, **options: Any) -> requests.Response:
+        headers = request.headers.copy()
+        headers.pop("User-Agent", None)  # the library's holds the access key
+        url = self._base_url + request.path_url
+        reply = self._ask(request.method, url, request.body, headers=headers, timeout=options["timeout"])
+        response = requests.Response()
+        response.request, response.url, response.status_code = request, url, reply.status_code
+        response.headers.update(reply.headers)
+        response.raw = BytesIO(reply.content)
+        response.content  # noqa: B018 - read now, since the library closes an upload's reply unread
+        return response
+
+    def close(self) -> None:
+        """It holds no connection."""
+
+
+@contextmanager
+def _library_failures() -> Iterator[None]:
+    """The library's exceptions carry the request, keys included, so none may travel further."""
+    try:
+        yield
+    except requests.RequestException as error:
+        raise ServiceFailure("connection_failed", type(error).__name__) from None

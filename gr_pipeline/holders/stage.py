@@ -1,0 +1,162 @@
+"""What the stages share: their part of the time, choosing rows, and noting whether a stage is healthy."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, ClassVar, Literal
+
+from gr_pipeline.context import Context
+from gr_pipeline.errors import Failure, RecordFault
+from gr_pipeline.holders.base import Holder
+from gr_pipeline.holders.hub.holder import DatasetHolder
+from gr_pipeline.holders.verifier import verify
+from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.due import RECENT, Due, was_found_new
+from gr_pipeline.ledger.record import GRInfo, Stage
+from gr_pipeline.ledger.versions import Version
+from gr_pipeline.result import Result
+from gr_pipeline.run.session import Session
+from gr_pipeline.run.stage_loop import StageLoop, Step
+
+# The share of the remaining time that a stage may use, so that no backlog starves the stages after it.
+_SHARES = {"crawl": 1 / 2, "download": 1 / 3, "wayback": 2 / 3}
+
+_SHARE_TO_VERIFY = 1 / 3  # of a stage's time
+
+RecordFailure = Callable[[str, Failure], object]
+
+
+class StageCommand(ABC):
+    """One stage of a workflow, within an open session."""
+
+    name: ClassVar[str]
+    service: ClassVar[Literal["source", "captures", "items", "dataset"]] = "source"
+    share_to_start_work: ClassVar[float] = 1  # of its time
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._context, self._options = session, session.context, session.options
+        self._mode = session.mode or "weekly"
+        self._due = Due(
+            self._mode, session.now(), session.options.include_inherited, session.context.config.wanted
+        )
+        self._repeats: set[str] = set()  # of the keys in its queues
+
+    @classmethod
+    def is_wanted(cls, context: Context) -> bool:
+        """Whether the archive has any use for this stage."""
+        return context.wants(cls.service)
+
+    @classmethod
+    def can_run(cls, context: Context) -> bool:
+        """Whether it has the settings that it needs."""
+        return cls.service == "source" or context.has(cls.service)
+
+    def run(self) -> Result:
+        """Do the stage's work, add its result to the session's, and return it."""
+        session, stop = self._session, self._context.stop
+        stop.check_signal()
+        if self.name not in session.stages:
+            return Result(command=self.name, notes=["Skipped; the run's summary says why."])
+        self._ledger, client = session.ledger, getattr(self._context, self.service)
+        with stop.within(self._own_seconds(stop.seconds_left)):
+            self._loop = StageLoop(
+                session,
+                self.name,
+                limit=self._limit(),
+                share=self.share_to_start_work,
+                is_held=lambda: getattr(client, "is_held", False),
+            )
+            return self._run_loop()
+
+    def _run_loop(self) -> Result:
+        session = self._session
+        try:
+            self._work()
+        finally:
+            with self._ledger.lock:  # backfill's stages may end together
+                self._note_health()
+        with self._ledger.lock:
+            session.result.absorb(self._loop.finish())
+        return self._loop.result
+
+    @abstractmethod
+    def _work(self) -> None: ...
+
+    def _own_seconds(self, left: float) -> float:
+        """Extraction gets only what is left over, so the last stage before it may use all the time."""
+        last = [name for name in self._session.stages if name != "extract"][-1]
+        if self.name == last or self._mode == "backfill":  # whose stages run side by side
+            return left
+        return left * _SHARES[self.name]
+
+    def _limit(self) -> int | None:
+        return self._options.limit
+
+    def _queues(self, stage: Stage, *tests: Callable[[GRInfo], bool]) -> list[list[str]]:
+        """For each test, the keys of the chosen rows that pass it, in the order of their turn."""
+        queues: list[list[tuple[Any, ...]]] = [[] for _ in tests]
+        for record in filter(self._takes, self._ledger.shortlist(self._mode)):
+            self._context.stop.check_signal()
+            for queue, is_due in zip(queues, tests, strict=True):
+                if is_due(record):
+                    queue.append((*self._due.urgency(record, stage), record.unique_code))
+                    if record.result(stage).fault == "service":
+                        self._repeats.add(record.unique_code)
+        return [[key for *_, key in sorted(queue, reverse=True)] for queue in queues]
+
+    def _takes(self, record: GRInfo) -> bool:
+        """Whether the row is chosen, and has a licence that the archive takes."""
+        return self._context.config.permits(record) and self._options.selection.takes(record)
+
+    def _step(self, stage: Stage, keys: list[str], attempt: Callable[[str], str], **more: Any) -> Step[str]:
+        """A step through one of the queues."""
+        more.setdefault("record_failure", self._failed(stage))
+        return Step(keys, attempt, stage=stage, repeats=self._repeats, **more)
+
+    def _forget_other_dataset(self) -> None:
+        try:
+            self._loop.call(DatasetHolder(self._session).forget_other_dataset)
+        except Failure as failure:
+            self._loop.result.warn(f"Could not tell whether the dataset is the same as before ({failure}).")
+
+    def _verify_earlier_copies(self, holder: Holder) -> list[str]:
+        """Check what earlier runs sent, so that this one can send again what is missing. Returns those rows.
+
+        Backfill has a stage of its own for this.
+        """
+        if self._mode == "backfill" or self._session.dry_run or not holder.can_be_asked:
+            return []
+
+        def is_due(version: Version) -> bool:
+            copy = version.copy(holder.name)
+            if copy.verified_on or not (version.sha256 and copy.sent_at):
+                return False
+            # A copy that no row claims yet is watched at any age: `status --check` rings for it.
+            is_watched = not copy.is_claimed and was_found_new(version.record)
+            return self._mode != "daily" or is_watched or self._due.now - copy.sent_at <= RECENT
+
+        records = filter(self._takes, self._ledger.shortlist("unverified"))
+        due = (record for record in records if any(map(is_due, holder.to_check(record))))
+        order = sorted(((self._due.is_recent(record), record.unique_code) for record in due), reverse=True)
+        if not order:
+            return []
+        keys = [key for _, key in order]
+        return verify(self._session, holder, keys, self._loop.result, _SHARE_TO_VERIFY).lacking
+
+    def _failed(self, stage: Stage) -> RecordFailure:
+        def record_failure(key: str, failure: Failure) -> None:
+            with suppress(RecordFault):  # a row may be too long to take it; the loop still reports it
+                self._session.change(key, lambda record, at: transitions.failed(record, stage, failure, at))
+
+        return record_failure
+
+    def _note_health(self) -> None:
+        loop, state = self._loop, self._session.state
+        state.run.done += loop.progress.done
+        state.run.failed += loop.progress.failed
+        nothing_is_unfinished = self._mode != "daily" and not loop.result.counters["due"]
+        none_worked = loop.service_failures and not loop.progress.done
+        if loop.result.status == "partial" or none_worked:
+            state.failing_since.setdefault(self.name, self._session.now())
+        elif loop.progress.done or nothing_is_unfinished:
+            state.failing_since.pop(self.name, None)

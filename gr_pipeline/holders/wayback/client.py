@@ -1,0 +1,283 @@
+"""The Wayback Machine: finding captures in CDX, and making them with Save Page Now."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+
+from gr_pipeline.errors import Busy, Deferred, Failure, RecordFault, ServiceFailure, StopStage
+from gr_pipeline.holders.wayback.replies import (
+    CDX_FIELDS,
+    UNTIL_TOMORROW,
+    AlreadyCaptured,
+    JobFailed,
+    capture_of,
+    queue_delay,
+    read_cdx,
+    read_spn,
+)
+from gr_pipeline.ledger.listing import plain_path
+from gr_pipeline.ledger.remote import Capture
+from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.net.downloads import CopyHost
+from gr_pipeline.net.http import network_failures, new_client, retry_after, send
+from gr_pipeline.net.pacing import (
+    ONCE_MORE_AFTER_OUTAGE_PAGE,
+    READS,
+    WHILE_BUSY,
+    Breaker,
+    Pacer,
+    RetryPolicy,
+    may_pass,
+)
+from gr_pipeline.net.stop_signal import StopSignal
+from gr_pipeline.settings import Settings
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+MOST_AT_ONCE = 3
+
+SCAN_PAGE_SIZE = 5000
+_SCAN_RETRIES = RetryPolicy(lambda error: type(error) is ServiceFailure, seconds=15)
+# Not one every 10 seconds: captures end at uneven times, and a free slot would wait for its turn.
+SECONDS_BETWEEN_CAPTURES, _CAPTURES_A_MINUTE = 5.0, 6
+_SECONDS_BETWEEN_LOOKUPS = 2.5
+_SECONDS_BETWEEN_TRIES_WHEN_DOWN = 300.0
+# The polls are close together when most captures end, since a slot is idle until its end has been seen.
+_SECONDS_BEFORE_FIRST_POLLS, _SECONDS_BETWEEN_POLLS = (25.0, *[2.0] * 8), 5.0
+_SHORTEST_POLL = 0.01  # so that an unpaced run does not spin
+_OPTIONS = {"force_get": "1", "skip_first_archive": "1"}
+_REUSE = {"if_not_archived_within": "30d"}
+
+
+class WaybackMachine:
+    """The Wayback client."""
+
+    def __init__(self, settings: Settings, stop: StopSignal) -> None:
+        self.url = settings.wayback_url
+        self._capture_seconds = settings.capture_seconds
+        self._client = new_client(self.url, settings.timeout_seconds)
+        self._headers = {"Accept": "application/json"}
+        if settings.ia_credentials:
+            self._headers["Authorization"] = "LOW " + ":".join(settings.ia_credentials)
+        pace = settings.pace_for(self.url)
+        self.pacer = Pacer(0, pace, stop)  # a 429 holds back every kind of request
+        self._captures = Pacer(0, pace, stop, self.pacer)  # "too many sessions" holds back new captures
+        self._submits = Pacer(
+            SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures, most_a_minute=_CAPTURES_A_MINUTE
+        )
+        self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
+        self._files = _CaptureHost(self._client, self._lookups, self.url)
+        self._cdx_health = _CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)
+        self._submitting = threading.Lock()
+        self._refused: StopStage | None = None
+        self._page_size = SCAN_PAGE_SIZE
+
+    @property
+    def is_held(self) -> bool:
+        return self._submits.is_held
+
+    def free_slots(self) -> int:
+        """How many captures may run at once. Raises `StopStage` for bad keys or a spent quota."""
+        self._refused = None
+        params = {"_t": secrets.token_hex(4)}  # defeats caching
+        account = self.pacer.read(lambda: self._spn(self.pacer, "GET", "/save/status/user", params=params))
+        made, allowed, free = map(account.get, ("daily_captures", "daily_captures_limit", "available"))
+        if isinstance(made, int) and isinstance(allowed, int) and made >= allowed:
+            raise StopStage(
+                "daily_quota", f"all {allowed:,} captures are made; more are allowed at 00:00 UTC"
+            )
+        return min(MOST_AT_ONCE, max(1, free)) if isinstance(free, int) else 1
+
+    def find(self, url: str, sha1_base32: str = "") -> Capture | None:
+        filters = ["statuscode:200", "mimetype:application/pdf"]
+
+        def look_up() -> list[Capture]:
+            with self._cdx_health.request():
+                return self._cdx({"url": url, "filter": filters, "limit": "-10"})[0]
+
+        # More tries than other reads get, since about half of all lookups fail.
+        policy = RetryPolicy(lambda error: may_pass(error) and not self._cdx_health.is_down, seconds=1)
+        captures = self.pacer.retry(look_up, WHILE_BUSY, policy)
+        of_address = [capture for capture in captures if plain_path(capture.original) == plain_path(url)]
+        if captures and not of_address:
+            raise ServiceFailure("unreadable_reply", "CDX answered for another address")
+        pdfs = (capture for capture in of_address if capture.is_pdf)
+        return max(pdfs, key=lambda capture: (capture.digest == sha1_base32, capture.timestamp), default=None)
+
+    def scan(self, prefix: str, resume_key: str | None) -> tuple[list[Capture], str | None]:
+        """Large prefix queries often end in a 504, so each try asks for half as much as the last."""
+        query = {"url": prefix, "matchType": "prefix", "showResumeKey": "true"}
+        if resume_key:
+            query["resumeKey"] = resume_key
+        size = self._page_size
+
+        def page() -> tuple[list[Capture], str | None]:
+            try:
+                return self._cdx(query | {"limit": str(self._page_size)})
+            except Busy:
+                raise
+            except ServiceFailure:
+                self._page_size = max(self._page_size // 2, SCAN_PAGE_SIZE >> _SCAN_RETRIES.tries, 1)
+                raise
+
+        captures, next_key = self.pacer.retry(page, WHILE_BUSY, _SCAN_RETRIES)
+        if self._page_size == size:
+            self._page_size = min(size * 2, SCAN_PAGE_SIZE)
+        if next_key and next_key == resume_key:
+            raise StopStage(
+                "resume_key_repeated", "CDX gave the same page twice, so the scan would never end"
+            )
+        return captures, next_key
+
+    def capture(self, url: str, *, fresh: bool = False) -> Capture:
+        try:
+            return self._captures.retry(
+                lambda: self._submit_and_follow(url, fresh), WHILE_BUSY, ONCE_MORE_AFTER_OUTAGE_PAGE
+            )
+        except AlreadyCaptured:
+            with suppress(Failure):  # a failed lookup only leaves the capture for a later run to find
+                if not fresh and (existing := self.find(url)):
+                    return existing
+            raise
+
+    def fetch(self, url: str, receiver: Receiver) -> Origin:
+        return self._files.fetch(f"{self.url}/web/{url.partition('/web/')[2]}", receiver)
+
+    def _submit_and_follow(self, url: str, fresh: bool) -> Capture:
+        job = self._submit(url, fresh)
+        message = str(job.get("message") or "")
+        if not job.get("job_id"):
+            raise ServiceFailure("no_job_id", message)
+        delay = queue_delay(message)
+        if delay > self._capture_seconds:
+            raise Deferred("queued", message, wait=UNTIL_TOMORROW, overloaded=True)
+        deadline = time.monotonic() + delay + self._capture_seconds
+        outcome = self._follow(str(job["job_id"]), deadline)
+        reused = outcome.get("original_job_id")
+        if reused:
+            try:
+                earlier = self.pacer.retry(lambda: self._poll(str(reused)), READS)
+                outcome = earlier or outcome
+            except ServiceFailure as failure:  # the link still leads to the nearest capture
+                log.info("The earlier job of %s could not be read: %s", url, failure)
+        return capture_of(url, outcome)
+
+    def _submit(self, url: str, fresh: bool) -> dict[str, Any]:
+        """One at a time, so that after bad keys or a spent quota no other thread asks again."""
+        form = {"url": url, **_OPTIONS}
+        if not fresh:
+            form |= _REUSE
+        with self._submitting:
+            if self._refused:
+                raise self._refused
+            try:
+                return self._spn(self._submits, "POST", "/save", data=form)
+            except StopStage as refusal:
+                self._refused = refusal
+                raise
+
+    def _follow(self, job_id: str, deadline: float) -> dict[str, Any]:
+        last_seen = "the job is still pending"
+        pauses = iter(_SECONDS_BEFORE_FIRST_POLLS)
+        while time.monotonic() < deadline:
+            self.pacer.pause(next(pauses, _SECONDS_BETWEEN_POLLS))
+            try:
+                if outcome := self._poll(job_id):
+                    return outcome
+            except ServiceFailure as failure:
+                if isinstance(failure, Busy | JobFailed) and failure.code != "http_429":
+                    raise
+                last_seen = f"the last poll failed with {failure}"
+            self.pacer.stop.sleep(_SHORTEST_POLL)
+        raise ServiceFailure("capture_timeout", last_seen)
+
+    def _poll(self, job_id: str) -> dict[str, Any] | None:
+        reply = self._spn(self.pacer, "GET", f"/save/status/{quote(job_id, safe='')}")
+        if reply.get("job_id") not in (None, job_id):
+            raise ServiceFailure("unreadable_reply", "Wayback answered for another job")
+        return reply if reply.get("status") == "success" else None
+
+    def _spn(self, pacer: Pacer, method: str, path: str, **request: Any) -> dict[str, Any]:
+        return self._request(pacer, read_spn, method, path, headers=self._headers, **request)
+
+    def _cdx(self, query: dict[str, Any]) -> tuple[list[Capture], str | None]:
+        params = query | {"output": "json", "fl": ",".join(CDX_FIELDS)}
+        return self._request(self._lookups, read_cdx, "GET", "/cdx/search/cdx", params=params)
+
+    def _request(
+        self, pacer: Pacer, read: Callable[[int, bytes, float], T], method: str, path: str, **request: Any
+    ) -> T:
+        pacer.wait()  # the last wait before sending, or turns that were taken earlier could bunch up
+        with network_failures():
+            built = self._client.build_request(method, self.url + path, **request)
+        response = send(self._client, built, self.pacer.stop)
+        try:
+            return read(response.status_code, response.content, retry_after(response.headers))
+        except Busy as busy:
+            if response.status_code == 429:  # ignoring it for a minute earns an hour's ban
+                self.pacer.hold(busy.seconds)
+            raise
+
+
+class _CdxHealth:
+    """After ten failed requests in a row, lets one through every `rest` seconds until one works."""
+
+    def __init__(self, rest: float) -> None:
+        self._breaker, self._rest = Breaker(), rest
+        self._next_try = 0.0
+        self._lock = threading.Lock()
+
+    @property
+    def is_down(self) -> bool:
+        return self._breaker.is_tripped
+
+    @contextmanager
+    def request(self) -> Iterator[None]:
+        with self._lock:
+            if self.is_down and time.monotonic() < self._next_try:
+                raise ServiceFailure("cdx_down", f"CDX has failed {self._breaker.limit} times in a row")
+            self._next_try = time.monotonic() + self._rest
+        try:
+            yield
+        except ServiceFailure:
+            self._breaker.failed()
+            raise
+        self._breaker.reset()
+
+
+class _CaptureHost(CopyHost):
+    """Wayback, which marks each capture that it replays. Other bytes would count against the capture."""
+
+    def __init__(self, client: httpx.Client, pacer: Pacer, wayback_url: str) -> None:
+        super().__init__(client, pacer)
+        self._replays = str(httpx.URL(f"{wayback_url}/web/"))
+
+    def _check_redirect(self, response: httpx.Response, target: httpx.URL) -> None:
+        """Only another replay is followed. Any other address may give live bytes, which prove nothing."""
+        if str(target).startswith(self._replays):
+            return
+        if _is_capture(response):
+            raise RecordFault("other_capture", f"the capture is of a redirect to {target.host}")
+        raise ServiceFailure("outage_page", "a redirect came in place of the capture")
+
+    def _examine(self, url: str, response: httpx.Response) -> None:
+        status, is_pdf = response.status_code, "pdf" in response.headers.get("Content-Type", "").lower()
+        if _is_capture(response):
+            answers_our_range = "Range" in response.request.headers and status in (206, 416)
+            if status != httpx.codes.OK and not answers_our_range:
+                raise RecordFault("other_capture", f"the capture is of a reply with HTTP {status}")
+        elif response.is_success and not is_pdf:
+            raise ServiceFailure("outage_page", "a notice came in place of the capture")
+
+
+def _is_capture(response: httpx.Response) -> bool:
+    """Whether the status and the body are the archived site's, and not Wayback's own."""
+    return "Memento-Datetime" in response.headers

@@ -1,0 +1,1 @@
+"""The row, its versions and copies, what is due, and the ledger's files."""

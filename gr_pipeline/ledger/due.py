@@ -1,0 +1,214 @@
+"""What a row still needs, and whether a given run should do it. All of it is read from the row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo, Stage, StageResult
+from gr_pipeline.ledger.transitions import has_inherited_failure, refusals
+from gr_pipeline.ledger.versions import HOLDERS, HolderName, Version, first_version, versions_of
+
+Mode = Literal["daily", "weekly", "monthly", "backfill"]
+Job = Literal["gr-site", "wayback", "archive"]
+
+WAIT_FOR_WAYBACK = timedelta(days=3)
+
+RECENT = timedelta(days=14)
+_LONGEST_WAIT = timedelta(days=2)  # one that is longer was stored by a wrong clock
+# Work on a row that has an item is never given up, only spaced out by the number of refusals.
+RECHECK_WEEKS = (0, 0, 2, 4, 8, 16, 26)
+_SCHEDULE_DRIFT = timedelta(days=1)  # a weekly run may start a little earlier than the last one
+
+
+def was_found_new(record: GRInfo) -> bool:
+    """Whether a daily crawl found the GR, or any crawl did within 14 days of its date."""
+    if record.first_seen_run_type == "daily":
+        return True
+    return record.gr_date is not None and abs(record.first_seen_crawl_date - record.gr_date) <= RECENT
+
+
+def is_recent(record: GRInfo, now: datetime) -> bool:
+    """A GR that was found new is recent for 14 days."""
+    return now.date() - record.first_seen_crawl_date < RECENT and was_found_new(record)
+
+
+def unsent_versions(record: GRInfo) -> list[Version]:
+    """The downloaded PDFs that the archive.org item is not known to hold."""
+    return [version for version in versions_of(record) if not version.is_in_item]
+
+
+def unfetched_urls(record: GRInfo) -> list[str]:
+    """The later addresses that are still worth asking, newest first. A superseded one may still work."""
+    tries = ((revision.url, revision.download or Download()) for revision in reversed(record.revisions))
+    return [
+        url
+        for url, tried in tries
+        if url != record.download.url and not tried.ok and (tried.refusals or 0) < MAX_ATTEMPTS
+    ]
+
+
+def lacks_link(record: GRInfo) -> bool:
+    return record.item_has_document and record.wayback.ok and not record.item_names_capture
+
+
+def has_attempts_left(record: GRInfo, stage: Stage) -> bool:
+    if record.archive.ok and stage != "wayback":
+        return True
+    return min(refusals(record, stage), record.attempts(stage)) < MAX_ATTEMPTS
+
+
+@dataclass(frozen=True)
+class Due:
+    """The work of one run. Daily takes what is new or recent; the other modes, all that is unfinished."""
+
+    mode: Mode
+    now: datetime
+    include_inherited: bool = False
+    wanted: tuple[HolderName, ...] = HOLDERS
+
+    def is_recent(self, record: GRInfo) -> bool:
+        return is_recent(record, self.now)
+
+    def download(self, record: GRInfo) -> bool:
+        return not (record.download.ok or record.has_no_file) and self.may_try(record, "download")
+
+    def revision(self, record: GRInfo) -> bool:
+        """Whether to fetch a later address. Until then, the row's capture cannot be verified."""
+        if not (record.download.ok and (urls := unfetched_urls(record))):
+            return False
+        if self.mode != "daily":
+            return True
+        refused = {it.url for it in record.revisions if it.download and it.download.fault == "record"}
+        return self.has_news(record) and refused.isdisjoint(urls)
+
+    def has_news(self, record: GRInfo) -> bool:
+        """Whether the GR or its latest address is recent. Such a file may not stay until weekly runs."""
+        if record.revisions and self.now.date() - record.revisions[-1].seen_on < RECENT:
+            return True
+        return is_recent(record, self.now)
+
+    def fetch(self, record: GRInfo) -> bool:
+        """Whether a PDF that has been downloaded at some time is not known to be in the dataset."""
+        lacking = any("hub" not in version.verified for version in versions_of(record))
+        return lacking and self.may_try(record, "download")
+
+    def capture(self, record: GRInfo) -> bool:
+        return bool(self.uncaptured(record))
+
+    def uncaptured(self, record: GRInfo) -> list[Version]:
+        """The versions that Wayback should be asked for."""
+        return [it for it in versions_of(record) if not it.capture.ok and self._may_capture(it)]
+
+    def upload(self, record: GRInfo) -> bool:
+        return (
+            bool(unsent_versions(record))
+            and not self._waits_for_wayback(record)
+            and self.may_try(record, "archive")
+        )
+
+    def placeholder(self, record: GRInfo) -> bool:
+        """Whether the row should get a metadata-only item. It is permanent, so the PDF must be gone."""
+        if record.download.ok or record.archive.ok:
+            return False
+        if has_inherited_failure(record):
+            # The predecessor spent these rows' archive attempts without a document to send.
+            never_tried = record.archive.tried_at is None and self.mode != "daily"
+            return self.include_inherited and (never_tried or self.may_try(record, "archive"))
+        needed = 1 if record.download.error_code in ("http_404", "http_410") else MAX_ATTEMPTS
+        is_gone = record.download.fault == "record" and refusals(record, "download") >= needed
+        return is_gone and self.may_try(record, "archive")
+
+    def link(self, record: GRInfo) -> bool:
+        return lacks_link(record) and self.may_try(record, "archive")
+
+    def may_try(self, record: GRInfo, stage: Stage) -> bool:
+        result = record.result(stage)
+        if self._must_wait(result):
+            return False
+        if self.mode == "daily":
+            is_new = record.first_seen_run_type == "daily" and result.status == "not_attempted"
+            # Only weekly repeats a try that failed by the record's own fault. A new address is no repeat.
+            has_moved = stage != "archive" and len(record.revisions) > (result.revisions_tried or 0)
+            is_repeat = result.fault == "record" and not has_moved
+            return is_new or (self.has_news(record) and not is_repeat and has_attempts_left(record, stage))
+        if self.mode == "backfill" and result.tried_at is None and not result.retracted_at:
+            return True  # whatever attempts the earlier pipeline spent
+        if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
+            weeks = RECHECK_WEEKS[min(refusals(record, stage), len(RECHECK_WEEKS) - 1)]
+            return (
+                not result.tried_at <= self.now < result.tried_at + timedelta(weeks=weeks) - _SCHEDULE_DRIFT
+            )
+        return has_attempts_left(record, stage)
+
+    def urgency(self, record: GRInfo, stage: Stage) -> tuple[int, int, float, date]:
+        """Highest first: recent GRs, this program's own failures, then the backlog.
+
+        Within each, never-tried rows go by date, and after them the least recently tried. Backfill begins
+        with the GRs that have the fewest copies.
+        """
+        result = record.result(stage)
+        tried = result.retracted_at if result.fault is None and result.retracted_at else result.tried_at
+        tried = tried or result.wait_until
+        is_ours = bool(tried or record.revisions)
+        if tried is None and result.status != "not_attempted":
+            tried = record.created_at_utc
+        held = len(first_version(record).claimed) if self.mode == "backfill" else 0
+        tier = 2 if self.is_recent(record) else int(is_ours)
+        return tier, -held, -tried.timestamp() if tried else 0.0, record.gr_date or date.min
+
+    def _may_capture(self, version: Version) -> bool:
+        if version.owns_row_capture:
+            return self.may_try(version.record, "wayback")
+        capture = version.capture
+        is_open = (capture.refusals or 0) < MAX_ATTEMPTS and not self._must_wait(capture)
+        is_its_turn = self.mode != "daily" or (self.has_news(version.record) and capture.fault != "record")
+        return bool(version.sha256) and is_open and is_its_turn
+
+    def _must_wait(self, result: StageResult) -> bool:
+        return result.wait_until is not None and self.now < result.wait_until <= self.now + _LONGEST_WAIT
+
+    def _waits_for_wayback(self, record: GRInfo) -> bool:
+        if record.wayback.status != "not_attempted" or record.archive.ok or "wayback" not in self.wanted:
+            return False
+        return abs(self.now - (record.download.tried_at or record.created_at_utc)) < WAIT_FOR_WAYBACK
+
+
+def _is_unfinished(record: GRInfo) -> bool:
+    return bool(record.revisions) or not (
+        record.download.ok
+        and record.item_has_document
+        and record.item_names_capture
+        and not (record.archive.files and unsent_versions(record))
+    )
+
+
+def _may_be_unverified(record: GRInfo) -> bool:
+    pdf = record.download
+    if record.revisions or not pdf.sha256:
+        return bool(record.revisions)
+    return not (
+        pdf.hub_verified_on
+        and (pdf.archive_verified_on or not record.archive.tried_at)
+        and (pdf.wayback_verified_on or not record.wayback.ok)
+    )
+
+
+def shortlists_for(mode: Mode | None, now: datetime) -> dict[str, Callable[[GRInfo], bool]]:
+    """Cheap supersets of what is due. The ledger notes them as it opens, so no stage reads it whole again."""
+    due = Due("daily", now)
+
+    def is_for_daily(record: GRInfo) -> bool:
+        if due.has_news(record):
+            return _is_unfinished(record)
+        if record.first_seen_run_type != "daily":
+            return False
+        return "not_attempted" in (record.download.status, record.wayback.status, record.archive.status)
+
+    def is_for_backfill(record: GRInfo) -> bool:
+        return not record.download.hub_verified_on or _is_unfinished(record)
+
+    tests = {"daily": is_for_daily, "weekly": _is_unfinished, "backfill": is_for_backfill}
+    if mode is None or mode not in tests:
+        return {}
+    return {mode: tests[mode], "unverified": _may_be_unverified}

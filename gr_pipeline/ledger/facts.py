@@ -1,0 +1,282 @@
+"""What a machine read from each PDF, and its files in `import/documents/facts/`."""
+
+import codecs
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, filterfalse, groupby, islice
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import from_json
+
+from gr_pipeline.errors import WorkspaceError
+from gr_pipeline.files import write_if_changed
+from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
+from gr_pipeline.ledger.skim import lines_holding
+from gr_pipeline.values import json_line
+
+_TEXT_FILE = re.compile(r"LFS/text/[\w-]+/[\w-][\w.-]*\.jsonl\.gz", re.ASCII)
+HEADING_FIELDS = ("subject", "number", "cites", "corrigendum")
+_RARE_FIELDS = ("corrigendum", "ocr_due", "origin", "english", "text_sha256")  # stored only when set
+_WITHOUT_TEXT = ("unreadable", "empty")
+
+
+def is_text_file(path: str) -> bool:
+    return bool(_TEXT_FILE.fullmatch(path))
+
+
+class TextPlace(NamedTuple):
+    """Where one text of a GR is stored. The first release stored no `offset`."""
+
+    file: str
+    offset: int | None
+    unique_code: str
+    sha256: str
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+
+class Cited(_Part):
+    """An entry in a GR's list of earlier orders: as written, and the number and ISO date in it."""
+
+    text: str
+    number: str | None = None
+    date: str | None = None
+
+
+class Signed(_Part):
+    """What a digital signature says of itself. Its validity is not checked."""
+
+    signer: str | None = None
+    time: str | None = None
+    covers_whole_file: bool = False
+
+
+class Facts(_Part):
+    """The facts of one PDF of a GR, or of its imported text. The PDF is the authority."""
+
+    unique_code: str  # as in the ledger
+    subject: str | None = None
+    number: str | None = None
+    sha256: str  # "" for an imported text
+    extractor: int = 0
+    machine_extracted: bool = True
+    pages: int = 0
+    read: tuple[str, ...] = ()  # how each page was read
+    cites: tuple[Cited, ...] = ()
+    signatures: tuple[Signed, ...] = ()
+    error: str | None = None  # why the PDF could not be read
+    text_file: str | None = None  # the file under LFS/text/ that holds its pages
+    text_offset: int | None = None  # the byte at which its row starts there
+    corrigendum: bool = False  # its heading says so
+    ocr_due: tuple[int, ...] = ()  # the numbers of the pages that lacked time or Tesseract
+    origin: str | None = None  # of an imported text, as are the next two
+    english: bool = False  # it comes with a translation
+    text_sha256: str | None = None
+    imported: "Facts | None" = Field(default=None, exclude=True)  # set by `current_facts`, and never stored
+
+    @property
+    def has_text(self) -> bool:
+        """Whether any page has text, ours or imported."""
+        if self.imported and self.imported.has_text:
+            return True
+        return any(method not in _WITHOUT_TEXT for method in self.read)
+
+    @property
+    def from_ocr(self) -> bool:
+        """Whether OCR read the first page, and so may have misread the figures in the number and dates."""
+        if self.imported and self.imported.number and self.imported.number == self.number:
+            return True
+        return self.read[:1] in (("ocr",), ("imported",))
+
+    @property
+    def text_places(self) -> tuple[TextPlace, ...]:
+        """Where our reading and the imported text are. When the GR's text changes, so does this."""
+        places = self.imported.text_places if self.imported else ()
+        if self.text_file and is_text_file(self.text_file):
+            return (TextPlace(self.text_file, self.text_offset, self.unique_code, self.sha256), *places)
+        return places
+
+    @property
+    def signer(self) -> str | None:
+        return next((signature.signer for signature in self.signatures if signature.signer), None)
+
+    def to_line(self) -> bytes:
+        """The row as it is stored, without the line end. A search reads only its first three fields."""
+        left_out = {name for name in _RARE_FIELDS if not getattr(self, name)}
+        fields = self.model_dump(mode="json", exclude=left_out)
+        return json_line(fields, sort_keys=False).encode(errors="replace")
+
+
+def current_facts(record: GRInfo, rows: Sequence[Facts]) -> Facts | None:
+    """Of one GR's rows, that of its newest version, preferring one that could be read.
+
+    An inherited record has no checksum, so any row may describe its PDF. An imported text stands in for
+    a PDF that has not been read, and for a heading that we could not read.
+    """
+    rank = {version.sha256: number for number, version in enumerate(record.versions) if version.sha256}
+    imported = next((row for row in rows if row.origin), None)
+    ours = [row for row in rows if not row.origin and (row.sha256 in rank or not record.download.sha256)]
+    own = max(ours, key=lambda row: (not row.error, rank.get(row.sha256, -1)), default=None)
+    if not (own and imported):
+        return own or imported
+    if own.subject:
+        return own.model_copy(update={"imported": imported})
+    heading = {name: getattr(own, name) or getattr(imported, name) for name in HEADING_FIELDS}
+    return own.model_copy(update=heading | {"imported": imported})
+
+
+# The start of a row as we write it. Any other line is parsed, so that no layout hides a row.
+_CODE = re.compile(rb'\{"unique_code": "([^"\\]*+)", ')
+_TEXT = rb'(null|"[^"]*+(?:(?<=\\)"[^"]*+)*+")'  # far quicker than naming each kind of escape
+_HEADING = re.compile(rb'\{"unique_code": ("[^"]*+"), "subject": %b, "number": %b, ' % (_TEXT, _TEXT))
+_READ = re.compile(rb'"read": \[([^\]]*+)\]')
+_PAGE_WITH_TEXT = re.compile(rb'"(?!unreadable|empty)\w')
+_ROW_END = b"}\n"
+_BATCH = 64
+
+
+class Heading(NamedTuple):
+    """The part of a row that a search looks at."""
+
+    unique_code: str
+    subject: str | None
+    number: str | None
+
+
+class FactsStore:
+    """The facts of an archive. Iterating streams every row, and raises `WorkspaceError` at a damaged one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __iter__(self) -> Iterator[Facts]:
+        return (row for path in self.files() for row in self.in_year(path.stem))
+
+    def path(self, partition: str) -> Path:
+        return self.folder / f"{partition}.jsonl"
+
+    def files(self) -> list[Path]:
+        names = ("[0-9][0-9][0-9][0-9]", UNKNOWN_PARTITION)
+        return sorted(path for name in names for path in self.folder.glob(f"{name}.jsonl"))
+
+    def in_year(self, partition: str) -> Iterator[Facts]:
+        return (row for row, _ in _read(self.path(partition)))
+
+    def of(self, record: GRInfo) -> Facts | None:
+        """The facts of one GR's newest version. For all GRs, use `beside`."""
+        return self.of_each([record]).get(record.unique_code)
+
+    def of_each(self, records: Iterable[GRInfo]) -> dict[str, Facts]:
+        """The same for a few GRs, by code, in one quick reading of each of their years."""
+        years: dict[str, dict[str, GRInfo]] = defaultdict(dict)
+        for record in records:
+            years[record.partition][record.unique_code] = record
+        rows = defaultdict(list)
+        for partition, year in years.items():
+            wanted = {code.encode() for code in year}
+            for line in self._lines(partition):
+                is_other = (start := _CODE.match(line)) and start[1] not in wanted and line.endswith(_ROW_END)
+                if not is_other and (row := self._parsed(partition, line)).unique_code in year:
+                    rows[row.unique_code].append(row)
+        current = (current_facts(it, rows[code]) for year in years.values() for code, it in year.items())
+        return {facts.unique_code: facts for facts in current if facts}
+
+    def holding(self, partition: str, texts: Collection[str]) -> Iterator[Facts]:
+        """The rows of one year that have any of these texts, in whichever field."""
+        return (self._parsed(partition, line) for line in lines_holding(self.path(partition), texts))
+
+    def headings(self, partition: str, choose: Callable[[list[bytes]], set[int]]) -> Iterator[Heading]:
+        """One year's headings, less most of those whose subject and number `choose` does not pick.
+
+        It is given a batch of them as JSON, since a call for each row is slow, and returns places in it.
+        """
+        lines = self._lines(partition)
+        while batch := list(islice(lines, _BATCH)):
+            starts = [line.endswith(_ROW_END) and _HEADING.match(line) for line in batch]
+            chosen = choose([start[2] + start[3] if start else b"" for start in starts])
+            for place, start in enumerate(starts):
+                if not start or place in chosen:
+                    yield self._heading(partition, batch[place], start or None)
+
+    def _heading(self, partition: str, line: bytes, start: re.Match[bytes] | None) -> Heading:
+        with suppress(ValueError):  # the full reading below says what is wrong
+            if start:
+                return Heading(*from_json(b"[%b,%b,%b]" % start.groups()))
+        row = self._parsed(partition, line)
+        return Heading(row.unique_code, row.subject, row.number)
+
+    def _lines(self, partition: str) -> Iterator[bytes]:
+        if self.path(partition).exists():
+            with self.path(partition).open("rb", buffering=1 << 18) as file:
+                yield from filterfalse(bytes.isspace, file)
+
+    def _parsed(self, partition: str, line: bytes) -> Facts:
+        try:
+            return Facts.model_validate_json(line.removeprefix(codecs.BOM_UTF8))
+        except ValidationError:
+            deque(self.in_year(partition), maxlen=0)  # a full reading raises, and names the line
+            raise WorkspaceError(
+                f"{self.path(partition)} changed while it was being read. Try again."
+            ) from None
+
+    def beside(self, records: Iterable[GRInfo]) -> Iterator[tuple[GRInfo, Facts | None]]:
+        """Each record with its facts. Give them year by year, as the ledger does: one year is held."""
+        for partition, year in groupby(records, key=attrgetter("partition")):
+            by_code: dict[str, list[Facts]] = defaultdict(list)
+            for row in self.in_year(partition):
+                by_code[row.unique_code].append(row)
+            for record in year:
+                rows = by_code.get(record.unique_code)
+                yield record, current_facts(record, rows) if rows else None
+
+    def count_with_text(self) -> int:
+        """How many GRs have a page with text. It skims, and passes over a damaged line."""
+        codes = set()
+        for line in chain.from_iterable(self._lines(path.stem) for path in self.files()):
+            start, read = _CODE.match(line), _READ.search(line)
+            if start and read:
+                if _PAGE_WITH_TEXT.search(read[1]):
+                    codes.add(start[1])
+                continue
+            with suppress(ValidationError):
+                row = Facts.model_validate_json(line.removeprefix(codecs.BOM_UTF8))
+                if row.has_text:
+                    codes.add(row.unique_code.encode())
+        return len(codes)
+
+    def put(self, partition: str, rows: Iterable[Facts]) -> None:
+        """Add rows, each in place of any with the same code and checksum. The rest keep their bytes.
+
+        An imported row loses its heading once our own reading has one, or the file would double in size.
+        """
+        lines, has_subject = {}, {}
+        for row, line in chain(_read(self.path(partition)), ((row, row.to_line()) for row in rows)):
+            lines[row.unique_code, row.sha256] = line
+            has_subject[row.unique_code, row.sha256] = bool(row.subject)
+        for (code, sha256), is_read in has_subject.items():
+            if sha256 and is_read and has_subject.get((code, "")):
+                imported = Facts.model_validate_json(lines[code, ""])
+                lines[code, ""] = Facts(**imported.model_dump(exclude=set(HEADING_FIELDS))).to_line()
+        write_if_changed(self.path(partition), b"".join(lines[each] + b"\n" for each in sorted(lines)))
+
+
+def _read(path: Path) -> Iterator[tuple[Facts, bytes]]:
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, raw in enumerate(file, start=1):
+            try:
+                if line := raw.removeprefix(codecs.BOM_UTF8).strip():
+                    yield Facts.model_validate_json(line), line
+            except ValidationError as error:
+                raise WorkspaceError(
+                    f"{path}, line {number}, is not a row of facts ({error.errors()[0]['msg']}). "
+                    "Restore the file from git, or delete the line and run `gr-pipeline extract`."
+                ) from None

@@ -1,0 +1,160 @@
+"""Reading the ledger: one JSON row per line, in a file per year, streamed and never held whole."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from gr_pipeline.errors import WorkspaceError
+from gr_pipeline.ledger.json_lines import TOO_LONG, read_lines, year_files
+from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
+
+T = TypeVar("T")
+
+_LOOKS_LIKE_A_LEDGER = re.compile(rf"[^.].*\.jsonl|([0-9]{{4}}|{UNKNOWN_PARTITION})\.json.*", re.IGNORECASE)
+_REPAIR = "Correct the line, restore the file from git, or run `gr-pipeline validate --repair`."
+
+parse_row = GRInfo.__pydantic_validator__.validate_json  # model_validate_json, less its wrapper's cost
+
+
+@dataclass(slots=True)
+class LedgerLine:
+    """A sound line, and where it lies."""
+
+    path: Path
+    number: int
+    offset: int  # of the line's first byte
+    record: GRInfo
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A line that cannot stay where it is."""
+
+    path: Path
+    number: int
+    kind: str
+    cause: str
+    record: GRInfo | None = None  # a sound row in the wrong place
+
+    def __str__(self) -> str:
+        return f"{self.path.name}, line {self.number}: {self.cause}. {_REPAIR}"
+
+
+class Ledger:
+    """The year files. Iterating gives every record, and raises `WorkspaceError` at a damaged line."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.has_half_moved_rows = False  # as far as it has been read
+
+    def __iter__(self) -> Iterator[GRInfo]:
+        return map(attrgetter("record"), self.rows())
+
+    def path(self, partition: str) -> Path:
+        return self.folder / f"{partition}.jsonl"
+
+    def files(self) -> list[Path]:
+        """The year files. A file that looks like one and would be passed over is an error."""
+        files = year_files(self.folder)
+        for path in sorted(set(self.folder.iterdir()).difference(files)):
+            if _LOOKS_LIKE_A_LEDGER.fullmatch(path.name):
+                raise WorkspaceError(
+                    f"{path} is not named YYYY.jsonl or {UNKNOWN_PARTITION}.jsonl, so its rows "
+                    "would be missed. Unpack or rename it, or move it out of that folder."
+                )
+        return files
+
+    def rows(self) -> Iterator[LedgerLine]:
+        return self._read(_refuse)
+
+    def lines(self) -> Iterator[LedgerLine | Damage]:
+        """Every line that is not blank, sound or not."""
+        return self._read(lambda damage: damage)
+
+    def _read(self, damaged: Callable[[Damage], T]) -> Iterator[LedgerLine | T]:
+        first_seen_in: dict[str, Path] = {}
+        origins_in = cache(_origins_in)
+
+        def is_half_moved(record: GRInfo) -> bool:
+            """A row that gains a date is saved in its year first, and a kill may leave the undated one."""
+            origin = origins_in(first_seen_in[record.unique_code]).get(record.unique_code)
+            found = origin == _origin(record)
+            self.has_half_moved_rows |= found
+            return found
+
+        files = self.files()
+        return chain.from_iterable(_read_file(path, first_seen_in, damaged, is_half_moved) for path in files)
+
+
+def _origin(record: GRInfo) -> tuple[datetime, str]:
+    return record.created_at_utc, record.source_url
+
+
+def _origins_in(path: Path) -> dict[str, tuple[datetime, str]]:
+    lines = _read_file(path, {}, lambda _: None, lambda _: False)
+    return {it.record.unique_code: _origin(it.record) for it in lines if it and it.record.gr_date}
+
+
+def _refuse(damage: Damage) -> LedgerLine:
+    raise WorkspaceError(f"The ledger is damaged. {damage}")
+
+
+def _read_file(
+    path: Path,
+    first_seen_in: dict[str, Path],
+    damaged: Callable[[Damage], T],
+    is_half_moved: Callable[[GRInfo], bool],
+) -> Iterator[LedgerLine | T]:
+    """Every command spends most of its time in this loop."""
+    year = None if path.stem == UNKNOWN_PARTITION else int(path.stem)
+    for number, offset, text in read_lines(path):
+        if text is None:
+            yield damaged(Damage(path, number, "too_long", TOO_LONG))
+            continue
+        try:
+            record = parse_row(text)
+        except ValidationError as error:
+            yield damaged(Damage(path, number, "unreadable", _explain(error, text)))
+            continue
+        key, day = record.unique_code, record.gr_date
+        if key in first_seen_in:
+            if year is None and day is None and is_half_moved(record):
+                continue
+            cause = f"the key {key} is already in {first_seen_in[key].name}"
+            yield damaged(Damage(path, number, "duplicate_key", cause, record))
+            continue
+        first_seen_in[key] = path
+        if (day and day.year) != year:
+            cause = f"{key} is dated {day} and belongs in {record.partition}.jsonl"
+            yield damaged(Damage(path, number, "wrong_partition", cause, record))
+        else:
+            yield LedgerLine(path, number, offset, record)
+
+
+def _explain(error: ValidationError, text: bytes) -> str:
+    fault = error.errors()[0]
+    field = ".".join(map(str, fault["loc"]))
+    if fault["type"] != "json_invalid" and field:
+        if fault["type"] == "missing":
+            return f"the field {field} is missing"
+        found = f"{fault['input']!r:.60}"
+        if fault["type"].startswith("date_"):
+            return f"{field} is {found}, which is not a date written as YYYY-MM-DD"
+        return f"{field} is {found} ({fault['msg']})"
+    if text.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
+        return "it is a marker of a git conflict"
+    if b"\r" in text.strip():
+        return "its rows are separated by carriage returns, not line feeds"
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        return "it is not UTF-8 text"
+    return f"it is not one JSON object ({fault['msg']})"

@@ -1,0 +1,1 @@
+"""What every client shares: one HTTP request, its pace, downloads and evidence."""

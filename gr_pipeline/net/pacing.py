@@ -1,0 +1,163 @@
+"""Waiting between requests, repeating those that fail, and giving up after failures in a row."""
+
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from gr_pipeline.errors import Busy, Failure, ServiceFailure, StopStage
+from gr_pipeline.ledger.transfer import NO_ROOM
+from gr_pipeline.net.evidence import watched
+from gr_pipeline.net.http import BAD_CERTIFICATE
+from gr_pipeline.net.stop_signal import StopSignal
+
+IN_A_ROW = 10
+
+
+class Breaker:
+    """Counts failures in a row, and is tripped from `limit` on. Any success resets it."""
+
+    def __init__(self, limit: int = IN_A_ROW) -> None:
+        self.limit = self.room = limit
+
+    @property
+    def is_tripped(self) -> bool:
+        return self.room <= 0
+
+    def failed(self, *, for_good: bool = False) -> bool:
+        """Count a failure, and return whether the breaker is tripped."""
+        self.room -= self.limit if for_good else 1
+        return self.is_tripped
+
+    def reset(self) -> None:
+        self.room = self.limit
+
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_SLOWEST = 16  # times the usual interval
+LONGEST_HOLD = 3600
+
+
+@dataclass(frozen=True)
+class RetryPolicy:
+    """Which failures are worth another try. A `Busy` service says how long to wait; else `seconds` does."""
+
+    when: Callable[[Failure], bool] = lambda failure: isinstance(failure, Busy)
+    tries: int = 5
+    seconds: float = 0
+    growth: int = 2  # of the wait, from one try to the next
+
+
+def may_pass(error: Failure) -> bool:
+    """Whether the service failed in a way that the next request may not meet. `Busy` has its own waits."""
+    lasting = ("reply_too_large", BAD_CERTIFICATE, NO_ROOM)
+    return isinstance(error, ServiceFailure) and not isinstance(error, Busy) and error.code not in lasting
+
+
+WHILE_BUSY = RetryPolicy(growth=1)
+READS = RetryPolicy(may_pass, tries=4, seconds=2)
+# An outage page shows that the request did not reach the service, so even a write may be sent again.
+ONCE_MORE_AFTER_OUTAGE_PAGE = RetryPolicy(lambda failure: failure.code == "outage_page", tries=2, seconds=15)
+
+
+class Pacer:
+    """One rate limit, shared by all threads. `pace` multiplies each of its pauses."""
+
+    def __init__(
+        self,
+        interval: float,
+        pace: float,
+        stop: StopSignal,
+        within: "Pacer | None" = None,
+        *,
+        most_a_minute: int = 0,
+    ) -> None:
+        """A hold on the pacer that it is `within` keeps this one back too."""
+        self.stop = stop
+        self._within = within
+        self._interval, self._pace = interval, pace
+        self._slowdown = self._last_slowdown = 1.0  # of the next turn, and of the one before
+        self._next = self._held_until = 0.0
+        self._last_turns: deque[float] = deque(maxlen=most_a_minute)
+        self._lock = threading.Lock()
+
+    @property
+    def is_held(self) -> bool:
+        return time.monotonic() < self._free_at
+
+    @property
+    def _free_at(self) -> float:
+        if self._within:
+            return max(self._held_until, self._within._free_at)
+        return self._held_until
+
+    def wait(self) -> None:
+        """Return when it is this thread's turn to send a request."""
+        while True:
+            self.stop.check()
+            with self._lock:
+                now = time.monotonic()
+                left = max(self._next, self._free_at) - now
+                if left <= 0:
+                    self._next = now + self._interval * self._slowdown * self._pace
+                    self._last_slowdown, self._slowdown = self._slowdown, max(self._slowdown / 2, 1)
+                    self._last_turns.append(now)
+                    if 0 < len(self._last_turns) == self._last_turns.maxlen:
+                        self._next = max(self._next, self._last_turns[0] + 60 * self._pace)
+                    return
+            self.stop.sleep(left)
+
+    def pause(self, seconds: float) -> None:
+        """Pause this thread alone."""
+        self.stop.sleep(seconds * self._pace)
+
+    def hold(self, seconds: float) -> None:
+        """Keep every thread back, because the service asked for it."""
+        if seconds > LONGEST_HOLD:
+            raise StopStage("come_back_later", f"the service asks for a pause of {seconds:,.0f} seconds")
+        with self._lock:
+            self._held_until = max(self._held_until, time.monotonic() + seconds * self._pace)
+
+    def slow_down(self) -> None:
+        """Double the interval after a failure. Each later turn halves it again, whoever takes that turn."""
+        with self._lock:
+            self._slowdown = min(self._last_slowdown * 2, _SLOWEST)
+
+    def read(self, request: Callable[[], T]) -> T:
+        """Make a request that changes nothing: wait while the service is busy, and repeat it if it fails."""
+        return self.retry(request, WHILE_BUSY, READS)
+
+    def retry(self, request: Callable[[], T], *policies: RetryPolicy) -> T:
+        """Repeat `request` under the first policy that takes its failure and has a try left.
+
+        Name every policy in one call. Their tries then add up, where nested calls would multiply them.
+        """
+        failures = Counter[RetryPolicy]()
+        while True:
+            self.stop.sleep(self._free_at - time.monotonic())
+            try:
+                return watched(request)
+            except Failure as failure:
+                for policy in policies:
+                    if policy.when(failure):
+                        failures[policy] += 1
+                        self._back_off(failure, policy, failures[policy])
+                        if failures[policy] < policy.tries:
+                            break
+                else:
+                    raise
+
+    def _back_off(self, failure: Failure, policy: RetryPolicy, failures: int) -> None:
+        """A busy service holds back all threads, also after the last try."""
+        factor = policy.growth ** (failures - 1)
+        if isinstance(failure, Busy):
+            seconds = min(failure.seconds * factor, max(failure.seconds, LONGEST_HOLD))
+            log.info("The service is busy (%s); waiting %.0f s", failure, seconds)
+            self.hold(seconds)
+        elif failures < policy.tries:
+            self.pause(policy.seconds * factor)

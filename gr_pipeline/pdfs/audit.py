@@ -1,0 +1,229 @@
+"""Proving that the bytes are still there: on this machine, on the Hub, on archive.org and in Wayback."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
+from itertools import islice
+
+from gr_pipeline.context import Context
+from gr_pipeline.errors import UsageError, WorkspaceError
+from gr_pipeline.holders.base import Finding, Holder
+from gr_pipeline.holders.registry import holders_of
+from gr_pipeline.holders.verifier import Verifier
+from gr_pipeline.ledger import corrections
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.selection import EVERYTHING, Selection
+from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST
+from gr_pipeline.ledger.versions import wanted_versions
+from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.pdfs.repair import Copy, Fault, Findings, Repair
+from gr_pipeline.result import Result
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.run.session import Session, open_session
+from gr_pipeline.workspace import matching, pdf_files
+from gr_pipeline.workspace.folders import is_lfs_path
+from gr_pipeline.workspace.pdf_files import hash_files
+
+_TOLERATED = 1 / 100  # of the checks may get no answer, as a few do in every long audit; those go first next
+
+
+class Checks:
+    """Compares rows with their copies, and adds what is wrong to the findings."""
+
+    def __init__(self, session: Session, findings: Findings, holders: Sequence[Holder]) -> None:
+        self._session, self._context = session, session.context
+        self._result, self._findings = session.result, findings
+        self._batch: dict[str, GRInfo] = {}
+        self._verifiers = {
+            holder: Verifier(session, holder, partial(self._note, holder), self._rows) for holder in holders
+        }
+        self._unprovable: set[str] = set()  # rows of this batch with a copy that was checked and not verified
+
+    def local(self, records: list[GRInfo]) -> None:
+        """Every byte is read again; the inventory is not consulted."""
+        workspace, result, findings = self._session.workspace, self._result, self._findings
+        here: dict[str, list[Copy]] = {}
+        for record in records:
+            result.count("unverified", record.download.sha256 is None)
+            for path, version in matching.named_paths(record).items():
+                copy = Copy(record.unique_code, version.sha256, path)
+                if not is_lfs_path(path):
+                    findings.faults.append(Fault("bad_path", copy))
+                elif not pdf_files.is_here(workspace, path):
+                    findings.absent.append(copy)
+                    result.count("absent")
+                else:
+                    findings.present += 1
+                    if version.sha256:
+                        here.setdefault(path, []).append(copy)
+                    elif pdf_files.is_broken(workspace, path):
+                        result.warn(f"{path} is not a whole PDF. `plan` and `download` fetch it again.")
+
+        def unreadable(path: str, _error: OSError) -> None:
+            findings.faults += (Fault("local_unreadable", copy) for copy in here[path])
+
+        for file in hash_files(workspace.root, here, unreadable):
+            for copy in here[file.path]:
+                if copy.sha256 == file.sha256:
+                    result.count("verified")
+                else:
+                    findings.faults.append(Fault("local_corrupt", copy))
+            self._context.stop.check_signal()
+
+    def remote(self, records: list[GRInfo]) -> None:
+        self._batch = {record.unique_code: record for record in records}
+        for holder, verifier in self._verifiers.items():
+            verifier.check([record.unique_code for record in records if holder.to_check(record)])
+        for key in self._unprovable:  # these have had their turn too, or they would be first in every audit
+            self._session.write(self._session.change, key, corrections.audited)
+        self._unprovable.clear()
+
+    def finish(self) -> None:
+        """A copy whose holder gave no answer is neither a fault nor a pass."""
+        for holder, verifier in self._verifiers.items():
+            checked = verifier.loop.finish()
+            self._result.count(f"{holder.label}_unchecked", verifier.asked - verifier.answered)
+            self._result.errors += checked.errors
+            is_many = checked.counters["failed"] > _TOLERATED * checked.counters["due"]
+            self._result.worsen("partial" if is_many else checked.status)
+
+    def _rows(self, keys: Sequence[str]) -> Iterator[GRInfo]:
+        """As they were read: an audit that only reads holds no lock, so a writer may have saved since."""
+        return (self._batch[key] for key in keys)
+
+    def _note(self, holder: Holder, finding: Finding) -> None:
+        key, kind = finding.version.record.unique_code, f"{holder.label}_{finding.verdict}"
+        if finding.is_loss or finding.fault:
+            copy = Copy(key, finding.version.sha256, finding.place)
+            self._findings.faults.append(Fault(finding.fault or kind, copy))
+        else:
+            self._result.count(kind)
+        if finding.verdict in ("unverified", "blocked"):
+            self._unprovable.add(key)
+        if finding.verdict == "pending":
+            self._result.tables.setdefault("pending", []).append({"unique_code": key})
+
+
+_WEEKS = 52
+
+_SHARE_TO_CHECK = 9 / 10  # of the time budget; the rest is for the repair
+
+
+def parse_slice(text: str, today: date) -> tuple[int, int]:
+    """`3/52`, or `auto` for this ISO week's part. Week 53 repeats the first."""
+    if text.strip().lower() == "auto":
+        return (today.isocalendar().week - 1) % _WEEKS + 1, _WEEKS
+    if not (numbers := re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)):
+        raise UsageError(f"{text!r} is not a slice. Write it as in 3/52, or auto.")
+    return int(numbers[1]), int(numbers[2])
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Checks the ledger's claims against the PDFs, here and on the services, and can repair them."""
+
+    context: Context
+
+    def run(
+        self,
+        selection: Selection = EVERYTHING,
+        *,
+        remote: bool = False,
+        repair: bool = False,
+        time_budget: str = "5h",
+        max_bytes: str | None = None,
+        dry_run: bool = False,
+    ) -> Result:
+        selection = selection.read_by(self.context.conventions)
+        findings = Findings()
+        # A check without a repair takes no lock and writes nothing, as a dry run does.
+        with open_session(
+            self.context,
+            "audit",
+            dry_run=dry_run or not repair,
+            time_budget=time_budget,
+            options=RunOptions(max_bytes=max_bytes),
+        ) as session:
+            session.result.dry_run = dry_run
+            try:
+                stop, share = self.context.stop, _SHARE_TO_CHECK if repair else 1
+                with stop.within(stop.seconds_left * share):
+                    self._check(session, findings, selection, remote)
+                if repair:
+                    Repair(session, findings).run()
+            finally:
+                findings.report(session.result, repairing=repair)
+        return session.result
+
+    def _check(self, session: Session, findings: Findings, selection: Selection, remote: bool) -> None:
+        holders = holders_of(session) if remote else []
+        checks = Checks(session, findings, holders)
+        result, has_hub = session.result, self.context.has("dataset")
+        result.start_counting("records", "verified", "unverified", "absent")
+        if selection.part:
+            result.note("This is part {} of {}.".format(*selection.part))
+        if remote and not has_hub and self.context.wants("dataset"):
+            result.note("Hugging Face was not checked, since GR_HF_REPO is not set.")
+        records = _streamed(session, selection)
+        if remote:
+            records = _least_recently_verified(session, records, holders)
+        while batch := list(islice(records, PATHS_PER_REQUEST)):
+            self.context.stop.check_signal()
+            if self.context.stop.out_of_time:
+                result.count("left", len(batch))
+                continue
+            result.count("records", len(batch))
+            checks.local(batch)
+            checks.remote(batch)
+        checks.finish()
+        for code in (
+            selection.codes if not (result.counters["records"] or result.counters.get("left")) else ()
+        ):
+            result.problem(code, "unknown_code", "No chosen record has this code. Check it.", makes="failed")
+        unchecked = any(
+            amount
+            for name, amount in result.counters.items()
+            if name == "left" or name.endswith("_unchecked")
+        )
+        if unchecked and self.context.stop.out_of_time:
+            if remote and not session.dry_run:
+                result.note("The time budget has ended. The next audit begins with the GRs that were left.")
+            else:
+                result.warn(
+                    "The time budget ended before all was checked. Raise it, or check a smaller --slice."
+                )
+
+
+def _streamed(session: Session, selection: Selection) -> Iterator[GRInfo]:
+    return (it for it in Ledger(session.workspace.ledger) if selection.takes(it) and not it.has_no_file)
+
+
+def _least_recently_verified(
+    session: Session, records: Iterator[GRInfo], holders: list[Holder]
+) -> Iterator[GRInfo]:
+    today = session.now().date()
+    for _, key in sorted((_last_checked(record, holders, today), record.unique_code) for record in records):
+        try:
+            yield session.ledger.get(key)
+        except WorkspaceError:
+            if not session.dry_run:
+                raise
+            del session.ledger  # an audit that only reads holds no lock, so a writer may have saved
+            yield session.ledger.get(key)
+
+
+def _last_checked(record: GRInfo, holders: list[Holder], today: date) -> date:
+    """The day since which every copy that the row claims has been looked at.
+
+    A copy that was sent so lately that it may not show yet counts as today's, and so goes last.
+    """
+    days = []
+    for version in wanted_versions(record):
+        for holder in holders:
+            copy = version.copy(holder.name)
+            if copy.is_claimed:
+                days.append(today if holder.may_yet_appear(version) else copy.verified_on or date.min)
+    last = max(min(days, default=date.min), record.download.audited_on or date.min)
+    return last if last <= today + timedelta(days=1) else date.min  # else a clock was wrong

@@ -1,1 +1,0 @@
-"""Reading the portal's listings into the ledger."""

@@ -1,0 +1,1 @@
+"""Publishing to git and to the dataset, and restoring from it."""

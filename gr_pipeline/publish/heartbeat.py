@@ -1,0 +1,87 @@
+"""Telling an outside monitor how a daily run ended. A schedule that has stopped cannot report itself."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import httpx
+
+from gr_pipeline.context import Context
+from gr_pipeline.errors import Failure, GRError, Interrupted, ServiceFailure, redact
+from gr_pipeline.net.evidence import unrecorded
+from gr_pipeline.net.http import following_redirects, network_failures, new_client, send
+from gr_pipeline.net.pacing import READS, Pacer
+from gr_pipeline.net.stop_signal import StopSignal
+from gr_pipeline.reading.status import Status
+from gr_pipeline.result import Result
+from gr_pipeline.settings import Settings
+
+# Its address is a secret.
+
+_SECONDS = 10
+
+
+def _without_secrets(record: logging.LogRecord) -> bool:
+    record.msg, record.args = redact(record.getMessage()), ()
+    return True
+
+
+def send_heartbeat(address: str, settings: Settings, stop: StopSignal, *, good: bool) -> None:
+    """Request `address`, with `/fail` after its path unless `good`. A failure holds only its code."""
+    logging.getLogger("httpx").addFilter(_without_secrets)  # it logs each request's address
+    path, mark, query = address.partition("?")
+    url = address if good else f"{path.rstrip('/')}/fail{mark}{query}"
+
+    def request(client: httpx.Client) -> None:
+        with network_failures():
+            reply = following_redirects(partial(send, client, stop=stop), client.build_request("GET", url))
+        if not reply.is_success:
+            raise ServiceFailure(f"http_{reply.status_code}")
+
+    with unrecorded(), new_client(address, min(_SECONDS, settings.timeout_seconds)) as client:
+        try:
+            Pacer(0, settings.pace_for(address), stop).retry(partial(request, client), READS)
+        except Failure as failure:
+            raise ServiceFailure(failure.code) from None
+
+
+# A schedule that has stopped cannot report itself.
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    """Requests `GR_HEARTBEAT_URL`, if that is set."""
+
+    context: Context
+
+    def run(self, *, failed: bool = False, dry_run: bool = False) -> Result:
+        settings, result = self.context.settings, Result(command="heartbeat", dry_run=dry_run)
+        if not settings.heartbeat_url:
+            result.note("GR_HEARTBEAT_URL is not set, so no monitor is told.")
+            return result
+        try:
+            if not dry_run:
+                address = settings.heartbeat_url.get_secret_value()
+                send_heartbeat(address, settings, self.context.stop, good=not failed)
+        except Failure as failure:
+            message = f"The monitor was not told of this run ({failure.code}). Check GR_HEARTBEAT_URL."
+            result.problem("", "heartbeat_failed", message, makes="failed")
+        else:
+            news = "failed" if failed else "was good"
+            result.note(f"The monitor {'would be' if dry_run else 'was'} told that the run {news}.")
+        return result
+
+    def after(self, run: Result) -> None:
+        self.after_all([self.context], run, are_ok=run.status == "ok")
+
+    def after_all(self, archives: Sequence[Context], run: Result, *, are_ok: bool) -> None:
+        """Runs are good if they are `ok` and `status --check` passes. The monitor's faults only warn."""
+        if not self.context.settings.heartbeat_url or run.dry_run or self.context.stop.cancelled:
+            return
+        try:
+            alarms = [alarm for it in archives if are_ok for alarm in Status(it).run(check=True).errors]
+            for problem in (*alarms, *self.run(failed=not are_ok or bool(alarms)).errors):
+                run.warn(problem.message)
+        except (GRError, Interrupted) as error:
+            run.ended_by(error)

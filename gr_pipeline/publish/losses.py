@@ -1,0 +1,220 @@
+"""Whether publishing this workspace would lose a row, a success or an event, in git or on the Hub."""
+
+import codecs
+import json
+import re
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import IO
+
+from pydantic import ValidationError
+
+from gr_pipeline.context import Context
+from gr_pipeline.files import is_lfs_pointer
+from gr_pipeline.ledger.record import STAGES, Download, GRInfo, StageResult
+from gr_pipeline.ledger.versions import version_with
+from gr_pipeline.ledger.year_files import Ledger, parse_row
+from gr_pipeline.result import Result
+
+# Only evidence may withdraw a success.
+
+
+def setbacks(published: GRInfo, ours: GRInfo, now: datetime) -> Iterator[str]:
+    """Names each success, revision and version of `published` that `ours` lacks without having retracted it.
+
+    The days of verification and `on_hub` are not among them, since any run can check those again.
+    """
+
+    def is_retracted(before: StageResult, *after: StageResult | None) -> bool:
+        since = before.tried_at if before.tried_at and before.tried_at <= now else None
+        return any(it and it.retracted_at and (not since or it.retracted_at >= since) for it in after)
+
+    for stage in STAGES:
+        before, after = published.result(stage), ours.result(stage)
+        if before.ok and not after.ok and not is_retracted(before, after):
+            yield f"its {stage} success"
+        elif after.ok and not before.ok and _predates(after, before.retracted_at):
+            yield f"the retraction of its {stage} success"
+    if ours.archive.ok and not is_retracted(published.archive, ours.archive):
+        yield from _item_setbacks(published, ours)
+    if published.revisions:
+        retracted = Counter(ours.retracted_urls) - Counter(published.retracted_urls)
+        for url in Counter(published.urls[1:]) - Counter(ours.urls[1:]) - retracted:
+            yield f"its revision at {url}"
+    pdfs = _downloads(ours)
+    for pdf in _downloads(published):
+        if not (pdf.ok and pdf.sha256) or any(pdf.sha256 in it.lost_sha256 for it in pdfs):
+            continue
+        if not (kept := [it for it in pdfs if it.ok and it.sha256 == pdf.sha256]):
+            if not is_retracted(pdf, *pdfs):
+                yield f"its version {pdf.sha256[:8]}"
+        elif pdf.capture and pdf.capture.ok:
+            version = version_with(ours, pdf.sha256)
+            captures = [version.capture if version else None, *(it.capture for it in kept)]
+            if not (any(it and it.ok for it in captures) or is_retracted(pdf.capture, *captures)):
+                yield f"the capture of its version {pdf.sha256[:8]}"
+
+
+def _predates(result: StageResult, retracted_at: datetime | None) -> bool:
+    if retracted_at is None or result.retracted_at == retracted_at:
+        return False
+    return result.tried_at is None or result.tried_at < retracted_at
+
+
+def _item_setbacks(published: GRInfo, ours: GRInfo) -> Iterator[str]:
+    before, after = published.archive, ours.archive
+    if published.item_has_document and not ours.item_has_document:
+        yield "the document in its item"
+    for file in before.files:
+        if all(file.sha256 != it.sha256 for it in after.files):
+            yield f"{file.name} in its item"
+    # A later visit to the item may find another link there, and a new capture needs a new link.
+    is_older = before.tried_at and not (after.tried_at and after.tried_at >= before.tried_at)
+    is_same_capture = ours.wayback.ok and ours.wayback.url == published.wayback.url
+    if is_older and is_same_capture and published.item_names_capture and not ours.item_names_capture:
+        yield "the Wayback link in its item"
+
+
+def _downloads(record: GRInfo) -> list[Download]:
+    return [record.download, *(revision.download for revision in record.revisions if revision.download)]
+
+
+_KEY = re.compile(rb'"unique_code"\s*:\s*("(?:[^"\\]|\\.)*")')
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Something that is published and that this workspace lacks."""
+
+    kind: str
+    text: str
+
+
+def find_losses(context: Context, published: Iterable[tuple[str, Iterable[bytes]]]) -> list[Loss]:
+    """`published` has each year file or change log that is to change: its path, and the lines it has now.
+
+    The workspace's ledger must be sound. Only lines that differ are parsed.
+    """
+    workspace, losses = context.workspace, list[Loss]()
+    with tempfile.TemporaryFile() as spool:
+        rows = _ChangedRows(context, spool)
+        for name, lines in published:
+            path = workspace.root / name
+            added = set(map(hash, _lines_of(path)))
+            replaced = _replaced(lines, added)
+            if path.parent == workspace.changes:
+                losses += _lost_events(path, name, replaced)
+            else:
+                losses += rows.add(name, replaced, added)
+        return [*rows.losses(), *losses]
+
+
+def may_publish(losses: list[Loss], result: Result, *, force: bool, refusal: str) -> bool:
+    """Report each loss: as a warning if forced, else as an error that ends with `refusal`."""
+    for loss in losses:
+        if force:
+            result.warn(f"{loss.text}; --force replaced it, and the history still has it.")
+        else:
+            result.problem("", loss.kind, f"{loss.text}, so {refusal}", makes="failed")
+    return force or not losses
+
+
+class _ChangedRows:
+    """The published rows that we do not have byte for byte. They wait on disk, since all may differ."""
+
+    def __init__(self, context: Context, spool: IO[bytes]) -> None:
+        self._context, self._spool = context, spool
+        self._offsets: dict[str, list[int]] = defaultdict(list)  # a damaged ledger can have a key twice
+        self._added: set[int] = set()  # the hashes of our lines that are not published
+        self._replaced = 0
+
+    def add(self, name: str, replaced: Iterable[bytes], added: set[int]) -> list[Loss]:
+        for line in replaced:
+            if is_lfs_pointer(line):
+                text = (
+                    f"The published {name} is a Git LFS pointer whose rows cannot be read "
+                    "(in git, `git lfs install --force` mends that; in the dataset, only --force does)"
+                )
+                return [Loss("not_compared", text)]
+            if key := _key_in(line):  # a line without one, such as a conflict marker, is no row
+                self._offsets[key].append(self._spool.tell())
+                self._spool.write(line + b"\n")
+                self._replaced += 1
+        self._added |= added
+        return []
+
+    def losses(self) -> Iterator[Loss]:
+        behind, example, now = 0, "", self._context.now()
+        for key, published, ours in self._pairs():
+            with suppress(ValidationError):  # an unreadable row claims nothing but its key
+                if lost := next(setbacks(parse_row(published), parse_row(ours), now), ""):
+                    behind, example = behind + 1, example or f"{key}, which lacks {lost}"
+        if missing := self._offsets:
+            yield Loss(
+                "fewer_records" if self._replaced > len(self._added) else "other_records",
+                f"This ledger lacks {len(missing):,} of the published records, such as {next(iter(missing))}",
+            )
+        if behind:
+            yield Loss(
+                "older_results", f"This ledger is behind in {behind:,} published records, such as {example}"
+            )
+
+    def _pairs(self) -> Iterator[tuple[str, bytes, bytes]]:
+        """Each published row with ours, in whichever year that is. Those without one stay in `_offsets`."""
+        offsets, normal = self._offsets, self._context.conventions.normal_key
+        old_keys = {new: key for key in offsets if (new := normal(key)) != key}
+        for path in Ledger(self._context.workspace.ledger).files():
+            for line in _lines_of(path) if offsets else ():
+                key = _key_in(line)
+                if key not in offsets and key in old_keys and hash(line) in self._added:
+                    key = old_keys[key]
+                for offset in offsets.pop(key, ()):
+                    self._context.stop.check()
+                    self._spool.seek(offset)
+                    yield key, self._spool.readline(), line
+
+
+def _replaced(published: Iterable[bytes], added: set[int]) -> Iterator[bytes]:
+    """The published lines that are not ours. Takes the others' hashes out of `added`."""
+    for line in _trimmed(published):
+        try:
+            added.remove(hash(line))
+        except KeyError:
+            yield line
+
+
+def _lost_events(path: Path, name: str, replaced: Iterable[bytes]) -> Iterator[Loss]:
+    if lacking := set(map(_event_in, replaced)) - {""}:
+        lacking -= set(map(_event_in, _lines_of(path)))
+    if lacking:
+        yield Loss("fewer_changes", f"{name} lacks {len(lacking):,} of its published events")
+
+
+def _event_in(line: bytes) -> str:
+    """The same text however the line is spaced or escaped, and none for a line that is no event."""
+    try:
+        return json.dumps(json.loads(line), sort_keys=True)
+    except ValueError:
+        return "pointer" if is_lfs_pointer(line) else ""
+
+
+def _key_in(line: bytes) -> str:
+    try:
+        found = _KEY.search(line)
+        return str(json.loads(found[1].decode())).strip() if found else ""
+    except ValueError:
+        return ""
+
+
+def _lines_of(path: Path) -> Iterator[bytes]:
+    with suppress(FileNotFoundError), path.open("rb", buffering=1 << 18) as file:
+        yield from _trimmed(file)
+
+
+def _trimmed(lines: Iterable[bytes]) -> Iterator[bytes]:
+    return filter(None, (line.removeprefix(codecs.BOM_UTF8).strip() for line in lines))

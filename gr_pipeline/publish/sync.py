@@ -1,0 +1,159 @@
+"""Copying `LFS/`, the ledger and the change log to the Hugging Face dataset, and verifying the copy."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gr_pipeline.context import Context
+from gr_pipeline.errors import Failure, Interrupted, WorkspaceError
+from gr_pipeline.holders.hub.editor import DatasetEditor
+from gr_pipeline.holders.hub.uploader import LfsSync
+from gr_pipeline.ledger.config import HOW_TO_PUBLISH
+from gr_pipeline.ports import Dataset
+from gr_pipeline.publish.ledger_sync import LedgerSync
+from gr_pipeline.publish.local import LedgerFacts, lfs_paths
+from gr_pipeline.result import Result
+from gr_pipeline.run.session import open_session
+from gr_pipeline.values import readable_size
+from gr_pipeline.workspace.run_files import pack_snapshots, read_history
+
+MOST_FILES = 100_000
+MOST_IN_A_FOLDER = 10_000
+FREE_STORAGE = 100 * 1000**3
+_NEAR = 0.9
+_RUNS_BETWEEN_REMINDERS, _RUNS_IN_A_WEEK = 1500, 30
+
+
+def history_warning(runs: int) -> Iterator[str]:
+    """A reminder that lasts about a week, whenever the runs have made another 3,000 commits or so."""
+    if runs % _RUNS_BETWEEN_REMINDERS >= _RUNS_BETWEEN_REMINDERS - _RUNS_IN_A_WEEK:
+        yield (
+            f"{runs:,} runs have made about {2 * runs:,} commits in the dataset. Hugging Face gets slow "
+            "after a few thousand, and old ledgers count as storage. docs/actions.md says how to squash them."
+        )
+
+
+def nearing_limits(dataset: DatasetEditor, facts: LedgerFacts, paths: list[str]) -> Iterator[str]:
+    """Counts what the ledger and this machine name, since listing a full dataset takes 170 requests."""
+    files = facts.sha256_of.keys() | paths
+    if len(files) >= MOST_FILES * _NEAR:
+        yield (
+            f"The dataset is to hold {len(files):,} files or more, and Hugging Face advises under "
+            f"{MOST_FILES:,}. Tell them about it before uploads are refused."
+        )
+    if facts.pdf_bytes >= FREE_STORAGE * _NEAR:
+        yield (
+            f"The ledger's PDFs take {readable_size(facts.pdf_bytes)}. A free private dataset ends at "
+            f"{readable_size(FREE_STORAGE)}, and a public one has no guarantee. Check the account's quota."
+        )
+    entries = Counter(path.rpartition("/")[0] for path in files)
+    # Each run adds a folder to one of these, and only the dataset has them all.
+    for folder in sorted({path.rsplit("/", 2)[0] for path in paths if path.startswith("LFS/runs/")}):
+        entries[folder] = max(entries[folder], len(dataset.hub.folder(folder, dataset.head)))
+    for folder, count in sorted(entries.items()):
+        if count >= MOST_IN_A_FOLDER * _NEAR:
+            yield (
+                f"{folder}/ has {count:,} entries, and Hugging Face refuses more than "
+                f"{MOST_IN_A_FOLDER:,}. Move the older ones into a subfolder."
+            )
+
+
+@dataclass(frozen=True)
+class SyncHub:
+    """Syncs the dataset. It keeps no state, so a second sync makes no commit, and a cut one resumes."""
+
+    context: Context
+    batch_size: int | None = None
+
+    def run(
+        self,
+        backend: str = "auto",
+        force: bool = False,
+        dry_run: bool = False,
+        *,
+        ledger: bool = True,
+        time_budget: str | None = None,
+    ) -> Result:
+        """Without `ledger`, only `LFS/` is sent. `force` allows a ledger that is behind the dataset's."""
+        context = self.context
+        if not context.wants("dataset"):
+            note = f"sync-hf has nothing to do: this archive is not published to the Hub. {HOW_TO_PUBLISH}"
+            return Result(command="sync-hf", notes=[note], dry_run=dry_run)
+        context.dataset.choose(backend)
+        budget = time_budget or None
+        with open_session(
+            context, "sync-hf", dry_run=dry_run, time_budget=budget, reads_ledger=False, keeps_log=False
+        ) as session:
+            session.result.start_counting("ledger_files", "lfs_files", "unchanged", "commits")
+            session.write(self._pack_pages, session.result)
+            _summarise(session.result, context.dataset, self._sync(session.result, ledger, force))
+        return session.result
+
+    def _pack_pages(self, result: Result) -> None:
+        try:
+            pack_snapshots(self.context.workspace)  # a cancelled run leaves them loose
+        except WorkspaceError as error:  # on a full disk the PDFs must still get away
+            result.ended_by(error)
+
+    def _sync(self, result: Result, ledger: bool, force: bool) -> str | None:
+        """Returns the last commit that is known."""
+        context, facts, dataset = self.context, LedgerFacts(), None
+        paths = list(
+            lfs_paths(context.workspace, lambda path, why: result.warn(f"{path} is not synced: {why}."))
+        )
+        try:
+            context.dataset.check_write_access()
+            facts.read(context.workspace, context.stop.check)
+            paths = _permitted(paths, facts, context, result)
+            dataset = DatasetEditor(context, result)
+            for warning in nearing_limits(dataset, facts, paths):
+                result.warn(warning)
+            for warning in history_warning(len(read_history(context.workspace.history))):
+                result.warn(warning)
+            ledger_sync = LedgerSync(context, dataset, facts, result, force)
+            if not force and (refusal := ledger_sync.foreign_dataset()):
+                result.problem("", refusal.code, refusal.detail, makes="failed")
+                return dataset.head
+            LfsSync(context, dataset, facts.sha256_of, result).run(paths, self.batch_size)
+            if not ledger:
+                result.note("The ledger was left out, as asked.")
+            elif facts.damage:
+                message = f"The ledger was not sent. {facts.damage}"
+                result.problem("", "damaged_ledger", message, makes="failed")
+            else:
+                dataset.edit(ledger_sync.run)
+        except (Failure, Interrupted) as error:
+            self._stopped(result, error, len(paths))
+        return dataset.head if dataset else None
+
+    def _stopped(self, result: Result, error: BaseException, files: int) -> None:
+        left = files - sum(result.counters.get(name, 0) for name in ("lfs_files", "unchanged", "held_back"))
+        result.count("left", left)
+        rest = (
+            f"Left unsynced: {left:,} of the files under LFS/, and the ledger. The next sync sends the rest."
+        )
+        if isinstance(error, Failure):
+            remedy = " Try --backend lfs." if error.code == "xet_failed" else ""
+            result.problem("", error.code, f"{error}.{remedy} {rest}", makes="failed")
+        elif isinstance(error, Interrupted) and not self.context.stop.cancelled:
+            result.problem("", "out_of_time", f"The time budget has ended. {rest}", makes="failed")
+        else:
+            result.ended_by(error)
+            result.note(rest)
+
+
+def _permitted(paths: list[str], facts: LedgerFacts, context: Context, result: Result) -> list[str]:
+    permitted = [path for path in paths if facts.may_publish(path, context.config)]
+    if withheld := len(paths) - len(permitted):
+        result.count("withheld", withheld)
+        result.note(f"{withheld:,} files stay here, since no row gives them a licence that `licences` lists.")
+    return permitted
+
+
+def _summarise(result: Result, hub: Dataset, head: str | None) -> None:
+    if hub.fallback_reason:
+        result.warn(f"Xet failed, so the sync went on by LFS ({hub.fallback_reason}).")
+    if head:
+        counts = {name: result.counters[name] for name in ("ledger_files", "lfs_files")}
+        row = {"backend": hub.backend, **counts, "commit": head}
+        result.tables["would_sync" if result.dry_run else "sync"] = [row]

@@ -1,1 +1,0 @@
-"""Publishing to git and Hugging Face, and checking the set-up."""

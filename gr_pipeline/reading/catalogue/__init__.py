@@ -1,0 +1,1 @@
+"""The catalogue: a static website of the archive."""

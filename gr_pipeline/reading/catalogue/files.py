@@ -1,0 +1,89 @@
+"""Writing a site: it is made in a scratch folder, and replaces the earlier one only when it is whole."""
+
+import gzip
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gr_pipeline.errors import UsageError, WorkspaceError
+from gr_pipeline.files import write_if_changed, writing_to
+
+_MARK = b"# Built by `gr-pipeline site`, and not for git.\n*\n"
+
+
+def present(**fields: object) -> dict[str, object]:
+    """The fields that have a value. The scripts expect the others to be absent."""
+    return {name: value for name, value in fields.items() if value}
+
+
+class SiteFiles:
+    """The files of a site that is being made."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._digest = hashlib.sha256()
+
+    def path(self, name: str) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def write(self, name: str, content: bytes) -> None:
+        self.path(name).write_bytes(content)
+
+    def data(self, name: str, content: bytes) -> None:
+        """A JSON file for the scripts. It is stored compressed, so it is small on any host."""
+        self._digest.update(name.encode() + content)
+        self.write(f"unnamed/{name}.json.gz", gzip.compress(content, compresslevel=4, mtime=0))
+
+    def blocks(self, name: str, items: Iterable[bytes], size: int) -> None:
+        """A list, as numbered files of `size` items."""
+        rest = iter(items)
+        for number, block in enumerate(iter(lambda: list(islice(rest, size)), [])):
+            self.data(f"{name}/{number}", b"[%s]" % b",".join(block))
+
+    def name_build(self) -> str:
+        """Move the data to a folder named for its content, so that no cache can mix two builds."""
+        build = self._digest.hexdigest()[:12]
+        (self.folder / "unnamed").rename(self.path(f"data/{build}"))
+        return build
+
+
+def check_output(output: Path) -> None:
+    """Refuse a folder in which a build could replace somebody's files."""
+    mark = output / ".gitignore"
+    if output.exists() and not output.is_dir():
+        raise UsageError(f"--output {output} is a file. Name a folder.")
+    is_ours = mark.is_file() and mark.read_bytes() == _MARK
+    if output.exists() and any(output.iterdir()) and not is_ours:
+        raise UsageError(f"{output} holds files that are not a catalogue. Choose a new or empty --output.")
+
+
+@contextmanager
+def replacing(output: Path) -> Iterator[SiteFiles]:
+    """Files that others have added beside the site's own, such as a CNAME, stay."""
+    check_output(output)
+    write_if_changed(output / ".gitignore", _MARK)
+    scratch = output / ".building"
+    with writing_to(output), _alone_in(output):
+        shutil.rmtree(scratch, ignore_errors=True)
+        try:
+            yield SiteFiles(scratch / "new")
+            for made in sorted((scratch / "new").iterdir()):  # site.json, which names the rest, is last
+                if (output / made.name).is_dir():
+                    (output / made.name).rename(scratch / f"old-{made.name}")
+                made.replace(output / made.name)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _alone_in(output: Path) -> AbstractContextManager[object]:
+    try:
+        return FileLock(output / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise WorkspaceError(f"Another build is writing {output}. Wait for it to end.") from None

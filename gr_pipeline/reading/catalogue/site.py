@@ -1,0 +1,94 @@
+"""Building the catalogue, and serving it to this machine for a look. It takes no lock."""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from gr_pipeline.context import Context
+from gr_pipeline.errors import UsageError
+from gr_pipeline.reading.catalogue.build import CatalogueBuilder
+from gr_pipeline.reading.catalogue.files import SiteFiles, check_output, replacing
+from gr_pipeline.result import Result
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    # The system's own table may call a script plain text, and a browser then refuses it.
+    extensions_map = SimpleHTTPRequestHandler.extensions_map | {".js": "text/javascript"}
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class SiteServer(ThreadingHTTPServer):
+    """Listens from the moment it is made. Port 0 picks a free one."""
+
+    request_queue_size = 64
+
+    def __init__(self, folder: Path, port: int) -> None:
+        try:
+            super().__init__(("127.0.0.1", port), partial(_Handler, directory=str(folder)))
+        except (OSError, OverflowError) as error:
+            raise UsageError(f"Cannot use port {port} ({error}). Choose another with --port.") from None
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_address[1]}/"
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # a browser drops what it no longer needs
+            super().handle_error(request, client_address)
+
+
+# It only reads the ledger, so it takes no lock.
+
+
+@dataclass(frozen=True)
+class BuildSite:
+    """Builds the catalogue, and serves it on request."""
+
+    context: Context
+
+    def run(self, output: Path | None = None, *, dry_run: bool = False) -> Result:
+        folder, result = self._folder(output), Result(command="site", dry_run=dry_run)
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            replacing(Path(scratch) if dry_run else folder) as files,
+        ):
+            result.count("rows", CatalogueBuilder(self.context, files).build())
+            _count_files(files, result)
+        result.note(f"The catalogue {'would be' if dry_run else 'is'} in {folder}")
+        return result
+
+    def serve(
+        self, announce: Callable[[str], None], output: Path | None = None, *, port: int = 8000
+    ) -> Result:
+        """Build, give `announce` the address, and serve until interrupted."""
+        with SiteServer(self._folder(output), port) as server:  # first, so that a port in use costs no build
+            result = self.run(output)
+            with suppress(KeyboardInterrupt):
+                announce(server.url)
+                server.serve_forever()
+        return result
+
+    def _folder(self, output: Path | None) -> Path:
+        workspace = self.context.workspace
+        folder = (output or workspace.export.with_name("site")).expanduser().resolve()
+        own = (workspace.ledger.parent, workspace.lfs, workspace.export, workspace.export.with_name("feeds"))
+        if any(folder.is_relative_to(kept.resolve()) for kept in own):
+            raise UsageError(f"--output {output} is among the archive's own files. Choose another folder.")
+        check_output(folder)
+        return folder
+
+
+def _count_files(files: SiteFiles, result: Result) -> None:
+    sizes = [path.stat().st_size for path in files.folder.rglob("*") if path.is_file()]
+    result.count("files", len(sizes))
+    result.count("bytes", sum(sizes))

@@ -1,0 +1,166 @@
+"""The commands `status` and `status-readme`."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date
+from typing import get_args
+
+from gr_pipeline.context import Context
+from gr_pipeline.files import write_if_changed
+from gr_pipeline.ledger.crawl_state import report_gaps
+from gr_pipeline.ledger.record import STAGES, Place
+from gr_pipeline.ledger.tally import RowGroups, copies
+from gr_pipeline.ledger.versions import verified_copies
+from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.reading.outages import Outages
+from gr_pipeline.result import Result
+from gr_pipeline.run.report import StatusReport
+from gr_pipeline.values import readable_size
+from gr_pipeline.workspace.folders import Workspace
+from gr_pipeline.workspace.run_files import RunFiles
+
+
+def report_copies(workspace: Workspace, result: Result) -> None:
+    wanted = workspace.config.wanted
+    columns = [
+        *(f"copies_{number}" for number in range(len(wanted) + 1)),
+        *(f"verified_{number}" for number in range(len(wanted) + 1)),
+        "bytes_held",
+    ]
+    groups: dict[tuple[str, str], dict[str, int]] = defaultdict(lambda: dict.fromkeys(columns, 0))
+    came_from: Counter[str | None] = Counter()
+    for record in (
+        row for row in Ledger(workspace.ledger) if not row.has_no_file and workspace.config.permits(row)
+    ):
+        group = groups[record.department, record.partition]
+        group[f"copies_{copies(record, wanted)}"] += 1
+        group[f"verified_{verified_copies(record, wanted)}"] += 1
+        for version in record.versions:
+            if version.sha256:  # any other size is the listing's estimate, or Wayback's compressed one
+                group["bytes_held"] += version.size or 0
+                came_from[version.source] += 1
+    result.tables["copies"] = [
+        {"department": department, "year": year, **group}
+        for (department, year), group in sorted(groups.items())
+    ]
+    result.count("bytes_held", sum(group["bytes_held"] for group in groups.values()))
+    tries = Counter(
+        (entry.get("source"), entry.get("outcome") == "ok")
+        for run in RunFiles.all(workspace)
+        for entry in run.downloads()
+        if entry.get("outcome") != "interrupted"  # by a signal or a budget, which says nothing of the source
+    )
+    result.tables["sources"] = [
+        {
+            "source": source,
+            "pdfs_in_ledger": came_from[source],
+            "tries_succeeded": tries[source, True],
+            "tries_failed": tries[source, False],
+        }
+        for source in get_args(Place)
+    ]
+    result.note(
+        f"{readable_size(result.counters['bytes_held'])} are held in {came_from.total():,} hashed "
+        f"{workspace.conventions.worded('PDFs')}. "
+        "A copy on Hugging Face counts once a later run has seen it there; tries are this machine's."
+    )
+
+
+_DAYS_WITHOUT_MONTHLY = 45
+_DAYS_OF_FAILURE = 7
+_DAYS_WITHOUT_SYNC = 3
+_ONLY_IN_BACKFILL = ("fetch", "verify")  # so no other run ends their alarm
+_BACKFILL_REMEDY = "Only backfill has this stage. Run `gr-pipeline backfill --limit 5` and read its errors."
+
+
+@dataclass(frozen=True)
+class Status:
+    """Counts the records by state, stage and number of copies."""
+
+    context: Context
+
+    def run(self, *, check: bool = False, copies: bool = False) -> Result:
+        """With `check`, the result is `failed` when the archive has gone quiet or a stage keeps failing."""
+        workspace, now = self.context.workspace, self.context.now()
+        outages, ledger = Outages(now), Ledger(workspace.ledger)
+        groups = RowGroups(outages.watching(ledger) if check else ledger)
+        report = StatusReport(workspace, self.context.settings, now, groups)
+        result, future, misdated = report.as_result(), report.future_dates, report.future_finds
+        for warning in filter(None, (misdated, "" if check else future)):
+            result.warn(warning)
+        if copies:
+            report_copies(workspace, result)
+        if check:
+            if future:
+                result.problem("", "future_date", future, makes="failed")
+            self._check(report, outages, result)
+        return result
+
+    def _check(self, report: StatusReport, outages: Outages, result: Result) -> None:
+        tally, state, date_of = report.tally, report.state, self.context.conventions.date_of
+        today = self.context.today()
+        began = date_of(state.first_run_at) if state.first_run_at else None
+        worded = self.context.conventions.worded
+
+        def alarm(kind: str, since: date | None, days: int, message: str) -> None:
+            if since and (today - since).days >= days:
+                result.problem("", kind, worded(message).format(days=(today - since).days), makes="failed")
+
+        if not (tally.last_new or began):
+            result.problem(
+                "", "no_new_gr", worded("No GR has been recorded. Run `gr-pipeline daily`."), makes="failed"
+            )
+        remedy = "Run `gr-pipeline doctor`, and check that the daily run still starts."
+        alarm(
+            "no_new_gr",
+            tally.last_new or began,
+            self.context.config.quiet_days,
+            "No new GR for {days} days. " + remedy,
+        )
+        if not report.front_list_only:
+            message = (
+                "No complete monthly crawl for {days} days. Run `gr-pipeline monthly` and read its errors."
+            )
+            alarm("no_monthly", state.monthly_completed_on or began, _DAYS_WITHOUT_MONTHLY, message)
+        report_gaps(state.coverage, result, worded)
+        if self.context.has("dataset"):
+            message = (
+                f"{tally.unsynced.total():,} new PDFs have not been seen on Hugging Face, the oldest for "
+                "{days} days. Run `gr-pipeline sync-hf` and read its errors; the next run then confirms them."
+            )
+            alarm("not_on_hub", min(tally.unsynced, default=None), _DAYS_WITHOUT_SYNC, message)
+        if report.other_dataset:
+            result.problem("", "other_dataset", report.other_dataset, makes="failed")
+        failing = dict(state.failing_since)
+        for stage in STAGES:
+            if waiting := outages.held_up(stage):
+                failing.pop(stage, None)  # one alarm for a stage is enough
+                message = (
+                    f"The {stage} stage has been failing for recent GRs since yesterday, or longer. "
+                    f"GRs waiting: {len(waiting):,}. See `gr-pipeline show {waiting[-1]}`."
+                )
+                result.problem("", "stage_failing", message, makes="failed")
+        for name, since in failing.items():
+            remedy = _BACKFILL_REMEDY if name in _ONLY_IN_BACKFILL else "See `gr-pipeline runs last`."
+            message = f"The {name} stage has been failing for {{days}} days. {remedy}"
+            alarm("stage_failing", date_of(since), _DAYS_OF_FAILURE, message)
+
+
+@dataclass(frozen=True)
+class StatusReadme:
+    """Rewrites the status section of the README."""
+
+    context: Context
+
+    def run(self, *, dry_run: bool = False) -> Result:
+        report, path = (
+            StatusReport(self.context.workspace, self.context.settings, self.context.now()),
+            self.context.workspace.readme,
+        )
+        text = report.in_readme()
+        if not dry_run:
+            write_if_changed(path, text)
+        note = f"The status in {path} {'would be' if dry_run else 'is'} refreshed."
+        return Result(
+            command="status-readme", counters={"records": report.tally.records}, notes=[note], dry_run=dry_run
+        )

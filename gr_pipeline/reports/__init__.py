@@ -1,1 +1,0 @@
-"""Descriptions of the archive that several commands share: its status, and links to its copies."""

@@ -1,0 +1,392 @@
+"""Checking the ledger and the files beside it, and setting damaged lines aside."""
+
+import codecs
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+
+from gr_pipeline.context import Context
+from gr_pipeline.errors import WorkspaceError
+from gr_pipeline.files import atomic_file, read_document
+from gr_pipeline.ledger.changes import ChangeLog, Claims, Watchlist
+from gr_pipeline.ledger.crawl_state import CrawlState
+from gr_pipeline.ledger.json_lines import LONGEST_LINE, year_files
+from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo
+from gr_pipeline.ledger.transitions import has_inherited_failure, state_of
+from gr_pipeline.ledger.writer import LedgerWriter
+from gr_pipeline.ledger.year_files import Damage, Ledger, LedgerLine
+from gr_pipeline.result import Result
+from gr_pipeline.run.session import Session, open_session
+from gr_pipeline.workspace.folders import Workspace
+from gr_pipeline.workspace.run_files import read_history
+
+_ATTEMPTS = frozenset(range(MAX_ATTEMPTS + 1))
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+
+
+class Quirk(StrEnum):
+    """Every command copes with these. Each is a warning, and `migrate` tidies it where it can."""
+
+    LONG_DEPARTMENT_CODE = "long_department_code"
+    UNKNOWN_DEPARTMENT = "unknown_department"
+    UNUSABLE_KEY = "unusable_key"
+    UNFINISHED_DOWNLOAD = "unfinished_download"
+    FAILED_WITHOUT_PDF = "failed_without_pdf"
+    UNTRIED_CAPTURE = "untried_capture"
+    CAPTURED_ERROR_PAGE = "captured_error_page"
+    BORROWED_HASH = "borrowed_hash"
+    UPDATED_BEFORE_CREATED = "updated_before_created"
+
+
+MEANING = {
+    Quirk.LONG_DEPARTMENT_CODE: "department_code is a long slug, not the short code",
+    Quirk.UNKNOWN_DEPARTMENT: "the department is not known, so its PDFs are filed as unknown",
+    Quirk.UNUSABLE_KEY: "the key cannot be a file name or an archive.org identifier",
+    Quirk.UNFINISHED_DOWNLOAD: "no download succeeded, and the state does not say so",
+    Quirk.FAILED_WITHOUT_PDF: "a later stage counts as failed although it never had a PDF",
+    Quirk.UNTRIED_CAPTURE: "Wayback counts as failed with no sign that it was asked",
+    Quirk.CAPTURED_ERROR_PAGE: "the capture is of an error page",
+    Quirk.BORROWED_HASH: "download.hash and download.size describe Wayback's record, not a file",
+    Quirk.UPDATED_BEFORE_CREATED: "updated_at_utc is before created_at_utc, so a clock was wrong",
+}
+# The earlier ledger wrote these wherever its input showed no success.
+ASSUMED_FAILURE = {"wayback": "wayback_upload_failed", "archive": "archive_upload_failed"}
+
+
+def quirks(record: GRInfo) -> list[Quirk]:
+    """One flat function, like `errors`, because it runs for every row of the ledger.
+
+    Both read a model's `vars`, which is three times as fast as reading its attributes.
+    """
+    found = []
+    row, rules = vars(record), record.conventions
+    code, download, wayback = row["department_code"], vars(row["download"]), vars(row["wayback"])
+    short = rules.department_code(code, row["department_name"])
+    if code != short and code != (unknown := rules.unknown_department):
+        found.append(Quirk.UNKNOWN_DEPARTMENT if short == unknown else Quirk.LONG_DEPARTMENT_CODE)
+    if rules.normal_key(row["unique_code"]) != row["unique_code"]:
+        found.append(Quirk.UNUSABLE_KEY)
+    capture_is_assumed_failed = (
+        wayback["status"] == "failed" and wayback["error"] == ASSUMED_FAILURE["wayback"]
+    )
+    if download["status"] != "success":
+        if download["status"] == "attempted" or _state_ignores_download(record):
+            found.append(Quirk.UNFINISHED_DOWNLOAD)
+        upload = record.archive
+        if capture_is_assumed_failed or (upload.error == ASSUMED_FAILURE["archive"] and not upload.ok):
+            found.append(Quirk.FAILED_WITHOUT_PDF)
+    # The earlier daily job did ask Wayback for each GR that it found; the full crawl did not.
+    elif capture_is_assumed_failed and row["first_seen_run_type"] == "monthly":
+        found.append(Quirk.UNTRIED_CAPTURE)
+    if wayback["status"] == "success" and wayback["archive_status_code"].startswith(("4", "5")):
+        found.append(Quirk.CAPTURED_ERROR_PAGE)
+    if download["sha256"] is None and download["hash"] and download["hash"] == wayback["archive_sha1"]:
+        found.append(Quirk.BORROWED_HASH)
+    if row["updated_at_utc"] < row["created_at_utc"]:
+        found.append(Quirk.UPDATED_BEFORE_CREATED)
+    return found
+
+
+def errors(record: GRInfo) -> list[tuple[str, str]]:
+    """The kind of each error, and its cause."""
+    found = []
+    row = vars(record)
+    download, wayback, archive = row["download"], vars(row["wayback"]), vars(row["archive"])
+    if row["state"] is not (state := state_of(record)) and not _state_ignores_download(record):
+        found.append(("wrong_state", f"state is {record.state}, but its stage results amount to {state}"))
+    if wayback["status"] == "success" and not wayback["url"]:
+        found.append(("unproven_success", "wayback.status is success, but wayback.url is empty"))
+    if archive["status"] == "success" and not archive["identifier"]:
+        found.append(("unproven_success", "archive.status is success, but archive.identifier is empty"))
+    if not _ATTEMPTS.issuperset(vars(counts := row["attempt_counts"]).values()):
+        found.append(("bad_attempts", f"attempt_counts ({counts}) must each be from 0 to {MAX_ATTEMPTS}"))
+    if row["last_seen_crawl_date"] < row["first_seen_crawl_date"]:
+        found.append(("bad_dates", "last_seen_crawl_date is before first_seen_crawl_date"))
+    if (path := row["lfs_path"]) and not _is_under_lfs(path):
+        found.append(("bad_path", f"lfs_path is {path!r:.80}, which is not a path under LFS/"))
+    if download.sha256 is not None:  # otherwise its path names no file
+        found += _file_errors("download", download)
+    for revision in row["revisions"]:
+        if revision.download and revision.download.sha256 is not None:
+            found += _file_errors("a revision's download", revision.download)
+    return found
+
+
+def _file_errors(name: str, pdf: Download) -> list[tuple[str, str]]:
+    found = []
+    if not _SHA256.fullmatch(pdf.sha256 or ""):
+        found.append(("bad_hash", f"{name}.sha256 is not 64 lower-case hexadecimal digits"))
+    if pdf.path and not _is_under_lfs(pdf.path):
+        found.append(("bad_path", f"{name}.path is {pdf.path!r:.80}, which is not a path under LFS/"))
+    return found
+
+
+def _is_under_lfs(path: str) -> bool:
+    closed = path + "/"
+    return path.startswith("LFS/") and "//" not in closed and "/../" not in closed and "\0" not in path
+
+
+def _state_ignores_download(record: GRInfo) -> bool:
+    """The earlier ledger took the state from the Wayback result, also where there was no PDF."""
+    if not has_inherited_failure(record) or record.archive.ok:
+        return False
+    return (record.state, record.wayback.status) in (
+        ("WAYBACK_UPLOAD_FAILED", "failed"),
+        ("WAYBACK_UPLOADED", "success"),
+    )
+
+
+# Each is copied, byte for byte, before it is removed.
+
+
+@dataclass(frozen=True, slots=True)
+class Removal:
+    """A line that a repair takes out of a ledger file."""
+
+    path: Path
+    number: int
+    kind: str
+    key: str = ""
+    home: Path | None = None  # the file that a sound row moves to; any other line goes to quarantine
+
+
+def plan_repair(ledger: Ledger) -> list[Removal]:
+    """Of the rows with one key, the one updated last stays."""
+    removals, disputed = [], set()
+    for line in ledger.lines():
+        if isinstance(line, Damage):
+            if line.record:
+                disputed.add(line.record.unique_code)
+            else:
+                removals.append(Removal(line.path, line.number, line.kind))
+    for key, rivals in _rows_of(ledger, disputed).items():
+        best = max(rivals, key=lambda rival: (rival.updated, rival.path == rival.home))
+        removals += [Removal(it.path, it.number, "duplicate_key", key) for it in rivals if it is not best]
+        if best.path != best.home:
+            removals.append(Removal(best.path, best.number, "wrong_partition", key, best.home))
+    return sorted(removals, key=lambda removal: (removal.path, removal.number))
+
+
+def carry_out(ledger: Ledger, removals: list[Removal], quarantine: Path) -> None:
+    """The caller holds the lock. A kill leaves at worst a duplicate, which the next repair removes."""
+    by_file: dict[Path, dict[int, Removal]] = defaultdict(dict)
+    for removal in removals:
+        by_file[removal.path][removal.number] = removal
+    if any(removal.home is None for removal in removals):
+        with atomic_file(quarantine) as target:
+            for path, leaving in by_file.items():
+                numbers = {number for number, removal in leaving.items() if removal.home is None}
+                target.writelines(text for number, text in _pieces(path) if number in numbers)
+    arrivals: dict[Path, list[bytes]] = defaultdict(list)
+    for path, leaving in by_file.items():
+        for number, text in _pieces(path):
+            if number in leaving and (home := leaving[number].home):
+                arrivals[home].append(text.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n") + b"\n")
+    for home, lines in arrivals.items():
+        _rewrite(home, adding=lines)
+    for path, leaving in by_file.items():
+        _rewrite(path, without=leaving)
+    if arrivals:
+        writer = LedgerWriter(ledger)  # saving puts each file in order
+        for removal in removals:
+            if removal.home:
+                writer.put(writer.get(removal.key))
+        writer.save()
+
+
+@dataclass(frozen=True, slots=True)
+class _Rival:
+    path: Path
+    number: int
+    home: Path
+    updated: datetime
+
+
+def _rows_of(ledger: Ledger, keys: set[str]) -> dict[str, list[_Rival]]:
+    rivals = defaultdict(list)
+    lines: Iterator[LedgerLine | Damage] = ledger.lines() if keys else iter(())
+    for line in lines:
+        if (record := line.record) and record.unique_code in keys:
+            home = ledger.path(record.partition)
+            rivals[record.unique_code].append(_Rival(line.path, line.number, home, record.updated_at_utc))
+    return rivals
+
+
+def _rewrite(path: Path, *, without: Collection[int] = (), adding: Collection[bytes] = ()) -> None:
+    with atomic_file(path) as target:
+        if path.exists():
+            target.writelines(text for number, text in _pieces(path) if number not in without)
+        target.writelines(adding)
+
+
+def _pieces(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Each line with its number, an overlong one in several pieces. The last is given a line end too."""
+    number = 1
+    with path.open("rb") as file:
+        while piece := file.readline(2 * LONGEST_LINE):
+            text = piece if piece.endswith(b"\n") or file.peek(1) else piece + b"\n"
+            yield number, text
+            number += text.endswith(b"\n")
+
+
+GITHUB_REFUSES = 100 * 1024**2
+NEARLY_TOO_LARGE = 50 * 1024**2  # where GitHub begins to warn
+_MOST_LISTED = 100  # of each kind; the counters still count them all
+
+
+@dataclass(frozen=True)
+class Validate:
+    """Checks every row of the ledger, and can repair its files."""
+
+    context: Context
+
+    def run(self, repair: bool = False, dry_run: bool = False, *, inherited_quirks: bool = True) -> Result:
+        """Without `repair` it takes no lock and writes nothing. With it, it checks what remains."""
+        if not repair:
+            return self._check(Result(command="validate", dry_run=dry_run), None, inherited_quirks)
+        with open_session(self.context, "validate", dry_run=dry_run, reads_ledger=False) as session:
+            self._check(session.result, session, inherited_quirks)
+        return session.result
+
+    def _check(self, result: Result, repairing: Session | None, inherited_quirks: bool) -> Result:
+        result.start_counting("files", "records", "errors")
+        workspace, report = self.context.workspace, _Report(result)
+        ledger = Ledger(workspace.ledger)
+        try:
+            if repairing:
+                self._repair(ledger, repairing)
+            _check_sizes(workspace, ledger, report)
+            _check_ledger(ledger, report)
+        except WorkspaceError as error:
+            report.error("", "bad_file", str(error))
+        readers: dict[Path, Callable[[Path], object]] = {
+            workspace.crawl_state: lambda path: self._check_crawl_state(path, result),
+            workspace.watchlist: lambda path: read_document(path, Watchlist),
+            workspace.claims: lambda path: read_document(path, Claims),
+            workspace.changes: ChangeLog,
+            workspace.history: lambda path: _check_history(path, result),
+        }
+        for path, read in readers.items():
+            try:
+                read(path)
+            except WorkspaceError as error:
+                report.error(path.name, "damaged_document", str(error))
+        if workspace.journal.exists() and not workspace.lock.holder():
+            result.warn(
+                "journal_waiting: a killed run saved rows that are not yet in the year files. "
+                "Any command that writes puts them there, such as `gr-pipeline validate --repair`."
+            )
+        report.close(inherited_quirks)
+        return result
+
+    def _check_crawl_state(self, path: Path, result: Result) -> None:
+        if warning := read_document(path, CrawlState).discard_future_dates(
+            self.context.now(), self.context.conventions
+        ):
+            result.warn(warning)
+
+    def _repair(self, ledger: Ledger, session: Session) -> None:
+        workspace, result, removals = session.workspace, session.result, plan_repair(ledger)
+        quarantine = workspace.documents / "quarantine" / f"{result.run_id}.txt"
+        session.write(carry_out, ledger, removals, quarantine)
+        moved = sum(removal.home is not None for removal in removals)
+        result.counters |= {"quarantined": len(removals) - moved, "moved": moved}
+        result.tables["repairs"] = [
+            {"file": it.path.name, "line": it.number, "kind": it.kind}
+            | {"goes_to": it.home.name if it.home else "quarantine"}
+            for it in removals
+        ]
+        if len(removals) > moved and not result.dry_run:
+            result.warn(
+                f"The lines taken out are in {workspace.relative(quarantine)}. A GR that was only in one of "
+                "them is no longer in the ledger: correct the line and put it back, or run `monthly`."
+            )
+
+
+class _Report:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.quirks: Counter[Quirk] = Counter()
+        self.first_with: dict[Quirk, str] = {}
+        self._errors: Counter[str] = Counter()
+
+    def error(self, subject: str, kind: str, message: str) -> None:
+        self._errors[kind] += 1
+        if self._errors[kind] <= _MOST_LISTED:
+            self.result.problem(subject, kind, message, makes="failed")
+
+    def close(self, inherited_quirks: bool) -> None:
+        result = self.result
+        result.count("errors", self._errors.total())
+        result.counters |= {f"error_{kind}": count for kind, count in self._errors.items()}
+        if len(result.errors) < self._errors.total():
+            result.note(f"Only the first {_MOST_LISTED} errors of each kind are listed.")
+        for quirk, count in self.quirks.most_common() if inherited_quirks else ():
+            result.count(f"warning_{quirk}", count)
+            rows = f"{count:,} row{'s' * (count > 1)}"
+            result.warn(f"{quirk}: in {rows}, {MEANING[quirk]} (first: {self.first_with[quirk]}).")
+        if result.status == "ok":
+            advice = " The warnings need no action; `gr-pipeline migrate` tidies inherited rows."
+            result.note("The ledger is valid." + advice * bool(self.quirks))
+
+
+def _check_history(path: Path, result: Result) -> None:
+    damaged: list[int] = []
+    read_history(path, damaged.append)
+    if damaged:
+        result.warn(
+            f"{path.name} has lines that are not runs and are passed over, first line {damaged[0]}. "
+            "Correct or delete them."
+        )
+
+
+def _check_ledger(ledger: Ledger, report: _Report) -> None:
+    records, seen = 0, report.quirks
+    for line in ledger.lines():
+        if isinstance(line, Damage):
+            report.error("", line.kind, str(line))
+            continue
+        records += 1
+        record = line.record
+        for kind, cause in errors(record):
+            message = f"{cause}. Correct the line, or restore the file from git."
+            report.error(record.unique_code, kind, f"{line.path.name}, line {line.number}: {message}")
+        for quirk in quirks(record):
+            if quirk not in seen:
+                report.first_with[quirk] = f"{line.path.name}, line {line.number}"
+            seen[quirk] += 1
+    report.result.count("records", records)
+
+
+def _check_sizes(workspace: Workspace, ledger: Ledger, report: _Report) -> None:
+    attributes = workspace.root / ".gitattributes"
+    rules = map(str.split, attributes.read_text(errors="replace").splitlines() if attributes.exists() else ())
+    in_git_lfs = [rule[0].lstrip("/") for rule in rules if "filter=lfs" in rule]
+    years = ledger.files()
+    report.result.count("files", len(years))
+    others = [
+        *workspace.documents.glob(workspace.history.name),
+        *year_files(workspace.changes),
+        *workspace.facts.rglob("*.jsonl"),
+        *workspace.export.glob("*.json"),
+    ]
+    for path in (*years, *others):
+        if not any(map(path.match, filter(None, in_git_lfs))):
+            _check_size(workspace, path, report)
+
+
+def _check_size(workspace: Workspace, path: Path, report: _Report) -> None:
+    size = path.stat().st_size
+    message = (
+        f"{path.name} has {size / 1024**2:.0f} MiB, and GitHub refuses a file over 100 MiB. "
+        f"Keep it in Git LFS: run `git lfs install` and `git lfs track {workspace.relative(path)}`, "
+        "and give each checkout in the workflows `lfs: true`."
+    )
+    if size > GITHUB_REFUSES:
+        report.error("", "file_too_large", message)
+    elif size >= NEARLY_TOO_LARGE:
+        report.result.warn(f"file_nearly_too_large: {message}")

@@ -1,1 +1,0 @@
-"""One client for each outside service, with pacing and failure classes in common."""

@@ -1,0 +1,143 @@
+"""Maharashtra as a `Source`: what readers call its archive, and the metadata of its items."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta, timezone
+from functools import lru_cache
+from html import escape
+
+from gr_pipeline.ledger.listing import plain_path
+from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.source import ArchiveNames, Source, StatedFacts
+from gr_pipeline.ports import Source as Client
+from gr_pipeline.sources.maharashtra import departments, keys
+from gr_pipeline.sources.maharashtra import departments as typed_departments
+from gr_pipeline.sources.maharashtra.departments import MARATHI_NAMES
+from gr_pipeline.sources.surroundings import Surroundings
+
+# The known names, with model-written corrections of their spelling and translations of the rest.
+_DEPARTMENTS_IN_MARATHI = MARATHI_NAMES | {
+    "mahskill": "कौशल्य विकास व उद्योजकता विभाग",
+    "mahind": "उद्योग, ऊर्जा व कामगार विभाग",
+    "mahit": "इलेक्ट्रॉनिक्स, माहिती तंत्रज्ञान व कृत्रिम बुद्धिमत्ता विभाग",
+    "mahmarket": "पणन विभाग",
+    "mahprotocol": "राजशिष्टाचार विभाग",
+    "mahinfo": "माहिती व जनसंपर्क विभाग",
+    "mahtransport": "परिवहन विभाग",
+    "mahforest": "वन विभाग",
+    "mahrelief": "मदत व पुनर्वसन विभाग",
+    "mahsports": "क्रीडा विभाग",
+    "mahculture": "सांस्कृतिक कार्य विभाग",
+    "mahanimal": "पशुसंवर्धन, दुग्धव्यवसाय विकास व मत्स्यव्यवसाय विभाग",
+    "mahagriculture": "कृषी विभाग",
+    "mahcooperation": "सहकार विभाग",
+    "mahschool": "शालेय शिक्षण विभाग",
+    "mahtourism": "पर्यटन विभाग",
+    "mahmededu": "वैद्यकीय शिक्षण विभाग",
+    "mahindustry": "उद्योग व खनिकर्म विभाग",
+    "mahlabour": "कामगार विभाग",
+    "mahfda": "अन्न व औषध प्रशासन विभाग",
+    "mahtextile": "वस्त्रोद्योग विभाग",
+}
+
+NAMES = ArchiveNames(
+    archive={"en": "Maharashtra GR Archive", "mr": "महाराष्ट्र शासन निर्णय संग्रह"},
+    publisher={"en": "the Government of Maharashtra", "mr": "महाराष्ट्र शासन"},
+    author={"en": "Government of Maharashtra", "mr": "महाराष्ट्र शासन"},
+    document={"en": "Government Resolution", "mr": "शासन निर्णय"},
+    gr={"en": "GR", "mr": "शासन निर्णय"},
+    grs={"en": "GRs", "mr": "शासन निर्णय"},
+    department={"en": "department", "mr": "विभाग"},
+    departments={"en": "departments", "mr": "विभाग"},
+    translated_departments={"mr": _DEPARTMENTS_IN_MARATHI},
+    heading="Maharashtra Government Resolutions",
+    feeds=(
+        "New Government Resolutions of Maharashtra",
+        "New GRs of Maharashtra",
+        "Withdrawn and changed GRs of Maharashtra",
+    ),
+    examples=("pension", "crop insurance", "शिष्यवृत्ती", "लाडकी बहीण"),
+)
+
+
+COLLECTION = "maharashtragr"
+_SUBJECT = "Maharashtra Government Resolutions"
+
+
+def item_metadata(record: GRInfo) -> dict[str, str | list[str]]:
+    """The fields that the collection's earlier items have, since other people's tools rely on them."""
+    key, url = record.key, record.download.url or record.newest_url
+    capture = record.wayback.url if record.wayback.ok else ""
+    facts = {
+        "Title": record.title,
+        "Department": record.department_name,
+        "Code": key,
+        "URL": url,
+        "WaybackURL": capture,
+    }
+    table = "".join(
+        f"<tr><td>{name}</td><td>{escape(text)}</td></tr>" for name, text in facts.items() if text
+    )
+    metadata: dict[str, str | list[str]] = {
+        "collection": COLLECTION,
+        "mediatype": "texts",
+        "title": f"Maharashtra GR: #{key}",
+        "creator": "Government of Maharashtra",
+        "department": record.department_name,
+        "unique_code": key,
+        "url": url,
+        "wayback_url": capture,
+        "subject": [text for text in (_SUBJECT, record.department_name) if text],
+        "topics": _SUBJECT,
+        "language": ["Marathi", "English"],
+        "date": record.gr_date.isoformat() if record.gr_date else "",
+        "description": _without_controls(f"<b>Maharashtra Government Resolution</b><table>{table}</table>"),
+    }
+    return {name: value for name, value in metadata.items() if value}
+
+
+def _without_controls(text: str) -> str:
+    """archive.org keeps metadata as XML, which cannot hold control characters."""
+    return "".join(" " if letter < " " or letter in "\ufffe\uffff" else letter for letter in text)
+
+
+def _read_facts(pages: Sequence[str], day: date | None) -> StatedFacts:
+    from gr_pipeline.sources.maharashtra.first_page import read_facts  # its patterns are slow to compile
+
+    return read_facts(pages, day)
+
+
+@lru_cache(maxsize=1 << 14)  # many GRs cite the same few orders
+def _number_key(number: str) -> str:
+    from gr_pipeline.sources.maharashtra.gr_numbers import number_key
+
+    return number_key(number)
+
+
+class Maharashtra(Source):
+    """The Government Resolutions on the state's portal."""
+
+    names = NAMES
+    timezone = timezone(timedelta(hours=5, minutes=30))
+    unknown_department = departments.UNKNOWN_CODE
+    item_prefix = "in.gov.maharashtra.gr."
+    item_collection = COLLECTION
+
+    normal_key = staticmethod(keys.normal_key)
+    base_key = staticmethod(keys.base_key)
+    stored_base = staticmethod(keys.stored_base)
+    chosen_key = staticmethod(keys.chosen_key)
+    identify = staticmethod(keys.identify)
+    address_of = staticmethod(plain_path)
+    number_key = staticmethod(_number_key)
+    read_facts = staticmethod(_read_facts)
+    department_code = staticmethod(departments.short_code)
+    department_name = staticmethod(departments.department_name)
+    department_of = staticmethod(departments.department_of)
+    chosen_department = staticmethod(typed_departments.chosen_code)
+    department_note = staticmethod(typed_departments.note_on)
+    item_metadata = staticmethod(item_metadata)
+
+    def connect(self, context: Surroundings) -> Client:
+        from gr_pipeline.sources.maharashtra.portal import Portal  # httpx and parsel are slow to import
+
+        return Portal(context.settings, context.stop)

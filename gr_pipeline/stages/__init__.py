@@ -1,0 +1,1 @@
+"""The stages that are no single holder's, and the one table of their order."""

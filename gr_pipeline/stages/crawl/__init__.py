@@ -1,0 +1,1 @@
+"""Reading the source's listings into the ledger."""

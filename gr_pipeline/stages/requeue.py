@@ -1,0 +1,70 @@
+"""Giving chosen records their attempts back, and accepting days that no crawl has covered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gr_pipeline.context import Context
+from gr_pipeline.errors import UsageError
+from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.crawl_state import DAYS_UNCOVERED
+from gr_pipeline.ledger.record import STAGES, GRInfo, Stage
+from gr_pipeline.ledger.selection import EVERYTHING, Selection
+from gr_pipeline.result import Result
+from gr_pipeline.run.session import open_session
+
+
+@dataclass(frozen=True)
+class Requeue:
+    """Makes the failed stages of chosen records due again."""
+
+    context: Context
+
+    def run(self, selection: Selection, stages: Sequence[Stage] = STAGES, *, dry_run: bool = False) -> Result:
+        selection = selection.read_by(self.context.conventions)
+        if selection == EVERYTHING:
+            raise UsageError("Choose the records to requeue, with --code, --state or --error.")
+        if selection.error.strip().casefold() == DAYS_UNCOVERED:
+            return self._accept_gaps(selection, dry_run)
+        with open_session(self.context, "requeue", dry_run=dry_run) as session:
+            result, rules = session.result, self.context.conventions
+            result.start_counting("matched", "requeued")
+            keys = [key for key in session.ledger.keys() if selection.takes_code(key)]  # noqa: SIM118 (no dict)
+            for code in sorted(
+                set(selection.codes) - {*map(rules.normal_key, keys), *map(rules.stored_base, keys)}
+            ):
+                result.problem(code, "unknown_code", "No record has this code. Check it.", makes="failed")
+            for record in filter(selection.takes, session.ledger.records(keys)):
+                result.count("matched")
+                if stuck := [stage for stage in stages if _is_held_back(record, stage)]:
+                    session.ledger.put(transitions.requeued(record, stuck, session.now()))
+                    result.count("requeued")
+                session.checkpoint()
+            if result.counters["requeued"]:
+                result.note("The next weekly run tries them again.")
+            session.refresh_status()
+        return result
+
+    def _accept_gaps(self, selection: Selection, dry_run: bool) -> Result:
+        if selection.codes or selection.states:
+            raise UsageError(f"{DAYS_UNCOVERED} is no record's error. Leave out --code and --state.")
+        with open_session(self.context, "requeue", dry_run=dry_run) as session:
+            result = session.result
+            result.start_counting("matched", "requeued", "gaps_accepted")
+            for code, days in session.state.coverage.items():
+                if selection.takes_department(code):
+                    result.count("gaps_accepted", len(days.uncovered()))
+                    days.accept_gaps()
+            if result.counters["gaps_accepted"]:
+                result.note(
+                    "Those days raise no more alarms. Only a monthly crawl can still find what they had."
+                )
+            session.refresh_status()
+        return result
+
+
+def _is_held_back(record: GRInfo, stage: Stage) -> bool:
+    if stage == "download" and any(later.download and later.download.refusals for later in record.revisions):
+        return True
+    if stage == "wayback" and any(pdf.capture and pdf.capture.refusals for pdf in record.versions):
+        return True
+    return bool(transitions.refusals(record, stage) or record.result(stage).wait_until)

@@ -1,1 +1,0 @@
-"""The workspace on disk: the ledger, the PDFs and the files of each run."""

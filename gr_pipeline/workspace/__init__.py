@@ -1,0 +1,1 @@
+"""An archive's folders on this machine, and the files in them."""

@@ -1,0 +1,153 @@
+"""The folders of an archive, and its `archive.toml`."""
+
+import json
+import shutil
+import tomllib
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from gr_pipeline.errors import RecordFault, UsageError
+from gr_pipeline.files import WriterLock, remove_leftovers
+from gr_pipeline.ledger.config import DEFAULT_CONFIG, ArchiveConfig
+from gr_pipeline.ledger.journal import Journal
+from gr_pipeline.ledger.source import DEFAULT_SOURCE, Source
+
+CONFIG_FILE = "archive.toml"
+
+
+def read_config(path: Path) -> ArchiveConfig:
+    try:
+        return checked_config(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return DEFAULT_CONFIG
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read ({error.strerror}). Check that file.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            f"{path} is not TOML: {error}. Correct it; docs/sources.md has an example."
+        ) from None
+    except UsageError as error:
+        raise UsageError(f"{path} cannot be used. {error}") from None
+
+
+def checked_config(values: dict[str, Any]) -> ArchiveConfig:
+    if values == {"source": DEFAULT_SOURCE}:
+        return DEFAULT_CONFIG
+    try:
+        config = ArchiveConfig.model_validate(values)
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()
+        )
+        raise UsageError(f"Correct {faults}. docs/sources.md describes each value.") from None
+    _ = config.conventions  # which checks the values against the source
+    return config
+
+
+LEDGER_FOLDER = "import/grinfo"
+MEGABYTE = 1_000_000
+NOT_FOR_GIT = (
+    ".env",
+    "/LFS/*",
+    "!/LFS/.gitkeep",
+    "/import/websites/",
+    "/import/logs/",
+    "/import/documents/inventory.jsonl",
+    "/import/documents/plans/",
+    "/.prefect/",
+    ".*.tmp",
+)
+
+
+class Workspace:
+    """An archive's folder, and where each thing lies in it."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.ledger = root / LEDGER_FOLDER
+        self.documents = root / "import/documents"
+        self.crawl_state = self.documents / "crawl-state.json"
+        self.changes = self.documents / "changes"
+        self.watchlist = self.documents / "watchlist.json"
+        self.claims = self.documents / "held-events.json"
+        self.history = self.documents / "history.jsonl"
+        self.facts = self.documents / "facts"
+        self.quota = self.documents / "quota.json"
+        self.config_file = root / CONFIG_FILE
+        self.logs = root / "import/logs"
+        self.lock = WriterLock(self.logs, lambda: remove_leftovers(root / "import", self.lfs, self.readme))
+        self.lfs = root / "LFS"
+        self.journal = Journal(self.logs / "journal", self.documents)
+        self.html = self.lfs / "html"
+        self.runs = self.lfs / "runs"
+        self.export = root / "export/orgpedia_mahgetNewGR"
+        self.readme = root / "README.md"
+        self.prefect = root / ".prefect"
+
+    @cached_property
+    def config(self) -> ArchiveConfig:
+        return read_config(self.config_file)
+
+    @property
+    def conventions(self) -> Source:
+        return self.config.conventions
+
+    @property
+    def pages(self) -> Path:
+        return self.root / "import/websites" / (self.config.named_source or "gr.maharashtra.gov.in")
+
+    def check_source(self, source: str | None = None) -> None:
+        """Raise if the rows are of another source than this, by default the one that `archive.toml` names."""
+        source, stored = source or self.config.source, None
+        with suppress(OSError, ValueError, LookupError, TypeError):  # opening the ledger reports damage
+            with min(self.ledger.glob("*.jsonl")).open("rb") as file:
+                row = json.loads(file.readline(MEGABYTE))
+            stored = row["unique_code"] and (row.get("source") or DEFAULT_SOURCE)
+        if stored and stored != source:
+            raise UsageError(
+                f"The ledger in {self.root} is of {stored}, not {source}, and one archive has one source. "
+                f"Restore its {CONFIG_FILE} as it was, or start the other archive in another folder."
+            )
+
+    def check_is_inherited(self, command: str) -> None:
+        """For the commands that take over the data of Maharashtra's earlier archives."""
+        if source := self.config.named_source:
+            raise UsageError(f"{command} is for GRs, and {self.root} is of {source}. Choose another --root.")
+
+    @classmethod
+    def find(cls, root: Path | None) -> Self:
+        """The workspace at `root`, or else the nearest one at or above the current folder."""
+        start = (root or Path.cwd()).expanduser().resolve()
+        for folder in (start,) if root else (start, *start.parents):
+            if (folder / LEDGER_FOLDER).is_dir():
+                return cls(folder)
+        raise UsageError(
+            f"There is no {LEDGER_FOLDER}/ in {start}{'' if root else ' or above it'}. "
+            "Run `gr-pipeline init` to start an archive there, or name one with --root or GR_ROOT."
+        )
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def file(self, recorded_path: str) -> Path:
+        """The file behind a path from the ledger, which may not point outside `LFS/`."""
+        if not is_lfs_path(recorded_path):
+            raise RecordFault("bad_path", f"{recorded_path!r} is not a path under LFS/; correct the row")
+        return self.root / recorded_path
+
+    def free_mb(self) -> int:
+        """Free space for the ledger or for the PDFs, whichever has less."""
+        folders = (folder for folder in (self.ledger, self.lfs) if folder.is_dir())
+        return min(shutil.disk_usage(folder).free for folder in folders) // MEGABYTE
+
+
+def is_lfs_path(recorded_path: str) -> bool:
+    parts = PurePosixPath(recorded_path).parts
+    return len(parts) > 1 and parts[0] == "LFS" and ".." not in parts and "\0" not in recorded_path

@@ -1,0 +1,88 @@
+"""New bytes are believed only from the source, or with the checksum that their holder lists."""
+
+import hashlib
+
+import pytest
+
+from gr_pipeline.ledger.remote import Capture
+from gr_pipeline.sandbox import Reply, made_up_pdf
+from gr_pipeline.sandbox.wayback.captures import digest_of
+from tests.holders.rules.days import day, everything_held, inherit, verified
+from tests.support.rows import inherited_failure, item_of, kinds, row_of
+
+NOTICE = made_up_pdf("under maintenance", 9000)
+CORRECTED = made_up_pdf("corrected", 50_000)
+
+
+def hashes(me, gr):
+    return [pdf.sha256 for pdf in me.record(gr).versions]
+
+
+def sha256(*contents):
+    return [hashlib.sha256(content).hexdigest() for content in contents]
+
+
+@pytest.mark.parametrize("times", [1, 4])
+def test_a_notice_from_the_download_host_is_refused_and_the_real_pdfs_follow(me, times):
+    documents = inherit(me, 6)
+    me.box.archive.fail("download", Reply(200, NOTICE, {"Content-Type": "application/pdf"}), times, skip=1)
+    assert kinds(day(me, "backfill")) == ["unlisted_bytes"] * times
+    day(me, "backfill"), day(me, "backfill")
+    assert NOTICE not in everything_held(me)
+    assert [hashes(me, gr) for gr in documents] == [sha256(gr.content) for gr in documents]
+    assert verified(me) == [3] * 6
+
+
+@pytest.mark.parametrize("status", [503, 404])
+def test_the_portal_is_not_asked_in_place_of_a_holder_that_does_not_answer(me, status):
+    gr, _ = inherit(me, 2)
+    me.box.portal.replace_file(gr, CORRECTED)
+    me.box.archive.fail("download", status, times=None)
+    day(me, "backfill")
+    assert (hashes(me, gr), me.box.portal.count("pdf")) == ([None], 0)
+    me.box.clear_faults()
+    for mode in ("backfill", "backfill", "backfill", "backfill", "weekly", "weekly"):
+        day(me, mode)
+    assert hashes(me, gr) == sha256(gr.content, CORRECTED)
+    assert {gr.content, CORRECTED} <= {*me.box.hub.files.values()} & {*item_of(me, gr).files.values()}
+
+
+def test_if_the_source_and_a_capture_differ_both_are_versions(me):
+    (gr,) = me.publish(1)
+    row = inherited_failure(gr)
+    me.box.wayback.add_capture(row.source_url, gr.content, "20260303000000")
+    capture = Capture("20260303000000", row.source_url, digest=digest_of(gr.content))
+    me.put(row.with_changes(wayback=capture.for_ledger(me.box.wayback.url).with_changes(status="success")))
+    me.box.portal.replace_file(gr, CORRECTED)
+    assert "Both are versions" in day(me, "weekly").warnings[0]
+    day(me, "weekly"), day(me, "weekly")
+    assert (hashes(me, gr), verified(me)) == (sha256(gr.content, CORRECTED), [3])
+    assert me.type("validate").code == 0
+
+
+def test_one_file_that_wayback_has_for_many_grs_is_refused_in_every_run(me):
+    documents = me.publish(4)
+    for gr in documents:
+        me.put(row_of(gr))
+        me.box.portal.set_file(gr, None)
+        me.box.wayback.add_capture(me.record(gr).source_url, NOTICE)
+    day(me, "weekly")
+    me.run("weekly", codes=(documents[0].code,))
+    assert not any(record.download.ok for record in me.records.values())
+    assert NOTICE not in everything_held(me)
+
+
+def test_a_file_that_the_portal_gives_only_once_is_not_taken(me):
+    me.publish(3)
+    me.box.portal.fail("pdf", Reply(200, NOTICE, {"Content-Type": "application/pdf"}), skip=1)
+    assert kinds(day(me)) == ["unsteady_file"]
+    day(me), day(me)
+    assert (verified(me), NOTICE in everything_held(me)) == ([3] * 3, False)
+
+
+def test_a_notice_that_begins_with_the_last_gr_is_refused(me):
+    me.publish(3)
+    portal = me.box.portal
+    portal.on("pdf", lambda _: portal.count("pdf") == 3 and setattr(portal, "file_everywhere", NOTICE))
+    assert kinds(day(me)) == ["same_file_everywhere"]
+    assert NOTICE not in everything_held(me)
