@@ -1,10 +1,10 @@
 """What every command is given: settings, the workspace, the clock and one client for each service."""
 
 import threading
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Generic, Self, TypeVar
 
 from gr_pipeline.errors import StopStage, UsageError
@@ -38,20 +38,18 @@ HOLDER_OF: dict[str, HolderName] = {"dataset": "hub", "items": "archive.org", "c
 
 
 class _Client(Generic[T]):
-    """The client that was given, or else the real one. That is imported on first use, to start quickly."""
+    """The client that was given, or else the real one, which is made on first use."""
 
-    def __init__(self, name: str, real: str = "") -> None:
-        """`real` is the import path of the client's class. Without it, the archive's source supplies one."""
-        self._name, self._real, self._lock = name, real, threading.Lock()
+    def __init__(self, make: Callable[["Context"], T]) -> None:
+        self._make, self._lock = make, threading.Lock()
+
+    def __set_name__(self, _owner: object, name: str) -> None:
+        self._name = name
 
     def __get__(self, context: "Context", _owner: object = None) -> T:
         with self._lock:
             if context is not None and self._name not in vars(context):
-                vars(context)[self._name] = (
-                    resolve_name(self._real)(context.settings, context.stop)
-                    if self._real
-                    else context.conventions.connect(context)
-                )
+                vars(context)[self._name] = self._make(context)
         return vars(context)[self._name] if context else self  # type: ignore[return-value]
 
     def __set__(self, context: "Context", client: T) -> None:
@@ -62,10 +60,30 @@ class _Client(Generic[T]):
 class Context:
     """Everything that a command works with. Pass a client of your own to replace the real service."""
 
-    source = _Client[Source]("source")
-    captures = _Client[Captures]("captures", "gr_pipeline.holders.wayback.client:WaybackMachine")
-    items = _Client[Items]("items", "gr_pipeline.holders.archive_org.client:ArchiveOrg")
-    dataset = _Client[Dataset]("dataset", "gr_pipeline.holders.hub.client:Hub")
+    # Each client's module is imported only here, so that a command that needs none starts quickly.
+
+    @_Client
+    def source(self) -> Source:
+        client: Source = self.conventions.connect(self)
+        return client
+
+    @_Client
+    def captures(self) -> Captures:
+        from gr_pipeline.holders.wayback.client import WaybackMachine
+
+        return WaybackMachine(self.settings, self.stop)
+
+    @_Client
+    def items(self) -> Items:
+        from gr_pipeline.holders.archive_org.client import ArchiveOrg
+
+        return ArchiveOrg(self.settings, self.stop)
+
+    @_Client
+    def dataset(self) -> Dataset:
+        from gr_pipeline.holders.hub.client import Hub
+
+        return Hub(self.settings, self.stop)
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Everything that can go wrong by design, and keeping secrets out of its messages. Any other error is a bug."""
+"""What can go wrong by design, and keeping secrets out of the messages. Any other error is a bug."""
 
 import os
 import re

@@ -129,8 +129,6 @@ def _source_for(tokens: list[str]) -> Source:
 
 
 def _word_help(source: Source) -> None:
-    pass
-
     app.help_formatter = WordedHelp(source)
     if source.words:
         app.help = f"Finds, records and preserves every document of {source.names.heading}."

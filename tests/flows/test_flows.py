@@ -24,7 +24,7 @@ from flows.job import job
 from flows.monthly import monthly
 from flows.weekly import weekly
 from gr_pipeline import Context, Workflow
-from gr_pipeline.pipeline.stage import StageCommand
+from gr_pipeline.holders.stage import StageCommand
 
 def report(*values):
     print(json.dumps(values))
@@ -47,8 +47,8 @@ def test_each_flow_runs_the_stages_of_its_workflow_in_order_as_tasks_under_the_r
 from pkgutil import resolve_name
 from typing import get_args
 from prefect.runtime import flow_run, task_run
-from gr_pipeline.commands.workflow import _STAGES
-from gr_pipeline.domain.due import Job
+from gr_pipeline.stages.workflow import STAGES_OF
+from gr_pipeline.ledger.due import Job
 
 calls, run = [], StageCommand.run
 def noting(stage):
@@ -56,7 +56,7 @@ def noting(stage):
     return run(stage)
 StageCommand.run = noting
 
-for mode in _STAGES:
+for mode in STAGES_OF:
     for name in (None, *get_args(Job))[: 1 if mode == "backfill" else None]:
         Workflow(Context.from_env(), mode, name).run()
         direct, calls = calls, []
@@ -185,7 +185,7 @@ def test_a_signal_stops_a_flow_cleanly_in_a_stage_and_spoils_no_summary(warm):
     program = """
 from unittest import mock
 import flows.session
-from gr_pipeline.pipeline.wayback import CaptureOnWayback
+from gr_pipeline.holders.wayback.stage import CaptureOnWayback
 from prefect import get_client
 
 def signalled(owner, name, number):
@@ -225,7 +225,7 @@ def test_a_sync_while_prefect_ends_leaves_out_the_result_that_is_still_to_get_it
     program = """
 from flows.headless import launch
 from gr_pipeline import RunOptions
-from gr_pipeline.commands.sync_hf import SyncHub
+from gr_pipeline.publish.sync import SyncHub
 
 usual = launch._with_warnings
 

@@ -95,7 +95,7 @@ def test_an_exception_in_a_stage_ends_the_run_as_without_prefect_and_leaks_no_ke
     shutil.copytree(warm.workspace.prefect, other.workspace.prefect)
     program = f"""
 from gr_pipeline.cli import main
-from gr_pipeline.pipeline.wayback import CaptureOnWayback
+from gr_pipeline.holders.wayback.stage import CaptureOnWayback
 def broken(self):
     raise KeyError({credentials.SECRET_KEY!r})
 CaptureOnWayback._work = broken

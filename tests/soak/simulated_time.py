@@ -13,9 +13,9 @@ from gr_pipeline.net.stop_signal import StopSignal
 
 _LOADED_ON_FIRST_USE = (
     "sources.maharashtra.portal",
-    "services.wayback",
-    "services.hub",
-    "services.hub_commit",
+    "holders.wayback.client",
+    "holders.hub.client",
+    "holders.hub.commit",
 )
 _ON_REAL_TIME = ("gr_pipeline.sandbox", "gr_pipeline.text", "gr_pipeline.net.http")
 

@@ -56,12 +56,12 @@ def new_links_are_dead(archive):
 
 
 GUARDS = [
-    ("holders.source.Vetting.vet", False, a_notice_replaces_every_pdf, "false PDF"),
-    ("commands.commit_push.may_publish", True, a_row_is_lost, "lost row"),
-    ("domain.blame.most_failed", False, uploads_fail, "silent trouble"),
-    ("domain.blame.is_witness", True, new_links_are_dead, "needless item"),
-    ("reports.outages.Outages.held_up", False, uploads_fail_on_quiet_days, "silent trouble"),
-    ("holders.archive_org.ItemHolder.to_check", [], a_copy_vanishes, "false copy"),
+    ("holders.vetting.Vetting.vet", False, a_notice_replaces_every_pdf, "false PDF"),
+    ("publish.commit_push.may_publish", True, a_row_is_lost, "lost row"),
+    ("run.blame.most_failed", False, uploads_fail, "silent trouble"),
+    ("run.blame.is_witness", True, new_links_are_dead, "needless item"),
+    ("reading.outages.Outages.held_up", False, uploads_fail_on_quiet_days, "silent trouble"),
+    ("holders.archive_org.holder.ItemHolder.to_check", [], a_copy_vanishes, "false copy"),
 ]
 
 

@@ -33,7 +33,7 @@ def permit_anything(*_):
 # Without a free name, a last check refuses the upload: nothing is replaced, and our copy is never made.
 RULES = {
     "write once, in an item": (
-        "holders.archive_org.free_name",
+        "holders.archive_org.holder.free_name",
         take_the_wanted_name,
         Combination("daily", "archive.put.PUT", "lost", "always"),
         "no copy on archive.org",
@@ -63,7 +63,7 @@ RULES = {
         "downloaded bytes are nowhere",
     ),
     "permission is checked when publishing": (
-        "domain.archive_config.ArchiveConfig.permits",
+        "ledger.config.ArchiveConfig.permits",
         permit_anything,
         Combination("licences", "archive.put.PUT", "5xx", "always"),
         "published without permission",

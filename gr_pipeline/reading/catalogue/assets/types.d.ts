@@ -1,4 +1,4 @@
-// The shapes of the files that gr_pipeline/catalogue writes.
+// The shapes of the files that gr_pipeline/reading/catalogue writes.
 
 /** A name in each language that has one. English always does. */
 type Named = { en: string } & Record<string, string>;
