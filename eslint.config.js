@@ -4,6 +4,7 @@ import globals from "globals";
 const MARKUP = ["innerHTML", "outerHTML", "insertAdjacentHTML", "srcdoc", "write"];
 
 export default [
+  { ignores: ["**/vendor/"] },
   js.configs.recommended,
   {
     languageOptions: { ecmaVersion: 2021, globals: globals.browser },

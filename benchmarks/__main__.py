@@ -14,7 +14,7 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from benchmarks import backfill, corpus, lookups, saves, site, texts
+from benchmarks import backfill, corpus, lookups, saves, search, site, texts
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
 
@@ -29,6 +29,7 @@ PARTS = (
     "ten-times",
     "inherited",
     "site",
+    "search",
     "backfill",
     "texts",
 )
@@ -201,10 +202,13 @@ def main() -> None:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}\n")
     print("| Work | CPU or rate | Target | Peak memory |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory(prefix="gr-pipeline-bench-") as name:
+        os.environ["XDG_CACHE_HOME"] = f"{name}/cache"  # so that no search index is left behind
         if {"ledger", "lookups", "monthly", "prefect", "saves", "ten-times"} & set(parts):
             full_size(Path(name), parts, options.rows)
         if "site" in parts:
             site.measure(Path(name) / "site", options.rows, report)
+        if "search" in parts:
+            search.measure(Path(name) / "search", options.rows, report)
         for part, measure in (
             ("inherited", inherited),
             ("prefect", prefect),

@@ -1,4 +1,4 @@
-"""`search` and `show` at full size: on the ledger alone, and with a row of facts for every GR."""
+"""`show` at full size: on the ledger alone, and with a row of facts for every GR."""
 
 import gzip
 import json
@@ -25,11 +25,11 @@ def measured(root: Path, settings: dict[str, str]) -> Iterator[Line]:
     workspace = Workspace(root)
     year = max(Ledger(workspace.ledger).files(), key=lambda path: path.stat().st_size)
     code = json.loads(year.read_bytes().splitlines()[-1])["unique_code"]
-    yield from _commands(workspace, settings, code, "")
+    yield from _show(workspace, settings, code, "")
     if FIRST_PAGES.exists():
         write_facts(workspace)
         size = sum(path.stat().st_size for path in workspace.facts.iterdir())
-        yield from _commands(workspace, settings, code, f", with {size / 1e6:.0f} MB of facts")
+        yield from _show(workspace, settings, code, f", with {size / 1e6:.0f} MB of facts")
         shutil.rmtree(workspace.facts)
 
 
@@ -62,20 +62,11 @@ def write_facts(workspace: Workspace) -> None:
         FactsStore(workspace.facts).put(year, rows)
 
 
-def _commands(workspace: Workspace, settings: dict[str, str], code: str, label: str) -> Iterator[Line]:
-    for arguments, target in (
-        (["search", "water", "supply"], "0.7"),
-        (["search", "शिष्यवृत्ती", "योजना"], "0.7"),
-        (["search", "लाडकी", "बहीण"], "0.7"),  # in no recorded subject, so a suggestion is sought too
-        (["search", "pentionner"], "0.7"),
-        (["show", code], "0.4"),
-    ):
-        tries = [
-            (one_pass(workspace.ledger), one_pass(workspace.facts), cost_of([*arguments, "--json"], settings))
-            for _ in range(_REPEATS)
-        ]
-        figure = f"{statistics.median(cost.cpu / ledger for ledger, _, cost in tries):.2f} passes"
-        if label:
-            figure += f", {statistics.median(it.cpu / (a + b) for a, b, it in tries):.2f} over both"
-        seconds = statistics.median(cost.cpu for *_, cost in tries)
-        yield f"`{' '.join(arguments)}`{label}", f"{figure} ({seconds:.1f} s)", target, tries[0][2].mebibytes
+def _show(workspace: Workspace, settings: dict[str, str], code: str, label: str) -> Iterator[Line]:
+    arguments = ["show", code, "--json"]
+    first = cost_of(arguments, settings)
+    yield f"`show`, the first time{label}", f"{first.cpu:.1f} s", "", first.mebibytes
+    tries = [(one_pass(workspace.ledger), cost_of(arguments, settings)) for _ in range(_REPEATS)]
+    passes = statistics.median(cost.cpu / ledger for ledger, cost in tries)
+    seconds = statistics.median(cost.cpu for _, cost in tries)
+    yield f"`show`{label}", f"{passes:.2f} passes ({seconds:.1f} s)", "0.4", tries[0][1].mebibytes

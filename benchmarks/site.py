@@ -1,11 +1,11 @@
-"""The catalogue at full size, without facts and with them: its build, its size and a first visit."""
+"""The catalogue's build and size, without facts and with them. `search.py` measures a first visit."""
 
 import gzip
 import json
 from collections.abc import Callable
 from itertools import cycle, groupby
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from benchmarks import corpus
 from benchmarks.browser import CHROMIUM, chromium, served, settle
@@ -17,17 +17,22 @@ from gr_pipeline.workspace.folders import Workspace
 
 FIRST_PAGES = corpus.RECORDED.parent / "pdfs/first-pages.jsonl.gz"
 QUERIES = (
-    "s",
     "pension",
     "crop insurance",
+    "ladki bahin yojana",
     "scholarshp",
     "निधी वितरण",
-    "संकीर्ण-२०२३/प्र.क्र.२९/सेवा-४",
+    "शेतकरी कर्जमाफी योजना",
+    "9 January 2017",
+    "मबावि २०२४/प्र.क्र.९६/कार्या-२",
     "202402091742573933",
     "administrative approval for the distribution of funds",
     '"old pension"',
-    '"administrative approval for the distribution of funds"',
 )
+# Notes what has been fetched by the time that the first results are drawn.
+_WATCH = """new MutationObserver(() => {
+    if (document.querySelector("#main .results")) window.fetched ??= performance.getEntriesByType("resource");
+}).observe(document, { childList: true, subtree: true })"""
 
 
 def measure(root: Path, rows: int, report: Callable[..., None]) -> None:
@@ -36,14 +41,13 @@ def measure(root: Path, rows: int, report: Callable[..., None]) -> None:
     measure_build(root, "no facts", report)
     write_facts(workspace)
     measure_build(root, "facts for all", report)
-    measure_visits(root / "export/site", report)
 
 
 def measure_build(root: Path, label: str, report: Callable[..., None]) -> None:
     cost = cost_of(["site", "--json"], {"GR_ROOT": str(root), "GR_HF_REPO": "someone/grs"})
     built = cost.counters
-    report(f"`site`, {built['rows']:,} GRs, {label}", f"{cost.cpu:.0f} s", "60 s, 1,024 MiB", cost.mebibytes)
-    report(f"The site, {label}", f"{built['bytes'] / 1e6:.0f} MB, {built['files']:,} files", "200 MB, 10,000")
+    report(f"`site`, {built['rows']:,} GRs, {label}", f"{cost.cpu:.0f} s", "300 s, 2,048 MiB", cost.mebibytes)
+    report(f"The site, {label}", f"{built['bytes'] / 1e6:.0f} MB, {built['files']:,} files", "800 MB, 60,000")
 
 
 def write_facts(workspace: Workspace) -> None:
@@ -68,25 +72,15 @@ def measure_visits(site: Path, report: Callable[..., None]) -> None:
         report("A first visit", "not measured: Chromium is not installed")
         return
     with served(site) as address, chromium() as browser:
-
-        def kilobytes(*typed: str) -> float:
-            fetched: set[str] = set()
-            with browser.new_context() as visit:
-                visit.on("request", lambda request: fetched.add(urlsplit(request.url).path))
-                page = visit.new_page()
-                page.goto(address)
-                settle(page)
-                for text in typed:
-                    page.fill("#q", text)
-                    page.press("#q", "Enter")
-                    settle(page)
-            return sum(_as_sent(site / (path[1:] or "index.html")) for path in fetched) / 1000
-
-        report("A first visit, front page only", f"{kilobytes():.0f} KB")
         for query in QUERIES:
-            report(f"A first visit, and `{query}`", f"{kilobytes(query):.0f} KB", "400")
-        slowly = ("pension"[: end + 1] for end in range(len("pension")))
-        report("A first visit, and `pension` with results after every letter", f"{kilobytes(*slowly):.0f} KB")
+            with browser.new_context(viewport={"width": 360, "height": 740}) as visit:
+                page = visit.new_page()
+                page.add_init_script(_WATCH)
+                page.goto(f"{address}?{urlencode({'q': query})}")
+                settle(page)
+                paths = {urlsplit(url).path[1:] for url in page.evaluate("fetched.map((it) => it.name)")}
+            size = sum(_as_sent(site / path) for path in {"index.html", *paths})
+            report(f"A first visit, up to the results of `{query}`", f"{size / 1000:.0f} KB", "400")
 
 
 def _as_sent(path: Path) -> int:

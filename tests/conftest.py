@@ -23,6 +23,7 @@ os.environ |= dict.fromkeys(
     ("GR_PORTAL_URL", "GR_WAYBACK_URL", "GR_ARCHIVE_URL", "GR_ARCHIVE_S3_URL", "HF_ENDPOINT"), _NOWHERE
 ) | {
     "HF_HOME": f"{_HOME}/huggingface",
+    "XDG_CACHE_HOME": f"{_HOME}/cache",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "DO_NOT_TRACK": "1",
     "GR_MIN_FREE_MB": "0",

@@ -8,7 +8,6 @@ from typing import Any
 
 from gr_pipeline.ledger.changes import Change
 from gr_pipeline.ledger.record import STAGES, GRInfo
-from gr_pipeline.ledger.source import Source
 from gr_pipeline.reading.wording import meaning
 from gr_pipeline.result import Result
 from gr_pipeline.values import one_line, readable_size
@@ -28,23 +27,11 @@ def laid_out(result: Result, layout: Layout, *, as_json: bool) -> Result:
     return result.model_copy(update={"tables": {}, "counters": {}, "notes": [*layout(result), *result.notes]})
 
 
-def search_page(rules: Source, result: Result) -> Iterator[str]:
-    for row in result.tables["records"]:
-        facts = (str(row["gr_date"] or "undated"), row["unique_code"], row["department_code"], row["gone"])
-        yield _wrapped("  ".join(filter(None, facts)))
-        yield _wrapped(row["title"], "  ")
-        yield from (_wrapped(row[field], "  ") for field in ("subject", "number") if row[field])
-        yield ""
-    yield _total(result, rules.worded("GR"))
-    if result.tables["records"]:
-        yield "`gr-pipeline show CODE` says where to read one."
-
-
 def changes_page(result: Result) -> Iterator[str]:
     for change in map(Change.model_validate, result.tables["changes"]):
-        yield _wrapped(f"{change.date}  {change.kind}  {change.unique_code}  {change.department_code}")
-        yield _wrapped(change.title, "  ")
-        yield _wrapped(meaning(change), "  ")
+        yield wrapped(f"{change.date}  {change.kind}  {change.unique_code}  {change.department_code}")
+        yield wrapped(change.title, "  ")
+        yield wrapped(meaning(change), "  ")
         if copy := next(iter(change.links.values()), None):
             yield f"  {one_line(copy)}"
         yield ""
@@ -56,7 +43,7 @@ def show_page(result: Result) -> Iterator[str]:
         record = GRInfo.model_validate(row["record"])
         if position:
             yield "\nAnother GR was listed under the same code:\n"
-        yield _wrapped(record.title or "(no title)")
+        yield wrapped(record.title or "(no title)")
         yield ""
         yield from _facts(record, row)
         yield from _extracted(row["facts"])
@@ -65,7 +52,7 @@ def show_page(result: Result) -> Iterator[str]:
         yield "\nHistory"
         yield from _history(record, [*map(Change.model_validate, row["changes"])])
         yield "\nCite it"
-        yield _wrapped(row["citation"], "  ", break_long_words=False)  # it ends with an address
+        yield wrapped(row["citation"], "  ", break_long_words=False)  # it ends with an address
 
 
 def text_page(result: Result) -> Iterator[str]:
@@ -174,10 +161,10 @@ def _total(result: Result, noun: str) -> str:
 
 
 def _labelled(label: str, text: str) -> str:
-    return _wrapped(text, f"  {label}".ljust(_LABEL_WIDTH))
+    return wrapped(text, f"  {label}".ljust(_LABEL_WIDTH))
 
 
-def _wrapped(text: str, lead: str = "", *, break_long_words: bool = True) -> str:
+def wrapped(text: str, lead: str = "", *, break_long_words: bool = True) -> str:
     """Lines are broken only on a terminal, so that grep finds a whole title."""
     text = one_line(text).strip()
     if not sys.stdout.isatty():

@@ -3,20 +3,18 @@
 import codecs
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, filterfalse, groupby, islice
+from itertools import chain, filterfalse, groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from pydantic_core import from_json
 
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import write_if_changed
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
-from gr_pipeline.ledger.skim import lines_holding
 from gr_pipeline.values import json_line
 
 _TEXT_FILE = re.compile(r"LFS/text/[\w-]+/[\w-][\w.-]*\.jsonl\.gz", re.ASCII)
@@ -108,7 +106,7 @@ class Facts(_Part):
         return next((signature.signer for signature in self.signatures if signature.signer), None)
 
     def to_line(self) -> bytes:
-        """The row as it is stored, without the line end. A search reads only its first three fields."""
+        """The row as it is stored, without the line end."""
         left_out = {name for name in _RARE_FIELDS if not getattr(self, name)}
         fields = self.model_dump(mode="json", exclude=left_out)
         return json_line(fields, sort_keys=False).encode(errors="replace")
@@ -134,20 +132,9 @@ def current_facts(record: GRInfo, rows: Sequence[Facts]) -> Facts | None:
 
 # The start of a row as we write it. Any other line is parsed, so that no layout hides a row.
 _CODE = re.compile(rb'\{"unique_code": "([^"\\]*+)", ')
-_TEXT = rb'(null|"[^"]*+(?:(?<=\\)"[^"]*+)*+")'  # far quicker than naming each kind of escape
-_HEADING = re.compile(rb'\{"unique_code": ("[^"]*+"), "subject": %b, "number": %b, ' % (_TEXT, _TEXT))
 _READ = re.compile(rb'"read": \[([^\]]*+)\]')
 _PAGE_WITH_TEXT = re.compile(rb'"(?!unreadable|empty)\w')
 _ROW_END = b"}\n"
-_BATCH = 64
-
-
-class Heading(NamedTuple):
-    """The part of a row that a search looks at."""
-
-    unique_code: str
-    subject: str | None
-    number: str | None
 
 
 class FactsStore:
@@ -187,30 +174,6 @@ class FactsStore:
                     rows[row.unique_code].append(row)
         current = (current_facts(it, rows[code]) for year in years.values() for code, it in year.items())
         return {facts.unique_code: facts for facts in current if facts}
-
-    def holding(self, partition: str, texts: Collection[str]) -> Iterator[Facts]:
-        """The rows of one year that have any of these texts, in whichever field."""
-        return (self._parsed(partition, line) for line in lines_holding(self.path(partition), texts))
-
-    def headings(self, partition: str, choose: Callable[[list[bytes]], set[int]]) -> Iterator[Heading]:
-        """One year's headings, less most of those whose subject and number `choose` does not pick.
-
-        It is given a batch of them as JSON, since a call for each row is slow, and returns places in it.
-        """
-        lines = self._lines(partition)
-        while batch := list(islice(lines, _BATCH)):
-            starts = [line.endswith(_ROW_END) and _HEADING.match(line) for line in batch]
-            chosen = choose([start[2] + start[3] if start else b"" for start in starts])
-            for place, start in enumerate(starts):
-                if not start or place in chosen:
-                    yield self._heading(partition, batch[place], start or None)
-
-    def _heading(self, partition: str, line: bytes, start: re.Match[bytes] | None) -> Heading:
-        with suppress(ValueError):  # the full reading below says what is wrong
-            if start:
-                return Heading(*from_json(b"[%b,%b,%b]" % start.groups()))
-        row = self._parsed(partition, line)
-        return Heading(row.unique_code, row.subject, row.number)
 
     def _lines(self, partition: str) -> Iterator[bytes]:
         if self.path(partition).exists():

@@ -28,6 +28,7 @@ class ArchiveNames:
     department: Named  # what the documents are grouped by
     departments: Named
     translated_departments: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # language, code
+    predecessors: Mapping[str, str] = field(default_factory=dict)  # by department, where its earlier GRs are
     examples: tuple[str, ...] = ()  # searches to offer; one that would find nothing is left out
     heading: str = ""  # of the README and the dataset's card
     feeds: tuple[str, str, str] = ("", "", "")  # the titles of the feeds: of all, of a department, of changes

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from gr_pipeline.ledger.citations import CitationIndex, citation_key
 from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.skim import LedgerSkimmer
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.run.links import links_to_copies
+from gr_pipeline.search.years import Years
 from gr_pipeline.settings import Settings
 from gr_pipeline.workspace.folders import Workspace
 
@@ -49,22 +48,13 @@ def citations_of(workspace: Workspace, record: GRInfo, facts: Facts | None) -> C
 
 class _Rows:
     def __init__(self, workspace: Workspace) -> None:
-        self._ledger, self._facts = LedgerSkimmer(Ledger(workspace.ledger)), FactsStore(workspace.facts)
+        self._years, self._facts = Years(workspace), FactsStore(workspace.facts)
 
     def dated(self, days: Collection[str]) -> Iterator[tuple[GRInfo, Facts]]:
-        for year in sorted({day[:4] for day in days if day[:4].isdecimal()}):
-            of_year = [day for day in days if day.startswith(year)]
-            records = [gr for gr in self._ledger.holding(year, of_year) if _day(gr) in days]
-            yield from self._with_facts(records)
+        return self._with_facts(self._years.dated(days))
 
-    def citing(self, key: tuple[str, str]) -> Iterator[GRInfo]:
-        def cites(facts: Facts) -> bool:
-            return any(it.date == key[1] and citation_key(it.number, it.date) == key for it in facts.cites)
-
-        for year in (path.stem for path in self._facts.files()):
-            codes = {row.unique_code for row in self._facts.holding(year, [key[1]]) if cites(row)}
-            records = [gr for gr in self._ledger.holding(year, codes) if gr.unique_code in codes]
-            yield from (gr for gr, facts in self._with_facts(records) if cites(facts))
+    def citing(self, key: tuple[str, str]) -> list[GRInfo]:
+        return self._years.citing(key)
 
     def _with_facts(self, records: list[GRInfo]) -> Iterator[tuple[GRInfo, Facts]]:
         facts = self._facts.of_each(records)

@@ -3,7 +3,7 @@
 import filecmp
 import json
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from gr_pipeline.context import Context
-from gr_pipeline.errors import UsageError
+from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.files import atomic_file, write_if_changed
 from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.changes import ChangeLog
@@ -23,9 +23,13 @@ from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.ledger.versions import captured_version, versions_of
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.feeds import Feeds
+from gr_pipeline.reading.finder import Finder
+from gr_pipeline.reading.saved_searches import saved_results
 from gr_pipeline.reading.table import flat_row, write_csv, write_parquet, write_xlsx
 from gr_pipeline.result import Result
 from gr_pipeline.run.links import links_to_copies
+from gr_pipeline.search.cache import Watcher
+from gr_pipeline.search.query import Query
 from gr_pipeline.settings import Settings
 
 
@@ -89,11 +93,15 @@ class Export:
     """Writes the ledger in the formats that other programs read."""
 
     context: Context
+    watching: Watcher = nullcontext
+    with_saved_searches: bool = False  # they need the index, which no run may depend on
 
     def run(
         self,
         selection: Selection = EVERYTHING,
         *,
+        words: str = "",
+        exact: bool = False,
         format: str | None = None,
         output: Path | None = None,
         dry_run: bool = False,
@@ -102,15 +110,21 @@ class Export:
         workspace, settings = self.context.workspace, self.context.settings
         format, start = _format(format, output), self.context.today() - WINDOW
         is_whole = replace(selection, since=None) == EVERYTHING and (selection.since or start) <= start
-        path = self._path(format, output, is_whole)
+        query = Query(words)
+        path = self._path(format, output, is_whole and query.is_empty)
         log, result = ChangeLog(workspace.changes), Result(command="export", dry_run=dry_run)
         result.start_counting("rows", "files_written", "files_unchanged")
 
         records: Iterable[GRInfo] = Ledger(workspace.ledger)
-        if feeds := Feeds(settings, log, self.context.conventions) if path == self._shared else None:
+        takes, feeds = _within_window(selection, start), None
+        if not query.is_empty:
+            finder, takes = Finder(self.context, self.watching), selection.takes
+            records = finder.in_ledger_order(finder.places(query, selection, sort="newest", exact=exact))
+        if path == self._shared:
+            feeds = Feeds(settings, log, self.context.conventions)
             records = map(feeds.consider, records)
         if format == "json":
-            chosen = filter(_within_window(selection, start), records)
+            chosen = filter(takes, records)
             made = ((record, legacy_row(record, settings=settings)) for record in chosen)
         else:
             made = self._flat_rows(filter(selection.takes, records), log)
@@ -168,6 +182,12 @@ class Export:
 
     def _write_feeds(self, feeds: Feeds, result: Result) -> None:
         folder = self.context.workspace.export.with_name("feeds")
+        if self.with_saved_searches:
+            try:
+                for search, records in saved_results(self.context, self.watching):
+                    feeds.add_search(search.feed, search.words, records)
+            except GRError as error:  # the other feeds, and the commit that follows, must not wait for it
+                result.warn(f"The feeds of saved searches were not refreshed. {error}")
         for name, content in feeds.files():
             result.count("feeds")
             if not result.dry_run:

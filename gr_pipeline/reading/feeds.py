@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from html import escape
@@ -61,14 +61,18 @@ class Feeds:
         self._settings, self._log, self._rules = settings, log, rules
         self._all = _Latest[GRInfo](MOST_ENTRIES)
         self._of: dict[str, _Latest[GRInfo]] = defaultdict(lambda: _Latest(MOST_OF_A_DEPARTMENT))
+        self._searches: dict[tuple[str, str], _Latest[GRInfo]] = {}
 
     def consider(self, record: GRInfo) -> GRInfo:
-        day, dated = record.first_seen_crawl_date, record.gr_date
-        if dated and day - dated > _LATE_BUT_NEW:  # a crawl that finds thousands of old GRs brings no news
-            day = dated + _LATE_BUT_NEW
         for latest in (self._all, self._of[record.department]):
-            latest.add(day, f"{dated} {record.unique_code}", record)
+            _add(latest, record)
         return record
+
+    def add_search(self, name: str, words: str, records: Iterable[GRInfo]) -> None:
+        """One more feed, of the GRs that a saved search finds."""
+        latest = self._searches[name, words] = _Latest(MOST_OF_A_DEPARTMENT)
+        for record in records:
+            _add(latest, record)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         of_all, of_department, of_changes = self._rules.names.feeds
@@ -79,6 +83,8 @@ class Feeds:
                 f"{of_department}: {self._rules.department_name(code, '')}",
                 [*map(self._new, latest)],
             )
+        for (name, words), latest in self._searches.items():
+            yield _feed(name, f"{of_department}: {words}", [*map(self._new, latest)])
         yield _feed("changes", of_changes, self._changes())
 
     def _new(self, record: GRInfo) -> _Entry:
@@ -99,6 +105,13 @@ class Feeds:
             events_of[key := change.key] += 1
             latest.add(change.date, f"{position:09}", (change, events_of[key]))
         return [_changed(change, number) for change, number in latest]
+
+
+def _add(latest: _Latest[GRInfo], record: GRInfo) -> None:
+    day, dated = record.first_seen_crawl_date, record.gr_date
+    if dated and day - dated > _LATE_BUT_NEW:  # a crawl that finds thousands of old GRs brings no news
+        day = dated + _LATE_BUT_NEW
+    latest.add(day, f"{dated} {record.unique_code}", record)
 
 
 def _changed(change: Change, number: int) -> _Entry:

@@ -1,6 +1,5 @@
-"""Looking things up in the ledger, the facts and the change log: offline, with no index and no lock."""
+"""Looking things up in the ledger, the facts and the change log: offline, and also during a run."""
 
-import heapq
 from collections.abc import Iterable, Iterator
 from datetime import date
 from pathlib import Path
@@ -15,9 +14,10 @@ from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.citations import Citations, citations_of
 from gr_pipeline.reading.finder import Finder
-from gr_pipeline.reading.query import Query
 from gr_pipeline.reading.text import text_of
 from gr_pipeline.run.links import links_to_copies
+from gr_pipeline.search.find import Sort
+from gr_pipeline.search.query import Query
 
 
 class Reader:
@@ -28,22 +28,34 @@ class Reader:
         self._workspace = self._context.workspace
 
     def records(self, words: str = "", selection: Selection = EVERYTHING) -> Iterator[GRInfo]:
-        """The chosen GRs that match the words, one at a time and in the ledger's order."""
+        """The chosen GRs that have every word, one at a time and in the ledger's order."""
+        query, finder = Query(words), Finder(self._context)
         selection = selection.read_by(self._context.conventions)
-        query = Query(words)
         if query.is_empty:
             return filter(selection.takes, Ledger(self._workspace.ledger))
-        return filter(selection.takes, Finder(self._workspace).matching(query))
+        return finder.in_ledger_order(finder.places(query, selection, sort="newest"))
 
     def search(
-        self, words: str, selection: Selection = EVERYTHING, *, limit: int | None = None
+        self,
+        words: str,
+        selection: Selection = EVERYTHING,
+        *,
+        limit: int | None = None,
+        sort: Sort = "newest",
+        exact: bool = False,
     ) -> list[GRInfo]:
-        """The same GRs, newest first."""
-        return newest(self.records(words, selection), limit)
+        """The same GRs, newest first unless `sort` is "best", "oldest" or "cited"."""
+        check_limit(limit)
+        if sort not in get_args(Sort):
+            raise UsageError(f"There is no order {sort!r}. Use: {', '.join(get_args(Sort))}.")
+        finder, selection = Finder(self._context), selection.read_by(self._context.conventions)
+        places = finder.places(Query(words), selection, sort=sort, exact=exact)[:limit]
+        records = finder.records(places)
+        return [records[place] for place in places if place in records]
 
     def show(self, code: str) -> list[GRInfo]:
         """The GR with this code or address, then any others listed under its code. Empty if none."""
-        return Finder(self._workspace).with_code(code)
+        return Finder(self._context).with_code(code)
 
     def facts(self, record: GRInfo) -> Facts | None:
         """What a machine read from the GR's newest PDF, or None if it has not been read."""
@@ -77,18 +89,6 @@ class Reader:
     def links(self, record: GRInfo) -> dict[str, str]:
         """The addresses of our copies of a GR's first PDF, under `archive.org`, `wayback` and `hub`."""
         return links_to_copies(record, self._context.settings)
-
-
-def newest(records: Iterable[GRInfo], limit: int | None) -> list[GRInfo]:
-    """Newest first. Reads `records` to its end, and holds no more than `limit` of them."""
-
-    def recency(record: GRInfo) -> tuple[date, str]:
-        return record.gr_date or date.min, record.unique_code
-
-    check_limit(limit)
-    if limit is None:
-        return sorted(records, key=recency, reverse=True)
-    return heapq.nlargest(max(limit, 1), records, key=recency)[:limit]
 
 
 def check_limit(limit: int | None) -> None:

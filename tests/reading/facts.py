@@ -15,4 +15,4 @@ def give_facts(me, record, cites=(), sha256="a" * 64, **fields):
 def listed(me, *arguments):
     typed = me.type(*arguments, "--json")
     assert typed.code == 0, typed.err
-    return [row["unique_code"] for row in typed.json["tables"]["records"]]
+    return [row["unique_code"] for row in typed.json["tables"]["records"] if not row.get("lacks")]

@@ -9,6 +9,7 @@ import pytest
 
 from gr_pipeline import GRError, Reader, Selection, State
 from gr_pipeline.cli import pages
+from gr_pipeline.cli.search_page import search_page
 from gr_pipeline.reading.search import Search
 from gr_pipeline.reading.show import Show
 from gr_pipeline.sources.maharashtra.keys import normal_key
@@ -20,7 +21,7 @@ from tests.support.rows import PDF, new_row
 def listed(me, *arguments, table="records"):
     typed = me.type(*arguments, "--json")
     assert typed.code == 0, typed.err
-    return [row["unique_code"] for row in typed.json["tables"][table]]
+    return [row["unique_code"] for row in typed.json["tables"][table] if not row.get("lacks")]
 
 
 @pytest.fixture
@@ -43,7 +44,8 @@ def eventful(me, kept):
         ("a.c", "abc", False),
         ("शिक्षक", "शिक्षकांच्या बदल्या", True),
         ("काम", "कम", False),
-        ("मूल", "मुल", False),
+        ("मूल", "मुल", True),
+        ('"मूल"', "मुल", False),
         ("वित्त", "वित्\u200dत विभाग", True),
         ("वित्\u200cत", "वित्त विभाग", True),
         ("शेतकऱ्यांना", "शेतकर्\u200dयांना मदत", True),
@@ -57,7 +59,7 @@ def test_case_form_and_joiners_do_not_matter_and_vowel_signs_do(me, words, title
     assert listed(me, "search", *words.split()) == listed(me, "search", words) == ["1"] * matches
 
 
-def test_search_is_newest_first_filtered_and_states_its_total(me):
+def test_equal_matches_are_newest_first_and_search_is_filtered_and_states_its_total(me):
     me.put(
         new_row("1", date(2026, 3, 2)),
         new_row("2", date(2026, 1, 1)).with_changes(department_code="home_department"),
@@ -70,8 +72,8 @@ def test_search_is_newest_first_filtered_and_states_its_total(me):
     assert listed(me, "search", "title", "--state", "DOWNLOAD_FAILED") == ["3"]
     assert listed(me, "search", "title", "--limit", "2") == ["1", "2"]
     for limit in (0, 2):
-        assert f"The newest {limit} of 4 GRs" in me.type("search", "title", "--limit", limit).out
-    assert me.type("search", "nothing").out == "0 GRs found.\n"
+        assert f"The best {limit} of 4 GRs" in me.type("search", "title", "--limit", limit).out
+    assert me.type("search", "nothing").out.startswith("0 GRs found.\n")
 
 
 @pytest.mark.parametrize(
@@ -180,7 +182,7 @@ def test_a_narrow_terminal_breaks_titles_but_no_address(me, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     lines = [
-        *pages.search_page(me.context().conventions, Search(me.context()).run("word")),
+        *search_page(me.context().conventions, Search(me.context()).run("word")),
         *pages.show_page(Show(me.context()).run(code)),
     ]
     text = "\n".join(lines)

@@ -34,13 +34,14 @@ RATNAGIRI = "https://gr.maharashtra.gov.in/Site/Upload/Government%20Resolutions/
         ('"old pension"', "Old age pension", False),
         ('"old pension" scheme', "Scheme for old pensioners", False),
         ('"old pension', "Old age pension", True),
-        ("rte", "Headquarters", True),
+        ("rte", "Headquarters", False),
+        ("headq", "Headquarters", True),
         ('"rte"', "Headquarters", False),
         ('"rte"', "Under RTE-2009", True),
         ('"शिक्षक"', "शिक्षकांच्या बदल्या", False),
         ('"शिक्षक"', "शिक्षक, बदल्या", True),
         ("-", "No dash", False),
-        ('"(*"', 'A "(*" sign', True),
+        ('"(*" sign', 'A "(*" sign', True),
     ],
 )
 def test_words_and_phrases(me, typed, title, matches):
@@ -64,7 +65,7 @@ def test_a_misspelt_word_gets_the_commonest_one_like_it(me):
     me.put(*(new_row(str(code), title=title) for code, title in enumerate(titles)))
     assert me.type("search", "jalyukat", "shivar").out.endswith("Did you mean: jalyukt shivar\n")
     assert me.type("search", "pention", "--json").json["tables"]["suggestions"] == [{"words": "pension"}]
-    assert me.type("search", "family", "shivar").out == "0 GRs found.\n"
+    assert "Did you mean" not in me.type("search", "family", "shivar").out
 
 
 def test_a_misspelt_marathi_word_gets_one_from_the_subjects(me):

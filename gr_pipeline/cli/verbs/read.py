@@ -19,31 +19,41 @@ from gr_pipeline.cli.app import (
     any_case,
     app,
 )
+from gr_pipeline.cli.dashboard import watching
 from gr_pipeline.ledger.changes import Kind
 from gr_pipeline.result import Result
 
 Limit = Annotated[int, Parameter(help="List at most this many, the newest.")]
+Words = Annotated[
+    str, Parameter(help="""Words, a date, a number or a code. '"A phrase"' must be exactly so.""")
+]
+Exact = Annotated[bool, Parameter(help="Search for no translations, and no words that sound or begin alike.")]
 
 
 @app.command(group=READ, sort_key=0)
 def search(
-    *words: Annotated[
-        str, Parameter(help="""A GR must have all, whole or within a word. '"A phrase"' must be whole.""")
-    ],
+    *words: Words,
     departments: Departments = (),
     since: Since = None,
     until: Until = None,
     states: States = (),
     copies: Annotated[int | None, Parameter(help="Only GRs with this many verified copies, 0 to 3.")] = None,
-    limit: Limit = 20,
+    sort: Annotated[
+        Literal["best", "newest", "oldest", "cited"] | None,
+        Parameter(converter=any_case, help="Default: best, or newest without words."),
+    ] = None,
+    exact: Exact = False,
+    limit: Annotated[int, Parameter(help="List at most this many.")] = 20,
     common: Common = COMMON,
 ) -> Result:
-    """Find GRs by title, subject, number or code, in English or Marathi."""
-    from gr_pipeline.cli.pages import laid_out, search_page
+    """Find GRs by any word in them, in English or Marathi, or by date, number or code."""
+    from gr_pipeline.cli.pages import laid_out
+    from gr_pipeline.cli.search_page import search_page
     from gr_pipeline.reading.search import Search
 
-    selection = common.selection(departments, since, until, states, copies=copies)
-    result = Search(context := common.context()).run(" ".join(words), selection, limit=limit)
+    context, selection = common.context(), common.selection(departments, since, until, states, copies=copies)
+    command = Search(context, partial(watching, context.tracker))
+    result = command.run(" ".join(words), selection, limit=limit, sort=sort, exact=exact)
     return laid_out(result, partial(search_page, context.conventions), as_json=common.json)
 
 
@@ -89,7 +99,7 @@ def changes(
 
 @app.command(group=READ, sort_key=3)
 def export(
-    *,
+    *words: Words,
     format: Annotated[
         Literal["json", "csv", "xlsx", "parquet"] | None,
         Parameter(converter=any_case, help="Default: the ending of --output, or json."),
@@ -99,19 +109,23 @@ def export(
     since: Since = None,
     until: Until = None,
     states: States = (),
+    exact: Exact = False,
     dry_run: DryRun = False,
     common: Common = COMMON,
 ) -> Result:
     """Refresh GRs.json and the Atom feeds, or write a table: CSV, Parquet or a workbook.
 
     GRs.json holds the last 365 days, or more with --since.
-    A table holds every GR that passes the filters.
-    These, and JSON with filters, go to export/local/, which git ignores.
+    A table holds every GR that passes the filters and has the words.
+    These, and JSON with filters or words, go to export/local/, which git ignores.
     """
     from gr_pipeline.reading.export import Export
 
-    selection = common.selection(departments, since, until, states)
-    return Export(common.context()).run(selection, format=format, output=output, dry_run=dry_run)
+    context, selection = common.context(), common.selection(departments, since, until, states)
+    command = Export(context, partial(watching, context.tracker), with_saved_searches=True)
+    return command.run(
+        selection, words=" ".join(words), exact=exact, format=format, output=output, dry_run=dry_run
+    )
 
 
 @app.command(group=READ, sort_key=4)
@@ -128,7 +142,6 @@ def extract(
     common: Common = COMMON,
 ) -> Result:
     """Read the text, subject, number, citations and signatures of the local PDFs."""
-    from gr_pipeline.cli.dashboard import watching
     from gr_pipeline.stages.extract import Extract
 
     context, selection = common.context(), common.selection(departments, since, until, codes=codes)

@@ -1,12 +1,14 @@
 """The command that builds the catalogue."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from gr_pipeline.cli.app import COMMON, READ, Common, DryRun, app
+from gr_pipeline.cli.dashboard import watching
 from gr_pipeline.result import Result
 
 
@@ -25,7 +27,8 @@ def site(
     def announce(address: str) -> None:
         print(f"Open {address} in a browser. Ctrl-C stops serving.", file=sys.stderr, flush=True)
 
-    command = BuildSite(common.context())
+    context = common.context()
+    command = BuildSite(context, partial(watching, context.tracker))
     if serve and not dry_run:
         return command.serve(announce, output, port=port)
     return command.run(output, dry_run=dry_run)

@@ -1,4 +1,4 @@
-"""What the catalogue shows of one GR: a row for lists, and the details of its own page."""
+"""What the catalogue shows of one GR: the details of its own page."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ from gr_pipeline.ledger.versions import Version, versions_of
 from gr_pipeline.reading.catalogue.files import present
 from gr_pipeline.reading.catalogue.spool import Place, Spool
 from gr_pipeline.run.links import links_to_copies
+from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.settings import Settings
 from gr_pipeline.values import one_line
 
@@ -25,18 +26,9 @@ class Entry:
     code: str
     date: str  # empty if unknown
     department: str
-    title: str
-    subject: str
     number: str
-    gone: str | None
     details: Place
     cites: list[tuple[str | None, str | None]]  # the number and date of each citation
-
-    def row(self) -> bytes:
-        always = {"code": self.code, "title": self.title, "department": self.department}
-        return to_json(
-            always | present(date=self.date, subject=self.subject, number=self.number, gone=self.gone)
-        )
 
 
 def copies_by_version(record: GRInfo, settings: Settings) -> list[tuple[Version, list[Copy]]]:
@@ -62,16 +54,13 @@ def entry_of(
         versions=[_described(version, copies) for version, copies in held if version.pdf.ok or copies],
         history=[*map(event, history)],
         pages=facts and facts.pages,
-        cites=[cited.text for cited in cites],
+        cites=[hide_private_numbers(cited.text) for cited in cites],
     )
     return Entry(
         record.key,
         record.gr_date.isoformat() if record.gr_date else "",
         record.department,
-        one_line(record.title).strip(),
-        one_line((facts and facts.subject) or ""),
         one_line((facts and facts.number) or ""),
-        gone,
         spool.put(to_json(details)),
         [(cited.number, cited.date) for cited in cites],
     )

@@ -47,6 +47,16 @@ class SiteFiles:
         for number, block in enumerate(iter(lambda: list(islice(rest, size)), [])):
             self.data(f"{name}/{number}", b"[%s]" % b",".join(block))
 
+    def copy_index(self, index: Path, texts: Path) -> None:
+        """The texts' files are named for their content, so they keep their addresses from build to build."""
+        for path in sorted(index.rglob("*.gz")):
+            name, content = f"index/{path.relative_to(index)}", path.read_bytes()
+            self._digest.update(name.encode() + content)
+            self.write(f"unnamed/{name}", content)
+        self.path("text").mkdir()
+        for part in texts.glob("*"):
+            shutil.copytree(part, self.folder / "text" / part.name, copy_function=shutil.copyfile)
+
     def name_build(self) -> str:
         """Move the data to a folder named for its content, so that no cache can mix two builds."""
         build = self._digest.hexdigest()[:12]

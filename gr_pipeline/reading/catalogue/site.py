@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +15,7 @@ from gr_pipeline.errors import UsageError
 from gr_pipeline.reading.catalogue.build import CatalogueBuilder
 from gr_pipeline.reading.catalogue.files import SiteFiles, check_output, replacing
 from gr_pipeline.result import Result
+from gr_pipeline.search.cache import Watcher
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -55,6 +56,7 @@ class BuildSite:
     """Builds the catalogue, and serves it on request."""
 
     context: Context
+    watching: Watcher = nullcontext
 
     def run(self, output: Path | None = None, *, dry_run: bool = False) -> Result:
         folder, result = self._folder(output), Result(command="site", dry_run=dry_run)
@@ -62,7 +64,7 @@ class BuildSite:
             tempfile.TemporaryDirectory() as scratch,
             replacing(Path(scratch) if dry_run else folder) as files,
         ):
-            result.count("rows", CatalogueBuilder(self.context, files).build())
+            result.count("rows", CatalogueBuilder(self.context, files, self.watching).build())
             _count_files(files, result)
         result.note(f"The catalogue {'would be' if dry_run else 'is'} in {folder}")
         return result

@@ -189,6 +189,7 @@ _SPLIT_INTO = {
     "mahmed": ("mahmededu", "mahfda"),
     "mahind": ("mahindustry", "mahenergy", "mahlabour"),
 }
+PREDECESSORS = {new: old for old, newer in _SPLIT_INTO.items() for new in newer}
 _TITLES = ("department", "dept", "विभाग")
 
 
@@ -214,7 +215,7 @@ def chosen_code(text: str) -> str:
 def note_on(text: str) -> str:
     """For the name of a department that was made in 2026, where its earlier GRs are."""
     code = chosen_code(text)
-    older = next((old for old, newer in _SPLIT_INTO.items() if code in newer), None)
+    older = PREDECESSORS.get(code)
     if not older or text.strip().lower() == code:
         return ""
     return (

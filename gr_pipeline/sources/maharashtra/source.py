@@ -11,7 +11,7 @@ from gr_pipeline.ledger.source import ArchiveNames, Source, StatedFacts
 from gr_pipeline.ports import Source as Client
 from gr_pipeline.sources.maharashtra import departments, keys
 from gr_pipeline.sources.maharashtra import departments as typed_departments
-from gr_pipeline.sources.maharashtra.departments import MARATHI_NAMES
+from gr_pipeline.sources.maharashtra.departments import MARATHI_NAMES, PREDECESSORS
 from gr_pipeline.sources.surroundings import Surroundings
 
 # The known names, with model-written corrections of their spelling and translations of the rest.
@@ -49,6 +49,7 @@ NAMES = ArchiveNames(
     department={"en": "department", "mr": "विभाग"},
     departments={"en": "departments", "mr": "विभाग"},
     translated_departments={"mr": _DEPARTMENTS_IN_MARATHI},
+    predecessors=PREDECESSORS,
     heading="Maharashtra Government Resolutions",
     feeds=(
         "New Government Resolutions of Maharashtra",

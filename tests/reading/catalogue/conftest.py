@@ -111,4 +111,4 @@ def visitor(browser, built):
         reader = Visitor(page, built.url)
         yield reader
     assert faults == []
-    assert [url for url in asked if not url.startswith(reader.url)] == []
+    assert [url for url in asked if not url.removeprefix("blob:").startswith(reader.url)] == []

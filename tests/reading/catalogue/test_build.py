@@ -27,12 +27,15 @@ def summary(site):
     return json.loads((site / "site.json").read_text())
 
 
-def data(site, name):
-    return json.loads(gzip.decompress((site / f"data/{summary(site)['build']}/{name}.json.gz").read_bytes()))
+def data(site, name, ending="json.gz"):
+    return json.loads(gzip.decompress((site / f"data/{summary(site)['build']}/{name}.{ending}").read_bytes()))
 
 
 def details_by_code(site):
-    return {row["code"]: it for row, it in zip(data(site, "rows/0"), data(site, "details/0"), strict=True)}
+    return {
+        row["code"]: it
+        for row, it in zip(data(site, "index/rows/0", "gz"), data(site, "details/0"), strict=True)
+    }
 
 
 def test_read_the_pdf_leads_to_the_bytes_or_is_not_offered(me):
@@ -157,6 +160,15 @@ def test_pages_are_published_after_daily_and_only_when_asked_for():
     assert flow[True]["workflow_run"]["workflows"] == [workflow("daily.yml")["name"]]  # YAML's `on`
     build, deploy = flow["jobs"].values()
     assert (build["if"].startswith("vars.GR_PAGES == 'true' &&"), deploy["needs"]) == (True, "build")
+
+
+def test_the_sites_stemmer_is_the_pinned_package():
+    package = CHECKOUT / "node_modules/porter2/dist/index.js"
+    if not package.exists():
+        pytest.skip("porter2 is not installed; run `npm ci`")
+    ours = (CHECKOUT / "gr_pipeline/reading/catalogue/assets/vendor/porter2.js").read_text()
+    body = package.read_text().partition("// EQ_BEGIN")[2]
+    assert ours.endswith(body.replace("exports.stem = function", "export function"))
 
 
 def test_the_lock_file_names_no_registry():

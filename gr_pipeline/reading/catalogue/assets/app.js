@@ -22,7 +22,7 @@ let frameDrawnFor = "";
 /** @param {URLSearchParams} parameters */
 function viewName(parameters) {
   if (parameters.has("gr")) return "gr";
-  const isSearch = ["q", "department", "year", "page"].some((name) => parameters.has(name));
+  const isSearch = ["q", "department", "year", "since", "until", "sort", "page"].some((name) => parameters.has(name));
   return parameters.get("view") ?? (isSearch ? "results" : "front");
 }
 
@@ -70,6 +70,7 @@ async function draw({ focus = false, scroll }) {
   announce(page.status ?? page.title);
   if (focus) main.focus({ preventScroll: true });
   if (scroll !== undefined) scrollTo(0, scroll);
+  page.whenDrawn?.();
 }
 
 /**
@@ -85,7 +86,7 @@ function go(address, by) {
     rememberScroll();
     history.pushState(state, "", address);
   }
-  draw(by === "link" ? { focus: true, scroll: 0 } : {});
+  return draw(by === "link" ? { focus: true, scroll: 0 } : {});
 }
 
 function rememberScroll() {
@@ -102,6 +103,11 @@ document.addEventListener("click", (event) => {
   if (!part) return go(link.href, "link");
   part.focus({ preventScroll: true });
   part.scrollIntoView();
+});
+document.addEventListener("change", async ({ target }) => {
+  if (!(target instanceof HTMLSelectElement && "goes" in target.dataset)) return; // its values are addresses
+  await go(target.value, "form");
+  document.getElementById(target.id)?.focus();
 });
 history.scrollRestoration = "manual"; // the browser would restore it before the page is drawn
 addEventListener("pagehide", rememberScroll);

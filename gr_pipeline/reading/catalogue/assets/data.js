@@ -11,27 +11,30 @@ const fetched = new Map();
 export async function loadSite() {
   const before = site.build;
   // Not revalidated: a server compares whole seconds, and would call a quick second build unchanged.
-  Object.assign(site, await fetchJson("site.json", "no-store"));
+  Object.assign(site, json(await fetchBytes("site.json", "no-store")));
   return site.build !== before;
 }
 
-/** One file of the build. A failure is not remembered. @param {string} name */
-export function load(name) {
-  const path = `data/${site.build}/${name}.json.gz`;
-  const file = fetched.get(path) ?? fetchJson(path, "default");
+/**
+ * A file, unpacked and then given to `read`. A failure is not remembered.
+ * @template T @param {string} path @param {(bytes: Uint8Array) => T} read @returns {Promise<T>}
+ */
+export function loadFile(path, read) {
+  const file = fetched.get(path) ?? fetchBytes(path, "default").then(read);
   fetched.set(path, file);
   file.catch(() => fetched.delete(path));
   return file;
 }
 
+/** One JSON file of the build. @param {string} name */
+export const load = (name) => loadFile(`data/${site.build}/${name}.json.gz`, json);
+
+/** @param {Uint8Array} bytes */
+export const json = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
+
 /** One item of a list that is stored in blocks. @param {string} list @param {number} size @param {number} at */
 export async function item(list, size, at) {
   return (await load(`${list}/${Math.floor(at / size)}`))[at % size];
-}
-
-/** @param {number[]} ranks @returns {Promise<Row[]>} */
-export function rows(ranks) {
-  return Promise.all(ranks.map((rank) => item("rows", site.block.rows, rank)));
 }
 
 /** @param {number} from @param {number} to */
@@ -40,7 +43,7 @@ export function range(from, to) {
 }
 
 /** @param {string} path @param {RequestCache} cache */
-async function fetchJson(path, cache) {
+async function fetchBytes(path, cache) {
   const patience = new AbortController();
   const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
   try {
@@ -50,7 +53,7 @@ async function fetchJson(path, cache) {
     // Some hosts declare a .gz file as compressed, and the browser has then unpacked it already.
     const isPacked = new Uint8Array(bytes)[0] === 0x1f;
     const body = isPacked ? new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")) : bytes;
-    return await new Response(body).json();
+    return new Uint8Array(await new Response(body).arrayBuffer());
   } finally {
     clearTimeout(timer);
   }

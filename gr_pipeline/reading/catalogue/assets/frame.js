@@ -80,7 +80,10 @@ function searchForm(go) {
 
   /** @param {"typing" | "form"} by */
   function send(by) {
-    const next = address({ q: words.value, department: department.value, year: years.value });
+    const now = new URLSearchParams(location.search);
+    const kept = Object.fromEntries(["since", "until", "sort"].map((name) => [name, now.get(name)]));
+    const exact = now.get("q") === words.value ? now.get("exact") : null;
+    const next = address({ q: words.value, department: department.value, year: years.value, ...kept, exact });
     go(next === "./" ? "?q=" : next, by);
   }
   words.addEventListener("input", () => {

@@ -14,14 +14,19 @@ interface Site {
   total: number;
   /** How many GRs are dated after the build, by mistake. They have the first ranks. */
   postdated: number;
-  /** How many GRs have a subject, which was read from their PDF. */
-  with_subject: number;
+  /** How many GRs have their text in the index. */
+  with_text: number;
   languages: string[];
   names: Record<string, Named>;
   examples: string[];
   portal: string;
   dataset: string | null;
-  departments: { code: string; name: Named; count: number; newest: string | null }[];
+  /** `listed` is how many GRs the portal says that it has. */
+  departments: { code: string; name: Named; count: number; newest: string | null; listed?: number }[];
+  /** By department, the one that has its earlier GRs. */
+  predecessors: Record<string, string>;
+  /** The saved searches, each with its file under feeds/. */
+  searches: { words: string; feed: string }[];
   /** Newest first: a year, its first rank, and the rank after its last. */
   years: [string, number, number][];
   block: { rows: number; details: number; changes: number };
@@ -29,13 +34,77 @@ interface Site {
   downloads: { format: "csv" | "parquet"; path: string; bytes: number }[];
 }
 
-interface Contents {
-  /** The first term of each file under terms/. */
+/** gr_pipeline/search/index.py describes the index. */
+interface Summary {
+  /** The text at which each shard begins. */
   starts: string[];
-  /** The prefixes that have a file under broad/. */
-  broad: string[];
+  /** A term that so many GRs have has a file under lists/. */
+  common: number;
   /** The first letters that have a file under spelling/. */
-  letters: string[];
+  initials: string;
+  departments: string[];
+  /** For each day that has GRs, newest first: how much older it is than the last, or than 1970, and its GRs. */
+  day_gaps: number[];
+  day_counts: number[];
+}
+
+interface Shard {
+  terms: string[];
+  words: string[];
+  grs: number[];
+  sizes: number[];
+  links: Record<string, [string, string, number, number][]>;
+}
+
+/** A term, its commonest form, its number of GRs, and its weight in hundredths. */
+interface Link {
+  term: string;
+  word: string;
+  grs: number;
+  weight: number;
+}
+
+interface Entry {
+  term: string;
+  word: string;
+  grs: number;
+  links: Link[];
+  postings: Uint8Array;
+}
+
+interface Word {
+  typed: string;
+  term: string;
+  isQuoted: boolean;
+  isYear: boolean;
+  joined: string[];
+}
+
+interface Query {
+  text: string;
+  words: Word[];
+  phrases: RegExp[];
+  days: [string, string] | null;
+  number: string[];
+  longCode: string;
+}
+
+interface Filters {
+  department?: string;
+  year?: string;
+  since?: string;
+  until?: string;
+}
+
+/** As `Found` in gr_pipeline/search/find.py. */
+interface Found {
+  sort: string;
+  ranks: number[];
+  partial: Map<number, string[]>;
+  also: Map<string, string[]>;
+  terms: Set<string>[];
+  unchecked: number;
+  byFigures: boolean;
 }
 
 interface Row {
@@ -46,6 +115,8 @@ interface Row {
   subject?: string;
   number?: string;
   gone?: "withdrawn" | "unlisted";
+  /** Its file under text/, and its place there. */
+  text?: [string, number];
 }
 
 interface Change {
@@ -90,6 +161,7 @@ interface Page {
   title: string;
   content: Child[];
   status?: string;
+  whenDrawn?: () => void;
 }
 
 type Child = Node | string | number | false | null | undefined | Child[];

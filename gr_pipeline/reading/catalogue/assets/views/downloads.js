@@ -2,7 +2,7 @@
 
 import { site } from "../data.js";
 import { address, h } from "../dom.js";
-import { size, t } from "../language.js";
+import { languageOf, size, t } from "../language.js";
 import { intro } from "./parts.js";
 
 /** @returns {Page} */
@@ -15,6 +15,7 @@ export function downloads() {
     card(t("feeds"), t("feedsHelp"), h("p", { class: "chips" },
       h("a", { class: "chip", href: "feeds/all.xml" }, t("latest")),
       h("a", { class: "chip", href: "feeds/changes.xml" }, t("changes")),
+      site.searches.map(({ words, feed }) => h("a", { class: "chip", href: `feeds/${feed}.xml`, lang: languageOf(words) }, words)),
       h("a", { class: "chip", href: address({ view: "departments" }) }, t("departments")))),
   ];
   const content = [intro(t("downloads"), t("downloadsIntro")), h("ul", { class: "cards downloads" }, cards)];

@@ -1,8 +1,9 @@
 // The front page: the latest GRs, and ways into the rest.
 
-import { range, rows, site } from "../data.js";
+import { range, site } from "../data.js";
 import { address, h } from "../dom.js";
 import { named, number, t } from "../language.js";
+import { rows } from "../search/index.js";
 import { list, listed, section } from "./parts.js";
 
 const LATEST = 10;

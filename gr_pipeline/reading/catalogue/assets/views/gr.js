@@ -1,9 +1,10 @@
 // The page of one GR.
 
-import { item, rows, site } from "../data.js";
+import { item, site } from "../data.js";
 import { address, h } from "../dom.js";
 import { day, departmentName, languageOf, named, number, size, t } from "../language.js";
-import { withCode } from "../search.js";
+import { withCode } from "../search/find.js";
+import { rows } from "../search/index.js";
 import { badge, deadEnd, edits, headings, HOLDER_NAMES, list, listed, section } from "./parts.js";
 
 const CITING_AT_ONCE = 10;

@@ -32,6 +32,9 @@ export function listed(row, marked = (text) => text) {
 /** @param {Child[]} items */
 export const list = (items) => h("ol", { class: "list" }, items);
 
+/** @param {Child[]} children */
+export const note = (...children) => h("p", { class: "note" }, children);
+
 /** @param {Kind} kind */
 export const badge = (kind) => h("span", { class: `badge ${kind}` }, t(kind));
 

@@ -1,93 +1,157 @@
-// The results of a search, or of the filters alone.
+// The results of a search, or of the filters alone. Sentences and suggestions come after the list is drawn.
 
-import { rows, site } from "../data.js";
-import { address, h } from "../dom.js";
-import { count, departmentName, languageOf, t, year } from "../language.js";
-import { hasPhrase, withPhrases } from "../phrases.js";
-import { isNumber, matcher, search, withFigures } from "../search.js";
-import { otherSpelling, RARE, suggest } from "../spelling.js";
-import { list, listed, paged } from "./parts.js";
+import { address, h, replace } from "../dom.js";
+import { count, day, departmentName, languageOf, t, year } from "../language.js";
+import { piecesOf, spelled } from "../search/analyser.js";
+import { takeDates } from "../search/dates.js";
+import { find, SORTS } from "../search/find.js";
+import { rows, texts } from "../search/index.js";
+import { readQuery } from "../search/query.js";
+import { bestSentence, wordsMatched } from "../search/sentences.js";
+import { suggestion } from "../search/spelling.js";
+import { coverage, gaps } from "./gaps.js";
+import { changed, overview } from "./overview.js";
+import { list, listed, note, PAGE_SIZE, paged } from "./parts.js";
+import { takeAway } from "./take-away.js";
 
-const MOSTLY_READ = 0.9;
+const MOST_ROUNDS = 64;
 
 /** @param {URLSearchParams} parameters @returns {Promise<Page>} */
 export async function results(parameters) {
-  const [q, department, when] = ["q", "department", "year"].map((name) => parameters.get(name) ?? "");
-  const rounds = Math.max(parseInt(parameters.get("rounds") ?? "") || 1, 1);
-  const withWords = await search(q, department, when);
-  const alike = withWords.length ? [] : await search(q, department, when, withFigures);
-  const { ranks, unread } = alike.length ? { ranks: alike, unread: 0 } : await withPhrases(q, withWords, rounds);
-  const title = [q.trim(), department && departmentName(department), year(when)].filter(Boolean).join(" · ");
-  if (!ranks.length && !unread) {
-    const content = withWords.length ? noPhrase(q, department, when) : await nothing(q, department, when);
-    return { title, status: t("noResults"), content: [content] };
-  }
+  const given = (/** @type {string} */ name) => (parameters.get(name) ?? "").trim();
+  const query = readQuery(given("q"));
+  const filters = {
+    department: given("department"), year: given("year"), since: daysOf(given("since"))[0], until: daysOf(given("until"))[1],
+  };
+  const rounds = Math.min(Math.max(parseInt(given("rounds")) || 1, parseInt(given("page")) || 1, 1), MOST_ROUNDS);
+  const options = { sort: SORTS.find((it) => it === given("sort").toLowerCase()), exact: given("exact") === "1" };
+  const found = await find(query, filters, { ...options, wanted: rounds * PAGE_SIZE });
+  const all = [...found.ranks, ...found.partial.keys()];
+  const { from, to, pager } = paged(parameters, all.length);
+  const [ranks, marked] = [all.slice(from, to), marker(found.terms)];
+  const shown = await rows(ranks);
+  const items = shown.map((row, place) => item(row, marked, found.partial.get(ranks[place])));
+  const whole = Math.max(found.ranks.length - from, 0);
 
-  const { from, to, pager } = paged(parameters, ranks.length);
-  const found = await rows(ranks.slice(from, to));
-  const hasFeed = site.departments.some(({ code }) => code === department);
-  const feedName = t("feedOf", { name: departmentName(department) });
-  const total = unread ? t("soFar", { count: count(ranks.length) }) : count(ranks.length);
-  const summary = h("div", { class: "summary" },
-    h("h1", {}, total),
-    h("span", {}, t("newestFirst")),
-    hasFeed && h("a", { href: `feeds/${department}.xml`, "aria-label": feedName }, t("feed")));
-  const marked = marker(matcher(q));
-  const better = ranks.length <= RARE && !department && !when && (await suggest(q));
-  const respelt = !better && (await otherSpelling(q, department, when));
+  const heading = headingOf(found);
+  const better = h("div", { "aria-live": "polite" });
+  const unread = ["since", "until"].filter((name) => given(name) && !daysOf(given(name))[0]);
+  const content = h("div", { class: "results" },
+    h("div", { class: "top" },
+      h("div", { class: "summary" }, h("h1", {}, heading), found.ranks.length > 1 && sorter(parameters, query, found)),
+      better,
+      chosenDays(parameters, filters),
+      unread.map((name) => note(t("notADate", { typed: given(name) }))),
+      howItWasRead(parameters, query, found, rounds),
+      !found.ranks.length && (await gaps(parameters, query, filters, found))),
+    found.ranks.length && overview(parameters, filters, found.ranks),
+    h("div", { class: "found" },
+      whole && list(items.slice(0, whole)),
+      items.length > whole && [h("h2", { class: "partial" }, t("someWords")), list(items.slice(whole))],
+      pager,
+      query.words.length && coverage(),
+      found.ranks.length && takeAway(found.ranks, filters.department)));
+  const title = [given("q"), filters.department && departmentName(filters.department), year(filters.year)];
+  return {
+    title: title.filter(Boolean).join(" · ") || t("latest"),
+    status: heading,
+    content: [content],
+    whenDrawn() {
+      addSentences(items, shown, found.terms, marked);
+      suggest(better, parameters, query).catch(console.warn);
+    },
+  };
+}
+
+/** The first and last day of a typed year, month or day. @param {string} typed */
+function daysOf(typed) {
+  const text = spelled(typed);
+  if (/^[0-9]{4}$/.test(text)) return [`${text}-01-01`, `${text}-12-31`];
+  const { days } = takeDates(text);
+  return [days[0] ?? "", days[days.length - 1] ?? ""];
+}
+
+/** @param {Found} found */
+function headingOf({ ranks, partial, unchecked }) {
+  if (unchecked) return t("soFar", { count: count(ranks.length) });
+  if (ranks.length) return count(ranks.length);
+  return t(partial.size ? "noneWithAll" : "noResults");
+}
+
+/** @param {Row} row @param {(text: string) => Child} marked @param {string[]} [lacks] */
+function item(row, marked, lacks) {
+  const element = listed(row, marked);
+  const words = lacks?.map((word) => [" ", h("s", { lang: languageOf(word) }, word)]);
+  if (words) element.append(h("p", { class: "number lacks" }, t("lacks"), words));
+  return element;
+}
+
+/** @param {URLSearchParams} parameters @param {Query} query @param {Found} found */
+function sorter(parameters, query, found) {
+  const sorts = SORTS.filter((sort) => sort !== "best" || query.words.length);
+  const options = sorts.map((sort) =>
+    h("option", { value: changed(parameters, { sort }), selected: sort === found.sort }, t(`${sort}First`)));
+  return h("select", { id: "sort", "data-goes": "", "aria-label": t("order") }, options);
+}
+
+/** @param {URLSearchParams} parameters @param {Filters} filters */
+function chosenDays(parameters, filters) {
+  const chips = /** @type {const} */ (["since", "until"]).filter((name) => filters[name]).map((name) => {
+    const label = t(`${name}Day`, { day: day(filters[name], "short") });
+    const href = changed(parameters, { [name]: null });
+    return h("a", { class: "chip", href, "aria-label": t("remove", { label }) }, label, h("span", {}, "×"));
+  });
+  return chips.length && h("p", { class: "chips" }, chips);
+}
+
+/** @param {URLSearchParams} parameters @param {Query} query @param {Found} found @param {number} rounds */
+function howItWasRead(parameters, query, found, rounds) {
+  const others = [...new Set([...found.also.values()].flat())];
+  const words = others.map((word, place) => [place && ", ", h("b", { lang: languageOf(word) }, word)]);
   const further = address({ ...Object.fromEntries(parameters), rounds: 2 * rounds });
-  const content = h("div", { class: "narrow" },
-    better && didYouMean({ q: better }),
-    respelt && didYouMean({ q: respelt, department, year: when }, "alsoSpelt"),
-    summary,
-    alike.length && note(t("sameFigures")),
-    unread && note(t("phraseUnchecked", { checked: withWords.length - unread, n: withWords.length }), " ",
-      h("a", { href: further }, t("checkOlder"))),
-    coverage(q),
-    list(found.map((row) => listed(row, marked))),
-    pager);
-  return { title: title || t("latest"), status: total, content: [content] };
+  return [
+    query.days && note(t("readAsDate", { days: [...new Set(query.days)].map((it) => day(it)).join(" – ") })),
+    others.length && h("p", { class: "also" },
+      t("alsoSearched"), " ", words, ". ", h("a", { href: changed(parameters, { exact: 1 }) }, t("onlyMyWords"))),
+    parameters.get("exact") === "1" && h("p", { class: "also" },
+      t("onlyYourWords"), " ", h("a", { href: changed(parameters, { exact: null }) }, t("otherWordsToo"))),
+    found.byFigures && note(t("sameFigures")),
+    found.unchecked && note(t("phraseUnchecked", { n: found.unchecked }), " ",
+      rounds < MOST_ROUNDS && h("a", { href: further }, t("checkMore"))),
+  ];
 }
 
-/** @param {Child[]} children */
-const note = (...children) => h("p", { class: "note" }, children);
-
-/** Without this, a reader would take a GR whose PDF has not been read for one that does not exist. @param {string} q */
-function coverage(q) {
-  const needsPdf = languageOf(q) !== "en" || isNumber(q);
-  const isPartial = site.with_subject < MOSTLY_READ * site.total;
-  return needsPdf && isPartial && note(t("fewRead", { read: site.with_subject, n: site.total }));
-}
-
-/** @param {Record<string, string>} better @param {"didYouMean" | "alsoSpelt"} label */
-function didYouMean(better, label = "didYouMean") {
-  const link = h("a", { href: address(better), lang: languageOf(better.q) }, better.q);
-  return h("p", { class: "suggestion" }, t(label), " ", link);
-}
-
-/** Marks whole words, since cutting one would break its conjuncts. @param {(text: string) => boolean} matches */
-function marker(matches) {
+/** Marks whole words, since cutting one would break its conjuncts. @param {Set<string>[]} terms */
+function marker(terms) {
+  /** @param {string} part */
+  const marked = (part) => (wordsMatched(part, terms).length ? h("mark", {}, part) : part);
   return (/** @type {string} */ text) =>
-    text.split(/([\s/,()]+)/).map((piece) => (matches(piece) ? h("mark", {}, piece) : piece));
+    piecesOf(text).map((piece, place) => [place && " ", piece.split(/([/,()"“”]+)/).map(marked)]);
 }
 
-/** @param {string} q @param {string} department @param {string} when */
-function noPhrase(q, department, when) {
-  const href = address({ q: q.replace(/["“”]/g, " ").trim(), department, year: when });
-  return h("div", { class: "state" },
-    h("h1", {}, t("noResults")), h("p", {}, t("noPhrase")), h("a", { class: "button", href }, t("withoutQuotes")));
+/**
+ * A text is fetched only when its GR comes near the screen. The list is of use without it, so a failure is let pass.
+ * @param {Element[]} items @param {Row[]} shown @param {Set<string>[]} terms @param {(text: string) => Child} marked
+ */
+function addSentences(items, shown, terms, marked) {
+  /** @param {Element} element */
+  async function add(element) {
+    const sentence = bestSentence(await texts(shown[items.indexOf(element)]), terms);
+    if (sentence) element.append(h("p", { class: "sentence", lang: languageOf(sentence) }, marked(sentence)));
+  }
+  const watcher = new IntersectionObserver((sightings) => {
+    for (const { target } of sightings.filter((it) => it.isIntersecting)) {
+      watcher.unobserve(target);
+      add(target).catch(console.warn);
+    }
+  }, { rootMargin: "0px 0px 600px" });
+  if (terms.length) items.forEach((element) => watcher.observe(element));
 }
 
-/** @param {string} q @param {string} department @param {string} when */
-async function nothing(q, department, when) {
-  const elsewhere = department || when ? (await search(q)).length : 0;
-  const better = elsewhere ? "" : await suggest(q);
-  const helpsHere = better && (await search(better, department, when)).length;
-  return h("div", { class: "state" },
-    h("h1", {}, t("noResults")),
-    better && didYouMean(helpsHere ? { q: better, department, year: when } : { q: better }),
-    h("p", {}, t("noResultsHelp")),
-    coverage(q),
-    elsewhere && h("a", { class: "button", href: `?${new URLSearchParams({ q })}` },
-      hasPhrase(q) ? t("withoutFiltersUncounted") : t("withoutFilters", { count: count(elsewhere) })));
+/** @param {Element} place @param {URLSearchParams} parameters @param {Query} query */
+async function suggest(place, parameters, query) {
+  const q = await suggestion(query);
+  if (!q) return;
+  const link = h("a", { href: changed(parameters, { q }), lang: languageOf(q) }, q);
+  replace(place, h("p", { class: "suggestion" }, t("didYouMean"), " ", link));
 }

@@ -1,0 +1,111 @@
+// Reads the index. gr_pipeline/search/index.py describes its files.
+
+import { json, loadFile, range, site } from "../data.js";
+
+const MOST_SHARDS = 4;
+const DAY_MS = 86_400_000;
+
+/** @template T @param {string} name @param {(bytes: Uint8Array) => T} read */
+const load = (name, read) => loadFile(`data/${site.build}/index/${name}.gz`, read);
+
+/** @param {string} text */
+const hex = (text) => [...new TextEncoder().encode(text)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+
+/** @returns {Promise<Summary>} */
+export const summary = () => load("summary", json);
+
+/** By how many GRs each is cited. */
+export const cited = () => load("cited", (bytes) => bytes);
+
+/** The place of each GR's department in the summary's list. */
+export const departments = () => load("departments", (bytes) => bytes);
+
+/** @param {number[]} ranks @returns {Promise<Row[]>} */
+export function rows(ranks) {
+  const size = site.block.rows;
+  return Promise.all(ranks.map(async (rank) => (await load(`rows/${Math.floor(rank / size)}`, json))[rank % size]));
+}
+
+/** A GR's text and its English translation, where it has them. @param {Row} row @returns {Promise<string[]>} */
+export async function texts({ text }) {
+  return text ? (await loadFile(`text/${text[0]}.gz`, json))[text[1]].filter(Boolean) : [];
+}
+
+/** @param {string} letter @returns {Promise<[string, number][]>} */
+export async function wordsWithInitial(letter) {
+  return (await summary()).initials.includes(letter) ? load(`spelling/${hex(letter)}`, json) : [];
+}
+
+/** @param {string} term @returns {Promise<Entry>} */
+export async function entry(term) {
+  const entries = await shard(await shardNumber(term));
+  return entries.get(term) ?? { term, word: term, grs: 0, links: [], postings: new Uint8Array() };
+}
+
+/** The terms that begin so, and their neighbours. @param {string} prefix */
+export async function near(prefix) {
+  const [first, last] = await Promise.all([prefix, `${prefix}\uffff`].map(shardNumber));
+  const shards = await Promise.all(range(first, Math.min(last + 1, first + MOST_SHARDS)).map(shard));
+  return shards.flatMap((entries) => [...entries.values()]);
+}
+
+/** The strength of a term in each GR that has it, by rank. @param {{ term: string, grs: number }} link */
+export async function postings({ term, grs }) {
+  /** @type {Map<number, number>} */
+  const strengths = new Map();
+  if (!grs) return strengths;
+  const isCommon = grs >= (await summary()).common;
+  const content = isCommon ? await load(`lists/${hex(term)}`, (bytes) => bytes) : (await entry(term)).postings;
+  let [rank, value, unit] = [0, 0, 1];
+  for (const byte of content.subarray(grs)) {
+    value += (byte % 128) * unit;
+    unit *= 128;
+    if (byte > 127) continue;
+    rank += value;
+    strengths.set(rank, content[strengths.size]);
+    value = 0;
+    unit = 1;
+  }
+  return strengths;
+}
+
+/** @param {string} term */
+export const ranksOf = async (term) => [...(await postings(await entry(term))).keys()];
+
+/**
+ * The first rank of these ISO days, and the rank after their last. With neither day, the undated GRs count too.
+ * @param {string} since @param {string} until @returns {Promise<[number, number]>}
+ */
+export async function between(since, until) {
+  if (!since && !until) return [0, site.total];
+  const { day_gaps: gaps, day_counts: counts } = await summary();
+  const [oldest, newest] = [since, until].map((day) => -Date.parse(day) / DAY_MS);
+  let [age, first, after] = [0, 0, 0];
+  gaps.forEach((gap, place) => {
+    age += gap;
+    if (until && age < newest) first += counts[place];
+    if (!since || age <= oldest) after += counts[place];
+  });
+  return [first, Math.max(first, after)];
+}
+
+/** @param {string} term */
+const shardNumber = async (term) => (await summary()).starts.filter((start) => start <= term).length - 1;
+
+/** @param {number} number */
+const shard = (number) => load(`shards/${number}`, readShard);
+
+/** @param {Uint8Array} bytes @returns {Map<string, Entry>} */
+function readShard(bytes) {
+  let end = bytes.indexOf(10) + 1;
+  /** @type {Shard} */
+  const { terms, words, grs, sizes, links } = json(bytes.subarray(0, end));
+  const linked = new Map(Object.entries(links));
+  return new Map(terms.map((term, place) => [term, {
+    term,
+    word: words[place],
+    grs: grs[place],
+    links: (linked.get(term) ?? []).map(([other, word, count, weight]) => ({ term: other, word, grs: count, weight })),
+    postings: bytes.subarray(end, (end += sizes[place])),
+  }]));
+}

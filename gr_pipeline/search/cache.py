@@ -1,0 +1,74 @@
+"""Opens an archive's index, and first brings it up to date if the archive has changed."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic_core import to_json
+
+from gr_pipeline.context import Context
+from gr_pipeline.files import write_if_changed
+from gr_pipeline.ledger.changes import ChangeLog, gone_as
+from gr_pipeline.search.index import DamagedIndex, Index
+from gr_pipeline.search.progress import step, without_collecting
+from gr_pipeline.search.years import Years, cache_folder, stamp_of, writing_cache
+from gr_pipeline.text.store import TextStore
+
+Watcher = Callable[[], AbstractContextManager[object]]  # is entered while the index is being built
+
+
+@contextmanager
+def open_index(context: Context, watching: Watcher = nullcontext) -> Iterator[Index]:
+    """The cache is locked meanwhile, so that no other process replaces the files. The archive is not."""
+    cache = cache_folder(context.workspace)
+    with writing_cache(cache):
+        cache.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(cache.with_name("lock")).acquire()
+    with lock:
+        try:
+            _bring_up_to_date(context, cache, watching)
+            yield Index(cache / "index", cache / "text")
+        except DamagedIndex as error:
+            shutil.rmtree(cache)
+            raise DamagedIndex(f"{error} It has been cleared. Run again, and it is built anew.") from None
+
+
+def _bring_up_to_date(context: Context, cache: Path, watching: Watcher) -> None:
+    """Two notes say what the index was made from: the files' stamps, and what it took from those files."""
+    workspace, years = context.workspace, Years(context.workspace)
+    texts, names = TextStore(workspace).files(), years.names()
+    changes = [stamp_of(path) for path in sorted(workspace.changes.glob("*.jsonl"))]
+    stamps = _digest(names, list(map(years.stamps, names)), changes, texts)
+    if _says(cache / "index/stamps", stamps):
+        return
+    with watching(), without_collecting():
+        digests = []
+        with step(context, "index: ledger", len(names)) as progress:
+            for name in names:
+                digests.append(years.year(name).digest)
+                progress.done += 1
+        log = ChangeLog(workspace.changes)
+        gone = {change.key: gone_as(log.history(change.key)) for change in log}
+        content = _digest(digests, gone, list(texts))
+        if not _says(cache / "index/content", content):
+            from gr_pipeline.search.build import build_index  # numpy takes longer to load than a search
+
+            for note in ("stamps", "content"):  # first, so that no kill leaves them beside half an index
+                (cache / "index" / note).unlink(missing_ok=True)
+            with writing_cache(cache):
+                for old in (cache / "index", *set(cache.parent.glob("format-*")) - {cache}):
+                    shutil.rmtree(old, ignore_errors=True)
+                build_index(context, years, gone, cache, cache / "index")
+            write_if_changed(cache / "index/content", content)
+        write_if_changed(cache / "index/stamps", stamps)
+
+
+def _digest(*values: object) -> bytes:
+    return hashlib.sha256(to_json(values)).hexdigest().encode()
+
+
+def _says(note: Path, digest: bytes) -> bool:
+    return note.exists() and note.read_bytes() == digest

@@ -1,0 +1,97 @@
+"""Chooses the terms to look up for each word: its own, and what else the reader may mean by it."""
+
+from gr_pipeline.search.analyser import is_marathi, term_of
+from gr_pipeline.search.index import Index, Link
+from gr_pipeline.search.query import Word
+from gr_pipeline.search.sounds import sound_of, without_ending
+
+OWN = 100  # the weight of a word's own term
+_COMPLETION = 65
+_LONG_SOUND = 6
+_MOST_COMPLETIONS, _COMMONER_BY = 3, 10
+# A reader on a phone waits for every term's file, so those of a query may hold about this many bytes.
+_BUDGET, _LEAST_BYTES, _MOST_BYTES = 170_000, 8_000, 30_000
+
+
+def meanings(index: Index, words: list[Word], *, exact: bool) -> list[list[Link]]:
+    """For each word its own term, and then the others. Each word gets its second before any its third."""
+    chosen: list[list[Link]] = []
+    waiting: list[list[Link]] = []
+    for word in words:
+        own = _own(index, word)
+        chosen.append(own)
+        if exact or word.is_quoted or word.typed[0].isdecimal():
+            waiting.append([])
+        else:
+            waiting.append(_others(index, word, own))
+    spent = sum(_cost(link) for links in chosen for link in links)
+    for turn in range(max(map(len, waiting), default=0)):
+        for links, others in zip(chosen, waiting, strict=True):
+            if turn < len(others) and (turn == 0 or spent + _cost(others[turn]) <= _BUDGET):
+                links.append(others[turn])
+                spent += _cost(others[turn])
+    return chosen
+
+
+def _own(index: Index, word: Word) -> list[Link]:
+    links = [Link(word.term, word.typed, index.entry(word.term).grs, OWN)]
+    for joined in word.joined:
+        entry = index.entry(term_of(joined))
+        if entry.grs and all(entry.term != link.term for link in links):
+            links.append(Link(entry.term, joined, entry.grs, OWN))
+    return links
+
+
+def _others(index: Index, word: Word, own: list[Link]) -> list[Link]:
+    """Its translations. Failing those, words that sound like it with theirs, and words that begin so."""
+    others = index.entry(word.term).links
+    if not others:
+        alike = sounding_alike(index, word)
+        others = alike[:1]
+        if alike:
+            others += [
+                link._replace(weight=link.weight * alike[0].weight // OWN)
+                for link in index.entry(alike[0].term).links
+            ]
+        others += alike[1:] + _completions(index, word.typed, max(link.grs for link in own + alike))
+        for joined in word.joined:  # Ralegan Siddhi is राळेगणसिद्धी
+            if len(sound_of(joined)) >= _LONG_SOUND:
+                others += sounding_alike(index, Word(joined))[:1]
+    known, new = {link.term for link in own}, []
+    for link in others:
+        if link.term not in known:
+            known.add(link.term)
+            new.append(link)
+    return new
+
+
+def sounding_alike(index: Index, word: Word) -> list[Link]:
+    if is_marathi(word.typed):
+        mark, forms = "~e", (word.typed, word.term)
+    else:
+        mark, forms = "~m", (word.typed, without_ending(word.typed))
+    for sound in map(sound_of, forms):
+        links = index.entry(mark + sound).links
+        if links and len(sound) > 1:
+            # A sound leaves out the last vowel, so a word that agrees in having one is the likelier.
+            return sorted(links, key=lambda link: _ends_in_a_vowel(link.word) != _ends_in_a_vowel(word.typed))
+    return []
+
+
+def _ends_in_a_vowel(word: str) -> bool:
+    return word[-1] in "aeiouyािीुूेोई"
+
+
+def _completions(index: Index, typed: str, found: int) -> list[Link]:
+    """Far commoner words that begin with it, since a reader may not have finished typing."""
+    if len(typed) < 2:
+        return []
+    longer = [
+        it for it in index.near(term_of(typed)) if it.grs > found * _COMMONER_BY and it.word.startswith(typed)
+    ]
+    longer.sort(key=lambda entry: -entry.grs)
+    return [Link(it.term, it.word, it.grs, _COMPLETION) for it in longer[:_MOST_COMPLETIONS]]
+
+
+def _cost(link: Link) -> int:
+    return min(max(link.grs, _LEAST_BYTES), _MOST_BYTES)

@@ -1,0 +1,227 @@
+"""Merges the parts' postings into the index's shards, lists and spelling files."""
+
+import re
+import zlib
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count, pairwise
+from pathlib import Path
+
+import numpy as np
+from pydantic_core import to_json
+
+from gr_pipeline.search import index
+from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, Link, write_packed
+from gr_pipeline.search.parts import Part
+from gr_pipeline.search.postings import STRENGTH_BITS, Numbers, Postings, combined, spans, to_varints
+from gr_pipeline.search.sounds import sound_of
+from gr_pipeline.search.word_list import Headings, learn
+
+SHARD_BYTES = 20_000  # before compression
+_TERM_BYTES = 24  # about what a term takes in its shard, without its postings
+_POSTINGS_AT_ONCE = 500_000  # few enough to stay in the processor's cache
+_RANK_BITS = 26
+_VERY_COMMON = 20_000  # GRs. How a GR has such a word says little, and costs a reader many bytes
+_ANY_FORM = 255 - LEVELS_MASK
+_MOST_ALIKE, _RARER_BY = 3, 10
+_SOUND_WEIGHT = 90
+_FEWEST_TO_SUGGEST = 1
+_ENGLISH, _MARATHI = re.compile("[a-z]{2}"), re.compile("[\u0900-\u0963]{2}")
+
+
+class _Loaded:
+    """A part's postings, under the numbers that its terms have among all terms."""
+
+    def __init__(self, terms: Numbers, postings: Postings, ranks: Sequence[int]) -> None:
+        self.terms, self.sizes = terms, postings.sizes
+        self._starts = np.cumsum(self.sizes, dtype=np.int32) - self.sizes
+        self._places, self._strengths, self._ranks = postings.places, postings.strengths, np.array(ranks)
+
+    def renumber(self, numbers: Numbers) -> None:
+        terms = numbers[self.terms]
+        order = np.argsort(terms)
+        self.terms, self.sizes, self._starts = terms[order], self.sizes[order], self._starts[order]
+
+    def keys(self, first: int, after: int) -> Numbers:
+        """The postings of these terms as numbers: term, rank and strength. -1 for a rank gives below 0."""
+        some = slice(*np.searchsorted(self.terms, np.array([first, after], self.terms.dtype)))
+        at = spans(self._starts[some], self.sizes[some])
+        terms = (self.terms[some].astype(np.int64) << _RANK_BITS).repeat(self.sizes[some])
+        keys: Numbers = (terms | self._ranks[self._places[at]]) << STRENGTH_BITS | self._strengths[at]
+        return keys
+
+
+class Merger:
+    """One merge. A term is known by its place in the sorted list of all terms."""
+
+    def __init__(self, parts: Sequence[Part], total: int, folder: Path) -> None:
+        self._parts, self._total, self._folder = parts, total, folder
+        self._terms: list[str] = []
+        self._words: list[str] = []
+        self._inline: list[bytes] = []  # the postings of the rarer terms
+        self._headings: list[Numbers] = []
+
+    def write(self) -> dict[str, object]:
+        """Gives what the summary says of these files."""
+        for name in ("shards", "lists", "spelling"):
+            (self._folder / name).mkdir(parents=True)
+        self._encode_all(self._load())
+        headings = np.concatenate([np.zeros(0, np.int64), *self._headings])
+        links = self._word_list(headings)
+        return {
+            "common": index.COMMON,
+            "initials": self._write_spelling(_distinct(headings >> _RANK_BITS)),
+            "starts": self._write_shards(links),
+        }
+
+    def _load(self) -> list[_Loaded]:
+        """Also finds every term, and its commonest form."""
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        words, word_counts = np.empty(0, object), np.zeros(0, np.int32)
+        loaded = []
+        for part in self._parts:
+            postings = Postings.load(part.path)
+            terms = np.fromiter(map(numbers.__getitem__, postings.terms), np.int32, len(postings.terms))
+            if len(numbers) > len(words):
+                words = np.concatenate([words, np.full(len(numbers), "", object)])
+                word_counts = np.concatenate([word_counts, np.zeros(len(numbers), np.int32)])
+            better = np.flatnonzero(postings.word_counts > word_counts[terms])
+            words[terms[better]] = [postings.words[at] for at in better.tolist()]
+            word_counts[terms[better]] = postings.word_counts[better]
+            loaded.append(_Loaded(terms, postings, part.ranks))
+
+        self._terms = sorted(numbers)
+        order = np.fromiter(map(numbers.__getitem__, self._terms), np.int64, len(numbers))
+        self._words = words[order].tolist()
+        sorted_places = np.argsort(order).astype(np.int32)
+        for its in loaded:
+            its.renumber(sorted_places)
+        return loaded
+
+    def _encode_all(self, loaded: list[_Loaded]) -> None:
+        self._grs, self._sizes, postings = np.zeros((3, len(self._terms)), np.int64)
+        for part in loaded:
+            postings[part.terms] += part.sizes
+        cuts = np.flatnonzero(np.diff(np.cumsum(postings) // _POSTINGS_AT_ONCE)) + 1
+        for first, after in pairwise([0, *cuts, len(self._terms)] if loaded else []):
+            keys = np.sort(np.concatenate([part.keys(first, after) for part in loaded]))
+            self._encode(keys[np.searchsorted(keys, 0) :])
+
+    def _encode(self, keys: Numbers) -> None:
+        pairs, strengths = combined(keys)
+        self._headings.append(pairs[strengths & LEVELS_MASK > BODY_MASK])
+        terms, ranks = pairs >> _RANK_BITS, pairs & ((1 << _RANK_BITS) - 1)
+        firsts = np.flatnonzero(np.diff(terms, prepend=-1))
+        terms, grs = terms[firsts], np.diff(firsts, append=len(pairs))
+        gaps = np.diff(ranks, prepend=0)
+        gaps[firsts] = ranks[firsts]
+        very_common = (grs >= _VERY_COMMON).repeat(grs)
+        strengths[very_common] = strengths[very_common] & (LEVELS_MASK - BODY_MASK) | _ANY_FORM | 2
+        varints, ends = to_varints(gaps)
+        ends = ends[firsts + grs - 1] + firsts + grs
+        sizes = np.diff(ends, prepend=0)
+        is_strength = np.tile([True, False], len(grs)).repeat(np.column_stack([grs, sizes - grs]).ravel())
+        octets = np.empty(len(is_strength), np.uint8)
+        octets[is_strength], octets[~is_strength] = strengths, varints
+        content = octets.tobytes()
+        is_common = grs >= index.COMMON
+        self._grs[terms], self._sizes[terms] = grs, sizes * ~is_common
+        start = 0
+        for at in np.flatnonzero(is_common).tolist():
+            first = ends[at] - sizes[at]
+            self._inline.append(content[start:first])
+            start = ends[at]
+            name = self._terms[terms[at]].encode().hex()
+            _write_list(self._folder / f"lists/{name}.gz", content[first:start], grs[at])
+        self._inline.append(content[start:])
+
+    def _link(self, term: int, weight: int) -> Link:
+        return Link(self._terms[term], self._words[term], int(self._grs[term]), weight)
+
+    def _word_list(self, headings: Numbers) -> dict[str, list[Link]]:
+        terms, ranks = headings >> _RANK_BITS, headings & ((1 << _RANK_BITS) - 1)
+        used, sides = _distinct(terms).tolist(), []
+        for script in (_ENGLISH, _MARATHI):
+            in_script = np.zeros(len(self._terms), bool)
+            in_script[[term for term in used if script.match(self._terms[term])]] = True
+            by_rank = np.sort((ranks << 32 | terms)[in_script[terms]])
+            sides.append(Headings(by_rank >> 32, by_rank & 0xFFFFFFFF))
+        keys = sound_of("\n".join(self._words[term] for term in used)).split("\n")
+        sounds = np.zeros(len(self._terms), np.int64)
+        sounds[used] = np.unique(keys, return_inverse=True)[1][: len(used)]
+        learnt = learn(sides[0], sides[1], sounds, self._total)
+        return {  # a hyphenated word adds nothing to its parts
+            self._terms[term]: [self._link(*link) for link in links if "-" not in self._words[link[0]]]
+            for term, links in learnt.items()
+        }
+
+    def _sounds(self) -> dict[str, list[Link]]:
+        """For each sound, the commonest words that have it. `~m` leads to Marathi ones, `~e` to English."""
+        sounds: dict[str, list[Link]] = defaultdict(list)
+        for mark, first, last in (("~e", "a", "{"), ("~m", "\u0900", "\u0964")):
+            start, end = bisect_left(self._terms, first), bisect_left(self._terms, last)
+            commonest_first = (start + np.argsort(-self._grs[start:end], kind="stable")).tolist()
+            words = [self._words[term] for term in commonest_first]
+            stems = [self._terms[term] for term in commonest_first]
+            keys = zip(
+                sound_of("\n".join(words)).split("\n"), sound_of("\n".join(stems)).split("\n"), strict=True
+            )
+            for term, (of_word, of_stem) in zip(commonest_first, keys, strict=False):
+                for key in {of_word, of_stem}:
+                    alike = sounds[mark + key]
+                    if not alike or (
+                        len(alike) < _MOST_ALIKE and self._grs[term] * _RARER_BY >= alike[0].grs
+                    ):
+                        alike.append(self._link(term, _SOUND_WEIGHT))
+        return sounds
+
+    def _write_spelling(self, heading_terms: Numbers) -> str:
+        """Only words of headings are suggested. Gives their first letters."""
+        by_initial = defaultdict(list)
+        for term in heading_terms.tolist():
+            word, grs = self._words[term], int(self._grs[term])
+            if grs >= _FEWEST_TO_SUGGEST and len(word) > 2 and word[0].isalpha():
+                by_initial[word[0]].append((word, grs))
+        for initial, words in by_initial.items():
+            write_packed(self._folder / f"spelling/{initial.encode().hex()}.gz", to_json(words))
+        return "".join(sorted(by_initial))
+
+    def _write_shards(self, links: dict[str, list[Link]]) -> list[str]:
+        """Gives the shortest text that parts each shard from the one before."""
+        sounds = self._sounds()
+        at, added = bisect_left(self._terms, "~"), sorted(sounds)
+        terms = self._terms[:at] + added + self._terms[at:]
+        words = self._words[:at] + [""] * len(added) + self._words[at:]
+        grs, sizes = (np.insert(it, at, np.zeros(len(added), int)) for it in (self._grs, self._sizes))
+        links |= sounds
+        weights = sizes + _TERM_BYTES
+        weights[at : at + len(added)] += _TERM_BYTES
+        cuts = np.flatnonzero(np.diff(np.cumsum(weights) // SHARD_BYTES)) + 1
+        inline, offsets = b"".join(self._inline), np.concatenate([[0], np.cumsum(sizes)])
+        for number, (start, end) in enumerate(pairwise([0, *cuts.tolist(), len(terms)])):
+            header = {
+                "terms": terms[start:end],
+                "words": words[start:end],
+                "grs": grs[start:end].tolist(),
+                "sizes": sizes[start:end].tolist(),
+                "links": {term: links[term] for term in terms[start:end] if term in links},
+            }
+            content = to_json(header) + b"\n" + inline[offsets[start] : offsets[end]]
+            write_packed(self._folder / f"shards/{number}.gz", content, level=4)
+        return ["", *(_parting(terms[cut - 1], terms[cut]) for cut in cuts.tolist())]
+
+
+def _parting(before: str, term: str) -> str:
+    return next(term[:end] for end in count(1) if term[:end] > before)
+
+
+def _write_list(path: Path, content: bytes, grs: int) -> None:
+    """Runs are all that repeats in postings, so looking for nothing else is both quicker and smaller."""
+    packer = zlib.compressobj(wbits=31, strategy=zlib.Z_RLE)
+    strengths = packer.compress(content[:grs]) + packer.flush(zlib.Z_BLOCK)
+    path.write_bytes(strengths + packer.compress(content[grs:]) + packer.flush())
+
+
+def _distinct(numbers: Numbers) -> Numbers:
+    return np.flatnonzero(np.bincount(numbers))
