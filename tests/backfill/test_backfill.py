@@ -261,6 +261,7 @@ def test_each_pdf_is_read_before_it_is_removed(me, inherit):
 
 
 def test_slow_reading_holds_up_no_batch(me, inherit, monkeypatch):
+    monkeypatch.setattr("gr_pipeline.text.workers.core_count", lambda: 1)
     monkeypatch.setattr(fetch, "BATCH", 2)
     inherit(6)
     me.unset("GR_NO_EXTRACT")
