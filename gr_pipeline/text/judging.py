@@ -34,10 +34,10 @@ _SIGNS_OF_GARBAGE = (
 )
 _UNLIKE_ENGLISH = re.compile("|".join(_SIGNS_OF_GARBAGE))
 _LATIN = re.compile(f"[A-Za-z]{{2}}|[A-Za-z][^ .][A-Za-z]|[{ODD_CHARACTERS}]")
-# Addresses, Roman numerals, units, and names such as GeM and MahaDBT. They say nothing about a font.
+_ADDRESS = re.compile(r"www\.|https?:|\.(?:gov|nic|com|org|in|docx?|pdf|xlsx?)\b")
+# Roman numerals, units, and names such as GeM and MahaDBT. They say nothing about a font.
 _NO_WORD = re.compile(
-    r"www\.|https?:|\.(?:gov|nic|com|org|in|docx?|pdf|xlsx?)\b"
-    r"|^\(?(?:[ivx]+|[\d.]*(?:µ[gml]|[kM]W|kV|kg|pH)\S*|(?:[ei]|[A-Z][aeiou]|Maha)[A-Z][A-Za-z]*)[).,]*$"
+    r"\(?(?:[ivx]+|[\d.]*(?:µ[gml]|[kM]W|kV|kg|pH)\S*|(?:[ei]|[A-Z][aeiou]|Maha)[A-Z][A-Za-z]*)[).,]*"
 )
 _TWO_ODD = re.compile(f"[{ODD_CHARACTERS}].*[{ODD_CHARACTERS}]")
 _FIGURES = re.compile(r"[\d.,:/()%-]*")
@@ -82,6 +82,7 @@ def _is_garbage(font: Font, texts: set[str]) -> bool:
 
 def is_unlike_english(texts: Iterable[str]) -> bool:
     """Whether too many of these words are. Those that are not in Latin letters do not count."""
-    latin = [text for text in texts if _LATIN.search(text) and not _NO_WORD.search(text)]
+    parts = {part for text in texts if not _ADDRESS.search(text) for part in re.split("[-/]", text)}
+    latin = [part for part in parts if _LATIN.search(part) and not _NO_WORD.fullmatch(part)]
     unlike = [text for text in latin if _UNLIKE_ENGLISH.search(text)]
     return len(unlike) > _MOST_UNLIKE_ENGLISH * len(latin)

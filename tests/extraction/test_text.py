@@ -174,6 +174,12 @@ def test_one_line_in_an_8_bit_font_is_marked_whatever_the_font_is_called(garbage
     assert page == PageText(Method.LAYER, f"{ENGLISH}\n12 {marks}", needs_ocr=True)
 
 
+@pytest.mark.parametrize("text", ["N-11/2024-HFA-MoHUA", "(GeM)", "www.mahadbt.gov.in/eKYC", "xxiv) 5kW"])
+def test_a_font_that_draws_only_a_name_or_a_number_does_not_fail(text):
+    escaped = text.replace("(", "\\(").replace(")", "\\)")
+    assert read(english(escaped, font="Other")) == [PageText(Method.LAYER, text)]
+
+
 def test_garbage_that_was_pasted_in_a_sound_font_is_marked():
     (page,) = read(english(ENGLISH, font="Other") + english("No. \xb4\xd6\xc6 E\xf2", y=680, font="Other"))
     assert page.text == f"{ENGLISH}\nNo. \ufffd \ufffd"
