@@ -169,6 +169,15 @@ jobs:
             import/documents/
             LFS/runs/
           retention-days: 30
+      - &keep-evidence
+        name: Keep what the services answered when something failed
+        if: always()
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: evidence-${{ github.job }}-${{ github.run_attempt }}
+          path: import/logs/evidence/
+          if-no-files-found: ignore # as when every request worked
+          retention-days: 30
       - &keep-history
         name: Keep Prefect's database
         if: always()
@@ -211,6 +220,7 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
       - *keep-history
 
   archive:
@@ -241,6 +251,7 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
       - *keep-history
 
   audit:
@@ -277,13 +288,14 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
 
   backfill:
     name: backfill
     if: inputs.mode == 'backfill'
     env:
       GR_MAX_DOWNLOAD_MB: "" # no cap: it removes each batch once the dataset holds it
-    runs-on: ubuntu-latest
+    runs-on: ${{ vars.GR_BACKFILL_RUNNER || 'ubuntu-latest' }}
     timeout-minutes: 360
     permissions:
       contents: write # to push the ledger
@@ -305,6 +317,7 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence
       - *keep-history
 
   mend:
@@ -323,6 +336,9 @@ jobs:
       - name: Record the captures and items that exist
         if: ${{ !cancelled() && inputs.mode == 'adopt' }}
         timeout-minutes: 310
+        env: # without them, archive.org's search may answer another query
+          IA_ACCESS_KEY: ${{ secrets.IA_ACCESS_KEY }}
+          IA_SECRET_KEY: ${{ secrets.IA_SECRET_KEY }}
         run: exec make adopt ARGS="--time-budget $TIME_BUDGET"
       - name: Give records their attempts back
         if: ${{ !cancelled() && inputs.mode == 'requeue' }}
@@ -341,3 +357,4 @@ jobs:
       - *hand-over
       - *keep-files
       - *keep-unsynced
+      - *keep-evidence

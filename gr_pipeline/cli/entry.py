@@ -8,18 +8,59 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import takewhile
+from typing import Any
 
-from cyclopts import CycloptsError, convert
+from cyclopts import App, CycloptsError, Group, convert
+from cyclopts.help import DefaultFormatter, HelpPanel, InlineText
+from rich.console import Console, ConsoleOptions
+from rich.text import Text
 
 from gr_pipeline.cli import verbs  # noqa: F401 (registers the commands)
 from gr_pipeline.cli.app import DESCRIPTION, app, values_of
 from gr_pipeline.cli.display import logging_to_console, show
-from gr_pipeline.cli.everyday import put_first
-from gr_pipeline.domain.conventions import Source, conventions_of
-from gr_pipeline.domain.errors import GRError, UsageError
-from gr_pipeline.domain.result import Result
-from gr_pipeline.runtime.context import Context
+from gr_pipeline.context import Context
+from gr_pipeline.errors import GRError, UsageError
+from gr_pipeline.ledger.source import Source, conventions_of
+from gr_pipeline.result import Result
 from gr_pipeline.settings import load_env_file, misspelt_settings
+
+EVERYDAY = (
+    *("status", "runs", "doctor"),
+    *("daily", "weekly", "monthly", "backfill"),
+    *("search", "show", "changes", "export", "demo"),
+)
+
+
+def put_first(app: App) -> None:
+    """Move them out of their own groups, once they are registered."""
+    group = Group("Everyday", sort_key=-1)
+    for position, name in enumerate(EVERYDAY):
+        app[name].group, app[name].sort_key = (group,), position
+
+
+class WordedHelp(DefaultFormatter):
+    """Lays out `--help` as usual, after rewording each description."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self._source = source
+
+    def __call__(self, console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
+        for entry in panel.entries:
+            self._reword(entry.description)
+        super().__call__(console, options, panel)
+
+    def render_description(self, console: Console, options: ConsoleOptions, description: Any) -> None:
+        self._reword(description)
+        super().render_description(console, options, description)
+
+    def _reword(self, description: object) -> None:
+        if isinstance(description, InlineText) and isinstance(description.primary_renderable, Text):
+            text = description.primary_renderable
+            text.plain = self._source.worded(text.plain)
+
+
+# Whatever happens, the user gets a result.
 
 _SHOW_TITLES = ("search", "show", "changes")  # in their notes, which they have worded themselves
 
@@ -31,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with logging_to_console():
+        with logging_to_console(verbose=_asks_for("--verbose", tokens)):
             result = _run(tokens)
             if result is not None:
                 for warning in misspelt_settings(os.environ):
@@ -41,18 +82,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if result is None:  # --help or --version
         return 0
     with suppress(BrokenPipeError):  # as under `| head`
-        show(result, as_json=_asks_for_json(tokens))
+        show(result, as_json=_asks_for("--json", tokens))
         sys.stdout.flush()
         return result.exit_code
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again on exit
     return result.exit_code
 
 
-def _asks_for_json(tokens: list[str]) -> bool:
+def _asks_for(flag: str, tokens: list[str]) -> bool:
     """Read from the words themselves, since a command line that is refused also gets its answer as JSON."""
     for token in takewhile(lambda token: token != "--", tokens):
         name, has_value, value = token.partition("=")
-        if name == "--json":
+        if name == flag:
             with suppress(CycloptsError):
                 return not has_value or bool(convert(bool, [value]))
     return False
@@ -88,8 +129,6 @@ def _source_for(tokens: list[str]) -> Source:
 
 
 def _word_help(source: Source) -> None:
-    from gr_pipeline.cli.worded_help import WordedHelp  # slow to import
-
     app.help_formatter = WordedHelp(source)
     if source.words:
         app.help = f"Finds, records and preserves every document of {source.names.heading}."
