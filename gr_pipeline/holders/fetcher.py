@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -34,11 +34,20 @@ from gr_pipeline.workspace import pdf_files
 from gr_pipeline.workspace.partial import PartFile
 
 BYTES_LOST = "bytes_lost"
+_WITNESS_HOLDS = timedelta(minutes=5)
 # Any place will do for recorded bytes, so the cheapest is first.
 _FOR_RECORDED_BYTES: tuple[Place, ...] = ("local", "hub", "archive.org", "portal", "wayback")
 # Without a hash the places nearest to the source are first, and a local file, which may be anything, is last.
 _FOR_A_NEW_GR: tuple[Place, ...] = ("portal", "archive.org", "wayback", "hub", "local")
 _FOR_AN_INHERITED_GR: tuple[Place, ...] = ("archive.org", "portal", "wayback", "hub", "local")
+
+
+class _Nowhere(RecordFault):
+    """Every place has answered, and none gave the PDF."""
+
+    def __init__(self, detail: str, by_portal: Failure | None) -> None:
+        super().__init__(BYTES_LOST, detail)
+        self.portal_denies_it = by_portal is not None and by_portal.code != "other_bytes"
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,7 @@ class PdfFetcher:
         self._holders: dict[Place, Holder] = {it.name: it for it in holders if it.can_be_asked}
         self._search, self._vetting = search, Vetting(session, loop, queue)
         self._shared = SharedFiles(session)
+        self._portal_asked: tuple[datetime, bool] | None = None
         self._breakers: dict[Place, Breaker] = defaultdict(Breaker)
 
     def ensure_local(self, version: Version, places: Sequence[Place] | None = None) -> Download:
@@ -96,8 +106,8 @@ class PdfFetcher:
         key = version.record.unique_code
         try:
             self.ensure_local(version)
-        except RecordFault as fault:
-            if fault.code != BYTES_LOST or version.sha256 is None:
+        except _Nowhere as fault:
+            if version.sha256 is None:
                 raise
             self._give_up(version, fault)
         else:
@@ -114,7 +124,7 @@ class PdfFetcher:
         unknown = Version(record, 0, Download(url=url))
         return self._keep(self._first_of(("portal",), unknown), unknown)
 
-    def _give_up(self, version: Version, fault: RecordFault) -> None:
+    def _give_up(self, version: Version, fault: _Nowhere) -> None:
         """Bytes before claims: the row stops naming bytes that no holder lists either."""
         key, sha256 = version.record.unique_code, version.sha256 or ""
         for name in version.claimed:
@@ -126,6 +136,8 @@ class PdfFetcher:
                     if finding.is_present or finding.verdict == "pending":
                         raise ServiceFailure("not_served", f"{holder.name} may have it; {fault.detail}")
                     holder.record(finding)
+        if fault.portal_denies_it and not self._portal_serves():
+            raise ServiceFailure("no_proof", f"the portal gives no other PDF either; {fault.detail}")
         self._session.change(key, lambda row, at: transitions.bytes_lost(row, sha256, fault, at))
         message = f"{fault.detail}. The row keeps that hash in lost_sha256, and the GR is due again."
         self._session.result.problem(key, BYTES_LOST, message, makes="failed")
@@ -163,13 +175,12 @@ class PdfFetcher:
         for place, holder in self._holders.items():
             if not holder.is_known_to_have(version):
                 continue
-            with self._unless_down(place):
-                offer = next(holder.offers(version, search=False), None)
-            if offer is None or offer.is_listed(from_source):
-                continue
             try:
+                offer = next(holder.offers(version, search=False), None)
+                if offer is None or offer.is_listed(from_source):
+                    continue
                 arrival = self._from(place, version, agreeing=from_source.prints)
-            except RecordFault:
+            except RecordFault:  # such as an item that archive.org has withdrawn
                 continue
             if arrival and arrival.file.prints != from_source.prints:
                 return arrival
@@ -178,8 +189,6 @@ class PdfFetcher:
     def _first_of(self, places: Sequence[Place], version: Version) -> _Arrival | Download:
         failures: dict[Place, Failure] = {}
         self._workspace.file(version.home_path)  # a bad path must not pass for lost bytes
-        if places[0] == "portal":
-            self._breakers["portal"].reset()  # then the stage's own breaker decides when the portal is down
         for place in places:
             try:
                 if place != "local":
@@ -202,15 +211,26 @@ class PdfFetcher:
     def _doubt_the_portal(self, record: GRInfo) -> None:
         """A holder's PDF stands in for the portal's. If that is only down, it may have another version."""
         session = self._session
-        if not still_served(session, session.ledger.newest_first()):
+        if not self._portal_serves():
             session.watchlist.resized.setdefault(record.unique_code, 0)
             session.result.warn("The portal gives no PDF, so those from a holder are compared with it later.")
 
+    def _portal_serves(self) -> bool:
+        """The witness for a 404 from the portal. Its answer holds for a few minutes."""
+        now = self._session.now()
+        if self._portal_asked is None or now - self._portal_asked[0] > _WITNESS_HOLDS:
+            witness = still_served(self._session, self._session.ledger.newest_first())
+            self._portal_asked = now, witness is not None
+        return self._portal_asked[1]
+
     def _must_wait_for(self, place: Place, version: Version, failure: Failure) -> bool:
-        """Without a hash, the next place may have another version than this one, which must answer first."""
         if isinstance(failure, StopStage) and (place == "portal" or failure.code == "disk_full"):
             return True
-        if isinstance(failure, RecordFault) or version.sha256:
+        return not isinstance(failure, RecordFault) and self._is_awaited(place, version)
+
+    def _is_awaited(self, place: Place, version: Version) -> bool:
+        """Without a hash, the next place may have another version than this one, which must answer first."""
+        if version.sha256:
             return False
         if place in self._holders:
             return self._holders[place].is_known_to_have(version)
@@ -235,6 +255,8 @@ class PdfFetcher:
         else:
             return None
         faults: list[RecordFault] = []
+        if self._is_awaited(place, version):
+            self._breakers[place].reset()  # then the stage's own breaker decides when it is down
         with self._unless_down(place):
             for offer in offers:
                 try:
@@ -433,4 +455,4 @@ def _verdict(failures: dict[Place, Failure], version: Version, *, patient: bool)
     if unanswered:
         return ServiceFailure(unanswered[0].code, summary)
     wanted = f"SHA-256 {version.sha256}" if version.sha256 else "the PDF"
-    return RecordFault(BYTES_LOST, f"no place has {wanted} ({summary or 'none could be asked'})")
+    return _Nowhere(f"no place has {wanted} ({summary or 'none could be asked'})", failures.get("portal"))

@@ -1,8 +1,9 @@
 """Second opinions on what the source gives: is it serving at all, and is this file really the GR's?"""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from gr_pipeline.ledger.paths import Fingerprint
 from gr_pipeline.ledger.record import GRInfo, Place
 from gr_pipeline.ledger.transfer import LARGEST_PDF, Origin, Receiver
 from gr_pipeline.ledger.versions import Version, version_with
+from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.run.session import Session
 from gr_pipeline.run.stage_loop import StageLoop
 
@@ -30,7 +32,13 @@ def served_before(session: Session, records: Iterable[GRInfo]) -> Iterator[GRInf
         pdf = record.download
         is_small = (pdf.size or 0) <= LARGEST_PDF  # a witness is fetched whole
         is_listed = record.unique_code not in session.watchlist.absent
-        if pdf.source in (None, "portal") and has_worked(record) and is_small and is_listed:
+        was_inherited = record.item_has_document and record.archive.has_document is None
+        if (
+            (pdf.source in (None, "portal") or was_inherited)
+            and has_worked(record)
+            and is_small
+            and is_listed
+        ):
             yield record
 
 
@@ -89,7 +97,7 @@ class Vetting:
         earlier = self._accepted.setdefault(sha256, [])
         if place == "portal":
             self._vet_source(version, prints, url)
-        elif self._is_notice(sha256) or len({it.newest_url for it in earlier}) >= _MAY_SHARE_A_FILE:
+        elif self._is_notice(sha256) or self._grs_with(sha256) >= _MAY_SHARE_A_FILE:
             self._refuse(sha256, RecordFault(SAME_FILE, f"{place} has one and the same PDF for many GRs"))
         earlier.append(record)
 
@@ -106,6 +114,23 @@ class Vetting:
         if is_unexpected:
             self._ask_again(record, url, sha256)
         self._source_has_passed = True
+
+    def _grs_with(self, sha256: str) -> int:
+        """How many GRs have got this file, counting those at one address once."""
+        return self._earlier_runs[hash(sha256)] + len({it.newest_url for it in self._accepted[sha256]})
+
+    @cached_property
+    def _earlier_runs(self) -> Counter[int]:
+        """By the `hash` of each SHA-256, which is smaller. It is read only once a holder gives new bytes."""
+        of_this_run = {record.unique_code for records in self._accepted.values() for record in records}
+        counts, seen = Counter[int](), set[int]()
+        for record in Ledger(self._session.workspace.ledger):
+            self._session.context.stop.check_signal()
+            sha256, mark = record.download.sha256, hash((record.download.sha256, record.newest_url))
+            if sha256 and record.unique_code not in of_this_run and mark not in seen:
+                counts[hash(sha256)] += 1
+                seen.add(mark)
+        return counts
 
     def _is_notice(self, sha256: str) -> bool:
         return sha256 in self._session.watchlist.notices
@@ -137,6 +162,11 @@ class Vetting:
         notices = self._session.watchlist.notices
         if sha256 not in notices:
             notices.append(sha256)
+            if isinstance(failure, RecordFault) and self._earlier_runs[hash(sha256)]:
+                message = (
+                    f"Earlier runs gave other GRs this file ({failure}). Look at the rows with {sha256}."
+                )
+                self._session.result.problem("", SAME_FILE, message, makes="partial")
         if isinstance(failure, ServiceFailure):
             self._refused.add(sha256)
         while self._accepted[sha256]:

@@ -86,6 +86,7 @@ class Wayback(StageResult):
     archive_mimetype: str = ""
     archive_status_code: str = ""
     mismatches: int | None = None  # captures that turned out to hold other bytes
+    other_captures: tuple[str, ...] = ()  # their links, since they may be of an earlier version
 
 
 class Download(StageResult):

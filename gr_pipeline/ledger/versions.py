@@ -213,6 +213,8 @@ class _InWayback:
             revisions_tried=len(record.revisions),
             retracted_at=at,
         )
+        if has_other_bytes:
+            after = after.with_changes(other_captures=(*before.other_captures, before.url))
         if not version.owns_row_capture:
             return version._with(at, wayback_verified_on=None, capture=after)
         if version.sha256:

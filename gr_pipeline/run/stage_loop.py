@@ -70,7 +70,7 @@ class StageLoop:
         self.result, self._quiet = result or Result(command=name, dry_run=session.dry_run), quiet
         self.result.start_counting("due", "failed", "left")
         self.progress = Progress(status=Lifecycle.RUNNING, total=0, started_at=session.now())
-        self.stopped = False
+        self.stopped = self._was_interrupted = False
         self._until = time.monotonic() + session.context.stop.seconds_left * share
         self.service_failures = 0
         self._session, self._stop, self._is_held = session, session.context.stop, is_held
@@ -85,6 +85,11 @@ class StageLoop:
     def is_open(self) -> bool:
         """Whether more work may start."""
         return not (self.stopped or self._stop.is_set) and time.monotonic() < self._until
+
+    @property
+    def has_met_a_limit(self) -> bool:
+        """Whether the limit on records, or the budget of bytes, is used up."""
+        return self._allowed == 0 or self._was_interrupted
 
     def work_through(self, step: Step[T], *, reads_only: bool = False) -> bool:
         """Return whether every entry was tried. A dry run only counts them, unless `reads_only`."""
@@ -154,6 +159,7 @@ class StageLoop:
                 for work in [work for work in running if work.done()]:
                     entry, outcome = running.pop(work), work.exception() or work.result()
                     if isinstance(outcome, Interrupted):
+                        self._was_interrupted = True
                         waiting.clear()
                     elif blame:
                         self._judge(step, blame, entry, outcome)

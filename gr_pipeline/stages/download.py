@@ -49,7 +49,7 @@ class DownloadPdfs(StageCommand):
         self._try_again = partial(still_served, self._session)
 
     def _download_step(self, keys: list[str]) -> Step[str]:
-        neutral = ("recovered", "fetched", "already_held")
+        neutral = ("recovered", "fetched", "already_held", "lost")
         return self._step(
             "download", keys, self._download, try_again=self._try_again, neutral_outcomes=neutral
         )

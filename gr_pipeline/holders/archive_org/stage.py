@@ -15,7 +15,7 @@ from gr_pipeline.workspace import pdf_files
 MOST_PLACEHOLDERS = 25  # items are permanent, and many empty ones look like spam
 MOST_LINKS = 2000
 _REFUSED_LINKS_IN_A_ROW = 3
-_NEUTRAL = ("already_held", "recovered")
+_NEUTRAL = ("already_held", "recovered", "lost")
 
 
 class UploadToArchive(StageCommand):
@@ -62,7 +62,9 @@ class UploadToArchive(StageCommand):
         has_uploaded = bool(here) and self._holder.send(here)
         if failures:
             raise failures[0]
-        return "uploaded" if has_uploaded else "already_held"
+        if has_uploaded:
+            return "uploaded"
+        return "already_held" if self._ledger.get(key).item_has_document else "lost"
 
     def _fetch_unsent(self, key: str) -> list[Failure]:
         failures: list[Failure] = []

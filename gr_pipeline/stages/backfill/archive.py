@@ -36,3 +36,7 @@ class CompleteItems(UploadToArchive):
                 return super()._upload(key)
         finally:
             self._borrowed.give_back(key)
+
+    def _create_without_document(self, key: str) -> str:
+        with self._borrowed.fetching(key):
+            return super()._create_without_document(key)

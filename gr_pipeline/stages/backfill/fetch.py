@@ -32,6 +32,7 @@ class FillDataset(DownloadPdfs):
         loop.result.start_counting("fetched", "sent", "removed")
         self._forget_other_dataset()
         (keys,) = self._queues("download", lambda record: due.download(record) or due.fetch(record))
+        keys = self._without_a_wall_of_repeats(keys)
         self._prepare(keys)
         taken = keys[: self._options.limit]
         missing = (record for record in self._ledger.records(taken) if not record.download.ok)
@@ -46,8 +47,14 @@ class FillDataset(DownloadPdfs):
         loop.result.count("due", len(keys[BATCH:]))
         loop.result.count("left", len(keys[BATCH:]))
 
+    def _without_a_wall_of_repeats(self, keys: list[str]) -> list[str]:
+        """A batch of nothing but rows that always fail would end every run, so most of those go last."""
+        repeats = [key for key in keys if key in self._repeats]
+        last = dict.fromkeys(repeats[BATCH // 2 :])
+        return [*(key for key in keys if key not in last), *last]
+
     def _fill_with(self, batch: list[str]) -> bool:
-        """Fetch and send one batch. Returns whether all of it was tried."""
+        """Fetch and send one batch. Returns whether another may follow."""
         loop, step = self._loop, self._download_step(batch)
         if self._session.dry_run:
             return loop.work_through(step)
@@ -63,10 +70,10 @@ class FillDataset(DownloadPdfs):
         except Interrupted:
             pass
         self._verify(batch if loop.is_open else [])
-        all_tried = loop.work_through(step)
+        loop.work_through(step)
         if not self._context.stop.is_set:
             self._send(batch)
-        return all_tried and loop.is_open
+        return loop.is_open and not loop.has_met_a_limit
 
     @cached_property
     def _foreign_dataset(self) -> StopStage | None:

@@ -9,7 +9,7 @@ from gr_pipeline.ledger.record import State
 from gr_pipeline.run.blame import Success, is_never_own, is_witness
 from gr_pipeline.sandbox import replies
 from tests.holders.rules.days import alarms, day, publish_today, verified
-from tests.support.rows import LONG_AGO, item_of, new_row
+from tests.support.rows import LONG_AGO, add_witness, item_of, new_row, row_of
 
 NOW = LONG_AGO + timedelta(days=30)
 
@@ -137,3 +137,13 @@ def test_captures_of_the_portals_outage_page_do_not_use_up_a_grs_chances(me):
     me.box.portal.file_everywhere = None
     day(me), day(me), day(me)
     assert verified(me) == [3, 3]
+
+
+def test_an_inherited_gr_is_still_a_witness_once_backfill_has_fetched_it(me):
+    add_witness(me)
+    day(me, "backfill")
+    (gr,) = me.publish(1)
+    me.put(row_of(gr))
+    me.box.portal.set_file(gr, None)
+    me.run("weekly", "gr-site")
+    assert me.record(gr).download.fault == "record"

@@ -23,7 +23,7 @@ def test_bytes_that_are_nowhere_fail_the_run_once_and_are_due_again(me, mode, jo
     pdf = me.record(gr).download
     assert (result.exit_code, "bytes_lost" in kinds(result)) == (1, True)
     assert (pdf.ok, pdf.sha256, pdf.lost_sha256, me.record(gr).lfs_path) == (False, None, (lost,), None)
-    assert me.type("validate").code == 0
+    assert (me.type("validate").code, result.counters.get("archive_already_held", 0)) == (0, 0)
     me.box.portal.set_file(gr, gr.content)
     assert [day(me, "weekly").exit_code for _ in range(2)] == [0, 0]
     assert (verified(me), me.record(gr).download.lost_sha256) == ([3, 3], ())
@@ -61,3 +61,12 @@ def test_a_mistyped_dataset_makes_no_proof_lapse(me):
     me.env["GR_HF_REPO"] += "x"
     assert "was not found" in me.daily().warnings[0]
     assert verified(me) == [3, 3]
+
+
+def test_no_hash_is_given_up_while_the_portal_denies_every_pdf(me):
+    me.publish(3)
+    me.run("daily", "gr-site")
+    shutil.rmtree(me.workspace.lfs)
+    me.box.portal.fail("pdf", 404, times=None)
+    assert kinds(me.run("daily", "gr-site")) == ["no_proof"] * 3
+    assert all(record.download.sha256 for record in me.records.values())

@@ -1,6 +1,7 @@
 """New bytes are believed only from the source, or with the checksum that their holder lists."""
 
 import hashlib
+from datetime import date
 
 import pytest
 
@@ -8,7 +9,7 @@ from gr_pipeline.ledger.remote import Capture
 from gr_pipeline.sandbox import Reply, made_up_pdf
 from gr_pipeline.sandbox.wayback.captures import digest_of
 from tests.holders.rules.days import day, everything_held, inherit, verified
-from tests.support.rows import inherited_failure, item_of, kinds, row_of
+from tests.support.rows import add_witness, inherited_failure, item_of, kinds, row_of
 
 NOTICE = made_up_pdf("under maintenance", 9000)
 CORRECTED = made_up_pdf("corrected", 50_000)
@@ -86,3 +87,48 @@ def test_a_notice_that_begins_with_the_last_gr_is_refused(me):
     portal.on("pdf", lambda _: portal.count("pdf") == 3 and setattr(portal, "file_everywhere", NOTICE))
     assert kinds(day(me)) == ["same_file_everywhere"]
     assert NOTICE not in everything_held(me)
+
+
+def test_one_file_for_many_grs_is_noticed_across_runs(me):
+    add_witness(me)
+    documents = me.publish(3, newest=date(2024, 1, 5))
+    for found in (documents[:2], documents[2:]):
+        for gr in found:
+            me.put(inherited_failure(gr))
+            me.box.portal.set_file(gr, None)
+            me.box.wayback.add_capture(me.record(gr).source_url, NOTICE)
+        result = day(me, "weekly")
+    assert (result.status, me.record(documents[2]).download.ok) == ("partial", False)
+    assert sha256(NOTICE)[0] in " ".join(error.message for error in result.errors)
+
+
+def test_the_portals_pdf_is_taken_when_its_item_is_dark(me):
+    gr, _ = inherit(me, 2)
+    item_of(me, gr).dark = True
+    day(me, "backfill")
+    assert gr.content in me.box.hub.files.values()
+
+
+def test_a_capture_of_other_bytes_stays_in_the_row(me):
+    (gr,) = inherit(me, 1)
+    add_witness(me)
+    row = me.record(gr)
+    me.box.wayback.add_capture(row.source_url, CORRECTED, "20260303000000")
+    capture = Capture("20260303000000", row.source_url, digest=digest_of(CORRECTED))
+    stored = capture.for_ledger(me.box.wayback.url).with_changes(status="success")
+    me.put(row.with_changes(wayback=stored))
+    for _ in range(3):
+        day(me, "backfill")
+    wayback = me.record(gr).wayback
+    assert (wayback.ok, wayback.other_captures) == (True, (stored.url,))
+
+
+def test_items_that_never_answer_do_not_keep_the_other_grs_back(me, monkeypatch):
+    monkeypatch.setattr("gr_pipeline.stages.backfill.fetch.BATCH", 24)
+    codes = [gr.code for gr in inherit(me, 30)]
+    bad = sorted(codes, key=lambda code: (me.record(code).gr_date, code))[-12:]
+    me.box.archive.fail("download", 500, times=None, when=lambda it: it.path[-22:-4] in bad)
+    me.unset("IA_ACCESS_KEY", "IA_SECRET_KEY")
+    for _ in range(2):
+        day(me, "backfill")
+    assert {code for code in codes if not me.record(code).download.sha256} == set(bad)
