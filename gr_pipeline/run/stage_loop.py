@@ -175,7 +175,7 @@ class StageLoop:
         """Never start more than could fail before the breaker trips."""
         room = self._breaker.room - unjudged
         while self._waiting and self.is_open and len(running) < min(step.at_once, room):
-            if unjudged and len(running) + 1 == room:
+            if len(running) + 1 == room:
                 self._waiting.rotate()  # neighbours fail alike, so the last chance is the queue's far end
             entry = self._waiting.popleft()
             running[Work(partial(watched, step.attempt, entry))] = entry
