@@ -213,7 +213,7 @@ class PdfFetcher:
         session = self._session
         if not self._portal_serves():
             session.watchlist.resized.setdefault(record.unique_code, 0)
-            session.result.warn("The portal gives no PDF, so those from a holder are compared with it later.")
+            session.result.warn("The portal may be down, so PDFs from elsewhere are compared with it later.")
 
     def _portal_serves(self) -> bool:
         """The witness for a 404 from the portal. Its answer holds for a few minutes."""

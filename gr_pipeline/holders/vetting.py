@@ -147,15 +147,25 @@ class Vetting:
         seen = {record.newest_url, *(earlier.newest_url for earlier in self._accepted[sha256])}
         working = served_before(session, session.ledger.newest_first())
         known = islice((it for it in working if it.download.sha256 != sha256), _MOST_WITNESSES)
+        outage: ServiceFailure | None = None
         for other in chain(known, session.ledger.records(self._queue[-2 * _MOST_WITNESSES :])):
             if other.newest_url in seen:
                 continue
-            with suppress(RecordFault, HostBlocked):
-                if peek(session.context.source.fetch, other.newest_url, other).sha256 != sha256:
-                    return False
-                seen.add(other.newest_url)
-                if other.download.sha256 or len(seen) > _MAY_SHARE_A_FILE:
-                    return True
+            try:
+                served = peek(session.context.source.fetch, other.newest_url, other)
+            except (RecordFault, HostBlocked):
+                continue
+            except ServiceFailure as failure:
+                if other.download.sha256:  # a GR that has never worked may always fail
+                    outage = failure
+                continue
+            if served.sha256 != sha256:
+                return False
+            seen.add(other.newest_url)
+            if other.download.sha256 or len(seen) > _MAY_SHARE_A_FILE:
+                return True
+        if outage:
+            raise outage
         return len(seen) > _MAY_SHARE_A_FILE
 
     def _refuse(self, sha256: str, failure: Failure) -> None:

@@ -13,8 +13,6 @@ from gr_pipeline.ledger.record import GRInfo, Stage
 from gr_pipeline.ledger.versions import versions_of
 from gr_pipeline.run.session import Session
 
-# It is the GR's own only on the word of a witness: another GR that worked.
-
 MANY = 5  # recent GRs, of which most must not fail
 # In place of a recent GR's PDF, these are a firewall or a changed portal far more often than a bad file.
 _NOT_THE_FILE = ("not_a_pdf", "wrong_type", "no_link", "bad_url")

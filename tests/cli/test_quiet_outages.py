@@ -55,7 +55,7 @@ def test_one_failed_run_does_not_ring_as_time_passes_or_when_repeated_at_once(me
 
 def test_a_grs_own_404_does_not_ring(me):
     day(me, new=1)
-    (gr,) = me.publish(1, seed=9)
+    gr, _witness = me.publish(2, seed=9)
     me.box.portal.set_file(gr, None)
     assert [day(me) for _ in range(3)] == [False] * 3
 

@@ -69,6 +69,7 @@ def test_recent_grs_go_first_then_our_own_failures_then_the_backlog(me):
     me.put(row_of(recent, "daily").with_changes(first_seen_crawl_date=me.clock.today(), gr_date=failed.date))
     me.run("weekly", "gr-site")
     asked = [request.path.rpartition("/")[2][:-4] for request in me.box.portal.requests_to("pdf")[1:]]
+    del asked[2]  # a second opinion on the first file of unlisted size
     assert asked == [gr.code for gr in (recent, failed, *backlog[::-1])]
 
 

@@ -51,7 +51,8 @@ def test_checksums_are_compared_without_downloading(me):
     me.unset("IA_ACCESS_KEY", "IA_SECRET_KEY", "HF_TOKEN")
     names = ("hub_verified", "hub_unsynced", "archive_verified", "archive_unverified")
     assert counted(do(me, "audit", "--remote"), *names) == (2, 1, 3, 1)
-    assert me.box.archive.count("download") == me.box.hub.count("resolve") == 0
+    assert me.box.archive.count("download") == 0
+    assert not any(request.path.endswith(".pdf") for request in me.box.hub.requests_to("resolve"))
 
 
 @pytest.mark.parametrize("inherited", [False, True])

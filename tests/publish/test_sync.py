@@ -178,5 +178,5 @@ def test_it_warns_near_each_limit_also_of_what_is_not_on_this_machine(me, hub, m
     for name in ("MOST_FILES", "MOST_IN_A_FOLDER", "FREE_STORAGE"):
         monkeypatch.setattr(limits, name, 10)
     files, storage, pdfs, runs = sync(me).warnings
-    assert ("hold 13 files" in files, "quota" in storage) == (True, True)
+    assert ("hold 14 files" in files, "quota" in storage) == (True, True)
     assert pdfs.startswith("LFS/pdfs/mahfin/2026-03/ has 9") and runs.startswith("LFS/runs/daily/ has 9")

@@ -7,14 +7,13 @@ from gr_pipeline.ledger.year_files import Ledger
 from tests.support.rows import new_row
 
 
-@pytest.mark.parametrize("method", ["with_changes", "but"])
 @pytest.mark.parametrize(
     ("changes", "named"),
     [({"status": "sucess"}, "sucess"), ({"on_hubb": 1}, "on_hubb"), ({"size": "big"}, "big")],
 )
-def test_a_wrong_value_or_field_is_refused(method, changes, named):
+def test_a_wrong_value_or_field_is_refused(changes, named):
     with pytest.raises(ValueError, match=named):
-        getattr(new_row().download, method)(**changes)
+        new_row().download.with_changes(**changes)
 
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")

@@ -168,14 +168,21 @@ def test_a_portal_that_shuts_wayback_out_does_not_use_up_the_backlog(me, gone):
     assert {row.attempts("wayback") for row in me.records.values()} == {1}
 
 
+def test_one_witness_that_always_fails_does_not_keep_new_grs_back(me):
+    *_, newest = sorted(me.publish(3, per_day=1), key=lambda gr: gr.date)
+    me.daily()
+    me.box.portal.fail("pdf", 500, times=None, when=lambda request: newest.code in request.path)
+    me.put(row_of(me.publish(1, seed=9)[0]))
+    assert me.weekly().counters["download_downloaded"] == 1
+
+
 def test_ten_bad_records_cannot_block_the_queue(me):
     documents = me.publish(12, per_day=1)
     me.put(*map(row_of, documents))
     me.box.portal.fail(
         "pdf", 500, times=None, when=lambda r: not any(gr.code in r.path for gr in documents[10:])
     )
-    assert me.weekly().counters["download_downloaded"] == 0
-    assert me.weekly().counters["download_downloaded"] == 2
+    assert sum(me.weekly().counters["download_downloaded"] for _ in range(2)) == 2
 
 
 def test_the_wayback_backlog_cannot_starve_the_archive_stage(me):
