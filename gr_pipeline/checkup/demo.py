@@ -16,7 +16,8 @@ from gr_pipeline.reading.catalogue.build import MADE_UP_NOTICE
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.result import Result
 from gr_pipeline.run.init import Init
-from gr_pipeline.sandbox import Sandbox, made_up_documents, replies
+from gr_pipeline.sandbox.box import Sandbox
+from gr_pipeline.sandbox.documents import made_up_documents
 from gr_pipeline.sandbox.federal_register import DEMOS
 from gr_pipeline.sandbox.showcase import add_made_up_past
 from gr_pipeline.settings import Settings
@@ -70,8 +71,7 @@ def _set_the_scene(box: Sandbox, context: Context) -> None:
     portal.publish(*documents)
     missing, refused = documents[-2:]
     portal.set_file(missing, None)
-    refusal = replies.spn_error("blocked-url", "The demo makes this capture fail.")
-    box.wayback.fail("save", refusal, when=lambda request: refused.code in request.form["url"])
+    box.wayback.blocked.add(portal.url_of(refused))
 
 
 def _where_to_look(context: Context, run: Result) -> list[str]:

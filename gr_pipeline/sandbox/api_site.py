@@ -1,20 +1,17 @@
-"""What the stand-ins of JSON sources share: a catalogue, a host for its files, a key and a bot check."""
+"""What the stand-ins of JSON sources share: a catalogue, and a host for its files."""
 
 import hashlib
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import date, timedelta
-from pathlib import Path
 from typing import ClassVar
 from urllib.parse import urlencode, urlsplit
 
 from gr_pipeline.sandbox.box import Sandbox
 from gr_pipeline.sandbox.documents import made_up_pdf
-from gr_pipeline.sandbox.messages import Reply, Request, ranged
+from gr_pipeline.sandbox.messages import Reply, Request
 from gr_pipeline.sandbox.service import Route, Service
-
-KEY = "stand-in-key/7f3a+9c"
 
 
 @dataclass
@@ -25,7 +22,7 @@ class Entry:
     title: str
     day: date
     changed: date
-    content: bytes | Path | None
+    content: bytes | None
 
 
 class ApiSite(Service, ABC):
@@ -33,7 +30,6 @@ class ApiSite(Service, ABC):
 
     source: ClassVar[str]
     collection: ClassVar[str]  # the one that has the entries
-    key_header: ClassVar[str] = ""
     page_size = 3  # whatever is asked for
 
     def __init__(self) -> None:
@@ -41,7 +37,6 @@ class ApiSite(Service, ABC):
             [Route("api", "GET", "/.*", self._api), Route("file", "GET", "/.*", self._file, "files")]
         )
         self.entries: list[Entry] = []
-        self.validators = True  # whether a file has an ETag
 
     @property
     def files_url(self) -> str:
@@ -69,11 +64,6 @@ class ApiSite(Service, ABC):
     def url_of(self, entry: Entry) -> str | None:
         return None if entry.content is None else self.files_url + self.path_of(entry)
 
-    def file_at(self, url: str) -> bytes | None:
-        """What Wayback gets when it captures an address."""
-        content = self._content(urlsplit(url).path)
-        return content.read_bytes() if isinstance(content, Path) else content
-
     def link(self, request: Request, path: str = "", **changed: object) -> str:
         """The request's own address, with some of its query changed."""
         query = {name: request.query.every(name) for name in request.query} | changed
@@ -100,19 +90,18 @@ class ApiSite(Service, ABC):
         self.publish(7, today)
         return self.publishing_to(box, "hub", "archive.org", "wayback")
 
+    def file_at(self, url: str) -> bytes | None:
+        """What Wayback gets when it captures an address."""
+        return self._content(urlsplit(url).path)
+
     def _api(self, request: Request) -> Reply:
-        if self.key_header and not request.headers.get(self.key_header, "").endswith(KEY):
-            return Reply.json({"error": {"code": "API_KEY_INVALID"}}, 403)
         return self.answer(request)
 
-    def _content(self, path: str) -> bytes | Path | None:
-        return next((entry.content for entry in self.entries if self.path_of(entry) == path), None)
-
     def _file(self, request: Request) -> Reply:
-        if (content := self._content(request.path)) is None:
+        content = self._content(request.path)
+        if content is None:
             return self._not_found(request)
-        known_by = repr(content.stat()[6:9:2]).encode() if isinstance(content, Path) else content
-        headers = {"ETag": f'"{hashlib.sha256(known_by).hexdigest()[:16]}"'} if self.validators else {}
-        if headers and request.headers.get("if-none-match") == headers["ETag"]:
-            return Reply(304, headers=headers)
-        return ranged(request, content, headers)
+        return Reply(200, content, {"ETag": f'"{hashlib.sha256(content).hexdigest()[:16]}"'})
+
+    def _content(self, path: str) -> bytes | None:
+        return next((entry.content for entry in self.entries if self.path_of(entry) == path), None)

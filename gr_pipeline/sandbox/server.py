@@ -1,12 +1,11 @@
 """HTTP on a free loopback port, quick to start and to stop."""
 
-import math
+from __future__ import annotations
+
 import socket
 import socketserver
-import ssl
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
@@ -21,10 +20,9 @@ class Listener(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, host: str, answer: Callable[[Request], Reply]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, host: str, answer: Callable[[Request], Reply], handler: type[Connection]) -> None:
+        super().__init__(("127.0.0.1", 0), handler)
         self.host, self.answer = host, answer
-        self.tls: ssl.SSLContext | None = None
         self.connections: set[socket.socket] = set()
         self.stopped = False
         self._thread = threading.Thread(target=self._accept, name=f"sandbox-{host}", daemon=True)
@@ -32,13 +30,7 @@ class Listener(socketserver.ThreadingTCPServer):
 
     @property
     def url(self) -> str:
-        return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.server_address[1]}"
-
-    def get_request(self) -> tuple[socket.socket, Any]:
-        connection, address = super().get_request()
-        if self.tls:  # the handshake is left to the connection's own thread
-            connection = self.tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
-        return connection, address
+        return f"http://127.0.0.1:{self.server_address[1]}"
 
     def _accept(self) -> None:
         while not self.stopped:
@@ -59,11 +51,11 @@ class Listener(socketserver.ThreadingTCPServer):
         return not self.stopped
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError | TimeoutError | ssl.SSLError):
+        if not isinstance(sys.exception(), ConnectionError | TimeoutError):
             super().handle_error(request, client_address)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Connection(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: Listener
@@ -108,42 +100,19 @@ class _Handler(BaseHTTPRequestHandler):
         return data
 
     def _send(self, reply: Reply) -> None:
-        if reply.hang_up:
-            self.close_connection = True
-            return
-        if reply.header_drip:
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Wait: ")
-            while True:  # until either side closes the connection
-                self._write(b".", reply.header_drip)
-        length = reply.length
-        if math.isinf(length):
-            self.close_connection = True
-        headers = {} if math.isinf(length) else {"Content-Length": str(int(length))}
-        headers |= {name.title(): value for name, value in reply.headers.items()}
+        self._send_head(reply, {"Content-Length": str(len(reply.body))})
+        if self.command != "HEAD":
+            self.wfile.write(reply.body)
+
+    def _send_head(self, reply: Reply, defaults: dict[str, str]) -> dict[str, str]:
+        headers = defaults | {name.title(): value for name, value in reply.headers.items()}
         if self.close_connection:  # unless told, urllib3 reuses the closed connection
             headers["Connection"] = "close"
         self.send_response_only(reply.status)
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-        if self.command == "HEAD":
-            return
-        left = length if reply.cut_after is None else min(reply.cut_after, length)
-        if f"{left:.0f}" != headers.get("Content-Length"):
-            self.close_connection = True
-        for chunk in reply.chunks():
-            if left <= 0:
-                break
-            self._write(chunk[: int(min(left, len(chunk)))], reply.drip)
-            left -= len(chunk)
-
-    def _write(self, data: bytes, drip: float) -> None:
-        if not drip:
-            self.wfile.write(data)
-            return
-        for byte in data:
-            self.wfile.write(bytes([byte]))
-            time.sleep(drip)
+        return headers
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

@@ -68,7 +68,8 @@ def lfs_verify(repository: Repository, request: Request) -> Reply:
     return Reply.json({})
 
 
-def commit(repository: Repository, request: Request, drop: set[str], corrupt: set[str]) -> str:
+def read_commit(repository: Repository, request: Request) -> tuple[str, Tree, list[str]]:
+    """Its message, the files that it adds and the paths that it deletes."""
     repository.resolve(request.args["rev"])
     header, *operations = map(json.loads, request.body.splitlines())
     if not repository.head.startswith(header["value"].get("parentCommit", "")):
@@ -81,10 +82,7 @@ def commit(repository: Repository, request: Request, drop: set[str], corrupt: se
             added[value["path"]] = _uploaded(repository, kind, value)
         else:
             deleted += _doomed(repository, kind, value["path"])
-    added = {path: blob for path, blob in added.items() if path not in drop}
-    for path in corrupt & set(added):  # same size, other content
-        added[path] = Blob(bytes(byte ^ 1 for byte in added[path].data), added[path].via)
-    return repository.commit(header["value"]["summary"], added, deleted)
+    return header["value"]["summary"], added, deleted
 
 
 def _uploaded(repository: Repository, kind: str, value: dict[str, Any]) -> Blob:

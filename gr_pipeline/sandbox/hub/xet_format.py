@@ -29,10 +29,6 @@ def xorb_chunks(xorb: bytes) -> list[bytes]:
     return chunks
 
 
-def uncompressed_xorb(chunks: list[bytes]) -> bytes:
-    return b"".join((b"\0" + len(chunk).to_bytes(3, "little")) * 2 + chunk for chunk in chunks)
-
-
 def shard_files(shard: bytes) -> Iterator[tuple[str, list[Term]]]:
     """Each file's Xet hash, and the terms that make it up."""
     at = _SHARD_ENTRY_BYTES

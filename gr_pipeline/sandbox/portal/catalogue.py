@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from itertools import chain, count
+from itertools import count
 from typing import NamedTuple
 
 from gr_pipeline.sandbox.documents import Document
@@ -24,20 +24,6 @@ class Catalogue:
 
     def add(self, document: Document) -> None:
         self._insert(Row(-document.date.toordinal(), next(self._arrivals), document))
-
-    def remove(self, document: Document) -> Row:
-        rows = self._rows[document.department]
-        for at in range(bisect_left(rows, (-document.date.toordinal(),)), len(rows)):
-            if rows[at].document == document:
-                self._front = None
-                return rows.pop(at)
-        raise ValueError(f"The portal does not list {document.code}.")
-
-    def replace(self, old: Document, new: Document) -> None:
-        self._insert(self.remove(old)._replace(document=new))
-
-    def documents(self) -> list[Document]:
-        return [row.document for row in sorted(chain.from_iterable(self._rows.values()))]
 
     def listing(self, department: str) -> list[Row]:
         """A department's rows or, for "", the front list."""

@@ -16,6 +16,10 @@ class File:
     source: bytes | Path
     version: int
 
+    @property
+    def content(self) -> bytes:
+        return self.source.read_bytes() if isinstance(self.source, Path) else self.source
+
     def headers(self) -> dict[str, str]:
         if isinstance(self.source, Path):
             status = self.source.stat()

@@ -9,8 +9,6 @@ from gr_pipeline.sandbox.documents import Document
 from gr_pipeline.sandbox.portal import controls
 from gr_pipeline.sandbox.portal.view_state import View
 
-_REAL_PAGE_LENGTH = 73_000
-_FILLER = "<!-- The real page has scripts, menus and a footer here. -->\r\n"
 _DEVANAGARI = str.maketrans("0123456789", "०१२३४५६७८९")
 _CELL_IDS = ("lblSN", "Label6", "Label1", "Label2", "Label7", "lblFileSize")
 _HEADINGS = ("SN", "Department Name", "Title", "Unique Code", "G.R. Date", "File Size (KB)", "Download")
@@ -48,7 +46,7 @@ class Page:
     total: int
     english_rows: bool
 
-    def render(self, padded: bool) -> str:
+    def render(self) -> str:
         language, other = ("en-IN", "मराठी") if self.english else ("mr-IN", "English")
         lines = [
             "<!DOCTYPE html>",
@@ -64,10 +62,9 @@ class Page:
             *(self._pager() if self.view.pages else ()),
             *self._grid(),
             "</form>",
+            "</body></html>\r\n",
         ]
-        text = "\r\n".join(lines)
-        filler = _FILLER * ((_REAL_PAGE_LENGTH - len(text)) // len(_FILLER)) if padded else ""
-        return f"{text}\r\n{filler}</body></html>\r\n"
+        return "\r\n".join(lines)
 
     def _say(self, english: str) -> str:
         return english if self.english else _MARATHI[english]

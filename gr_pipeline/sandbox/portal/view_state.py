@@ -4,14 +4,12 @@ import base64
 import hashlib
 import json
 import os
-import random
 from typing import NamedTuple
 
-from gr_pipeline.sandbox import replies
 from gr_pipeline.sandbox.messages import Refusal
+from gr_pipeline.sandbox.portal import errors
 
 _GENERATOR = "5A4DB0C5"
-_PADDING_BYTES = 21_000  # 28 KB in base64; real view states are 8 to 37 KB
 _SIGNATURE_LENGTH = 32
 
 
@@ -26,11 +24,9 @@ class Signer:
     def __init__(self) -> None:
         self._key = os.urandom(16)
 
-    def hidden_fields(self, view: View, padded: bool) -> dict[str, str]:
+    def hidden_fields(self, view: View, padding: bytes = b"") -> dict[str, str]:
         # The fixed bytes encode as "+/", which a client that does not form-encode would spoil.
-        state = b"\xfb\xff\xbf" + json.dumps(view).encode() + b"\n"
-        if padded:
-            state += random.Random(state).randbytes(_PADDING_BYTES)
+        state = b"\xfb\xff\xbf" + json.dumps(view).encode() + b"\n" + padding
         encoded = base64.b64encode(state).decode()
         view_state = self._sign(encoded) + encoded
         return {
@@ -48,9 +44,9 @@ class Signer:
         signature, encoded = view_state[:_SIGNATURE_LENGTH], view_state[_SIGNATURE_LENGTH:]
         echoed = form.get("__VIEWSTATEGENERATOR") == _GENERATOR and "__VIEWSTATEENCRYPTED" in form
         if not echoed or signature != self._sign(encoded):
-            raise Refusal(replies.VIEW_STATE_FAILURE)
+            raise Refusal(errors.VIEW_STATE_FAILURE)
         if form.get("__EVENTVALIDATION") != self._sign(signature):
-            raise Refusal(replies.INVALID_POSTBACK)
+            raise Refusal(errors.INVALID_POSTBACK)
         return View(*json.loads(base64.b64decode(encoded)[3:].partition(b"\n")[0]))
 
     def _sign(self, text: str) -> str:

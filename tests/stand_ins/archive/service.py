@@ -8,35 +8,24 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Literal
 
-from gr_pipeline.sandbox import credentials, replies
-from gr_pipeline.sandbox.archive import patches, search, uploads
-from gr_pipeline.sandbox.archive.items import Item, Metadata, as_list
-from gr_pipeline.sandbox.messages import Refusal, Reply, Request, ranged
-from gr_pipeline.sandbox.service import Route, Service
+from gr_pipeline.sandbox import archive, credentials
+from gr_pipeline.sandbox.archive import COLLECTION, ITEM_PATH, UPLOAD_PATH, metadata_in
+from gr_pipeline.sandbox.messages import Refusal
+from gr_pipeline.sandbox.service import Route
+from tests.stand_ins import replies
+from tests.stand_ins.archive import patches, search, uploads
+from tests.stand_ins.archive.items import Item, Metadata, as_list
+from tests.stand_ins.messages import Reply, Request, ranged
+from tests.stand_ins.service import Service
 
-COLLECTION = "maharashtragr"
-_ITEM = r"/(?P<identifier>[^/]+)"
-_UPLOAD = _ITEM + r"(?:/(?P<name>.*))?"
-_DOWNLOAD = "/download" + _ITEM + r"/(?P<name>.+)"
+_DOWNLOAD = "/download" + ITEM_PATH + r"/(?P<name>.+)"
 
 
-class Archive(Service):
+class Archive(Service, archive.Archive):
     def __init__(self) -> None:
-        super().__init__(
-            [
-                Route("metadata", "GET", f"/metadata{_ITEM}/?", self._metadata),
-                Route("patch", "POST", f"/metadata{_ITEM}/?", self._patch),
-                Route("scrape", "GET POST", r"/services/search/v1/scrape", self._scrape),
-                Route("download", "GET HEAD", _DOWNLOAD, self._download),
-                Route("download", "GET HEAD", _DOWNLOAD, self._download, host="node"),
-                Route("put", "PUT", _UPLOAD, self._put, host="s3"),
-                Route("put", "PUT", _UPLOAD, self._put, host="node"),
-                Route("check_limit", "GET", r"/", self._check_limit, host="s3"),
-            ]
-        )
+        super().__init__()
         self.access_key, self.secret_key = credentials.ACCESS_KEY, credentials.SECRET_KEY
         self.account = credentials.ACCOUNT
-        self.writable_collections = {COLLECTION, "opensource", "test_collection"}
         self.items: dict[str, Item] = {}
         self.uploads: list[tuple[str, str]] = []
         self.patches: list[tuple[str, str]] = []  # accepted (identifier, JSON patch)
@@ -50,9 +39,14 @@ class Archive(Service):
         self._ingest_lag = False
         self._ingesting: list[tuple[float, Item, str]] = []  # when each upload shows
 
-    @property
-    def s3_url(self) -> str:
-        return self._listeners["s3"].url
+    def _more_routes(self) -> list[Route]:
+        return [
+            Route("patch", "POST", f"/metadata{ITEM_PATH}/?", self._patch),
+            Route("download", "GET HEAD", _DOWNLOAD, self._download),
+            Route("download", "GET HEAD", _DOWNLOAD, self._download, host="node"),
+            Route("put", "PUT", UPLOAD_PATH, self._put, host="node"),
+            Route("check_limit", "GET", r"/", self._check_limit, host="s3"),
+        ]
 
     @property
     def node_url(self) -> str:
@@ -133,7 +127,8 @@ class Archive(Service):
 
     def _new_metadata(self, request: Request) -> Metadata:
         defaults: Metadata = {"collection": "opensource", "mediatype": "data"}
-        metadata = defaults | uploads.metadata_in(request)
+        uploads.check_metadata(request)
+        metadata = defaults | metadata_in(request)
         if not self.writable_collections.issuperset(as_list(metadata["collection"])):
             raise Refusal(replies.S3_COLLECTION_DENIED)
         return metadata
@@ -150,12 +145,9 @@ class Archive(Service):
         item.files[name] = request.body
         self.uploads.append((item.identifier, name))
 
-    def _metadata(self, request: Request) -> Reply:
-        identifier = request.args["identifier"]
+    def _describe(self, identifier: str) -> dict[str, object]:
         item = self.items.get(identifier)
-        if identifier in self.writable_collections:  # a collection is an item too
-            item = Item(identifier, {"identifier": identifier, "mediatype": "collection"})
-        return Reply.json(item.describe() if item else {})
+        return item.describe() if item else {}
 
     def _patch(self, request: Request) -> Reply:
         form = request.form

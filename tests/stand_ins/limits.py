@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from gr_pipeline.sandbox import replies
-from gr_pipeline.sandbox.messages import Reply
+from tests.stand_ins import replies
+from tests.stand_ins.messages import Reply
 
 
 @dataclass

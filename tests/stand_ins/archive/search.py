@@ -5,8 +5,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from gr_pipeline.sandbox.archive.items import Item
-from gr_pipeline.sandbox.messages import Fields, Refusal, Reply
+from gr_pipeline.sandbox.messages import Fields, Refusal
+from tests.stand_ins.archive.items import Item
+from tests.stand_ins.messages import Reply
 
 _TERM = re.compile(r'(\w+):[("]*([^\s()"]+)[)"]*')
 

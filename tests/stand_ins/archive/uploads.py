@@ -1,16 +1,15 @@
-"""The checks that an upload must pass, and the metadata in its headers."""
+"""The checks that an upload must pass."""
 
 import base64
 import hashlib
 import re
-from urllib.parse import unquote
 
-from gr_pipeline.sandbox import replies
-from gr_pipeline.sandbox.archive.items import Metadata
-from gr_pipeline.sandbox.messages import Refusal, Request
+from gr_pipeline.sandbox.archive import META_HEADER
+from gr_pipeline.sandbox.messages import Refusal
+from tests.stand_ins import replies
+from tests.stand_ins.messages import Request
 
 _IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
-_META_HEADER = re.compile(r"x-archive-meta(\d*)-(.+)")
 
 
 def check_keys(request: Request, access_key: str, secret_key: str) -> None:
@@ -41,17 +40,7 @@ def check_upload(request: Request) -> None:
         raise Refusal(replies.S3_BAD_CONTENT)
 
 
-def metadata_in(request: Request) -> Metadata:
-    numbered = []
+def check_metadata(request: Request) -> None:
     for header, value in request.headers.items():
-        if match := _META_HEADER.fullmatch(header):
-            if not value.isascii() or re.search(r"\s", value):
-                raise Refusal(replies.s3_error(400, "InvalidArgument", f"{header} needs uri() encoding"))
-            encoded = re.fullmatch(r"uri\((.*)\)", value)
-            text = unquote(encoded[1]) if encoded else value
-            numbered.append((int(match[1] or 0), match[2].replace("--", "_"), text))
-    values: dict[str, list[str]] = {}
-    for _, key, text in sorted(numbered):
-        if text:
-            values.setdefault(key, []).append(text)
-    return {key: texts[0] if len(texts) == 1 else texts for key, texts in values.items()}
+        if META_HEADER.fullmatch(header) and (not value.isascii() or re.search(r"\s", value)):
+            raise Refusal(replies.s3_error(400, "InvalidArgument", f"{header} needs uri() encoding"))

@@ -5,13 +5,13 @@ The share of outage pages and the delay of uploads are our own choice: the repor
 
 import math
 
-from gr_pipeline.sandbox import replies
-from gr_pipeline.sandbox.archive import Archive
-from gr_pipeline.sandbox.hub import Hub
-from gr_pipeline.sandbox.hub.errors import commit_quota_spent, error_reply, rate_limited
-from gr_pipeline.sandbox.limits import RateLimit
-from gr_pipeline.sandbox.messages import Reply
-from gr_pipeline.sandbox.wayback import Wayback
+from gr_pipeline.sandbox.hub.errors import error_reply
+from tests.stand_ins import replies
+from tests.stand_ins.archive import Archive
+from tests.stand_ins.hub import Hub, commit_quota_spent, rate_limited
+from tests.stand_ins.limits import RateLimit
+from tests.stand_ins.messages import Reply
+from tests.stand_ins.wayback import Wayback
 
 _MINUTE, _HOUR = 60, 3600
 _FAILING_LOOKUPS, _FAILING_READS, _OUTAGE_PAGES = 0.5, 0.1, 0.04

@@ -11,12 +11,15 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from email.utils import format_datetime
 
-from gr_pipeline.sandbox import credentials, replies
+from gr_pipeline.sandbox import credentials, wayback
 from gr_pipeline.sandbox.documents import made_up_pdf
-from gr_pipeline.sandbox.messages import Refusal, Reply, Request, ranged
-from gr_pipeline.sandbox.service import Clock, Route, Service, real_clock
-from gr_pipeline.sandbox.wayback import cdx
-from gr_pipeline.sandbox.wayback.captures import (
+from gr_pipeline.sandbox.messages import Refusal
+from gr_pipeline.sandbox.service import Route
+from tests.stand_ins import replies
+from tests.stand_ins.messages import Reply, Request, ranged
+from tests.stand_ins.service import Clock, Service, real_clock
+from tests.stand_ins.wayback import cdx
+from tests.stand_ins.wayback.captures import (
     TIMESTAMP_FORMAT,
     Capture,
     CaptureIndex,
@@ -40,20 +43,10 @@ class _Job:
     result: Reply | None = None
 
 
-class Wayback(Service):
+class Wayback(Service, wayback.Wayback):
     def __init__(self, fetch: Callable[[str], bytes | None], now: Clock = real_clock) -> None:
         """`fetch` gives the PDF at a URL, or None for a 404."""
-        super().__init__(
-            [
-                Route("save", "POST", r"/save/?", self._save),
-                Route("user", "GET", r"/save/status/user", self._user),
-                Route("system", "GET", r"/save/status/system", lambda _: Reply.json({"status": "ok"})),
-                Route("status", "GET", r"/save/status/(?P<job_id>[^/]+)", self._status),
-                Route("save", "GET", r"/save/.+", lambda _: replies.too_many_requests()),
-                Route("cdx", "GET", r"/cdx/search/cdx", self._cdx),
-                Route("replay", "GET HEAD", _REPLAY, self._replay),
-            ]
-        )
+        super().__init__(fetch)
         self.access_key, self.secret_key = credentials.ACCESS_KEY, credentials.SECRET_KEY
         self.concurrency_limit = 3
         self.per_url_daily_cap = 1  # as reported for PDFs; pages get 5
@@ -68,12 +61,17 @@ class Wayback(Service):
         self.cut_captures_at: int | None = None  # new captures keep only this many bytes
         self.peak_jobs = 0
         self.now = now
-        self.fetch = fetch
         self._index = CaptureIndex()
         self._jobs: dict[str, _Job] = {}
         self._running: dict[str, _Job] = {}
         self._jobs_by_day: Counter[date] = Counter()
         self._bytes_by_day: Counter[date] = Counter()
+
+    def _more_routes(self) -> list[Route]:
+        return [
+            Route("save", "GET", r"/save/.+", lambda _: replies.too_many_requests()),
+            Route("replay", "GET HEAD", _REPLAY, self._replay),
+        ]
 
     @property
     def captures(self) -> list[Capture]:

@@ -4,8 +4,9 @@ import copy
 import json
 from typing import Any
 
-from gr_pipeline.sandbox.archive.items import Metadata, as_list
-from gr_pipeline.sandbox.messages import Refusal, Reply
+from gr_pipeline.sandbox.messages import Refusal
+from tests.stand_ins.archive.items import Metadata, as_list
+from tests.stand_ins.messages import Reply
 
 _READ_ONLY = ("identifier", "mediatype", "uploader")
 

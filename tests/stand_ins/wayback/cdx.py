@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from urllib.parse import quote_plus, unquote_plus
 
-from gr_pipeline.sandbox.messages import Fields, Refusal, Reply
-from gr_pipeline.sandbox.wayback.captures import Capture, CaptureIndex, url_key
+from gr_pipeline.sandbox.messages import Fields, Refusal
+from tests.stand_ins.messages import Reply
+from tests.stand_ins.wayback.captures import Capture, CaptureIndex, url_key
 
 COLUMNS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length")
 _Row = tuple[str, ...]
