@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import backfill, corpus, lookups, saves, site, texts
 from benchmarks.measure import cost_of, one_pass
-from gr_pipeline.sandbox import Document, Sandbox, made_up_documents
+from tests.stand_ins import Document, Sandbox, made_up_documents
 
 PARTS = (
     "ledger",

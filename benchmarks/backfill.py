@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks import corpus
 from benchmarks.measure import cost_of
 from gr_pipeline.holders.archive_org.stage import MOST_LINKS
-from gr_pipeline.sandbox import Document, Sandbox, preload
+from tests.stand_ins import Document, Sandbox, preload
 
 Report = Callable[..., None]
 Row = dict[str, Any]

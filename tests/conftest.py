@@ -29,7 +29,7 @@ os.environ |= dict.fromkeys(
     "PYTHONPATH": os.pathsep.join(map(str, (Path(sitecustomize.__file__).parent, Path(__file__).parents[1]))),
 }
 
-from gr_pipeline.sandbox import Sandbox  # noqa: E402
+from tests.stand_ins import Sandbox  # noqa: E402
 from tests.support.archivist import Archivist  # noqa: E402
 from tests.support.github import GitHub  # noqa: E402
 from tests.support.real_data import unpack_real_ledger  # noqa: E402

@@ -17,7 +17,7 @@ from gr_pipeline.cli.app import app
 from gr_pipeline.cli.entry import EVERYDAY
 from gr_pipeline.ledger.crawl_state import Lifecycle, Progress
 from gr_pipeline.progress import ProgressTracker
-from gr_pipeline.sandbox import Document, replies
+from tests.stand_ins import Document, replies
 from tests.support.real_data import CHECKOUT
 
 COMMANDS = [name for name in app if not name.startswith("-")]

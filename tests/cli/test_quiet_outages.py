@@ -3,7 +3,7 @@
 import pytest
 
 from gr_pipeline.reading.status import Status
-from gr_pipeline.sandbox import replies
+from tests.stand_ins import replies
 from tests.support.rows import inherited_upload, kinds
 
 OUTAGES = {

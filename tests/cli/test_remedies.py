@@ -2,8 +2,8 @@
 
 import pytest
 
-from gr_pipeline.sandbox import made_up_pdf
 from tests.legacy.legacy import checkout, listed
+from tests.stand_ins import made_up_pdf
 
 pytestmark = pytest.mark.slow
 

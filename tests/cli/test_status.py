@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from gr_pipeline.reading.status import Status
-from gr_pipeline.sandbox import replies
+from tests.stand_ins import replies
 from tests.support.rows import kinds
 
 START, END = "<!-- STATUS_TABLE_START -->", "<!-- STATUS_TABLE_END -->"

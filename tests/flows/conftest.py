@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from gr_pipeline.sandbox import Sandbox
+from tests.stand_ins import Sandbox
 from tests.support.archivist import Archivist
 from tests.support.prefect_runs import History
 

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from gr_pipeline.sandbox import credentials, replies
+from tests.stand_ins import credentials, replies
 from tests.support.archivist import Archivist
 from tests.support.prefect_runs import STAGES, History, files_with_keys
 

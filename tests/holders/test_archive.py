@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import Reply, credentials, made_up_pdf, replies
+from tests.stand_ins import Reply, credentials, made_up_pdf, replies
 from tests.support.rows import inherited_failure, item_of, kinds, row_of
 
 OTHER = made_up_pdf("other bytes")

@@ -13,8 +13,8 @@ from gr_pipeline.ledger.record import State
 from gr_pipeline.ledger.versions import first_version, verified_copies, versions_of
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.stage_loop import StageLoop
-from gr_pipeline.sandbox import made_up_pdf, replies
 from gr_pipeline.stages.workflow import Workflow
+from tests.stand_ins import made_up_pdf, replies
 from tests.support.rows import add_witness, inherited_upload, item_of, kinds, row_of
 from tests.support.syncing import sync
 

@@ -8,9 +8,9 @@ from gr_pipeline.ledger.paths import beside
 from gr_pipeline.ledger.selection import Selection
 from gr_pipeline.legacy.adopt import Adopt
 from gr_pipeline.pdfs.audit import Audit
-from gr_pipeline.sandbox import Reply
 from tests.pdfs.keeping import archived, confirm_on_hub, do, faults
 from tests.publish.test_going_backwards import ARCHIVED, YEAR, clone_with, lines, push
+from tests.stand_ins import Reply
 from tests.support.clones import PLAIN_GIT, Remote, git
 from tests.support.rows import inherited_upload, item_of, kinds, new_row, row_of
 from tests.support.syncing import add_pdfs, sync

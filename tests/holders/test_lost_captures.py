@@ -4,7 +4,7 @@ import pytest
 
 from gr_pipeline.ledger.versions import versions_of
 from gr_pipeline.pdfs.audit import Audit
-from gr_pipeline.sandbox import made_up_pdf
+from tests.stand_ins import made_up_pdf
 from tests.support.rows import item_of
 
 

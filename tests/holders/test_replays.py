@@ -6,9 +6,9 @@ import pytest
 
 from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.pdfs.audit import Audit
-from gr_pipeline.sandbox import Reply, made_up_pdf
-from gr_pipeline.sandbox.wayback.captures import digest_of
 from gr_pipeline.workspace.partial import PartFile
+from tests.stand_ins import Reply, made_up_pdf
+from tests.stand_ins.wayback.captures import digest_of
 from tests.support.rows import kinds
 
 URL, WHEN, PDF = "https://portal.invalid/1.pdf", "20240112102613", made_up_pdf("A GR")

@@ -6,9 +6,9 @@ import pytest
 
 from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.holders.wayback.replies import AlreadyCaptured
-from gr_pipeline.sandbox import RateLimit, Reply, replies
 from gr_pipeline.workspace.partial import PartFile
 from tests.pdfs.keeping import archived, confirm_on_hub, do
+from tests.stand_ins import RateLimit, Reply, replies
 from tests.support.requests_of import call
 
 READS = [

@@ -6,8 +6,8 @@ import pytest
 
 from gr_pipeline.errors import RecordFault, StopStage
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import Reply, credentials, replies
 from gr_pipeline.stages.workflow import Workflow
+from tests.stand_ins import Reply, credentials, replies
 from tests.support.rows import kinds
 
 

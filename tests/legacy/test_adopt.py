@@ -7,8 +7,8 @@ from gr_pipeline.holders.wayback.client import SCAN_PAGE_SIZE
 from gr_pipeline.ledger.record import State
 from gr_pipeline.legacy.adopt import Adopt
 from gr_pipeline.run.validate import Validate
-from gr_pipeline.sandbox import Reply, made_up_documents
 from tests.legacy.legacy import PORTAL, PREFIX
+from tests.stand_ins import Reply, made_up_documents
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, row_of
 
 

@@ -8,9 +8,9 @@ import pytest
 from gr_pipeline.errors import GRError
 from gr_pipeline.ledger.record import State
 from gr_pipeline.legacy import json_array
-from gr_pipeline.sandbox import Document, made_up_documents
 from gr_pipeline.values import read_date
 from tests.legacy.legacy import PREFIX, append, checkout, listed, uploaded, write
+from tests.stand_ins import Document, made_up_documents
 from tests.support.real_data import real
 
 GR = Document("05", "202401101217404701", "निधी वितरण", date(2024, 1, 10))

@@ -8,7 +8,6 @@ import pytest
 
 from gr_pipeline.ledger.record import State
 from gr_pipeline.run.validate import Validate
-from gr_pipeline.sandbox import made_up_documents
 from tests.legacy.legacy import (
     PORTAL,
     PREFIX,
@@ -22,6 +21,7 @@ from tests.legacy.legacy import (
     uploaded,
     write,
 )
+from tests.stand_ins import made_up_documents
 from tests.support.real_data import real
 
 ONE, TWO, THREE, FOUR = made_up_documents(4)

@@ -4,9 +4,9 @@ import pytest
 
 from gr_pipeline.errors import UsageError
 from gr_pipeline.legacy.move_in import MoveIn
-from gr_pipeline.sandbox import replies
-from gr_pipeline.sandbox.messages import Reply
 from tests.legacy.legacy import PORTAL, PREFIX, checkout, listed, uploaded
+from tests.stand_ins import replies
+from tests.stand_ins.messages import Reply
 from tests.support.rows import kinds, row_of
 
 

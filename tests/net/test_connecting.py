@@ -5,7 +5,7 @@ import os
 import pytest
 
 from gr_pipeline.errors import Failure
-from gr_pipeline.sandbox import Certificates
+from tests.stand_ins import Certificates
 from tests.support.requests_of import call
 
 

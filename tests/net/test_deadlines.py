@@ -7,7 +7,7 @@ import pytest
 from gr_pipeline.errors import Failure, ServiceFailure
 from gr_pipeline.net.http import LEAST_DOWNLOAD_RATE, Deadline
 from gr_pipeline.net.stop_signal import StopSignal
-from gr_pipeline.sandbox import Reply
+from tests.stand_ins import Reply
 from tests.support.requests_of import call
 from tests.support.rows import kinds
 from tests.support.syncing import add_pdfs

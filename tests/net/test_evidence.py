@@ -11,9 +11,9 @@ from gr_pipeline.checkup.doctor import Doctor
 from gr_pipeline.errors import scrub, without_paths
 from gr_pipeline.net.evidence import BODY_START, FOLDER, evidence_of
 from gr_pipeline.result import Result
-from gr_pipeline.sandbox import Reply, credentials, replies
 from gr_pipeline.workspace.run_files import PastRun
 from tests.sources.sites import KEY, OpenStatesSite, keeping
+from tests.stand_ins import Reply, credentials, replies
 from tests.support.monitor import Monitor
 from tests.support.rows import kinds
 from tests.support.syncing import add_pdfs, sync

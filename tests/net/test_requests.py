@@ -5,7 +5,7 @@ import pytest
 from gr_pipeline.errors import Busy, Failure, RecordFault, ServiceFailure
 from gr_pipeline.net.pacing import Pacer
 from gr_pipeline.net.stop_signal import StopSignal
-from gr_pipeline.sandbox import Reply, replies
+from tests.stand_ins import Reply, replies
 
 BUSY, DOWN, GONE = Busy("http_429", seconds=1), ServiceFailure("http_502"), RecordFault("http_404")
 METADATA = {"collection": "maharashtragr", "mediatype": "texts", "title": "शासन निर्णय"}

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import Reply, made_up_pdf
 from tests.pdfs.keeping import archived, canonical, counted, do, history, put_on_hub, stored
+from tests.stand_ins import Reply, made_up_pdf
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds
 
 PDF, CHANGED = made_up_pdf("first", 300_000), made_up_pdf("changed", 300_000)

@@ -10,8 +10,8 @@ import pytest
 from gr_pipeline.errors import ServiceFailure
 from gr_pipeline.ledger.transfer import Origin
 from gr_pipeline.publish.commit_push import CommitPush
-from gr_pipeline.sandbox import Reply
 from gr_pipeline.workspace.partial import PartFile
+from tests.stand_ins import Reply
 from tests.support.clones import PLAIN_GIT, Remote
 from tests.support.rows import kinds
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.measure import cost_of
-from gr_pipeline.sandbox import made_up_documents
 from gr_pipeline.workspace.pdf_files import fingerprint
 from tests.pdfs.keeping import canonical, counted, write
+from tests.stand_ins import made_up_documents
 from tests.support.rows import row_of
 
 pytestmark = pytest.mark.slow

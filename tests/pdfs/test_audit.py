@@ -7,8 +7,8 @@ from datetime import date
 import pytest
 
 from gr_pipeline.pdfs.audit import parse_slice
-from gr_pipeline.sandbox import made_up_pdf
 from tests.pdfs.keeping import archived, canonical, counted, do, faults, flip_a_bit, move, older, stored
+from tests.stand_ins import made_up_pdf
 from tests.support.rows import inherited_upload, new_row
 
 

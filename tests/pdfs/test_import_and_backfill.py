@@ -5,8 +5,8 @@ import hashlib
 import pytest
 
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import made_up_documents, made_up_pdf
 from tests.pdfs.keeping import archived, canonical, counted, do, faults, flip_a_bit, older, stored, write
+from tests.stand_ins import made_up_documents, made_up_pdf
 from tests.support.rows import inherited_failure, inherited_upload, item_of, new_row, row_of
 
 PDF, OTHER = made_up_pdf("imported"), made_up_pdf("other bytes")

@@ -7,7 +7,6 @@ from datetime import date
 import pytest
 
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import Reply, made_up_pdf
 from tests.pdfs.keeping import (
     archived,
     canonical,
@@ -23,6 +22,7 @@ from tests.pdfs.keeping import (
     with_two_versions,
     write,
 )
+from tests.stand_ins import Reply, made_up_pdf
 from tests.support.rows import inherited_failure, inherited_upload, item_of, row_of
 
 OTHER = made_up_pdf("other bytes")

@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import Reply, made_up_pdf, replies
 from tests.pdfs.keeping import (
     archived,
     canonical,
@@ -21,6 +20,7 @@ from tests.pdfs.keeping import (
     with_two_versions,
     write,
 )
+from tests.stand_ins import Reply, made_up_pdf, replies
 from tests.support.rows import inherited_upload, item_of
 
 OTHER = made_up_pdf("other bytes")

@@ -9,7 +9,6 @@ import pytest
 
 from gr_pipeline.ledger.writer import LedgerWriter
 from gr_pipeline.pdfs.tidy import Sort
-from gr_pipeline.sandbox import made_up_documents, made_up_pdf
 from gr_pipeline.workspace import pdf_files
 from tests.pdfs.keeping import (
     archived,
@@ -27,6 +26,7 @@ from tests.pdfs.keeping import (
     with_two_versions,
     write,
 )
+from tests.stand_ins import made_up_documents, made_up_pdf
 from tests.support.rows import inherited_upload
 
 OTHER = made_up_pdf("other bytes")

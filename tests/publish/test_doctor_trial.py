@@ -3,8 +3,8 @@
 import pytest
 
 from gr_pipeline.checkup.doctor import Doctor
-from gr_pipeline.sandbox import replies
-from gr_pipeline.sandbox.messages import Reply
+from tests.stand_ins import replies
+from tests.stand_ins.messages import Reply
 from tests.support.rows import row_of
 
 

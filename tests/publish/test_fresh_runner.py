@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from gr_pipeline.ledger.paths import beside
-from gr_pipeline.sandbox import made_up_pdf
+from tests.stand_ins import made_up_pdf
 from tests.support.rows import item_of
 from tests.support.syncing import sync
 

@@ -16,7 +16,7 @@ from gr_pipeline.ledger.versions import first_version, without_item
 from gr_pipeline.publish import losses
 from gr_pipeline.publish.commit_push import CommitPush
 from gr_pipeline.publish.losses import setbacks
-from gr_pipeline.sandbox import made_up_pdf
+from tests.stand_ins import made_up_pdf
 from tests.support.clones import PLAIN_GIT, Remote, git
 from tests.support.rows import CAPTURE, LONG_AGO, PDF, kinds, new_row
 from tests.support.syncing import add_pdfs, sync, under, write

@@ -7,9 +7,9 @@ import pytest
 from gr_pipeline.holders.hub.editor import OutgoingFile
 from gr_pipeline.ledger.paths import beside
 from gr_pipeline.publish.hand_over import HandOver, TakeOver
-from gr_pipeline.sandbox import Reply, made_up_pdf
-from gr_pipeline.sandbox.federal_register import FederalRegisterSite
 from tests.sources.sites import CkanSite, keeping
+from tests.stand_ins import Reply, made_up_pdf
+from tests.stand_ins.federal_register import FederalRegisterSite
 from tests.support.archivist import Archivist
 from tests.support.github import TOKEN
 from tests.support.rows import kinds

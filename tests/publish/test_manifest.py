@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from gr_pipeline.publish.restore import Restore
-from gr_pipeline.sandbox import Reply
+from tests.stand_ins import Reply
 from tests.support.archivist import Archivist
 from tests.support.rows import kinds, new_row
 from tests.support.syncing import sync, under

@@ -11,8 +11,8 @@ import pytest
 from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger.transitions import failed
 from gr_pipeline.ledger.versions import HOLDERS, verified_copies
-from gr_pipeline.sandbox.api_site import KEY
 from tests.sources.sites import CONTACT, EdgarSite, GovInfoSite
+from tests.stand_ins.api_site import KEY
 from tests.support.clones import PLAIN_GIT, Remote
 from tests.support.monitor import Monitor
 from tests.support.real_data import CHECKOUT

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gr_pipeline.sandbox import Reply
+from tests.stand_ins import Reply
 from tests.support.rows import new_row
 
 YEAR, FACTS = "import/grinfo/2026.jsonl", "import/documents/facts/2026.jsonl"

@@ -8,8 +8,8 @@ from huggingface_hub import constants
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.publish import sync as limits
 from gr_pipeline.publish.sync import SyncHub
-from gr_pipeline.sandbox import made_up_pdf
 from gr_pipeline.workspace.run_files import Snapshots
+from tests.stand_ins import made_up_pdf
 from tests.support.rows import kinds, new_row
 from tests.support.syncing import add_pdfs, sync, under, write
 

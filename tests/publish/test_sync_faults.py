@@ -8,8 +8,8 @@ from gr_pipeline.holders.hub.uploader import LFS_RULE
 from gr_pipeline.ledger.paths import beside
 from gr_pipeline.ledger.transitions import downloaded
 from gr_pipeline.publish.sync import SyncHub
-from gr_pipeline.sandbox import Reply
 from gr_pipeline.workspace.run_files import Snapshots
+from tests.stand_ins import Reply
 from tests.support.rows import LONG_AGO, PDF, kinds, new_row
 from tests.support.syncing import add_pdfs, sends_pdfs, sync, under
 

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from gr_pipeline.reading import export
-from gr_pipeline.sandbox import made_up_pdf
+from tests.stand_ins import made_up_pdf
 from tests.support.rows import CAPTURE, PDF, new_row
 
 

@@ -5,8 +5,8 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.sandbox import replies
 from tests.reading.events import ask_for_pdfs, events, next_month, relist
+from tests.stand_ins import replies
 from tests.support.rows import inherited_upload, kinds, row_of
 
 

@@ -9,9 +9,9 @@ import httpx
 import pytest
 
 from gr_pipeline.ledger.paths import hub_url
-from gr_pipeline.sandbox import Document, made_up_pdf
 from gr_pipeline.sources.maharashtra.departments import named
 from tests.reading.events import ask_for_pdfs, events, next_month
+from tests.stand_ins import Document, made_up_pdf
 from tests.support.real_data import real_lines
 from tests.support.rows import add_witness, inherited_upload, item_of, kinds, row_of
 

@@ -5,8 +5,8 @@ import re
 import shutil
 from dataclasses import replace
 
-from gr_pipeline.sandbox import made_up_documents, made_up_pdf, replies
 from tests.released import recordings
+from tests.stand_ins import made_up_documents, made_up_pdf, replies
 
 DOCUMENTS = made_up_documents(8, per_day=1)
 DOWNLOADED, CAPTURED, WHOLE, MARATHI, REUPLOADED, WITHOUT_PDF, WITHOUT_CAPTURE, _ = DOCUMENTS

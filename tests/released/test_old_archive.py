@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 
 from gr_pipeline import Reader
-from gr_pipeline.sandbox import made_up_documents
 from tests.released import old_archive
 from tests.released.old_archive import DOCUMENTS, REUPLOADED, SECOND_VERSION, WHOLE, stored_rows
 from tests.released.recordings import lost
+from tests.stand_ins import made_up_documents
 
 STAGES = ("download", "wayback", "archive")
 # What a success says about a copy. A later run may add to it, and may update the other fields.

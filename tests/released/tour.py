@@ -6,7 +6,7 @@ import subprocess
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
-from gr_pipeline.sandbox import made_up_documents, made_up_pdf
+from tests.stand_ins import made_up_documents, made_up_pdf
 
 _PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 

@@ -8,10 +8,10 @@ import pytest
 
 from gr_pipeline.ledger.json_lines import LONGEST_LINE
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import made_up_documents
 from gr_pipeline.stages.crawl.intake import LONGEST_TITLE
 from tests.pdfs.keeping import archived, canonical, do, faults, flip_a_bit, older, stored, write
 from tests.publish.test_going_backwards import ARCHIVED, CAPTURED, POINTER, YEAR, lines, push
+from tests.stand_ins import made_up_documents
 from tests.support.clones import PLAIN_GIT, Remote, git
 from tests.support.rows import inherited_upload, kinds, row_of
 

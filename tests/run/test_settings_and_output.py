@@ -11,10 +11,10 @@ from gr_pipeline import errors as redaction
 from gr_pipeline.cli.display import logging_to_console, show
 from gr_pipeline.context import Context
 from gr_pipeline.result import Result
-from gr_pipeline.sandbox import replies
 from gr_pipeline.settings import misspelt_settings
 from gr_pipeline.workspace.run_files import RunFiles
 from tests.reading.events import relist
+from tests.stand_ins import replies
 from tests.support.rows import new_row
 from tests.support.syncing import write
 

@@ -10,7 +10,7 @@ import pytest
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.ledger.crawl_state import Lifecycle
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import replies
+from tests.stand_ins import replies
 from tests.support.rows import kinds
 
 IN_STAGE = {

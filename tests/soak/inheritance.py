@@ -3,10 +3,10 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from gr_pipeline.sandbox import made_up_documents, made_up_pdf, preload
-from gr_pipeline.sandbox.wayback.captures import digest_of
 from gr_pipeline.sources.maharashtra.departments import from_dropdown
 from gr_pipeline.values import json_line
+from tests.stand_ins import made_up_documents, made_up_pdf, preload
+from tests.stand_ins.wayback.captures import digest_of
 
 _NO_LINK, _LINKED = "ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL", "ARCHIVE_UPLOADED_WITH_WAYBACK_URL"
 # The state, the status of each stage, and the PDF's folder on the portal, where Ratnagiri/ answers 404.

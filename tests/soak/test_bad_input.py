@@ -11,9 +11,9 @@ import pytest
 
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.sandbox import Reply
-from gr_pipeline.sandbox.messages import FileSpan
 from gr_pipeline.sources.maharashtra.pages import BadPage, check_page, parse_page
+from tests.stand_ins import Reply
+from tests.stand_ins.messages import FileSpan
 from tests.support.rows import kinds
 
 JUNK = [

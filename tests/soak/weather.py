@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from gr_pipeline.sandbox import Reply, drift, made_up_pdf, replies
+from tests.stand_ins import Reply, drift, made_up_pdf, replies
 
 # Service, route, reply, how many times, and whether the work is done although the reply is lost.
 STUMBLES = [

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cache
 
 from gr_pipeline.ledger.versions import HOLDERS, versions_of
-from gr_pipeline.sandbox import Document, made_up_documents, made_up_pdf
+from tests.stand_ins import Document, made_up_documents, made_up_pdf
 
 DEPARTMENTS = ("05", "07")
 

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gr_pipeline.sandbox.federal_register import FederalRegisterSite
 from tests.sources.sites import SITES, CkanSite, keeping
+from tests.stand_ins.federal_register import FederalRegisterSite
 
 
 @pytest.fixture

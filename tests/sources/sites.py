@@ -5,10 +5,10 @@ import re
 import zipfile
 from dataclasses import replace
 
-from gr_pipeline.sandbox.api_site import KEY, ApiSite
-from gr_pipeline.sandbox.federal_register import FederalRegisterSite
-from gr_pipeline.sandbox.messages import Reply
 from gr_pipeline.sources.registry import BUILT_IN
+from tests.stand_ins.api_site import KEY, ApiSite
+from tests.stand_ins.federal_register import FederalRegisterSite
+from tests.stand_ins.messages import Reply
 
 
 def newest(entries, by, since):

@@ -12,10 +12,10 @@ from gr_pipeline import GRError, Reader
 from gr_pipeline.ledger.selection import Selection
 from gr_pipeline.ledger.source import conventions_of
 from gr_pipeline.reading.search import Search
-from gr_pipeline.sandbox import Reply
-from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.sources.api import ApiSource
 from tests.sources.sites import CourtListenerSite, OpenStatesSite, keeping, kinds
+from tests.stand_ins import Reply
+from tests.stand_ins.api_site import KEY
 
 
 def test_init_writes_an_archive_that_publishes_nothing(me, ckan, today):

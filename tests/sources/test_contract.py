@@ -12,11 +12,11 @@ from urllib.parse import quote
 import pytest
 
 from gr_pipeline.ledger.versions import HOLDERS, verified_copies
-from gr_pipeline.sandbox import Reply
-from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.sources.api import Document
 from gr_pipeline.sources.registry import BUILT_IN
 from tests.sources.sites import CONTACT, SITES, altering, keeping, kinds
+from tests.stand_ins import Reply
+from tests.stand_ins.api_site import KEY
 from tests.support import children
 from tests.support.prefect_runs import eventually
 

@@ -9,10 +9,10 @@ import pytest
 
 from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger.versions import verified_copies
-from gr_pipeline.sandbox import Reply
 from gr_pipeline.sources.api.blocks import BlockWatch
 from gr_pipeline.workspace.pdf_files import check_type
 from tests.sources.sites import CkanSite, OpenStatesSite, keeping, kinds, zipped
+from tests.stand_ins import Reply
 
 REJECTED = Reply.html("<html><head><title>Request Rejected</title></head></html>")
 

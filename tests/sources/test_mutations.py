@@ -5,8 +5,8 @@ import random
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
-from gr_pipeline.sandbox import Reply
 from gr_pipeline.settings import Settings
+from tests.stand_ins import Reply
 
 SEEDS = 8
 ODD_VALUES = (

@@ -8,9 +8,9 @@ import pytest
 
 from gr_pipeline.ledger.source import conventions_of
 from gr_pipeline.ledger.versions import verified_copies
-from gr_pipeline.sandbox import Reply
-from gr_pipeline.sandbox.api_site import ApiSite
 from tests.sources.sites import altering, keeping, kinds
+from tests.stand_ins import Reply
+from tests.stand_ins.api_site import ApiSite
 from tests.support.real_data import CHECKOUT
 
 PREFIX = "org.example.made-up."

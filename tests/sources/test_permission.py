@@ -5,8 +5,8 @@ import json
 import pytest
 
 from gr_pipeline.reading.status import Status
-from gr_pipeline.sandbox import Reply
 from tests.sources.sites import SITES, keeping
+from tests.stand_ins import Reply
 from tests.support.syncing import sync, under
 
 LICENCES = {1: "cc-by", 2: "other-closed", 3: None}

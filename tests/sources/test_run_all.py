@@ -7,10 +7,10 @@ import threading
 import pytest
 
 from gr_pipeline.cli.dashboard import draw
-from gr_pipeline.sandbox import Reply
-from gr_pipeline.sandbox.api_site import KEY
 from gr_pipeline.stages.run_all import RunAll
 from tests.sources.sites import GovInfoSite
+from tests.stand_ins import Reply
+from tests.stand_ins.api_site import KEY
 from tests.support.archivist import Archivist
 from tests.support.monitor import Monitor
 from tests.support.prefect_runs import History, eventually, files_with_keys

@@ -8,8 +8,6 @@ from datetime import timedelta
 import pytest
 
 from gr_pipeline.ledger.source import conventions_of
-from gr_pipeline.sandbox import Reply
-from gr_pipeline.sandbox.federal_register import FederalRegisterSite
 from tests.sources.sites import (
     CONTACT,
     CkanSite,
@@ -20,6 +18,8 @@ from tests.sources.sites import (
     keeping,
     kinds,
 )
+from tests.stand_ins import Reply
+from tests.stand_ins.federal_register import FederalRegisterSite
 
 CHALLENGE = Reply.html("<html><head><title>Just a moment...</title></head></html>", 403)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from gr_pipeline.ledger.versions import versions_of
-from gr_pipeline.sandbox import made_up_pdf, replies
+from tests.stand_ins import made_up_pdf, replies
 
 CORRECTED = made_up_pdf("corrected", 90_000)
 CHANGES = {

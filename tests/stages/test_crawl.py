@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from gr_pipeline.ledger.crawl_state import Lifecycle
-from gr_pipeline.sandbox import Document, Reply, made_up_documents, replies
+from tests.stand_ins import Document, Reply, made_up_documents, replies
 from tests.support.rows import kinds, row_of
 
 LATER = date(2026, 3, 20)

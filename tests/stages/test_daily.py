@@ -10,8 +10,8 @@ from datetime import date
 import pytest
 
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import Document, credentials, replies
 from gr_pipeline.sources.maharashtra.keys import base_key
+from tests.stand_ins import Document, credentials, replies
 from tests.support.archivist import Archivist
 from tests.support.recorded import serve_complete_departments
 from tests.support.rows import item_of, row_of

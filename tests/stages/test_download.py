@@ -3,7 +3,7 @@
 import pytest
 
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import Reply, made_up_pdf, replies
+from tests.stand_ins import Reply, made_up_pdf, replies
 from tests.support.rows import add_witness, inherited_upload, kinds, row_of
 
 PDF = made_up_pdf("whole", 5000)

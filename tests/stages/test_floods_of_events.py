@@ -5,9 +5,9 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.sandbox import made_up_pdf
 from tests.reading.events import ask_for_pdfs, events, next_month, relist
 from tests.reading.test_killed import at_every_moment, killed_before_saving
+from tests.stand_ins import made_up_pdf
 from tests.support.rows import row_of
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from gr_pipeline.holders.archive_org import stage as archive
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sandbox import Reply, made_up_pdf, replies
+from tests.stand_ins import Reply, made_up_pdf, replies
 from tests.support.rows import add_witness, inherited_failure, inherited_upload, item_of, kinds, row_of
 
 LINKED, UNLINKED = State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL, State.ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL

@@ -1,6 +1,6 @@
 """The plainest requests that write to and read from the Internet Archive's stand-ins."""
 
-from gr_pipeline.sandbox import credentials
+from tests.stand_ins import credentials
 
 HEADERS = {
     "Authorization": f"LOW {credentials.ACCESS_KEY}:{credentials.SECRET_KEY}",

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from tests.sandbox.clients import Client
+from tests.stand_ins.clients import Client
 
 
 @pytest.fixture

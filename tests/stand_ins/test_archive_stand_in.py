@@ -6,7 +6,7 @@ import internetarchive
 import pytest
 from requests.adapters import HTTPAdapter
 
-from gr_pipeline.sandbox import credentials, made_up_pdf
+from tests.stand_ins import credentials, made_up_pdf
 
 PDF = made_up_pdf("an order")
 HEADERS = {

@@ -8,7 +8,7 @@ import time
 import httpx
 import pytest
 
-from gr_pipeline.sandbox import Certificates, Reply, made_up_documents, replies
+from tests.stand_ins import Certificates, Reply, made_up_documents, replies
 
 DOCUMENT = made_up_documents(1)[0]
 

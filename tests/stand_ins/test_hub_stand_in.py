@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, errors
 
-from gr_pipeline.sandbox import made_up_pdf
+from tests.stand_ins import made_up_pdf
 
 RULE = b"LFS/** filter=lfs diff=lfs merge=lfs -text\n"
 PDF = "LFS/pdfs/mahedu/2024-01/202401011200000001.pdf"

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from parsel import Selector
 
-from gr_pipeline.sandbox import Sandbox, drift, made_up_documents, made_up_pdf, replies
 from gr_pipeline.sandbox.portal.controls import DROPDOWN, GO, LANGUAGE, PAGE_BOX, PAGER, SEARCH
+from tests.stand_ins import Sandbox, drift, made_up_documents, made_up_pdf, replies
 
 FINANCE = made_up_documents(35, ["05"], per_day=2)
 HOUSING = made_up_documents(3, ["09"])

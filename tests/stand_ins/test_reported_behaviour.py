@@ -7,7 +7,7 @@ import httpx
 import pytest
 from huggingface_hub import HfApi, errors
 
-from gr_pipeline.sandbox import made_up_documents
+from tests.stand_ins import made_up_documents
 
 DOCUMENTS = made_up_documents(10)
 HOUR, DAY = 3600, 86_400

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from pypdf import PdfReader
 
-from gr_pipeline.sandbox import Reply, made_up_documents, made_up_pdf
+from tests.stand_ins import Reply, made_up_documents, made_up_pdf
 
 DOCUMENT = made_up_documents(1)[0]
 

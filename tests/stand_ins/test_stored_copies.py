@@ -5,7 +5,7 @@ import hashlib
 
 from huggingface_hub import HfApi
 
-from gr_pipeline.sandbox import made_up_documents, made_up_pdf, preload
+from tests.stand_ins import made_up_documents, made_up_pdf, preload
 
 DOCUMENT = made_up_documents(1)[0]
 FOLDER = "https://portal.invalid/Site/Upload/Government%20Resolutions/"

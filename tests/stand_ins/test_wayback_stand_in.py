@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gr_pipeline.sandbox import Sandbox, credentials, made_up_documents, replies
+from tests.stand_ins import Sandbox, credentials, made_up_documents, replies
 
 DOCUMENTS = made_up_documents(5)
 URLS = [f"https://portal.invalid{document.path}" for document in DOCUMENTS]

@@ -20,11 +20,11 @@ from gr_pipeline.ledger.crawl_state import CrawlState
 from gr_pipeline.ledger.writer import LedgerWriter
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.run.options import RunOptions
-from gr_pipeline.sandbox import made_up_documents
 from gr_pipeline.settings import Settings
 from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS
 from gr_pipeline.stages.workflow import Workflow
 from gr_pipeline.workspace.folders import Workspace
+from tests.stand_ins import made_up_documents
 
 PROGRAM = str(Path(sys.executable).with_name("gr-pipeline"))
 

@@ -6,8 +6,8 @@ import zipfile
 from itertools import count
 
 from gr_pipeline.publish.hand_over import ARTIFACT_PREFIX, OUTBOX
-from gr_pipeline.sandbox import Reply
-from gr_pipeline.sandbox.service import Route, Service
+from tests.stand_ins import Reply
+from tests.stand_ins.service import Route, Service
 
 TOKEN = "ghs_stand-in-token-for-one-job"
 _API = "/repos/someone/archive/actions/artifacts"

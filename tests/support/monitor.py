@@ -1,7 +1,7 @@
 """A loopback stand-in for a heartbeat monitor."""
 
-from gr_pipeline.sandbox import Reply
-from gr_pipeline.sandbox.service import Route, Service
+from tests.stand_ins import Reply
+from tests.stand_ins.service import Route, Service
 
 
 class Monitor(Service):

@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import closing, contextmanager
 
-from gr_pipeline.sandbox import credentials
+from tests.stand_ins import credentials
 
 STAGES = ["crawl", "download", "wayback", "archive", "extract"]
 KEYS = (credentials.ACCESS_KEY, credentials.SECRET_KEY, credentials.HF_TOKEN)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gr_pipeline.sandbox import made_up_pdf
 from gr_pipeline.workspace.partial import PartFile
+from tests.stand_ins import made_up_pdf
 
 PDF = made_up_pdf("a copy")
 

@@ -1,7 +1,7 @@
 """Short ways to fill a workspace and sync it."""
 
 from gr_pipeline.publish.sync import SyncHub
-from gr_pipeline.sandbox import made_up_pdf
+from tests.stand_ins import made_up_pdf
 
 
 def write(me, path, content):

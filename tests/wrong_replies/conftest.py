@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.sandbox import Sandbox
+from tests.stand_ins import Sandbox
 from tests.wrong_replies.rehearsal import Rehearsals
 from tests.wrong_replies.scenes import SCENES
 from tests.wrong_replies.world import World

@@ -1,7 +1,7 @@
 """A CKAN portal that lists the world's documents, so that each has a licence of its own."""
 
-from gr_pipeline.sandbox import Reply
 from tests.sources.sites import CkanSite
+from tests.stand_ins import Reply
 from tests.wrong_replies.world import ITEM_PREFIX
 
 

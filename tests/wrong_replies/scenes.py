@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from gr_pipeline.sandbox.wayback.captures import digest_of
 from tests.soak.inheritance import _row
+from tests.stand_ins.wayback.captures import digest_of
 from tests.wrong_replies.data_portal import DataPortal
 from tests.wrong_replies.world import ITEM_PREFIX, sha256
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import unquote
 
-from gr_pipeline.sandbox import Reply, Request, made_up_pdf, replies
+from tests.stand_ins import Reply, Request, made_up_pdf, replies
 from tests.wrong_replies.rival import write_first
 from tests.wrong_replies.stores import undone
 from tests.wrong_replies.world import CODE

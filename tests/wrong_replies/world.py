@@ -17,8 +17,8 @@ import gr_pipeline
 from gr_pipeline import Result
 from gr_pipeline.cli.app import app
 from gr_pipeline.context import SystemClock
-from gr_pipeline.sandbox import Document, made_up_pdf
 from tests.soak.simulated_time import SimulatedTime
+from tests.stand_ins import Document, made_up_pdf
 from tests.support.archivist import Archivist
 from tests.wrong_replies.stores import Saved
 

@@ -3,8 +3,8 @@
 import pytest
 
 from gr_pipeline.legacy.adopt import Adopt
-from gr_pipeline.sandbox import Reply, made_up_pdf
 from tests.holders.rules.days import day, inherit
+from tests.stand_ins import Reply, made_up_pdf
 from tests.support.rows import item_of, kinds
 
 NOTHING = Reply.json({})

@@ -5,9 +5,9 @@ import hashlib
 import pytest
 
 from gr_pipeline.ledger.remote import Capture
-from gr_pipeline.sandbox import Reply, made_up_pdf
-from gr_pipeline.sandbox.wayback.captures import digest_of
 from tests.holders.rules.days import day, everything_held, inherit, verified
+from tests.stand_ins import Reply, made_up_pdf
+from tests.stand_ins.wayback.captures import digest_of
 from tests.support.rows import inherited_failure, item_of, kinds, row_of
 
 NOTICE = made_up_pdf("under maintenance", 9000)

@@ -1,9 +1,9 @@
 """No document at a holder is ever replaced."""
 
 from gr_pipeline.ledger.paths import beside
-from gr_pipeline.sandbox import made_up_pdf
 from tests.holders.rules.days import day, verified
 from tests.pdfs.keeping import canonical, put_on_hub
+from tests.stand_ins import made_up_pdf
 from tests.support.syncing import sync
 
 OTHER = made_up_pdf("other bytes")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gr_pipeline.sandbox import drift
+from tests.stand_ins import drift
 from tests.support.rows import kinds
 
 SCRIPT = '<script>$create(Behavior, null, null, null, $get("SitePH_ucPaging_txtPageNo"));</script>'

@@ -6,8 +6,8 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.sandbox import Document, drift
 from tests.reading.events import events, next_month, relist
+from tests.stand_ins import Document, drift
 from tests.support.rows import kinds, row_of
 
 AUGUST = date(2026, 8, 9)  # on which day and month can be mistaken for each other

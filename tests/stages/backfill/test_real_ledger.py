@@ -9,8 +9,8 @@ import pytest
 
 from gr_pipeline.ledger.versions import first_version, verified_copies
 from gr_pipeline.pdfs.audit import Audit
-from gr_pipeline.sandbox import preload
-from gr_pipeline.sandbox.preloading import is_obtainable
+from tests.stand_ins import preload
+from tests.stand_ins.preloading import is_obtainable
 from tests.support.fast_time import empty_runner, speed_up
 from tests.support.syncing import sync
 
