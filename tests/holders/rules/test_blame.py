@@ -7,7 +7,6 @@ import pytest
 from gr_pipeline.ledger.due import is_recent
 from gr_pipeline.ledger.record import State
 from gr_pipeline.run.blame import Success, is_never_own, is_witness
-from gr_pipeline.sandbox import replies
 from tests.holders.rules.days import alarms, day, publish_today, verified
 from tests.support.rows import LONG_AGO, add_witness, item_of, new_row, row_of
 

@@ -6,8 +6,6 @@ from datetime import date
 import pytest
 
 from gr_pipeline.ledger.remote import Capture
-from gr_pipeline.sandbox import Reply, made_up_pdf
-from gr_pipeline.sandbox.wayback.captures import digest_of
 from tests.holders.rules.days import day, everything_held, inherit, verified
 from tests.support.rows import add_witness, inherited_failure, item_of, kinds, row_of
 
