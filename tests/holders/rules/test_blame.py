@@ -8,6 +8,7 @@ from gr_pipeline.ledger.due import is_recent
 from gr_pipeline.ledger.record import State
 from gr_pipeline.run.blame import Success, is_never_own, is_witness
 from tests.holders.rules.days import alarms, day, publish_today, verified
+from tests.stand_ins import replies
 from tests.support.rows import LONG_AGO, add_witness, item_of, new_row, row_of
 
 NOW = LONG_AGO + timedelta(days=30)

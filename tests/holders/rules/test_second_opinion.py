@@ -7,6 +7,8 @@ import pytest
 
 from gr_pipeline.ledger.remote import Capture
 from tests.holders.rules.days import day, everything_held, inherit, verified
+from tests.stand_ins import Reply, made_up_pdf
+from tests.stand_ins.wayback.captures import digest_of
 from tests.support.rows import add_witness, inherited_failure, item_of, kinds, row_of
 
 NOTICE = made_up_pdf("under maintenance", 9000)
