@@ -1,1 +1,1 @@
-"""Speed and memory at full size. `make bench` runs them; docs/performance.md has the figures."""
+"""Speed and memory at full size. `make bench` runs them; README.md here has the figures."""

@@ -7,8 +7,8 @@ import shlex
 import pytest
 
 import gr_pipeline
+from docs import reference
 from gr_pipeline.cli.app import app
-from gr_pipeline.settings import Settings
 from tests.support.clones import Remote
 from tests.support.error_kinds import error_kinds
 from tests.support.real_data import CHECKOUT
@@ -31,9 +31,9 @@ def test_every_public_name_exists_and_is_documented():
     ] == []
 
 
-def test_every_setting_is_documented():
-    text = (DOCS / "settings.md").read_text()
-    assert [field.alias for field in Settings.model_fields.values() if f"`{field.alias}`" not in text] == []
+def test_the_generated_reference_is_current():
+    for page, fresh in reference.pages().items():
+        assert page.read_text() == fresh, "Run `python -m docs.reference`."
 
 
 def test_every_command_is_documented_with_its_options(me):
@@ -47,7 +47,7 @@ def test_every_command_is_documented_with_its_options(me):
 
 
 def test_every_link_leads_to_a_page_and_a_heading():
-    for page in (CHECKOUT / "README.md", *DOCS.glob("*.md")):
+    for page in (*CHECKOUT.glob("*.md"), CHECKOUT / "benchmarks/README.md", *DOCS.glob("*.md")):
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name} links to {path}"
@@ -56,16 +56,23 @@ def test_every_link_leads_to_a_page_and_a_heading():
                 assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
 
 
+def test_every_page_that_the_program_cites_exists():
+    files = [CHECKOUT / ".env.example", CHECKOUT / "prefect.yaml", *CHECKOUT.glob("gr_pipeline/**/*.py")]
+    cited = {page for file in files for page in re.findall(r"docs/([\w-]+\.md)", file.read_text())}
+    assert "operations.md" in cited
+    assert [page for page in cited if not (DOCS / page).exists()] == []
+
+
 def test_the_readme_leads_to_every_page():
     text = (CHECKOUT / "README.md").read_text()
     assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in text] == []
 
 
 def test_the_playbook_has_a_remedy_for_every_kind_of_error():
-    rows = re.findall(r"^\| (.+?) \| .+ \| .+ \|$", (DOCS / "operations.md").read_text(), re.MULTILINE)
+    playbook = (DOCS / "operations.md").read_text().partition("## Playbook")[2]
     kinds = error_kinds()
     assert {"usage", "bytes_lost", "cells_changed", "not_on_hub", "other_records", "bad_hash"} <= kinds
-    assert kinds - set(re.findall(r"`(.+?)`", " ".join(rows))) == set()
+    assert kinds - set(re.findall(r"`(.+?)`", playbook)) == set()
 
 
 def follow(me, page, heading, **placeholders):
