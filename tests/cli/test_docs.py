@@ -93,9 +93,9 @@ def test_the_guides_to_citing_and_mending_can_be_followed(me, tmp_path):
     (document,) = me.publish(1, newest=me.clock.today())
     me.daily()
     assert me.type("sync-hf", "--backend", "lfs").code == 0
-    assert document.code in follow(me, "find-and-cite.md", "## 1. Search")
-    assert "Cite it" in follow(me, "find-and-cite.md", "## 2. Open it", CODE=document.code)
-    follow(me, "find-and-cite.md", "## 3. Check whether it has changed", CODE=document.code)
+    assert document.code in follow(me, "reading.md", "## 1. Search")
+    assert "Cite it" in follow(me, "reading.md", "## 2. Open it", CODE=document.code)
+    follow(me, "reading.md", "## 3. Check whether it has changed", CODE=document.code)
     follow(me, "operations.md", "# Mend a failure")
     follow(me, "operations.md", "## Retry a GR that was given up")
     remote = Remote(tmp_path, me.box)

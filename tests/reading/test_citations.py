@@ -80,7 +80,8 @@ def test_the_recipes_for_pandas_and_duckdb_keep_codes_as_text(me, citing, monkey
     assert me.type("export", "--format", "parquet", "--json").json["counters"]["files_unchanged"] == 1
     monkeypatch.chdir(me.root)
     names = {}
-    for recipe in re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/tables.md").read_text(), re.DOTALL):
+    section = (CHECKOUT / "docs/reading.md").read_text().partition("## Tables")[2].partition("\n## ")[0]
+    for recipe in re.findall(r"```python\n(.*?)```", section, re.DOTALL):
         exec(recipe, names)
     assert list(names["grs"].unique_code) == [OLD, NEW, "0012"]
     assert list(names["year"].unique_code) == [NEW]

@@ -198,7 +198,8 @@ def test_the_manuals_examples_run(me, eventful, capsys):
         )
     )
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/reading.md").read_text(), re.DOTALL):
+    section = (CHECKOUT / "docs/reading.md").read_text().partition("## From Python")[2]
+    for example in re.findall(r"```python\n(.*?)```", section, re.DOTALL):
         exec(example, names)
     found, shown, counted, withdrawn = capsys.readouterr().out.splitlines()
     assert found == "2026-03-02 202502071931296233 Scholarship for cloud counting"

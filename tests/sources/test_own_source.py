@@ -45,7 +45,7 @@ class CitySite(ApiSite):
 
 @pytest.fixture
 def city(me, tmp_path, monkeypatch):
-    manual = (CHECKOUT / "docs/add-a-source.md").read_text()
+    manual = (CHECKOUT / "docs/sources.md").read_text().partition("## Add a source")[2]
     blocks = re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL)
     (package := tmp_path / "installed/city_circulars-1.dist-info").mkdir(parents=True)
     (package.parent / "city_circulars.py").write_text(
