@@ -50,5 +50,4 @@ def test_the_guide_says_what_becomes_of_the_newest_program_and_its_dataset():
 
 
 def test_the_manual_explains_every_warning():
-    tools = (CHECKOUT / "docs/ledger-tools.md").read_text(encoding="utf-8")
-    assert [quirk for quirk in Quirk if f"| `{quirk}` |" not in tools] == []
+    assert [quirk for quirk in Quirk if f"| `{quirk}` |" not in GUIDE] == []
