@@ -45,6 +45,8 @@ _MEANINGS = {
 
 
 class Option(NamedTuple):
+    """An option or positional argument, as the reference shows it."""
+
     name: str
     meaning: str
 

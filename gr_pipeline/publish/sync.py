@@ -29,7 +29,8 @@ def history_warning(runs: int) -> Iterator[str]:
     if runs % _RUNS_BETWEEN_REMINDERS >= _RUNS_BETWEEN_REMINDERS - _RUNS_IN_A_WEEK:
         yield (
             f"{runs:,} runs have made about {2 * runs:,} commits in the dataset. Hugging Face gets slow "
-            "after a few thousand, and old ledgers count as storage. docs/publishing.md says how to squash them."
+            "after a few thousand, and old ledgers count as storage. "
+            "docs/publishing.md says how to squash them."
         )
 
 

@@ -14,6 +14,7 @@ from tests.support.error_kinds import error_kinds
 from tests.support.real_data import CHECKOUT
 
 DOCS = CHECKOUT / "docs"
+_SHELL = re.compile(r"```sh\n(.*?)```", re.DOTALL)
 
 
 def test_the_python_examples_run(me, capsys):
@@ -44,6 +45,14 @@ def test_every_command_is_documented_with_its_options(me):
         )
         assert "--json" in options
         assert [word for word in (name, *options) if f"`{word}" not in text] == []
+
+
+def test_every_command_line_in_the_manual_parses():
+    text = "".join(page.read_text() for page in (*CHECKOUT.glob("*.md"), *DOCS.glob("*.md")))
+    lines = re.findall(r"^ *(?:\w+=\S+ )?gr-pipeline (.+)", "".join(_SHELL.findall(text)), re.MULTILINE)
+    assert len(lines) > 30
+    for line in lines:
+        app.parse_args(shlex.split(line, comments=True), exit_on_error=False)
 
 
 def test_every_link_leads_to_a_page_and_a_heading():
