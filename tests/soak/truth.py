@@ -74,7 +74,7 @@ class Truth:
 
     def faults_of_site(self, folder):
         (data,) = (folder / "data").iterdir()
-        rows, details, changes = (_blocks(data / name) for name in ("rows", "details", "changes/all"))
+        rows, details, changes = (_blocks(data / name) for name in ("index/rows", "details", "changes/all"))
         if sorted(row["code"] for row in rows) != sorted(self.rows):
             yield "false list on the site"
         if _read(data / "health.json.gz")["verified"] != self._by_verified_copies():
@@ -144,5 +144,5 @@ def _read(path):
 
 
 def _blocks(folder):
-    count = len([*folder.glob("*.json.gz")])
-    return [entry for number in range(count) for entry in _read(folder / f"{number}.json.gz")]
+    files = sorted(folder.glob("*.gz"), key=lambda file: int(file.name.partition(".")[0]))
+    return [entry for file in files for entry in _read(file)]

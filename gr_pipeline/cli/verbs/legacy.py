@@ -70,7 +70,7 @@ def append_ledger(
     dry_run: DryRun = False,
     common: Common = COMMON,
 ) -> Result:
-    """Add the GRs that mahgetGR has found since, and change no row."""
+    """Add the GRs that an earlier program has found since, and change no row."""
     from gr_pipeline.legacy.build_ledger import AppendLedger
 
     return AppendLedger(common.context()).run(source, dry_run=dry_run)
