@@ -229,7 +229,7 @@ def test_a_404_for_wayback_alone_spends_no_attempt(me, downloaded):
     downloaded()
     me.box.wayback.fail("status", replies.SPN_NOT_FOUND, times=None)
     for _ in range(3):
-        assert "refuses Wayback a PDF that it gives us" in capture(me, "weekly").errors[0].message
+        assert kinds(capture(me, "weekly")) == ["wayback_shut_out"]
         me.wait(weeks=1)
     assert attempts(me) == {0}
     assert me.box.wayback.count("save") == 3

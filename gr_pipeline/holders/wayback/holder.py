@@ -123,9 +123,8 @@ class CaptureHolder(Holder):
                 return self._context.captures.capture(url, fresh=fresh)
         except TargetRefused as refusal:
             if self._source_gives_us(version, url):
-                raise ServiceFailure(
-                    refusal.code, "the portal refuses Wayback a PDF that it gives us"
-                ) from None
+                detail = f"the portal refuses Wayback a PDF that it gives us ({refusal.code})"
+                raise ServiceFailure("wayback_shut_out", detail) from None
             raise
 
     def _source_gives_us(self, version: Version, url: str) -> bool:
