@@ -223,4 +223,5 @@ def main() -> None:
             texts.measure(Path(name) / "texts", options.rows, report)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -48,15 +48,6 @@ def fold(text: str) -> str:
     return text
 
 
-def words(text: str) -> list[str]:
-    """The folded words. One with hyphens gives its parts and then, unless it has a digit, them joined."""
-    found: list[str] = []
-    for word in _HYPHENATED.findall(fold(text)):
-        parts = word.split("-")
-        found += parts if len(parts) == 1 or re.search("[0-9]", word) else [*parts, "".join(parts)]
-    return found
-
-
 def plain_words(text: str) -> list[str]:
     """The folded words of a name, each without its hyphens."""
     return [word.replace("-", "") for word in _HYPHENATED.findall(fold(text))]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.values import words
+from gr_pipeline.values import plain_words
 
 VECTORS = json.loads(Path(__file__).with_name("folding.json").read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("vector", VECTORS, ids=range(len(VECTORS)))
 def test_words_are_folded_as_the_vectors_say(vector):
-    assert words(vector["text"]) == vector["words"]
+    assert plain_words(vector["text"]) == vector["words"]
