@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from itertools import count
 from pathlib import Path
@@ -110,7 +111,9 @@ def full_size(folder: Path, parts: list[str], rows: int) -> None:
     size = sum(path.stat().st_size for path in ledger.iterdir())
     kind = "recorded" if corpus.RECORDED.exists() else "made-up"
     report(f"One pass: {len(documents):,} {kind} rows, {size / 1e6:.0f} MB", f"{one_pass(ledger):.2f} s")
-    with serving(root, documents) as (_, settings):
+    with serving(root, [replace(it, size_kb=corpus.LISTED_KB) for it in documents]) as (box, settings):
+        (root / "import/documents").mkdir()
+        (root / "import/documents/crawl-state.json").write_text(json.dumps({"dataset": box.hub.repo_id}))
         if "ten-times" in parts:
             corpus.multiply_ledger(ledger, folder / "tenfold/import/grinfo", 10)
             tenfold = settings | {"GR_ROOT": str(folder / "tenfold")}

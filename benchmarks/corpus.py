@@ -18,6 +18,7 @@ from tests.stand_ins import Document, made_up_documents
 
 RECORDED = Path(__file__).resolve().parents[2] / "shared/data/rows.jsonl.gz"
 INHERITED = RECORDED.with_name("ledger.tar.gz")
+LISTED_KB = 264  # the size of each finished row's PDF
 _THEN = datetime(2026, 8, 23, tzinfo=UTC)
 _BY_VALUE = {department.value: department for department in DEPARTMENTS}
 
@@ -44,7 +45,7 @@ def finished_row(document: Document) -> GRInfo:
     key = base_key(document.code, url)
     row = transitions.discovered(key, listed, department.code, "daily", _THEN.date(), _THEN)
     prints = paths.Fingerprint(
-        270_000, *(hashlib.new(name, url.encode()).hexdigest() for name in ("sha256", "sha1", "md5"))
+        1024 * LISTED_KB, *(hashlib.new(name, url.encode()).hexdigest() for name in ("sha256", "sha1", "md5"))
     )
     pdf = Download(path=paths.pdf_path(row), sha256=prints.sha256, hash=prints.sha1_base32, size=prints.size)
     pdf = pdf.with_changes(

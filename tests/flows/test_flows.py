@@ -78,14 +78,14 @@ for mode in STAGES_OF:
 def test_a_flows_parameters_take_effect(warm):
     warm.publish(9, departments=("01", "05", "06"))
     program = """
-from dataclasses import asdict
+from dataclasses import asdict, replace
 result = daily(
     "Agriculture, Dairy Development, Animal Husbandry and Fisheries Department, mahfin", limit=2
 )
 report(sorted(row["department"] for row in result.tables["departments"]), result.counters)
 
 seen, run = [], StageCommand.run
-StageCommand.run = lambda stage: seen.append(asdict(stage._options)) or run(stage)
+StageCommand.run = lambda stage: seen.append(asdict(replace(stage._options, rules=None))) or run(stage)
 shared = {"departments": "mahfin", "limit": 0, "time_budget": "7m"}
 switches = {"catch_up": False, "include_inherited": True, "restart": True, "if_due": True}
 for flow in (daily, weekly, monthly, job):

@@ -64,7 +64,7 @@ def test_the_command_line_the_flow_and_the_command_object_give_the_same_ledger(w
     assert len(direct.records) == 5
     assert warm.timeless_ledger == plain.timeless_ledger == direct.timeless_ledger == flow.timeless_ledger
     assert under_prefect.code == without.code == 0
-    assert under_prefect.json | {"run_id": ""} == without.json | {"run_id": ""}
+    assert len({ran.out.replace(ran.json["run_id"], "") for ran in (under_prefect, without)}) == 1
     assert json.loads(called.stdout)["counters"] == without.json["counters"]
 
 

@@ -146,7 +146,7 @@ def test_what_a_failed_sync_left_is_sent_by_a_later_run_though_the_portal_has_wi
     }
     assert item_of(me, document).files[f"{document.code}.pdf"] == document.content
     files = github.handed_over()[-1]
-    assert {path.split("/")[1] for path in files} == {"pdfs", "text", "html", "runs"}
+    assert {path.split("/")[1] for path in files} == {"pdfs", "text", "html", "runs", "captures"}
 
     hub.read_only, quick.before_step = False, lambda _job, _step: None
     github.fail("list", 403)  # the job works all the same, and leaves the files to the next
