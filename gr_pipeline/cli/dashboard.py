@@ -1,4 +1,4 @@
-"""Starting a long run, and watching it: a live table on a terminal, and elsewhere a line each minute."""
+"""Watching a long run: a live table on a terminal, and elsewhere a line each minute."""
 
 import logging
 import sys
@@ -10,10 +10,6 @@ from typing import TYPE_CHECKING
 from gr_pipeline.cli.display import console_log
 from gr_pipeline.ledger.crawl_state import Lifecycle
 from gr_pipeline.progress import ProgressTracker
-from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
-from gr_pipeline.stages.run_all import RunAll
-from gr_pipeline.stages.workflow import Workflow
 from gr_pipeline.values import readable_duration
 
 if TYPE_CHECKING:
@@ -87,14 +83,3 @@ def _progress_lines(tracker: ProgressTracker) -> Iterator[None]:
         yield
     finally:
         ended.set()
-
-
-def launch(
-    workflow: Workflow | RunAll, options: RunOptions, *, prefect: bool, headless: bool = False
-) -> Result:
-    with watching(workflow.context.tracker):
-        if options.dry_run or not prefect:  # a dry run writes nothing, not even Prefect's history
-            return workflow.run(options)
-        from flows.headless.launch import run_under_prefect
-
-        return run_under_prefect(workflow, options, headless=headless)

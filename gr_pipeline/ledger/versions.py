@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import chain
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -289,16 +290,26 @@ def newest_version(record: GRInfo) -> Version | None:
 
 
 def captured_version(record: GRInfo) -> Version:
-    """The version that the row's `wayback` is about: known by its digest, else by its address and time."""
+    """The version that the row's `wayback` is about.
+
+    It is known by its digest or by a past check. Only without them does the time decide, since a clock may
+    have been wrong.
+    """
     capture, found = record.wayback, None
     if record.revisions and not capture.ok:
         found = newest_version(record)
     elif record.revisions:
-        same = (
-            it for it in versions_of(record) if capture.archive_sha1 and it.pdf.hash == capture.archive_sha1
-        )
-        found = next(same, None) or _last_from(record, plain_path(capture.url), capture.tried_at or _LONG_AGO)
+        versions, address = versions_of(record), plain_path(capture.url)
+        same = (it for it in versions if capture.archive_sha1 and it.pdf.hash == capture.archive_sha1)
+        checked = (it for it in versions if _was_checked_against_row_capture(it, address))
+        found = next(chain(same, checked), None) or _last_from(record, address, capture.tried_at or _LONG_AGO)
     return found or first_version(record)
+
+
+def _was_checked_against_row_capture(version: Version, address: str) -> bool:
+    has_its_own = version.pdf.capture and version.pdf.capture.ok
+    is_at_that_address = address.endswith(plain_path(version.url))
+    return bool(version.pdf.wayback_verified_on) and is_at_that_address and not has_its_own
 
 
 def _last_from(record: GRInfo, address: str, before: datetime | None) -> Version | None:

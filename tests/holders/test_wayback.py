@@ -222,7 +222,8 @@ def test_a_busy_service_is_waited_for_within_the_same_attempt(me, downloaded, ro
 def test_a_captured_error_page_is_no_success(me, downloaded):
     (gr,) = downloaded()
     me.box.wayback.fail("status", Reply.edited(lambda body: body.replace(b'status": 200', b'status": 404')))
-    assert (kinds(capture(me)), me.record(gr).wayback.url) == (["captured_http_404"], "")
+    (error,) = capture(me).errors
+    assert ("captured_http_404" in error.message, me.record(gr).wayback.url) == (True, "")
 
 
 def test_a_404_for_wayback_alone_spends_no_attempt(me, downloaded):

@@ -5,10 +5,14 @@ from datetime import timedelta
 import pytest
 
 from gr_pipeline.files import write_document
+from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.record import Download
+from gr_pipeline.ledger.remote import Capture
+from gr_pipeline.ledger.versions import first_version, versions_of
 from gr_pipeline.reading.status import Status
 from gr_pipeline.run.validate import Validate
 from gr_pipeline.workspace.run_files import RunFiles
-from tests.support.rows import kinds
+from tests.support.rows import LONG_AGO, kinds, new_row
 
 TEN_YEARS = 3653
 
@@ -94,3 +98,13 @@ def test_rows_that_were_made_in_the_future_stop_a_daily_crawl_like_any_other(me)
     me.publish(30)
     monthly_in_the_future(me)
     assert me.run("daily", "gr-site", limit=1).counters["crawl_pages"] == 1
+
+
+def test_a_verified_capture_stays_with_its_version_though_its_time_is_in_the_future():
+    future, row = LONG_AGO + timedelta(days=TEN_YEARS), new_row()
+    first, second = (Download(path=f"{it}.pdf", sha256=it * 64, url=row.source_url) for it in "ab")
+    capture = Capture("20260302000000", row.source_url, status="200").for_ledger("https://wayback.invalid")
+    row = transitions.captured(transitions.downloaded(row, first, future), capture, future)
+    row = first_version(row).with_copy("wayback", capture.url, LONG_AGO)
+    row = transitions.later_version(row, row.source_url, second, LONG_AGO + timedelta(days=5))
+    assert [version.capture.ok for version in versions_of(row)] == [True, False]

@@ -48,7 +48,7 @@ class Running(Common):
     dry_run: DryRun = False
 
     def start(self, mode: Mode, job: Job | None = None, **switches: Any) -> Result:
-        from gr_pipeline.cli.dashboard import launch
+        from gr_pipeline.cli.launch import launch
         from gr_pipeline.run.options import RunOptions
         from gr_pipeline.stages.workflow import Workflow
 
@@ -104,7 +104,7 @@ def run_all(
     common: Common = COMMON,
 ) -> Result:
     """Run a workflow on several archives side by side. One that fails does not stop the others."""
-    from gr_pipeline.cli.dashboard import launch
+    from gr_pipeline.cli.launch import launch
     from gr_pipeline.run.options import RunOptions
     from gr_pipeline.stages.run_all import RunAll
 

@@ -17,7 +17,7 @@ def demo(
 ) -> Result:
     """Run the daily flow on made-up data in a scratch folder, with no network and no keys."""
     from gr_pipeline.checkup.demo import Demo
-    from gr_pipeline.cli.dashboard import launch
+    from gr_pipeline.cli.launch import launch
     from gr_pipeline.run.options import RunOptions
     from gr_pipeline.stages.workflow import Workflow
 
