@@ -25,7 +25,8 @@ def check_all_are_adopted(session: Session) -> None:
     wanted = source.item_collection
     if not context.was_given("items"):  # archive.org can narrow it, and a shared one has millions of items
         wanted += f" AND identifier:{source.item_prefix}*"
-    unnamed = set(context.items.identifiers(wanted))
+    # An absence must be answered twice, since a duplicate item is permanent.
+    unnamed = {*context.items.identifiers(wanted), *context.items.identifiers(wanted)}
     if unnamed:
         with session.ledger.lock:
             unnamed.difference_update(paths.identifier(record, source) for record in session.ledger)

@@ -50,7 +50,7 @@ def fetch_text_file(context: Context, file: str) -> int:
 
 
 def fetch_pdf(context: Context, version: Version, folder: Path) -> Path:
-    """A copy of the dataset's PDF, outside the workspace. No row changes, and its bytes are not checked."""
+    """A copy of the dataset's PDF, outside the workspace. The extractor checks its SHA-256."""
     part = PartFile(folder / str(version.sha256), "hub")
     context.dataset.fetch(version.hub_path, part)
     return part.path

@@ -143,3 +143,11 @@ def test_an_entry_point_that_is_no_source_is_refused(me, city):
     me.workspace.config_file.unlink()
     assert "not a subclass of ApiSource" in me.type("init", "--source", "broken").err
     assert me.type("init", "--source", "city", "--url", city.url).code == 0
+
+
+def test_one_empty_search_does_not_let_an_item_be_duplicated(me, city, today):
+    _annex, entry = city.publish(2, today)
+    old_item(me, "old", entry, circular=f"C/{entry.number}")
+    me.monthly()
+    me.box.archive.fail("scrape", Reply.json({"items": [], "count": 0, "total": 0}))
+    assert (kinds(me.weekly()), me.box.archive.uploads) == (["items_to_adopt"], [])
