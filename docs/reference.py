@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from cyclopts import App, Argument
 
-import gr_pipeline.cli.verbs  # noqa: F401 (importing them registers the commands)
-from gr_pipeline.cli.app import app
+from gr_pipeline.cli.commands import COMMANDS
+from gr_pipeline.cli.entry import application
 from gr_pipeline.settings import Settings
 
 DOCS = Path(__file__).parent
@@ -59,6 +59,8 @@ def _option(argument: Argument) -> Option:
         meaning += " One of " + ", ".join(f"`{choice}`" for choice in choices) + "."
     if argument.required:
         meaning += " Required."
+    elif default is True:
+        return Option(argument.negatives[0], meaning)
     elif default and isinstance(default, str | int):
         meaning += f" Default: `{default}`."
     return Option(argument.name, meaning)
@@ -69,7 +71,7 @@ def _options(command: App) -> list[Option]:
 
 
 def commands() -> str:
-    options = {name: _options(app[name]) for name in sorted(app) if not name.startswith("-")}
+    options = {name: _options(application(name)[name]) for name in sorted(COMMANDS)}
     uses = Counter(option for own in options.values() for option in own)
     universal = [option for option, count in uses.items() if count == len(options)]
     shared: dict[str, Option] = {}
@@ -82,7 +84,7 @@ def commands() -> str:
     lines += ["", "## Each command", ""]
     lines += ["All take " + ", ".join(f"`{option.name}`" for option in universal) + ".", ""]
     for name, own in options.items():
-        summary = app[name].help.partition("\n")[0]
+        summary = COMMANDS[name].summary.partition("\n")[0]
         line = f"- **`{name}`**: {summary}"
         named = [
             f"`{option.name}`" for option in own if option in shared.values() and option not in universal

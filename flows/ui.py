@@ -1,5 +1,6 @@
 """Prefect's UI on the history of headless runs."""
 
+import logging
 import os
 import shutil
 import socket
@@ -17,6 +18,8 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.result import Result
 
+log = logging.getLogger("gr_pipeline.ui")
+
 _HIGHEST_PORT = 65535
 
 
@@ -26,8 +29,13 @@ class ServeUi:
 
     context: Context
 
-    def run(self, announce: Callable[[str], None], *, db: Path | None, port: int) -> Result:
-        """Serve until a signal comes. The workspace's own history is live; of any other, a copy is shown."""
+    def run(self, *, db: Path | None = None, port: int = 4200) -> Result:
+        """Serve until a signal comes. The workspace's own history is live; of any other, a copy is shown.
+
+        Args:
+            db: Another prefect.db, such as one from GitHub Actions. It is not altered.
+            port: The port on 127.0.0.1; 0 picks a free one.
+        """
         source = self._source(db)
         with self.context.stop.during_run(), ExitStack() as stack:
             listener = stack.enter_context(_listen(port))
@@ -44,7 +52,8 @@ class ServeUi:
                     f"Prefect cannot open {source} ({cause_of(error)}). "
                     f"Name a whole, unzipped {history.FILE_NAME} that this release or an older one wrote."
                 ) from None
-            announce(f"http://{api.LOOPBACK}:{listener.getsockname()[1]}/v2/runs")
+            address = f"http://{api.LOOPBACK}:{listener.getsockname()[1]}/v2/runs"
+            log.info("Open %s in a browser. Ctrl-C stops the UI.", address)
             while not self.context.stop.cancelled:
                 time.sleep(0.1)
         return Result(command="ui", status="cancelled")

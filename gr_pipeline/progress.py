@@ -26,18 +26,25 @@ class Activity:
         return 60 * (self.progress.handled - self.handled_before) / max(time.monotonic() - self.started, 1)
 
     @property
-    def seconds_left(self) -> float | None:
+    def time_left(self) -> str:
+        """Empty while it cannot be known."""
         total, rate = self.total, self.per_minute
-        return 60 * max(0, total - self.progress.handled) / rate if total is not None and rate > 0 else None
+        if total is None or rate <= 0:
+            return ""
+        return readable_duration(60 * max(0, total - self.progress.handled) / rate)
+
+    def count(self, before_total: str) -> str:
+        if self.total is None:
+            return f"{self.progress.handled:,}"
+        return f"{self.progress.handled:,}{before_total}{self.total:,}"
 
     def __str__(self) -> str:
-        progress, left = self.progress, self.seconds_left
-        parts = [
-            f"{progress.handled:,}" + ("" if self.total is None else f" of {self.total:,}"),
-            f"{progress.failed:,} failed" if progress.failed else "",
-            "" if left is None else f"{readable_duration(left)} left",
-        ]
-        return f"{self.name} {progress.status}: {', '.join(filter(None, parts))}"
+        text = f"{self.name} {self.progress.status}: {self.count(' of ')}"
+        if self.progress.failed:
+            text += f", {self.progress.failed:,} failed"
+        if self.time_left:
+            text += f", {self.time_left} left"
+        return text
 
 
 class ProgressTracker:
@@ -56,14 +63,16 @@ class ProgressTracker:
 
     def percent(self, stage: str) -> tuple[float, str] | None:
         """How far a stage has come, and the same in words. None before it has begun."""
-        if not (activity := self._activities.get(stage)):
+        activity = self._activities.get(stage)
+        if activity is None:
             return None
         progress = activity.progress
-        percent = (
-            100 * progress.handled / progress.total
-            if progress.total
-            else 100 * (not progress.status.is_active)
-        )
+        if progress.total:
+            percent = 100 * progress.handled / progress.total
+        elif progress.status.is_active:
+            percent = 0
+        else:
+            percent = 100
         return min(100, percent), "; ".join(map(str, self.active() or [activity]))
 
     def set_rate_limited(self, held: bool) -> None:

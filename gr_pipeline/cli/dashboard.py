@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from gr_pipeline.cli.display import console_log
 from gr_pipeline.ledger.crawl_state import Lifecycle
 from gr_pipeline.progress import ProgressTracker
-from gr_pipeline.values import readable_duration
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -22,10 +21,12 @@ _COLOURS = {Lifecycle.RUNNING: "green", Lifecycle.RATE_LIMITED: "yellow", Lifecy
 
 
 @contextmanager
-def watching(tracker: ProgressTracker) -> Iterator[None]:
-    console_log.watching = True
+def watching(tracker: ProgressTracker, *, with_log: bool) -> Iterator[None]:
+    """Show progress while there is any."""
+    console_log.watching = with_log
+    shown = _live_table if sys.stderr.isatty() else _progress_lines
     try:
-        with _live_table(tracker) if sys.stderr.isatty() else _progress_lines(tracker):
+        with shown(tracker):
             yield
     finally:
         console_log.watching = False
@@ -38,7 +39,13 @@ def _live_table(tracker: ProgressTracker) -> Iterator[None]:
 
     # Standard output is left alone, since it may carry JSON.
     console = Console(file=sys.stderr, highlight=False, markup=False, emoji=False)
-    with Live(console=console, get_renderable=lambda: draw(tracker), transient=True, redirect_stdout=False):
+
+    def picture() -> "Table | str":
+        if tracker.run.command or tracker.active():
+            return draw(tracker)
+        return ""
+
+    with Live(console=console, get_renderable=picture, transient=True, redirect_stdout=False):
         yield
 
 
@@ -54,18 +61,18 @@ def draw(tracker: ProgressTracker) -> "Table":
     for heading in ("", "Per min", "Left", "Errors"):
         table.add_column(heading, justify="right", no_wrap=True)
     for activity in tracker.active():
-        progress, left = activity.progress, activity.seconds_left
+        progress = activity.progress
         table.add_row(
             activity.name,
             Text(progress.status, _COLOURS.get(progress.status, "")),
             ProgressBar(activity.total, progress.handled, width=12),
-            f"{progress.handled:,}" + ("" if activity.total is None else f"/{activity.total:,}"),
+            activity.count("/"),
             f"{activity.per_minute:,.1f}",
-            "" if left is None else readable_duration(left),
+            activity.time_left,
             Text(f"{progress.failed:,}", "red" if progress.failed else ""),
         )
     if not table.rows:
-        table.add_row("", tracker.run.status if tracker.run.command else Lifecycle.STARTING)
+        table.add_row("", tracker.run.status)
     return table
 
 
@@ -75,8 +82,9 @@ def _progress_lines(tracker: ProgressTracker) -> Iterator[None]:
 
     def report() -> None:
         while not ended.wait(SECONDS_BETWEEN_LINES):
-            if activities := tracker.active():
-                log.info("Progress: %s", "; ".join(map(str, activities)))
+            activities = tracker.active()
+            if activities:
+                log.info("Progress: %s", "; ".join(map(str, activities)), extra={"always_shown": True})
 
     threading.Thread(target=report, daemon=True).start()
     try:

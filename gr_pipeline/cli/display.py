@@ -16,10 +16,9 @@ from gr_pipeline.result import Result, Table
 from gr_pipeline.workspace.run_files import RedactingFormatter
 
 _MOST_LISTED = 50
-_CONTROLS = re.compile(
-    r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
-)  # a title must not steer the terminal
-_WORKFLOW_COMMAND = re.compile(r"^\s*:(?=:)|##(?=\[)", re.MULTILINE)  # nor GitHub Actions
+# A title must steer neither the terminal nor GitHub Actions.
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_WORKFLOW_COMMAND = re.compile(r"^\s*:(?=:)|##(?=\[)", re.MULTILINE)
 _UNLIMITED = 100_000
 
 
@@ -30,7 +29,7 @@ class ConsoleLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         is_news = record.levelno >= logging.WARNING and not hasattr(record, "in_result")
-        if self.watching or is_news or record.name == request_log.name:
+        if self.watching or is_news or hasattr(record, "always_shown") or record.name == request_log.name:
             with suppress(OSError, ValueError):
                 print(printable(self.format(record)), file=sys.stderr)  # the dashboard replaces stderr
 
@@ -77,9 +76,10 @@ def show(result: Result, *, as_json: bool) -> None:
             _list("error", result.errors)
     all_zero = result.counters and not any(result.counters.values())  # else nothing might be printed
     if not as_json and (result.status != "ok" or result.run_id or result.dry_run or all_zero):
-        print(
-            f"{result.command}: {result.status}{' (dry run: nothing was written)' if result.dry_run else ''}"
-        )
+        verdict = f"{result.command}: {result.status}"
+        if result.dry_run:
+            verdict += " (dry run: nothing was written)"
+        print(verdict)
 
 
 def _show_outcome(result: Result) -> None:
@@ -128,6 +128,7 @@ def _list(label: str, entries: Sequence[object]) -> None:
 
 
 def _add_to_step_summary(result: Result) -> None:
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+    path = os.environ.get("GITHUB_STEP_SUMMARY")
+    if path:
         with suppress(OSError), Path(path).open("a", encoding="utf-8", errors="replace") as file:
             file.write(redact(markdown.summary(result)) + "\n")

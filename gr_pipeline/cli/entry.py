@@ -7,35 +7,26 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import takewhile
+from importlib.metadata import version
+from itertools import pairwise, takewhile
 from typing import Any
 
-from cyclopts import App, CycloptsError, Group, convert
+from cyclopts import App, CycloptsError, Group, Parameter, convert
 from cyclopts.help import DefaultFormatter, HelpPanel, InlineText
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from gr_pipeline.cli import verbs  # noqa: F401 (registers the commands)
-from gr_pipeline.cli.app import DESCRIPTION, app, values_of
+from gr_pipeline.cli.commands import COMMANDS, GROUPS
 from gr_pipeline.cli.display import logging_to_console, show
+from gr_pipeline.cli.options import Options
+from gr_pipeline.cli.pages import PAGES, laid_out
 from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.ledger.source import Source, conventions_of
 from gr_pipeline.result import Result
 from gr_pipeline.settings import load_env_file, misspelt_settings
 
-EVERYDAY = (
-    *("status", "runs", "doctor"),
-    *("daily", "weekly", "monthly", "backfill"),
-    *("search", "show", "changes", "export", "demo"),
-)
-
-
-def put_first(app: App) -> None:
-    """Move them out of their own groups, once they are registered."""
-    group = Group("Everyday", sort_key=-1)
-    for position, name in enumerate(EVERYDAY):
-        app[name].group, app[name].sort_key = (group,), position
+gc.freeze()  # what has been imported stays, and searching it for garbage is a sixth of a short command
 
 
 class WordedHelp(DefaultFormatter):
@@ -60,12 +51,25 @@ class WordedHelp(DefaultFormatter):
             text.plain = self._source.worded(text.plain)
 
 
-# Whatever happens, the user gets a result.
-
-_SHOW_TITLES = ("search", "show", "changes")  # in their notes, which they have worded themselves
-
-put_first(app)
-gc.freeze()  # what has been imported stays, and searching it for garbage is a sixth of a short command
+def application(command: str = "") -> App:
+    """The parser of one command. Without a command it lists them all, and imports none."""
+    app = App(
+        name="gr-pipeline",
+        help="Finds, records and preserves every Government Resolution (GR) of Maharashtra.",
+        version=lambda: version("gr-pipeline"),
+        help_format="plaintext",
+        default_parameter=Parameter(negative=(), show_default=lambda value: str(value) if value else None),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    if command:
+        app.command(Options(COMMANDS[command]).as_function(), name=command, help=COMMANDS[command].summary)
+        return app
+    for position, (title, commands) in enumerate(GROUPS.items()):
+        group = Group(title, sort_key=position)
+        for place, (name, listed) in enumerate(commands.items()):
+            app.command(App(name=name, help=listed.summary, group=group, sort_key=place))
+    return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -99,51 +103,58 @@ def _asks_for(flag: str, tokens: list[str]) -> bool:
     return False
 
 
+def _values_of(option: str, tokens: list[str]) -> list[str]:
+    """What a command line gives for an option, also where that line is refused or asks for help."""
+    pieces = [piece for token in tokens for piece in token.split("=", 1)]
+    return [value for flag, value in pairwise(pieces) if flag == option]
+
+
 def _run(tokens: list[str]) -> Result | None:
-    command = tokens[0] if tokens and tokens[0] in app else ""
+    command = tokens[0] if tokens and tokens[0] in COMMANDS else ""
     try:
         load_env_file()
+        app = application(command)
         if not command or set(app.help_flags) & set(tokens):
-            _word_help(_source_for(tokens))
+            _word_help(app, _source_for(tokens))
         try:
             outcome = app(tokens, exit_on_error=False, print_error=False)
         except CycloptsError as error:
-            raise UsageError(
-                f"{error} See `{' '.join(filter(None, ('gr-pipeline', command, '--help')))}`."
-            ) from None
+            typed = f"gr-pipeline {command}".strip()
+            raise UsageError(f"{error} See `{typed} --help`.") from None
     except (Exception, KeyboardInterrupt) as error:
         outcome = Result(command=command or "gr-pipeline").ended_by(error)
     if not isinstance(outcome, Result):
         return None
-    _word_result(outcome, _source_for(tokens), tokens)
+    source = _source_for(tokens)
+    _word_result(outcome, source, tokens)
+    if command in PAGES and outcome.tables and not _asks_for("--json", tokens):
+        return laid_out(outcome, source)
     return outcome
 
 
 def _source_for(tokens: list[str]) -> Source:
     """The source of the archive that a command line is about. A fault is the command's to report."""
-    roots = ["", *values_of("--root", tokens)]
+    roots = ["", *_values_of("--root", tokens)]
     try:
         return Context.from_env(roots[-1]).conventions
     except (GRError, OSError, RuntimeError, ValueError):
         return conventions_of()
 
 
-def _word_help(source: Source) -> None:
+def _word_help(app: App, source: Source) -> None:
     app.help_formatter = WordedHelp(source)
     if source.words:
         app.help = f"Finds, records and preserves every document of {source.names.heading}."
-    else:
-        app.help = DESCRIPTION
 
 
 def _word_result(result: Result, source: Source, tokens: list[str]) -> None:
     """Say it in the source's words. Paths that the user typed stay as they are."""
-    for typed in values_of("--department", tokens):
+    for typed in _values_of("--department", tokens):
         with suppress(UsageError):
             result.notes += filter(None, [source.department_note(typed)])
     keep = [token for token in (*tokens, os.environ.get("GR_ROOT", "")) if os.sep in token]
     reword = partial(source.worded, keep=keep)
-    if result.command not in _SHOW_TITLES:
+    if result.command not in PAGES:  # whose notes may quote titles, and are worded already
         result.notes = list(map(reword, result.notes))
     result.warnings = list(map(reword, result.warnings))
     for error in result.errors:

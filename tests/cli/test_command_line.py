@@ -13,14 +13,11 @@ from rich.console import Console
 
 from gr_pipeline import result
 from gr_pipeline.cli import dashboard
-from gr_pipeline.cli.app import app
-from gr_pipeline.cli.entry import EVERYDAY
+from gr_pipeline.cli.commands import COMMANDS, GROUPS
 from gr_pipeline.ledger.crawl_state import Lifecycle, Progress
 from gr_pipeline.progress import ProgressTracker
 from tests.stand_ins import Document, replies
 from tests.support.real_data import CHECKOUT
-
-COMMANDS = [name for name in app if not name.startswith("-")]
 
 
 def test_every_command_has_a_make_target_and_takes_json(me):
@@ -129,7 +126,7 @@ def test_on_a_terminal_the_dashboard_leaves_standard_output_to_the_json(me):
 
 def test_help_begins_with_a_dozen_everyday_commands_and_lists_each_command_once(me):
     listed = re.findall(r"^│ ([a-z][a-z-]+)", me.type("--help").out, re.MULTILINE)
-    assert (tuple(listed[:12]), sorted(listed)) == (EVERYDAY, sorted(COMMANDS))
+    assert (listed[:12], sorted(listed)) == (list(GROUPS["Everyday"]), sorted(COMMANDS))
 
 
 def test_counters_that_are_zero_are_only_in_the_json(me, tmp_path):

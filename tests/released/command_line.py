@@ -4,10 +4,6 @@ import re
 import subprocess
 from pathlib import Path
 
-from rich.console import Console
-
-from gr_pipeline.cli.app import app
-
 CHECKOUT = Path(__file__).parents[2]
 _ENTRY = re.compile(r"^│ (?:(\*)  |   )?(\S.*?)(?:  +(.*?))? *│$", re.MULTILINE)
 
@@ -46,10 +42,7 @@ def make_recipe(target, *variables):
 
 
 def _help(me, *command):
-    app.console = Console(width=400)  # no entry is wrapped
-    try:
-        typed = me.type(*command, "--help")
-    finally:
-        app.console = None
+    me.env["COLUMNS"] = "400"  # no entry is wrapped
+    typed = me.type(*command, "--help")
     assert typed.code == 0, typed.err
     return _ENTRY.finditer(re.sub(r"\x1b\[[\d;]*m", "", typed.out))
