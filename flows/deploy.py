@@ -51,7 +51,8 @@ class Deploy:
     def run(self, *, dry_run: bool = False) -> Result:
         path = self._file()
         deployments = _read(path)
-        if not (server := api.server_url()):
+        server = api.server_url()
+        if not server:
             raise UsageError(
                 "deploy needs a Prefect server. Start one with `prefect server start`, "
                 "and set PREFECT_API_URL, as in http://127.0.0.1:4200/api."

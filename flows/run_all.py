@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from prefect import State, flow
 
-from flows.headless.calling import call_flow
+from flows.headless.recording import call_flow
 from flows.headless.request import Launch, RunRequest, cause_of
 from flows.session import run_id, state_of, take_request
 from gr_pipeline.result import Result
@@ -25,9 +25,11 @@ def run_all(
 ) -> State[Any]:
     """Run one workflow on each archive. One that fails does not stop the others."""
     request = take_request()
-    given = request.workflow if isinstance(request, Launch) else None
     try:
-        archives = given if isinstance(given, RunAll) else RunAll([*map(Path, folders)], mode)
+        if isinstance(request, Launch) and isinstance(request.workflow, RunAll):
+            archives = request.workflow
+        else:
+            archives = RunAll([Path(folder) for folder in folders], mode)
         result = archives.run(RunOptions(limit=limit, time_budget=time_budget), partial(_subflow, request))
     except BaseException as error:
         result = Result(command=RunAll.name).ended_by(error)
@@ -38,7 +40,8 @@ def run_all(
 
 def _subflow(parent: RunRequest, workflow: Workflow, options: RunOptions) -> Result:
     """Run one archive's workflow as a subflow, or directly if Prefect fails to start it."""
-    parent.subflows.append(request := Launch(workflow, options))
+    request = Launch(workflow, options)
+    parent.subflows.append(request)
     try:
         call_flow(request)
     except Exception as error:
@@ -46,6 +49,4 @@ def _subflow(parent: RunRequest, workflow: Workflow, options: RunOptions) -> Res
     parent.warnings += request.warnings
     if request.take():
         return workflow.run(options)
-    if not isinstance(request.outcome, Result):
-        raise request.outcome or RuntimeError("the flow ended without a result")
-    return request.outcome
+    return request.result()

@@ -7,7 +7,6 @@ import socket
 import sqlite3
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,13 +58,14 @@ class ServeUi:
         return Result(command="ui", status="cancelled")
 
     def _source(self, db: Path | None) -> Path:
-        path = db.expanduser() if db else self.context.workspace.prefect
-        if path.is_dir() or not db:
+        if db is None:
+            path = self.context.workspace.prefect / history.FILE_NAME
+            remedy = "Run `gr-pipeline daily` first, or name a history with --db."
+        else:
+            path, remedy = db.expanduser(), "Check the path."
+        if path.is_dir():
             path /= history.FILE_NAME
         if not path.is_file():
-            remedy = (
-                "Check the path." if db else "Run `gr-pipeline daily` first, or name a history with --db."
-            )
             raise UsageError(f"There is no {path}. {remedy}")
         return path
 

@@ -77,8 +77,6 @@ def one_line(text: str) -> str:
     return _LINE_BREAKS.sub(" ", redact(text))
 
 
-# Any other exception is a bug.
-
 _LONGEST_DETAIL = 400
 
 

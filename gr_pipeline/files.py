@@ -105,9 +105,10 @@ def read_document(path: Path, model: type[Model]) -> Model:
     """The stored value, or the model's defaults where there is no file yet."""
     if not path.exists():
         return model()
-    refuse_lfs_pointer(path, text := path.read_bytes())
+    text = path.read_bytes()
+    refuse_lfs_pointer(path, text)
     try:
-        return model.model_validate_json(text.removeprefix(b"\xef\xbb\xbf"))
+        return model.model_validate_json(text.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"])) or "the file"
@@ -119,9 +120,6 @@ def read_document(path: Path, model: type[Model]) -> Model:
 
 def write_document(path: Path, value: BaseModel) -> None:
     write_if_changed(path, value.model_dump_json(indent=1).encode() + b"\n")
-
-
-# The system releases the lock when its process dies, however it dies.
 
 
 class WriterLock:

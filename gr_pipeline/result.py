@@ -68,7 +68,8 @@ class Result(BaseModel):
         self.notes.append(redact(text))
 
     def warn(self, text: str) -> None:
-        if (text := one_line(text)) not in self.warnings:
+        text = one_line(text)
+        if text not in self.warnings:
             self.warnings.append(text)
             log.warning("%s", text, extra={"in_result": True})
 
@@ -125,7 +126,11 @@ def escaped(value: object) -> str:
 
 
 def shown(value: object) -> str:
-    return "" if value is None else f"{value:,}" if type(value) is int else str(value)
+    if value is None:
+        return ""
+    if type(value) is int:
+        return f"{value:,}"
+    return str(value)
 
 
 def heading_of(name: str) -> str:
@@ -146,12 +151,15 @@ def table(rows: Table) -> str:
 def summary(result: Result) -> str:
     """A result's counters that are not zero, its tables and its first few errors."""
     parts = [f"## {escaped(result.command)}: {result.status}", *map(escaped, result.notes)]
-    if counters := [{"counter": name, "value": value} for name, value in result.counters.items() if value]:
+    counters = [{"counter": name, "value": value} for name, value in result.counters.items() if value]
+    if counters:
         parts.append(table(counters))
     for title, entries in (("Errors", result.errors), ("Warnings", result.warnings)):
-        if entries:
-            more = [f"- and {len(entries) - _MOST_LISTED:,} more"] if len(entries) > _MOST_LISTED else []
-            parts += [f"### {title}", "\n".join([f"- {escaped(e)}" for e in entries[:_MOST_LISTED]] + more)]
+        lines = [f"- {escaped(entry)}" for entry in entries[:_MOST_LISTED]]
+        if len(entries) > _MOST_LISTED:
+            lines.append(f"- and {len(entries) - _MOST_LISTED:,} more")
+        if lines:
+            parts += [f"### {title}", "\n".join(lines)]
     for name, rows in result.tables.items():
         if 0 < len(rows) <= _LONGEST_TABLE:
             parts += [f"### {heading_of(name)}", table(rows)]

@@ -59,7 +59,8 @@ def _secret_address(secret: SecretStr) -> SecretStr:
         raise ValueError("must be an address that starts with https:// or http://, with no login") from None
     parts = urlsplit(address)
     for part in (parts.path.strip("/"), parts.query):  # /fail goes between the two
-        register_secret(part if len(part) >= _SHORTEST_TOKEN else "")
+        if len(part) >= _SHORTEST_TOKEN:
+            register_secret(part)
     return SecretStr(address)
 
 
@@ -118,10 +119,15 @@ class Settings(BaseModel):
     def from_env(cls, environment: Mapping[str, str] | None = None, *, root: Path | None = None) -> Self:
         """Read `environment`, by default the process's. An empty variable counts as not set."""
         environment = os.environ if environment is None else environment
-        names = (field.alias or "" for field in cls.model_fields.values())
-        values: dict[str, Any] = {name: text for name in names if (text := environment.get(name, "").strip())}
+        values: dict[str, Any] = {}
+        for field in cls.model_fields.values():
+            text = environment.get(field.alias or "", "").strip()
+            if text:
+                values[field.alias or ""] = text
+        if root:
+            values["GR_ROOT"] = root
         try:
-            settings = cls.model_validate(values | ({"GR_ROOT": root} if root else {}))
+            settings = cls.model_validate(values)
         except ValidationError as error:
             faults = "; ".join(
                 ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
@@ -142,7 +148,8 @@ class Settings(BaseModel):
 
     def secret(self, name: str) -> str:
         """A variable that a source declares, such as its key, or "". It is hidden from now on."""
-        register_secret(value := self.variable(name))
+        value = self.variable(name)
+        register_secret(value)
         if not re.fullmatch(r"[ -~]*", value):
             raise UsageError(
                 f"Bad setting. {name} must be one line of ASCII. Correct it in the environment or in .env."
@@ -234,10 +241,14 @@ def misspelt_settings(environment: Mapping[str, str]) -> Iterator[str]:
     unset = [name for name in known if name not in given]
     for name in sorted(given.difference(known)):
         is_ours = name.upper().startswith("GR_")
-        alike = get_close_matches(name.upper(), known if is_ours else unset, 1, 0.7 if is_ours else 0.92)
-        if alike or is_ours:
-            remedy = f"Did you mean {alike[0]}?" if alike else "docs/settings.md lists the settings."
-            yield f"{name} is not a setting, and is ignored. {remedy}"
+        if is_ours:
+            alike = get_close_matches(name.upper(), known, n=1, cutoff=0.7)
+        else:
+            alike = get_close_matches(name.upper(), unset, n=1, cutoff=0.92)
+        if alike:
+            yield f"{name} is not a setting, and is ignored. Did you mean {alike[0]}?"
+        elif is_ours:
+            yield f"{name} is not a setting, and is ignored. docs/settings.md lists the settings."
 
 
 def read_env_file(path: Path) -> dict[str, str]:

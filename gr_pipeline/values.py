@@ -40,7 +40,8 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
-    if (folded := text.casefold()) != text:
+    folded = text.casefold()
+    if folded != text:
         text = unicodedata.normalize("NFC", folded)
     for character, same in _SAME_AS.items():  # far quicker than `translate` or a pattern
         if character in text:
@@ -102,7 +103,8 @@ def typed_date(text: str) -> date:
     """A date that a user typed. Raises `UsageError` for what is not one."""
     with suppress(ValueError):
         return date.fromisoformat(text)
-    if day := read_date(fold(text)):
+    day = read_date(fold(text))
+    if day:
         return day
     raise UsageError(f"{text!r} is not a date. Write it as in 2026-01-25, or day first as in 25-01-2026.")
 
@@ -122,10 +124,10 @@ def order_of(text: str, code: str) -> int:
 
 
 def _month(text: str) -> int:
-    names = enumerate(_MONTHS.split(), start=1)
-    return next((number for number, name in names if len(text) >= 3 and name.startswith(text)), 0) or int(
-        text
-    )
+    for number, name in enumerate(_MONTHS.split(), start=1):
+        if len(text) >= 3 and name.startswith(text):
+            return number
+    return int(text)
 
 
 _NUMBER = r"[0-9]{1,15}(?:\.[0-9]+)?"

@@ -39,8 +39,10 @@ def server_url() -> str:
         parts = urlsplit(url)
         host, path = parts.hostname or "", parts.path.rstrip("/")
         register_secret(parts.netloc.rpartition("@")[2].lower() + path)
-        register_secret(host if "." in host and not is_loopback(url) else "")
-        register_secret(path if path != "/api" else "")
+        if "." in host and not is_loopback(url):
+            register_secret(host)
+        if path != "/api":
+            register_secret(path)
     return url
 
 

@@ -26,19 +26,20 @@ _POLL_SECONDS = 0.05
 def run_under_prefect(workflow: Workflow | RunAll, options: RunOptions, *, headless: bool = False) -> Result:
     """Return or raise what `Workflow.run` would. `headless` ignores PREFECT_API_URL."""
     request = Launch(workflow, options)
-    if skipped := request.workflow.skipped(options):
+    skipped = workflow.skipped(options)
+    if skipped:
         return skipped
     with request.stop.during_run(), ExitStack() as stack:
         if not options.publish:  # whose own sync is to send the run's files
             request.until_reported = stack
-        if not (
-            _lock_prefect_folder(request, stack) and _supervise(request, "" if headless else api.server_url())
-        ):
-            cancelled = Result(command=request.workflow.name, status="cancelled")
-            request.outcome = cancelled if request.stop.cancelled else request.workflow.run(options)
-        if not isinstance(request.outcome, Result):
-            raise request.outcome or RuntimeError("the flow ended without a result")
-        return _with_warnings(request.outcome, request)
+        server = "" if headless else api.server_url()
+        if _lock_prefect_folder(request, stack) and _supervise(request, server):
+            result = request.result()
+        elif request.stop.cancelled:
+            result = Result(command=workflow.name, status="cancelled")
+        else:
+            result = workflow.run(options)
+        return _with_warnings(result, request)
 
 
 def _lock_prefect_folder(request: Launch, stack: ExitStack) -> bool:

@@ -1,6 +1,8 @@
 """Running a requested flow so that all of it is recorded. Import this only once Prefect is configured."""
 
+import inspect
 import time
+from pkgutil import resolve_name
 
 from prefect import get_client, tags
 from prefect.client.orchestration import SyncPrefectClient
@@ -8,9 +10,9 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import TaskRun
 from prefect.states import Crashed
 
-from flows.headless.calling import call_flow
 from flows.headless.prefect_internals import finish_deliveries
-from flows.headless.request import Launch
+from flows.headless.request import CURRENT_REQUEST, Launch
+from gr_pipeline.stages.run_all import RunAll
 from tasks.stage_task import tasks_started
 
 _FIRST_REPLY_SECONDS = 10
@@ -30,6 +32,22 @@ def record(request: Launch, tag: str = "") -> None:
         finish_deliveries(_RECORDING_SECONDS)
         for run in (request, *request.subflows):
             _wait_for_task_runs(client, run)
+
+
+def call_flow(request: Launch) -> None:
+    """The outcome is left in `request`. Each flow lies in the module of its own name."""
+    workflow, options = request.workflow, request.options
+    given = vars(options) | {"departments": ",".join(options.selection.departments), "mode": workflow.mode}
+    name: str = workflow.mode
+    if isinstance(workflow, RunAll):
+        name = "run_all"
+        given["folders"] = list(workflow.workflows)
+    elif workflow.job:
+        name = "job"
+        given["name"] = workflow.job
+    chosen = resolve_name(f"flows.{name}:{name}")
+    CURRENT_REQUEST.set(request)
+    chosen(**{name: given[name] for name in inspect.signature(chosen.fn).parameters}, return_state=True)
 
 
 def _close_killed_runs(client: SyncPrefectClient, labels: list[str]) -> None:

@@ -34,6 +34,12 @@ class RunRequest:
         """True for the first caller only, so that a flow which starts late does not repeat the work."""
         return self._taken.acquire(blocking=False)
 
+    def result(self) -> Result:
+        """Raises what the run raised."""
+        if not isinstance(self.outcome, Result):
+            raise self.outcome or RuntimeError("the flow ended without a result")
+        return self.outcome
+
     @property
     def is_taken(self) -> bool:
         return self._taken.locked()

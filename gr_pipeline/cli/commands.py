@@ -228,7 +228,8 @@ GROUPS = {
             is_long=True,
         ),
         "deploy": Command(
-            "flows.deploy:Deploy", "Register the deployments of prefect.yaml with the server at PREFECT_API_URL."
+            "flows.deploy:Deploy",
+            "Register the deployments of prefect.yaml with the server at PREFECT_API_URL.",
         ),
     },
 }

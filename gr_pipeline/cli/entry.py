@@ -110,7 +110,9 @@ def _values_of(option: str, tokens: list[str]) -> list[str]:
 
 
 def _run(tokens: list[str]) -> Result | None:
-    command = tokens[0] if tokens and tokens[0] in COMMANDS else ""
+    command = next((token for token in tokens if not token.startswith("-")), "")
+    if command not in COMMANDS:
+        command = ""
     try:
         load_env_file()
         app = application(command)

@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from datetime import date
 from pathlib import Path
 from pkgutil import resolve_name
+from types import GenericAlias
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import docstring_parser
@@ -46,7 +47,7 @@ class Options:
     def __init__(self, command: Command) -> None:
         self._command = command
         self._target = resolve_name(command.path)
-        self._run = getattr(self._target, "run", self._target)
+        self._run: Callable[..., Result] = getattr(self._target, "run", self._target)
         self._types = get_type_hints(self._run)
 
     def as_function(self) -> Callable[..., Result]:
@@ -63,7 +64,7 @@ class Options:
         for name in inspect.signature(self._run).parameters:
             if name == "self" or name in self._command.fixed:
                 continue
-            if is_dataclass(self._types[name]):
+            if _has_fields(self._types[name]):
                 for field in self._command.fields.split():
                     yield self._parameter(self._types[name], field)
             else:
@@ -73,40 +74,60 @@ class Options:
 
     def _parameter(self, owner: Any, name: str) -> inspect.Parameter:
         """A parameter of a function or dataclass, annotated for cyclopts."""
-        default, kind = inspect.signature(owner).parameters[name].default, get_type_hints(owner)[name]
-        explained = docstring_parser.parse(owner.__doc__ or "", docstring_parser.DocstringStyle.GOOGLE).params
-        help_ = (_SHARED_HELP | {each.arg_name: each.description for each in explained})[name]
-        is_repeatable = get_origin(kind) in (tuple, Sequence)
-        if name == self._command.argument:
-            if kind is str or is_repeatable:  # typed as several words
-                annotation = Annotated[(get_args(kind) or (str,))[0], Parameter(help=help_)]  # type: ignore[valid-type]
-                return inspect.Parameter(name, inspect.Parameter.VAR_POSITIONAL, annotation=annotation)
-            how = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        else:
-            how = inspect.Parameter.KEYWORD_ONLY  # type: ignore[assignment]
-        flag = name.replace("_", "-")
-        settings: dict[str, Any] = {"help": help_, "converter": _converter(kind)}
-        if is_repeatable:
-            kind = tuple[get_args(kind)[0], ...]  # type: ignore[misc]
-            settings |= {"name": f"--{flag.removesuffix('s')}", "help": f"{help_} Repeatable."}
-        if default is True:
-            settings |= {"negative": f"--no-{flag}", "show_default": False}
-        return inspect.Parameter(name, how, default=default, annotation=Annotated[kind, Parameter(**settings)])
+        parameter = inspect.signature(owner).parameters[name]
+        kind, help_ = get_type_hints(owner)[name], _help_for(owner, name)
+        if name != self._command.argument:
+            annotation = _as_flag(name, kind, parameter.default, help_)
+            return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=annotation)
+        if kind is str or _is_repeatable(kind):  # it is typed as several words
+            word: Any = (get_args(kind) or [str])[0]
+            annotation = Annotated[word, Parameter(help=help_)]
+            return inspect.Parameter(name, parameter.VAR_POSITIONAL, annotation=annotation)
+        return parameter.replace(annotation=Annotated[kind, Parameter(help=help_)])
 
     def _call(self, typed: dict[str, Any]) -> Result:
         values = dict(self._command.fixed)
         for name, kind in self._types.items():
-            if is_dataclass(kind):
-                values[name] = kind(**{each.name: typed[each.name] for each in fields(kind) if each.name in typed})
+            if _has_fields(kind):
+                given = typed.keys() & self._command.fields.split()
+                values[name] = kind(**{field: typed[field] for field in given})
             elif name == self._command.argument and kind is str:
                 values[name] = " ".join(typed.get(name, ()))
             elif name in typed:
                 values[name] = typed[name]
         if self._run is self._target:
-            return self._target(**values)
+            return self._run(**values)
         context = Context.from_env(typed.get("root"))
         with watching(context.tracker, with_log=self._command.is_long):
-            return self._target(context).run(**values)
+            return self._run(self._target(context), **values)
+
+
+def _has_fields(kind: Any) -> bool:
+    return is_dataclass(kind)
+
+
+def _is_repeatable(kind: Any) -> bool:
+    return get_origin(kind) in (tuple, Sequence)
+
+
+def _help_for(owner: Any, name: str) -> str:
+    docstring = docstring_parser.parse(owner.__doc__ or "", docstring_parser.DocstringStyle.GOOGLE)
+    for argument in docstring.params:
+        if argument.arg_name == name and argument.description:
+            return " ".join(argument.description.split())
+    return _SHARED_HELP[name]
+
+
+def _as_flag(name: str, kind: Any, default: object, help_: str) -> Any:
+    """`codes` becomes `--code`, and `sync=True` gains `--no-sync`."""
+    flag = name.replace("_", "-")
+    settings: dict[str, Any] = {"help": help_, "converter": _converter(kind)}
+    if _is_repeatable(kind):
+        kind = GenericAlias(tuple, (get_args(kind)[0], ...))
+        settings |= {"name": f"--{flag.removesuffix('s')}", "help": f"{help_} Repeatable."}
+    if default is True:
+        settings |= {"negative": f"--no-{flag}", "show_default": False}
+    return Annotated[kind, Parameter(**settings)]
 
 
 def _converter(kind: Any) -> Callable[[Any, Sequence[Token]], Any] | None:
