@@ -46,7 +46,7 @@ class Options:
 
     def __init__(self, command: Command) -> None:
         self._command = command
-        self._target = resolve_name(command.path)
+        self._target: Any = resolve_name(command.path)
         self._run: Callable[..., Result] = getattr(self._target, "run", self._target)
         self._types = get_type_hints(self._run)
 
@@ -95,11 +95,12 @@ class Options:
                 values[name] = " ".join(typed.get(name, ()))
             elif name in typed:
                 values[name] = typed[name]
-        if self._run is self._target:
+        if not inspect.isclass(self._target):  # a function, which makes its own context
             return self._run(**values)
         context = Context.from_env(typed.get("root"))
         with watching(context.tracker, with_log=self._command.is_long):
-            return self._run(self._target(context), **values)
+            command_object = self._target(context)
+            return self._run(command_object, **values)
 
 
 def _has_fields(kind: Any) -> bool:

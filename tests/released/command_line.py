@@ -26,7 +26,7 @@ def arguments(me, command):
             if name.startswith("-"):
                 flags[name] = details
             elif names.startswith(name):
-                positional[str(len(positional) + 1)] = name
+                positional[str(len(positional) + 1)] = name.replace("-", "_")
     return {"positional": positional, "flags": flags}
 
 
