@@ -95,7 +95,7 @@ class Options:
                 values[name] = " ".join(typed.get(name, ()))
             elif name in typed:
                 values[name] = typed[name]
-        if not inspect.isclass(self._target):  # a function, which makes its own context
+        if not hasattr(self._target, "run"):  # a function, which makes its own context
             return self._run(**values)
         context = Context.from_env(typed.get("root"))
         with watching(context.tracker, with_log=self._command.is_long):
