@@ -3,8 +3,9 @@
 import logging
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -12,9 +13,14 @@ from gr_pipeline.errors import Busy, Failure, ServiceFailure, StopStage
 from gr_pipeline.ledger.transfer import NO_ROOM
 from gr_pipeline.net.evidence import watched
 from gr_pipeline.net.http import BAD_CERTIFICATE
-from gr_pipeline.net.stop_signal import StopSignal
+from gr_pipeline.net.stop_signal import HEARTBEAT, StopSignal
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 IN_A_ROW = 10
+LONGEST_HOLD = 3600
+_SLOWEST = 16  # times the usual interval
 
 
 class Breaker:
@@ -34,13 +40,6 @@ class Breaker:
 
     def reset(self) -> None:
         self.room = self.limit
-
-
-log = logging.getLogger(__name__)
-T = TypeVar("T")
-
-_SLOWEST = 16  # times the usual interval
-LONGEST_HOLD = 3600
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,28 @@ READS = RetryPolicy(may_pass, tries=4, seconds=2)
 ONCE_MORE_AFTER_OUTAGE_PAGE = RetryPolicy(lambda failure: failure.code == "outage_page", tries=2, seconds=15)
 
 
+class RateLimit:
+    """How much of one of a service's limits is used. Times are on the monotonic clock."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.next_turn = self.held_until = 0.0
+        self.last_turns: list[float] = []
+        self.slots_taken = 0
+
+
+class RateLimits:
+    """The limits of all services. Archives that run side by side share them."""
+
+    def __init__(self) -> None:
+        self._limits: dict[tuple[str, str], RateLimit] = {}
+
+    def of(self, service_url: str, kind_of_request: str = "") -> RateLimit:
+        return self._limits.setdefault((service_url, kind_of_request), RateLimit())
+
+
 class Pacer:
-    """One rate limit, shared by all threads. `pace` multiplies each of its pauses."""
+    """Keeps the threads of one client within a rate limit. `pace` multiplies each of its pauses."""
 
     def __init__(
         self,
@@ -76,15 +95,13 @@ class Pacer:
         within: "Pacer | None" = None,
         *,
         most_a_minute: int = 0,
+        limit: RateLimit | None = None,
     ) -> None:
-        """A hold on the pacer that it is `within` keeps this one back too."""
+        """Pacers with the same `limit` take turns. A hold on the pacer that it is `within` holds it too."""
         self.stop = stop
-        self._within = within
-        self._interval, self._pace = interval, pace
+        self._within, self._limit = within, limit or RateLimit()
+        self._interval, self._pace, self._most_a_minute = interval, pace, most_a_minute
         self._slowdown = self._last_slowdown = 1.0  # of the next turn, and of the one before
-        self._next = self._held_until = 0.0
-        self._last_turns: deque[float] = deque(maxlen=most_a_minute)
-        self._lock = threading.Lock()
 
     @property
     def is_held(self) -> bool:
@@ -93,24 +110,45 @@ class Pacer:
     @property
     def _free_at(self) -> float:
         if self._within:
-            return max(self._held_until, self._within._free_at)
-        return self._held_until
+            return max(self._limit.held_until, self._within._free_at)
+        return self._limit.held_until
 
     def wait(self) -> None:
         """Return when it is this thread's turn to send a request."""
         while True:
             self.stop.check()
-            with self._lock:
+            with self._limit.lock:
                 now = time.monotonic()
-                left = max(self._next, self._free_at) - now
+                left = max(self._limit.next_turn, self._free_at) - now
                 if left <= 0:
-                    self._next = now + self._interval * self._slowdown * self._pace
-                    self._last_slowdown, self._slowdown = self._slowdown, max(self._slowdown / 2, 1)
-                    self._last_turns.append(now)
-                    if 0 < len(self._last_turns) == self._last_turns.maxlen:
-                        self._next = max(self._next, self._last_turns[0] + 60 * self._pace)
+                    self._take_turn(now)
                     return
             self.stop.sleep(left)
+
+    def _take_turn(self, now: float) -> None:
+        limit = self._limit
+        limit.next_turn = now + self._interval * self._slowdown * self._pace
+        self._last_slowdown, self._slowdown = self._slowdown, max(self._slowdown / 2, 1)
+        if self._most_a_minute:
+            limit.last_turns.append(now)
+            if len(limit.last_turns) == self._most_a_minute:
+                limit.next_turn = max(limit.next_turn, limit.last_turns.pop(0) + 60 * self._pace)
+
+    @contextmanager
+    def slot(self, most_at_once: int) -> Iterator[None]:
+        """Wait until fewer than so many threads are in such a block."""
+        limit = self._limit
+        while True:
+            with limit.lock:
+                if limit.slots_taken < most_at_once:
+                    limit.slots_taken += 1
+                    break
+            self.stop.sleep(HEARTBEAT)
+        try:
+            yield
+        finally:
+            with limit.lock:
+                limit.slots_taken -= 1
 
     def pause(self, seconds: float) -> None:
         """Pause this thread alone."""
@@ -120,12 +158,12 @@ class Pacer:
         """Keep every thread back, because the service asked for it."""
         if seconds > LONGEST_HOLD:
             raise StopStage("come_back_later", f"the service asks for a pause of {seconds:,.0f} seconds")
-        with self._lock:
-            self._held_until = max(self._held_until, time.monotonic() + seconds * self._pace)
+        with self._limit.lock:
+            self._limit.held_until = max(self._limit.held_until, time.monotonic() + seconds * self._pace)
 
     def slow_down(self) -> None:
         """Double the interval after a failure. Each later turn halves it again, whoever takes that turn."""
-        with self._lock:
+        with self._limit.lock:
             self._slowdown = min(self._last_slowdown * 2, _SLOWEST)
 
     def read(self, request: Callable[[], T]) -> T:
