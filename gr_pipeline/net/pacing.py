@@ -1,7 +1,6 @@
 """Waiting between requests, repeating those that fail, and giving up after failures in a row."""
 
 import logging
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from gr_pipeline.errors import Busy, Failure, ServiceFailure, StopStage
 from gr_pipeline.ledger.transfer import NO_ROOM
 from gr_pipeline.net.evidence import watched
 from gr_pipeline.net.http import BAD_CERTIFICATE
+from gr_pipeline.net.limits import RateLimit
 from gr_pipeline.net.stop_signal import HEARTBEAT, StopSignal
 
 log = logging.getLogger(__name__)
@@ -62,26 +62,6 @@ WHILE_BUSY = RetryPolicy(growth=1)
 READS = RetryPolicy(may_pass, tries=4, seconds=2)
 # An outage page shows that the request did not reach the service, so even a write may be sent again.
 ONCE_MORE_AFTER_OUTAGE_PAGE = RetryPolicy(lambda failure: failure.code == "outage_page", tries=2, seconds=15)
-
-
-class RateLimit:
-    """How much of one of a service's limits is used. Times are on the monotonic clock."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.next_turn = self.held_until = 0.0
-        self.last_turns: list[float] = []
-        self.slots_taken = 0
-
-
-class RateLimits:
-    """The limits of all services. Archives that run side by side share them."""
-
-    def __init__(self) -> None:
-        self._limits: dict[tuple[str, str], RateLimit] = {}
-
-    def of(self, service_url: str, kind_of_request: str = "") -> RateLimit:
-        return self._limits.setdefault((service_url, kind_of_request), RateLimit())
 
 
 class Pacer:
