@@ -5,12 +5,13 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from gr_pipeline.errors import StopStage, UsageError
-from gr_pipeline.ledger.config import DEFAULT_CONFIG, ArchiveConfig
+from gr_pipeline.ledger.config import DEFAULT_CONFIG, SETUP_OF, ArchiveConfig
 from gr_pipeline.ledger.source import conventions_of
-from gr_pipeline.ledger.versions import HolderName
+from gr_pipeline.ledger.versions import HOLDERS, HolderName
+from gr_pipeline.net.limits import RateLimits
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
 from gr_pipeline.progress import ProgressTracker
@@ -34,56 +35,11 @@ class SystemClock:
 
 T = TypeVar("T")
 _ENVIRONMENT = threading.Lock()  # so that no thread reads what another has loaded for its own archive
-HOLDER_OF: dict[str, HolderName] = {"dataset": "hub", "items": "archive.org", "captures": "wayback"}
-
-
-class _Client(Generic[T]):
-    """The client that was given, or else the real one, which is made on first use."""
-
-    def __init__(self, make: Callable[["Context"], T]) -> None:
-        self._make, self._lock = make, threading.Lock()
-
-    def __set_name__(self, _owner: object, name: str) -> None:
-        self._name = name
-
-    def __get__(self, context: "Context", _owner: object = None) -> T:
-        with self._lock:
-            if context is not None and self._name not in vars(context):
-                vars(context)[self._name] = self._make(context)
-        return vars(context)[self._name] if context else self  # type: ignore[return-value]
-
-    def __set__(self, context: "Context", client: T) -> None:
-        vars(context)[self._name] = client
-        context._given.add(self._name)
+_HOLDER_OF: dict[str, HolderName] = {"dataset": "hub", "items": "archive.org", "captures": "wayback"}
 
 
 class Context:
     """Everything that a command works with. Pass a client of your own to replace the real service."""
-
-    # Each client's module is imported only here, so that a command that needs none starts quickly.
-
-    @_Client
-    def source(self) -> Source:
-        client: Source = self.conventions.connect(self)
-        return client
-
-    @_Client
-    def captures(self) -> Captures:
-        from gr_pipeline.holders.wayback.client import WaybackMachine
-
-        return WaybackMachine(self.settings, self.stop)
-
-    @_Client
-    def items(self) -> Items:
-        from gr_pipeline.holders.archive_org.client import ArchiveOrg
-
-        return ArchiveOrg(self.settings, self.stop)
-
-    @_Client
-    def dataset(self) -> Dataset:
-        from gr_pipeline.holders.hub.client import Hub
-
-        return Hub(self.settings, self.stop)
 
     def __init__(
         self,
@@ -94,15 +50,18 @@ class Context:
         captures: Captures | None = None,
         items: Items | None = None,
         dataset: Dataset | None = None,
+        limits: RateLimits | None = None,
     ) -> None:
         self.settings = settings
         self._configure(_config_at(settings.root))
         self.clock: Clock = clock or SystemClock()
         self.stop = StopSignal()
+        self.limits = limits or RateLimits()  # archives that run side by side share them
         self.tracker = ProgressTracker()
-        given = {"source": source, "captures": captures, "items": items, "dataset": dataset}
-        self._given = {name for name, client in given.items() if client is not None}
-        vars(self).update({name: given[name] for name in self._given})
+        clients = {"source": source, "wayback": captures, "archive.org": items, "hub": dataset}
+        self._clients: dict[str, Any] = {name: it for name, it in clients.items() if it is not None}
+        self._given = set(self._clients)
+        self._connecting = threading.RLock()
 
     @classmethod
     def from_env(cls, root: Path | str | None = None) -> Self:
@@ -121,7 +80,7 @@ class Context:
     def _configure(self, config: ArchiveConfig) -> None:
         self.config, self.conventions = config, config.conventions
         if config.named_source:  # so that it is never sent to the dataset that Maharashtra's .env names
-            repo = config.publish.hub_repo if self.wants("dataset") else None
+            repo = config.publish.hub_repo if self.wants("hub") else None
             self.settings = self.settings.model_copy(update={"hf_repo": repo, "front_list_only": False})
 
     def cancel(self) -> None:
@@ -132,22 +91,36 @@ class Context:
     def workspace(self) -> Workspace:
         return Workspace.find(self.settings.root)
 
-    def wants(self, service: str) -> bool:
-        """Whether the archive is published to `captures`, `items` or `dataset`."""
-        return service == "source" or HOLDER_OF[service] in self.config.wanted
+    @property
+    def source(self) -> Source:
+        client: Source = self.client("source", lambda: self.conventions.connect(self))
+        return client
 
-    def has(self, service: str) -> bool:
-        """Whether such a service is wanted, and was given or has the settings that it needs."""
-        needed = self.settings.hf_repo if service == "dataset" else self.settings.ia_credentials
-        return self.wants(service) and (service in self._given or bool(needed))
+    def client(self, name: str, connect: Callable[[], T]) -> T:
+        """The source's or a holder's one client. Unless it was given, `connect` makes it on first use."""
+        with self._connecting:
+            if name not in self._clients:
+                self._clients[name] = connect()
+            client: T = self._clients[name]
+        return client
 
-    def was_given(self, service: str) -> bool:
+    def wants(self, holder: str) -> bool:
+        """Whether the archive is published there."""
+        return _HOLDER_OF.get(holder, holder) in self.config.wanted
+
+    def has(self, holder: str) -> bool:
+        """Whether the holder is wanted, and its client was given or has the setting that it needs."""
+        holder = _HOLDER_OF.get(holder, holder)
+        is_set_up = self.was_given(holder) or getattr(self.settings, SETUP_OF[holder].setting)
+        return self.wants(holder) and bool(is_set_up)
+
+    def was_given(self, holder: str) -> bool:
         """Whether the caller's own client stands in for the real one."""
-        return service in self._given
+        return _HOLDER_OF.get(holder, holder) in self._given
 
     def check_files_are_kept(self) -> None:
         """Raise if a file that is downloaded here would vanish with the machine."""
-        if not self.settings.on_actions or any(map(self.has, HOLDER_OF)):
+        if not self.settings.on_actions or any(map(self.has, HOLDERS)):
             return
         remedy = "Set the variable GR_HF_REPO and the secret HF_TOKEN"
         if self.config.named_source:
@@ -161,6 +134,31 @@ class Context:
 
     def today(self) -> date:
         return self.conventions.date_of(self.now())
+
+    # The earlier names of the holders' clients, for the callers that do not use `holders.clients` yet.
+
+    @property
+    def captures(self) -> Captures:
+        from gr_pipeline.holders.wayback.client import WaybackMachine
+
+        return self.client("wayback", lambda: WaybackMachine(self.settings, self.stop, self.limits))
+
+    @property
+    def items(self) -> Items:
+        from gr_pipeline.holders.archive_org.client import ArchiveOrg
+
+        return self.client("archive.org", lambda: ArchiveOrg(self.settings, self.stop, self.limits))
+
+    @property
+    def dataset(self) -> Dataset:
+        from gr_pipeline.holders.hub.client import Hub
+
+        return self.client("hub", lambda: Hub(self.settings, self.stop, self.limits))
+
+    @dataset.setter
+    def dataset(self, client: Dataset) -> None:
+        self._clients["hub"] = client
+        self._given.add("hub")
 
 
 def _config_at(root: Path | None) -> ArchiveConfig:

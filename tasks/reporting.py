@@ -33,7 +33,8 @@ _RUN_LOGGER: contextvars.ContextVar[Any] = contextvars.ContextVar("run_logger", 
 
 class _ToPrefect(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if run_logger := _RUN_LOGGER.get():
+        run_logger = _RUN_LOGGER.get()
+        if run_logger:
             run_logger.log(record.levelno, "%s", self.format(record).encode(errors="replace").decode())
 
 
@@ -64,7 +65,8 @@ def showing_progress(tracker: ProgressTracker, stage: str) -> Iterator[None]:
         while not last:
             last = ended.wait(SECONDS_BETWEEN_UPDATES)
             with suppress(Exception):
-                if reading := tracker.percent(stage):
+                reading = tracker.percent(stage)
+                if reading:
                     bar = _draw(bar, *reading)
 
     thread = threading.Thread(target=contextvars.copy_context().run, args=(follow,), daemon=True)
@@ -86,7 +88,8 @@ def _draw(bar: UUID | None, percent: float, text: str) -> UUID:
 def show_summary(result: Result) -> None:
     """Attach the result to the flow run, as artifacts."""
     create_markdown_artifact(redact(markdown.summary(result)), key=f"{result.command}-summary")
-    if rows := result.tables.get("departments"):
+    rows = result.tables.get("departments")
+    if rows:
         cells = [{name: redact(markdown.shown(cell)) for name, cell in row.items()} for row in rows]
         create_table_artifact(cells, key=f"{result.command}-departments")
 
@@ -94,8 +97,10 @@ def show_summary(result: Result) -> None:
 def state_of(result: Result) -> State[Any]:
     """The Prefect state in which a flow or task with this result ends."""
     if result.status == "ok":
-        faults = f"Errors in single records: {len(result.errors):,}." if result.errors else ""
-        return Completed(message=redact(" ".join([*result.notes, faults]).strip()) or None, data=result)
+        notes = list(result.notes)
+        if result.errors:
+            notes.append(f"Errors in single records: {len(result.errors):,}.")
+        return Completed(message=redact(" ".join(notes)) or None, data=result)
     if result.status == "cancelled":
         return Cancelled(message="Stopped by a signal. The next run goes on from here.")
     # Partial is a kind of failure, so that the UI draws it red and automations notice it.

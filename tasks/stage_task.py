@@ -58,15 +58,18 @@ class StageTask(Task[[Session], Any]):
         outcome = self._outcomes.pop(session, None) or self._work(session)
         if isinstance(outcome, BaseException):
             raise outcome
-        return (state or state_of(outcome)) if return_state else outcome
+        if return_state:
+            return state or state_of(outcome)
+        return outcome
 
 
-def stage_task(stage: type[StageCommand], name: str) -> StageTask:
+def stage_task(stage: type[StageCommand], name: str = "") -> StageTask:
     """The task that runs a stage, in the modes that have it. `name` is what programs import it as."""
 
     def work(session: Session) -> Result:
         return stage(session).run()
 
-    work.__name__, work.__qualname__, work.__doc__ = name, name, stage.__doc__
+    work.__name__ = work.__qualname__ = name or stage.name
+    work.__doc__ = stage.__doc__
     modes = [mode for mode, stages in STAGES_OF.items() if stage in stages]
     return StageTask(stage.name, modes, work)

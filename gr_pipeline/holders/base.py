@@ -59,7 +59,6 @@ class Holder(ABC):
     """A service that keeps copies. A subclass asks it, and this class decides what to believe."""
 
     name: ClassVar[HolderName]
-    service: ClassVar[Literal["dataset", "items", "captures"]]  # its client's name in a `Context`
     label: ClassVar[str]  # what its counters and its kinds of fault begin with
     proof_counter: ClassVar[str] = "verified"
     rows_a_request: ClassVar[int] = 1
@@ -73,7 +72,7 @@ class Holder(ABC):
     @property
     def can_be_asked(self) -> bool:
         """Reading needs no credentials."""
-        return self._context.wants(self.service)
+        return self._context.wants(self.name)
 
     def is_known_to_have(self, version: Version) -> bool:
         return version.copy(self.name).is_claimed
@@ -89,9 +88,8 @@ class Holder(ABC):
     def offers(self, version: Version, *, search: bool) -> Iterator[Offer]:
         """The addresses that may give a version. With `search`, also those that the row does not name."""
 
-    def fetch(self, address: str, receiver: Receiver) -> Origin:
-        origin: Origin = getattr(self._context, self.service).fetch(address, receiver)
-        return origin
+    @abstractmethod
+    def fetch(self, address: str, receiver: Receiver) -> Origin: ...
 
     def find(self, versions: Sequence[Version]) -> list[Finding]:
         """What the holder has of these versions."""

@@ -1,9 +1,10 @@
-"""What the stages share: their part of the time, choosing rows, and noting whether a stage is healthy."""
+"""What the stages share: their part of the time, choosing rows, their health, and borrowed PDFs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, ClassVar
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, RecordFault
@@ -11,26 +12,30 @@ from gr_pipeline.holders.base import Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder
 from gr_pipeline.holders.verifier import verify
 from gr_pipeline.ledger import transitions
-from gr_pipeline.ledger.due import RECENT, Due, was_found_new
+from gr_pipeline.ledger.due import RECENT, Due, Job, was_found_new
+from gr_pipeline.ledger.paths import pdf_path
 from gr_pipeline.ledger.record import GRInfo, Stage
-from gr_pipeline.ledger.versions import Version
+from gr_pipeline.ledger.versions import HolderName, Version, versions_of, wanted_versions
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session
 from gr_pipeline.run.stage_loop import StageLoop, Step
+from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
+from gr_pipeline.workspace import pdf_files
 
 # The share of the remaining time that a stage may use, so that no backlog starves the stages after it.
-_SHARES = {"crawl": 1 / 2, "download": 1 / 3, "wayback": 2 / 3}
-
+_SHARES = {"crawl": 1 / 2, "download": 1 / 3, "wayback": 2 / 3, "archive": 2 / 3}
 _SHARE_TO_VERIFY = 1 / 3  # of a stage's time
-
-RecordFailure = Callable[[str, Failure], object]
 
 
 class StageCommand(ABC):
     """One stage of a workflow, within an open session."""
 
     name: ClassVar[str]
-    service: ClassVar[Literal["source", "captures", "items", "dataset"]] = "source"
+    holder: ClassVar[HolderName | None] = None  # that it sends to
+    job: ClassVar[Job] = "gr-site"  # that it is a part of
+    # What a run says if the holder is not set up.
+    needs: ClassVar[str] = "archive.org keys"
+    remedy: ClassVar[str] = HOW_TO_GET_CREDENTIALS
     share_to_start_work: ClassVar[float] = 1  # of its time
 
     def __init__(self, session: Session) -> None:
@@ -44,12 +49,12 @@ class StageCommand(ABC):
     @classmethod
     def is_wanted(cls, context: Context) -> bool:
         """Whether the archive has any use for this stage."""
-        return context.wants(cls.service)
+        return cls.holder is None or context.wants(cls.holder)
 
     @classmethod
     def can_run(cls, context: Context) -> bool:
         """Whether it has the settings that it needs."""
-        return cls.service == "source" or context.has(cls.service)
+        return cls.holder is None or context.has(cls.holder)
 
     def run(self) -> Result:
         """Do the stage's work, add its result to the session's, and return it."""
@@ -57,7 +62,7 @@ class StageCommand(ABC):
         stop.check_signal()
         if self.name not in session.stages:
             return Result(command=self.name, notes=["Skipped; the run's summary says why."])
-        self._ledger, client = session.ledger, getattr(self._context, self.service)
+        self._ledger, client = session.ledger, self._client()
         with stop.within(self._own_seconds(stop.seconds_left)):
             self._loop = StageLoop(
                 session,
@@ -66,21 +71,21 @@ class StageCommand(ABC):
                 share=self.share_to_start_work,
                 is_held=lambda: getattr(client, "is_held", False),
             )
-            return self._run_loop()
-
-    def _run_loop(self) -> Result:
-        session = self._session
-        try:
-            self._work()
-        finally:
-            with self._ledger.lock:  # backfill's stages may end together
-                self._note_health()
-        with self._ledger.lock:
-            session.result.absorb(self._loop.finish())
+            try:
+                self._work()
+            finally:
+                with self._ledger.lock:  # backfill's stages may end together
+                    self._note_health()
+            with self._ledger.lock:
+                session.result.absorb(self._loop.finish())
         return self._loop.result
 
     @abstractmethod
     def _work(self) -> None: ...
+
+    def _client(self) -> object:
+        """The one whose waits the stage shows as its own."""
+        return self._context.source
 
     def _own_seconds(self, left: float) -> float:
         """Extraction gets only what is left over, so the last stage before it may use all the time."""
@@ -110,7 +115,7 @@ class StageCommand(ABC):
 
     def _step(self, stage: Stage, keys: list[str], attempt: Callable[[str], str], **more: Any) -> Step[str]:
         """A step through one of the queues."""
-        more.setdefault("record_failure", self._failed(stage))
+        more.setdefault("record_failure", partial(self._record_failure, stage))
         return Step(keys, attempt, stage=stage, repeats=self._repeats, **more)
 
     def _forget_other_dataset(self) -> None:
@@ -143,12 +148,9 @@ class StageCommand(ABC):
         keys = [key for _, key in order]
         return verify(self._session, holder, keys, self._loop.result, _SHARE_TO_VERIFY).lacking
 
-    def _failed(self, stage: Stage) -> RecordFailure:
-        def record_failure(key: str, failure: Failure) -> None:
-            with suppress(RecordFault):  # a row may be too long to take it; the loop still reports it
-                self._session.change(key, lambda record, at: transitions.failed(record, stage, failure, at))
-
-        return record_failure
+    def _record_failure(self, stage: Stage, key: str, failure: Failure) -> None:
+        with suppress(RecordFault):  # a row may be too long to take it; the loop still reports it
+            self._session.change(key, lambda record, at: transitions.failed(record, stage, failure, at))
 
     def _note_health(self) -> None:
         loop, state = self._loop, self._session.state
@@ -160,3 +162,43 @@ class StageCommand(ABC):
             state.failing_since.setdefault(self.name, self._session.now())
         elif loop.progress.done or nothing_is_unfinished:
             state.failing_since.pop(self.name, None)
+
+
+class BorrowedPdfs:
+    """Knows which files a stage fetched, so that it removes those and never one that was here before."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._paths: dict[str, set[str]] = {}  # by key
+
+    @contextmanager
+    def fetching(self, key: str) -> Iterator[None]:
+        """Within this, no other stage fetches or removes the GR's files."""
+        with self._session.ledger.lock_of(key):
+            before = self._here(key)
+            try:
+                yield
+            finally:
+                if new := self._here(key) - before:
+                    self._paths.setdefault(key, set()).update(new)
+
+    def give_back(self, key: str) -> int:
+        """Remove the GR's borrowed files that are verified on the Hub, and return how many."""
+        with self._session.ledger.lock_of(key):
+            versions = () if self._session.options.keep else versions_of(self._session.ledger.get(key))
+            borrowed = self._paths.pop(key, set())
+            safe = borrowed.intersection(it.home_path for it in versions if "hub" in it.verified)
+            for path in safe:
+                self._session.workspace.file(path).unlink(missing_ok=True)
+            if borrowed - safe:
+                self._paths[key] = borrowed - safe
+        return len(safe)
+
+    def give_back_all(self) -> None:
+        for key in list(self._paths):
+            self.give_back(key)
+
+    def _here(self, key: str) -> set[str]:
+        record = self._session.ledger.get(key)
+        named = {pdf_path(record), *(version.recorded_path for version in wanted_versions(record))}
+        return {path for path in named if path and pdf_files.is_here(self._session.workspace, path)}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from gr_pipeline.errors import StopStage
+from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.config import Publishing
 from gr_pipeline.run.session import Session
@@ -23,10 +24,15 @@ def check_all_are_adopted(session: Session) -> None:
     if not source.matches_items:
         return
     wanted = source.item_collection
-    if not context.was_given("items"):  # archive.org can narrow it, and a shared one has millions of items
+    if not context.was_given(
+        "archive.org"
+    ):  # archive.org can narrow it, and a shared one has millions of items
         wanted += f" AND identifier:{source.item_prefix}*"
     # An absence must be answered twice, since a duplicate item is permanent.
-    unnamed = {*context.items.identifiers(wanted), *context.items.identifiers(wanted)}
+    unnamed = {
+        *archive_org_client(context).identifiers(wanted),
+        *archive_org_client(context).identifiers(wanted),
+    }
     if unnamed:
         with session.ledger.lock:
             unnamed.difference_update(paths.identifier(record, source) for record in session.ledger)

@@ -5,7 +5,7 @@ import re
 from datetime import date
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -26,6 +26,21 @@ from gr_pipeline.ledger.versions import HOLDERS, HolderName
 HOW_TO_PUBLISH = (
     "Publishing is off for each destination until `to` in archive.toml names it; see docs/sources.md."
 )
+
+
+class HolderSetup(NamedTuple):
+    """What a holder is called, and what must be set before anything is sent to it."""
+
+    title: str
+    setting: str  # in `Settings`
+    options: tuple[str, ...] = ()  # under [publish] in archive.toml
+
+
+SETUP_OF: dict[str, HolderSetup] = {
+    "hub": HolderSetup("Hugging Face", "hf_repo", ("hub_repo",)),
+    "archive.org": HolderSetup("archive.org", "ia_credentials", ("item_prefix", "item_collection")),
+    "wayback": HolderSetup("Wayback", "ia_credentials"),
+}
 
 
 def _matching(pattern: str, otherwise: str) -> AfterValidator:
@@ -73,7 +88,9 @@ class _Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _has_only_known_names(cls, values: Any) -> Any:
-        for name in values if isinstance(values, dict) else ():
+        if not isinstance(values, dict):
+            return values
+        for name in values:
             if name in cls.model_fields:
                 continue
             if name in ArchiveConfig.model_fields:
@@ -81,8 +98,9 @@ class _Table(BaseModel):
             if name in Publishing.model_fields:
                 raise UsageError(f"`{name}` belongs below the line [publish]. Move it there.")
             alike = get_close_matches(name.lower(), cls.model_fields, 1)
-            remedy = f"Did you mean `{alike[0]}`?" if alike else "docs/sources.md lists the names."
-            raise UsageError(f"`{name}` is unknown. {remedy}")
+            if alike:
+                raise UsageError(f"`{name}` is unknown. Did you mean `{alike[0]}`?")
+            raise UsageError(f"`{name}` is unknown. docs/sources.md lists the names.")
         return values
 
 
@@ -96,7 +114,7 @@ class Limit(_Table):
 class Publishing(_Table):
     """The destinations that are turned on, and what each must be told."""
 
-    to: Annotated[tuple[Literal["hub", "archive.org", "wayback"], ...], OneOrMore] = ()
+    to: Annotated[tuple[HolderName, ...], OneOrMore] = ()
     licence: str = ""
     credit: str = ""
     hub_repo: Repository = ""
@@ -107,9 +125,10 @@ class Publishing(_Table):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        own = {"hub": ["hub_repo"], "archive.org": ["item_prefix", "item_collection"], "wayback": []}
         for holder in self.to:
-            if lacking := [name for name in ("licence", "credit", *own[holder]) if not getattr(self, name)]:
+            needed = ("licence", "credit", *SETUP_OF[holder].options)
+            lacking = [name for name in needed if not getattr(self, name)]
+            if lacking:
                 raise ValueError(f"publishing to {holder} needs {' and '.join(lacking)}")
         return self
 
@@ -158,10 +177,11 @@ class ArchiveConfig(_Table):
     def as_toml(self) -> str:
         """The file that `init` writes, with publishing off."""
         chosen = self.model_dump(include={"source", "url", "collections", "since"}, exclude_defaults=True)
-        lines = (
-            f"{name} = {value if isinstance(value, date) else json.dumps(value, ensure_ascii=False)}\n"
-            for name, value in chosen.items()
-        )
+        lines = []
+        for name, value in chosen.items():
+            if not isinstance(value, date):
+                value = json.dumps(value, ensure_ascii=False)
+            lines.append(f"{name} = {value}\n")
         return "".join(lines) + _REST_OF_FILE
 
 

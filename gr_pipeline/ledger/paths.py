@@ -1,6 +1,7 @@
 """Where a GR's PDF belongs: in the workspace and the dataset, and on archive.org."""
 
 import base64
+import hashlib
 import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
@@ -9,6 +10,7 @@ from gr_pipeline.ledger.record import Download, GRInfo
 from gr_pipeline.ledger.source import Source
 
 PDF_FOLDER = "LFS/pdfs"
+_LONGEST_IDENTIFIER = 100  # that archive.org allows
 _ENDING = re.compile(r"\.(?=[0-9]*[a-z])([a-z0-9]{1,8})\Z")
 
 
@@ -53,7 +55,13 @@ def ending_of(name: str) -> str:
 
 def identifier(record: GRInfo, rules: Source | None = None) -> str:
     """For a row that has no item yet, give the archive's `rules`: they hold the prefix."""
-    return record.archive.identifier or (rules or record.conventions).item_prefix + record.key
+    if record.archive.identifier:
+        return record.archive.identifier
+    name = (rules or record.conventions).item_prefix + record.key
+    if len(name) <= _LONGEST_IDENTIFIER:
+        return name
+    mark = "-" + hashlib.sha256(name.encode()).hexdigest()[:16]
+    return name[: _LONGEST_IDENTIFIER - len(mark)] + mark
 
 
 def document_name(record: GRInfo, path: str = "") -> str:

@@ -4,7 +4,9 @@ import logging
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,10 +23,10 @@ from gr_pipeline.ledger.tally import RowGroups
 from gr_pipeline.ledger.writer import LedgerWriter
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.net.evidence import keeping_evidence
+from gr_pipeline.net.stop_signal import HEARTBEAT, Work
 from gr_pipeline.result import Result
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.report import refresh_readme
-from gr_pipeline.run.side_by_side import run_side_by_side
 from gr_pipeline.values import parse_duration, parse_size
 from gr_pipeline.workspace.folders import MEGABYTE
 from gr_pipeline.workspace.run_files import PastRun, RunFiles, add_to_history, new_run_id
@@ -33,6 +35,7 @@ log = logging.getLogger(__name__)
 
 SAVE_EVERY, SAVE_MONTHLY_EVERY = 30.0, 600.0
 _MOST_UNSAVED_ROWS = 30_000  # about 40 MB
+_UNFINISHED: ContextVar[Sequence[object]] = ContextVar("unfinished", default=())  # of `side_by_side`
 
 
 class Session:
@@ -123,7 +126,22 @@ class Session:
 
     def side_by_side(self, *stages: Callable[["Session"], object]) -> None:
         """Run stages at the same time, each in a thread. An exception in one ends the others early."""
-        run_side_by_side(self.context.stop, [partial(stage, self) for stage in stages])
+        stop, unfinished = self.context.stop, list(stages)
+
+        def run(stage: Callable[[Session], object]) -> None:
+            _UNFINISHED.set(unfinished)
+            try:
+                stage(self)
+            finally:
+                unfinished.remove(stage)
+
+        works = [Work(partial(run, stage)) for stage in stages]
+        with ExitStack() as stack:
+            while wait(works, HEARTBEAT).not_done:
+                if not stop.out_of_time and any(work.done() and work.exception() for work in works):
+                    stack.enter_context(stop.within(0))
+        for work in works:
+            work.result()
 
     def save_when_due(self) -> None:
         interval = SAVE_MONTHLY_EVERY if self.mode == "monthly" else SAVE_EVERY
@@ -228,6 +246,11 @@ def open_session(
             raise
         finally:
             _report_if_it_fails(result, lambda: session.save(closing=True))
+
+
+def has_company() -> bool:
+    """Whether another stage is still at work beside the calling one."""
+    return len(_UNFINISHED.get()) > 1
 
 
 def _byte_budget(context: Context, options: RunOptions) -> int | None:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
+from typing import get_args
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, Interrupted, UsageError, WorkspaceError
 from gr_pipeline.files import read_document
-from gr_pipeline.holders.archive_org.stage import UploadToArchive
+from gr_pipeline.holders.registry import BACKFILL_COPY_STAGES, COPY_STAGES
 from gr_pipeline.holders.stage import StageCommand
-from gr_pipeline.holders.wayback.stage import CaptureOnWayback
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
 from gr_pipeline.ledger.crawl_state import CrawlState, Lifecycle, RunProgress
 from gr_pipeline.ledger.due import Job, Mode
@@ -18,8 +19,6 @@ from gr_pipeline.publish.steps import PUBLISH_STEPS, PublishStep
 from gr_pipeline.result import Result
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session, open_session
-from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
-from gr_pipeline.stages.backfill.archive import CompleteItems
 from gr_pipeline.stages.backfill.fetch import FillDataset
 from gr_pipeline.stages.backfill.verify import VerifyCopies
 from gr_pipeline.stages.crawl.daily import DailyCrawl
@@ -28,27 +27,25 @@ from gr_pipeline.stages.download import DownloadPdfs
 from gr_pipeline.stages.extract import ExtractFacts
 
 STAGES_OF: dict[Mode, tuple[type[StageCommand], ...]] = {
-    "daily": (DailyCrawl, DownloadPdfs, CaptureOnWayback, UploadToArchive, ExtractFacts),
-    "weekly": (DownloadPdfs, CaptureOnWayback, UploadToArchive, ExtractFacts),
+    "daily": (DailyCrawl, DownloadPdfs, *COPY_STAGES, ExtractFacts),
+    "weekly": (DownloadPdfs, *COPY_STAGES, ExtractFacts),
     "monthly": (MonthlyCrawl,),
-    "backfill": (FillDataset, CaptureOnWayback, CompleteItems, VerifyCopies),  # side by side
+    "backfill": (FillDataset, *BACKFILL_COPY_STAGES, VerifyCopies),  # side by side
 }
-_SERVICE_OF: dict[Job, str] = {"gr-site": "source", "wayback": "captures", "archive": "items"}
+_JOBS = get_args(Job)
 
 
 class Workflow:
     """The stages of `mode`, in order. A `job` is those of them that use one service."""
 
     def __init__(self, context: Context, mode: Mode, job: Job | None = None) -> None:
-        if mode not in STAGES_OF or (job and job not in _SERVICE_OF):
-            raise UsageError(
-                f"The mode is one of {', '.join(STAGES_OF)}; the job, of {', '.join(_SERVICE_OF)}."
-            )
+        if mode not in STAGES_OF or (job and job not in _JOBS):
+            raise UsageError(f"The mode is one of {', '.join(STAGES_OF)}; the job, of {', '.join(_JOBS)}.")
         if job and mode == "backfill":
             raise UsageError("Backfill has no jobs, since its stages run side by side. Run it whole.")
         self.name = f"job-{job}" if job else mode
         self.context, self.mode, self.job = context, mode, job
-        self._offered = [stage for stage in STAGES_OF[mode] if not job or stage.service == _SERVICE_OF[job]]
+        self._offered = [stage for stage in STAGES_OF[mode] if not job or stage.job == job]
         self._stages = [stage for stage in self._offered if stage.is_wanted(context)]
         self._lacking = [stage for stage in self._stages if not stage.can_run(context)]
 
@@ -58,15 +55,17 @@ class Workflow:
         run_stage: Callable[[StageCommand], Result] = lambda it: it.run(),
     ) -> Result:
         """`run_stage` is called with each stage, and runs it."""
+
+        def run_one(stage: type[StageCommand], session: Session) -> None:
+            run_stage(stage(session))
+
         with self.session(options or RunOptions()) as session:
-            stages = [
-                partial(_run, run_stage, stage) for stage in self._stages if stage.name in session.stages
-            ]
+            stages = [stage for stage in self._stages if stage.name in session.stages]
             if self.mode == "backfill":
-                session.side_by_side(*stages)
+                session.side_by_side(*(partial(run_one, stage) for stage in stages))
             else:
                 for stage in stages:
-                    stage(session)
+                    run_one(stage, session)
         return session.result
 
     @contextmanager
@@ -94,11 +93,13 @@ class Workflow:
     def _locked(self, options: RunOptions, run_id: str | None) -> Iterator[Session]:
         """Open the workspace for the stages, and record how the run began and ended."""
         options = options.read_by(self.context.conventions)
-        if skipped := self.skipped(options):
+        skipped = self.skipped(options)
+        if skipped:
             yield Session(self.context, skipped, self.mode)  # no stages, and nothing to publish
             return
         stages = [stage.name for stage in self._stages if stage not in self._lacking]
-        shortage = self._lack_of_disk()
+        free_mb = self.context.workspace.free_mb()
+        has_room = free_mb >= self.context.settings.min_free_mb
         with open_session(
             self.context,
             self.name,
@@ -106,12 +107,13 @@ class Workflow:
             time_budget=options.time_budget,
             options=options,
             mode=self.mode,
-            stages=() if shortage else stages,
+            stages=stages if has_room else (),
             run_id=run_id,
         ) as session:
             self._start(session)
-            if shortage:
-                session.result.ended_by(shortage)
+            if not has_room:
+                message = f"Only {free_mb:,} MB of disk are free. Free some, or lower GR_MIN_FREE_MB."
+                session.result.ended_by(WorkspaceError(message))
             try:
                 yield session
                 self.context.stop.check_signal()
@@ -132,7 +134,7 @@ class Workflow:
         state.discard_future_dates(context.now(), context.conventions)  # the run reports them
         done = state.monthly_completed_on
         if self.job and self._lacking:
-            raise UsageError(f"{self.name} needs archive.org keys. {HOW_TO_GET_CREDENTIALS}")
+            raise UsageError(f"{self.name} needs {self._lacking[0].needs}. {self._lacking[0].remedy}")
         if self._offered and not self._stages:
             reason = f"{self.name} has nothing to do. {HOW_TO_PUBLISH}"
         elif not self._stages:
@@ -147,15 +149,10 @@ class Workflow:
             return None
         return Result(command=self.name, notes=[reason], dry_run=options.dry_run)
 
-    def _lack_of_disk(self) -> WorkspaceError | None:
-        free = self.context.workspace.free_mb()
-        if free >= self.context.settings.min_free_mb:
-            return None
-        return WorkspaceError(f"Only {free:,} MB of disk are free. Free some, or lower GR_MIN_FREE_MB.")
-
     def _start(self, session: Session) -> None:
         state, result, settings, now = session.state, session.result, self.context.settings, session.now()
-        if (last := state.run).status.is_active:
+        last = state.run
+        if last.status.is_active:
             result.warn(
                 f"The last run ({last.command}, {last.run_id}) was killed, or could not save its end. "
                 "This one goes on from what it had saved."
@@ -172,18 +169,17 @@ class Workflow:
             session.save()
         except WorkspaceError as error:
             result.ended_by(error)
-        if FillDataset in self._lacking:
-            result.warn("Skipped for lack of a dataset: fetch. Set GR_HF_REPO and HF_TOKEN.")
-        if lacking := " and ".join(stage.name for stage in self._lacking if stage is not FillDataset):
-            result.warn(f"Skipped for lack of archive.org keys: {lacking}. {HOW_TO_GET_CREDENTIALS}")
+        for (needs, remedy), stages in groupby(self._lacking, key=lambda stage: (stage.needs, stage.remedy)):
+            names = " and ".join(stage.name for stage in stages)
+            result.warn(f"Skipped for lack of {needs}: {names}. {remedy}")
 
     def _end(self, session: Session) -> None:
         outcome = session.result
         left = any(outcome.counters.get(f"{stage}_left") for stage in session.stages if stage != "extract")
         if outcome.status in ("failed", "partial"):
-            # The file is public, and a message about the workspace names this machine's folders.
-            last = str(outcome.errors[-1]).replace(f"{session.workspace.root}/", "") if outcome.errors else ""
-            status, error = Lifecycle.ERROR, last
+            status, error = Lifecycle.ERROR, ""
+            if outcome.errors:  # the file is public, and a message may name this machine's folders
+                error = str(outcome.errors[-1]).replace(f"{session.workspace.root}/", "")
         elif outcome.status == "cancelled":
             status, error = Lifecycle.CANCELLED, "stopped by a signal"
         elif left and self.context.stop.out_of_time:
@@ -191,7 +187,3 @@ class Workflow:
         else:
             status, error = Lifecycle.COMPLETED, ""
         session.state.run.end(status, session.now(), error)
-
-
-def _run(run_stage: Callable[[StageCommand], Result], stage: type[StageCommand], session: Session) -> Result:
-    return run_stage(stage(session))

@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 from gr_pipeline.errors import RecordFault, ServiceFailure
+from gr_pipeline.holders.clients import wayback_client
 from gr_pipeline.pdfs.audit import Audit
 from gr_pipeline.workspace.partial import PartFile
 from tests.stand_ins import Reply, made_up_pdf
@@ -16,7 +17,7 @@ URL, WHEN, PDF = "https://portal.invalid/1.pdf", "20240112102613", made_up_pdf("
 
 def replay(me, when=WHEN):
     part = PartFile(me.root / "a.pdf", "wayback")
-    return me.context().captures.fetch(f"/web/{when}id_/{URL}", part), part.path.read_bytes()
+    return wayback_client(me.context()).fetch(f"/web/{when}id_/{URL}", part), part.path.read_bytes()
 
 
 @pytest.mark.parametrize("status", ["403", "404", "416", "429", "500", "503"])
@@ -54,7 +55,9 @@ def test_a_compressed_capture_is_listed_with_the_digest_of_what_is_sent(me):
     origin, body = replay(me)
     assert body == PDF
     assert (
-        origin.sent_sha1 == me.context().captures.find(URL).digest == digest_of(gzip.compress(PDF, mtime=0))
+        origin.sent_sha1
+        == wayback_client(me.context()).find(URL).digest
+        == digest_of(gzip.compress(PDF, mtime=0))
     )
 
 

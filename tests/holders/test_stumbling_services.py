@@ -5,6 +5,7 @@ import time
 import pytest
 
 from gr_pipeline.errors import RecordFault, ServiceFailure
+from gr_pipeline.holders.clients import archive_org_client, hub_client, wayback_client
 from gr_pipeline.holders.wayback.replies import AlreadyCaptured
 from gr_pipeline.workspace.partial import PartFile
 from tests.pdfs.keeping import archived, confirm_on_hub, do
@@ -41,7 +42,7 @@ def test_a_lasting_outage_page_is_the_services_failure_and_is_not_stored(me, nam
 def test_a_web_page_that_wayback_has_captured_is_no_outage(me):
     me.box.wayback.add_capture(URL, b"<html>Gone</html>", timestamp="20240101000000", mimetype="text/html")
     part = PartFile(me.root / "a.pdf", "wayback")
-    me.context().captures.fetch(f"/web/20240101000000id_/{URL}", part)
+    wayback_client(me.context()).fetch(f"/web/20240101000000id_/{URL}", part)
     assert part.path.read_bytes() == b"<html>Gone</html>"
 
 
@@ -137,7 +138,7 @@ def test_one_error_fails_neither_audit_nor_plan(me):
 
 
 def test_the_collection_is_listed_to_its_end_and_repeats_do_not_count(me):
-    archive, items = me.box.archive, me.context().items
+    archive, items = me.box.archive, archive_org_client(me.context())
     archive.count_disables_cursor, archive.scrape_page_size = True, 2
     for number in range(5):
         archive.add_item(f"item{number}", {}, {"collection": "grs"})
@@ -152,14 +153,16 @@ def test_a_description_from_a_secondary_copy_is_used_if_it_is_there(me):
     note = {"error": "a secondary copy was used", "errcode": 106}
     me.box.archive.fail("metadata", Reply.json(note))
     me.box.archive.fail("metadata", Reply.json(note | {"metadata": {"wayback_url": "link"}, "files": []}))
-    assert me.context().items.item("item").wayback_url == "link"
+    assert archive_org_client(me.context()).item("item").wayback_url == "link"
 
 
 def test_a_503_for_an_item_that_does_not_exist_means_absent(me):
     archive = me.box.archive
     archive.missing_item_status = 503
     with pytest.raises(RecordFault, match="http_404"):
-        me.context().items.fetch(f"{archive.url}/download/none/a.pdf", PartFile(me.root / "a.pdf", "test"))
+        archive_org_client(me.context()).fetch(
+            f"{archive.url}/download/none/a.pdf", PartFile(me.root / "a.pdf", "test")
+        )
     assert archive.count("download") == 1
     read = call(me, "download")
     archive.fail("download", 503)
@@ -182,7 +185,7 @@ def finds(captures):
 def test_lookups_mostly_work_when_half_fail_and_each_try_waits_its_turn(me):
     me.env["GR_PACE"] = "0.01"
     me.box.wayback.fail_at_random("cdx", 0.5, Reply(503), Reply.dropped(), *PAGES.values())
-    captures, started = me.context().captures, time.monotonic()
+    captures, started = wayback_client(me.context()), time.monotonic()
     assert sum(finds(captures) for _ in range(30)) >= 27
     assert time.monotonic() - started >= (me.box.wayback.count("cdx") - 1) * 0.01 * 60 / 24
 
@@ -190,7 +193,7 @@ def test_lookups_mostly_work_when_half_fail_and_each_try_waits_its_turn(me):
 def test_cdx_is_left_alone_while_it_is_down_and_tried_again_later(me):
     me.env["GR_PACE"] = "0.004"
     me.box.wayback.fail("cdx", 503, times=None)
-    captures = me.context().captures
+    captures = wayback_client(me.context())
     assert not any(finds(captures) for _ in range(40))
     assert me.box.wayback.count("cdx") == 10
     me.box.clear_faults()
@@ -202,14 +205,14 @@ def test_a_failed_lookup_is_not_the_captures_failure(me):
     me.box.wayback.fail("cdx", 503, times=None)
     me.box.wayback.fail("save", replies.SPN_SAME_SNAPSHOT)
     with pytest.raises(AlreadyCaptured):
-        me.context().captures.capture(URL)
+        wayback_client(me.context()).capture(URL)
 
 
 def test_commits_keep_to_the_hours_quota(me, monkeypatch):
     monkeypatch.setattr("gr_pipeline.holders.hub.client.COMMITS_AN_HOUR", 2)
     me.env["GR_PACE"] = str(1 / 3600)
     me.box.hub.limits.append(RateLimit("commits", ["commit"], 2, 1))
-    dataset = me.context().dataset
+    dataset = hub_client(me.context())
     for number in range(3):
         dataset.commit({f"{number}.txt": b"x"}, "Add")
     assert (me.box.hub.count("commit"), me.box.limits_broken) == (3, {})

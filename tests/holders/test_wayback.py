@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from gr_pipeline.errors import RecordFault, StopStage
+from gr_pipeline.holders.clients import wayback_client
 from gr_pipeline.ledger.record import State
 from gr_pipeline.stages.workflow import Workflow
 from tests.stand_ins import Reply, credentials, replies
@@ -147,14 +148,14 @@ def test_a_429_from_cdx_holds_back_lookups_and_captures_for_a_minute(me, monkeyp
 
     def sleep(seconds):
         if seconds > 0:
-            held.append((seconds, context.captures.is_held))
+            held.append((seconds, wayback_client(context).is_held))
             now[0] += seconds
 
     monkeypatch.setattr(context.stop, "sleep", sleep)
     me.box.wayback.on("cdx", lambda _: lookups.append(now[0]))
     me.box.wayback.fail("cdx", replies.too_many_requests())
     for _ in range(2):
-        context.captures.find("https://portal.invalid/1.pdf")
+        wayback_client(context).find("https://portal.invalid/1.pdf")
     assert (lookups, held) == ([0, 60, 62.5], [(60, True), (2.5, False)])
 
 
@@ -164,7 +165,7 @@ def test_submits_that_were_kept_back_do_not_leave_together(me, downloaded, delay
     downloaded(4)
     me.env["GR_PACE"], unused_turns = "0.005", []
     context, wayback = me.context(), me.box.wayback
-    turns = context.captures._submits._last_turns
+    turns = context.limits.of(wayback.url, "submits").last_turns
     wayback.on("save", lambda _: unused_turns.append(len(turns) - wayback.count("save")))
     wayback.fail("save", delay)
     Workflow(context, "daily", "wayback").run()
@@ -182,7 +183,7 @@ def test_a_cdx_scan_yields_every_row_once_and_a_repeated_key_is_an_error(me, mon
     urls = [f"https://portal.invalid/{number}.pdf" for number in range(5)]
     for url in urls:
         me.box.wayback.add_capture(url)
-    wayback = me.context().captures
+    wayback = wayback_client(me.context())
     first, key = wayback.scan("portal.invalid/", None)
     second, end = wayback.scan("portal.invalid/", key)
     assert ([found.original for found in first + second], end) == (urls, None)
@@ -245,5 +246,5 @@ def test_captures_may_start_close_together_but_never_seven_in_a_minute(me, monke
     me.box.wayback.fail("save", replies.SPN_NOT_FOUND, times=None)
     for _ in range(8):
         with pytest.raises(RecordFault):
-            context.captures.capture("https://portal.invalid/1.pdf")
+            wayback_client(context).capture("https://portal.invalid/1.pdf")
     assert starts == [0, 5, 10, 15, 20, 25, 60, 65]

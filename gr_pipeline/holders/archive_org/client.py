@@ -27,6 +27,7 @@ from gr_pipeline.ledger.remote import Item
 from gr_pipeline.ledger.transfer import Origin, Receiver
 from gr_pipeline.net.downloads import CopyHost
 from gr_pipeline.net.http import declared_length, following_redirects, network_failures, new_client, send
+from gr_pipeline.net.limits import RateLimits
 from gr_pipeline.net.pacing import ONCE_MORE_AFTER_OUTAGE_PAGE, WHILE_BUSY, Breaker, Pacer, RetryPolicy
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.settings import Settings, is_loopback
@@ -50,9 +51,10 @@ _ACCOUNT_REFUSALS = {
 class ArchiveOrg:
     """The archive.org client."""
 
-    def __init__(self, settings: Settings, stop: StopSignal) -> None:
+    def __init__(self, settings: Settings, stop: StopSignal, limits: RateLimits) -> None:
         self.url = settings.archive_url
-        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(self.url), stop)
+        pace = settings.pace_for(self.url)
+        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, pace, stop, limit=limits.of(self.url))
         self._settings = settings
         self._timeout = settings.timeout_seconds
         self._client = new_client(self.url, self._timeout)

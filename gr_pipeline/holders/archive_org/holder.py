@@ -10,12 +10,14 @@ from urllib.parse import quote, unquote
 
 from gr_pipeline.errors import Busy, Deferred, RecordFault, ServiceFailure
 from gr_pipeline.holders.base import Finding, Holder, Verdict, free_name, kept_beside
+from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.holders.receiving import Offer, Received, is_served
 from gr_pipeline.holders.unadopted import check_all_are_adopted
 from gr_pipeline.ledger import corrections, paths, transitions
 from gr_pipeline.ledger.due import unsent_versions
 from gr_pipeline.ledger.record import GRInfo, ItemFile
 from gr_pipeline.ledger.remote import Item, RemoteFile
+from gr_pipeline.ledger.transfer import Origin, Receiver
 from gr_pipeline.ledger.versions import (
     Version,
     first_version,
@@ -35,7 +37,6 @@ class ItemHolder(Holder):
     """The archive's items on archive.org."""
 
     name = "archive.org"
-    service = "items"
     label = "archive"
     _may_create_items = False  # until the collection is known to have none that awaits `adopt`
 
@@ -58,7 +59,7 @@ class ItemHolder(Holder):
     def item(self, record: GRInfo) -> Item | None:
         """The row's item, or None if it is believed not to exist."""
         read = partial(self._read, record)
-        if self._context.was_given("items") and not record.archive.identifier:
+        if self._context.was_given("archive.org") and not record.archive.identifier:
             return read()  # a client of the user's own need not know the collection
         return self.witnessed(read, lambda item: [] if item else [first_version(record)])
 
@@ -75,6 +76,9 @@ class ItemHolder(Holder):
             yield Offer(self._address(record, file.name), record.source_url, partial(_is_listed_as, file))
         elif is_known:
             self._check_that_it_lacks(record, version.item_file_name)
+
+    def fetch(self, address: str, receiver: Receiver) -> Origin:
+        return archive_org_client(self._context).fetch(address, receiver)
 
     def note_what_it_holds(self, record: GRInfo) -> None:
         """Record the versions that the item has already, so that nobody fetches them for an upload."""
@@ -107,7 +111,7 @@ class ItemHolder(Holder):
     def link(self, record: GRInfo, item: Item) -> None:
         """Make the item name the row's capture. A change shows at once, so it is read back."""
         if item.wayback_url != record.wayback.url:
-            self._context.items.set_wayback_url(item, record.wayback.url)
+            archive_org_client(self._context).set_wayback_url(item, record.wayback.url)
             changed = self._read(record)
             if changed is None or changed.wayback_url != record.wayback.url:
                 raise ServiceFailure("link_not_shown", "archive.org took the link, and does not show it")
@@ -207,7 +211,7 @@ class ItemHolder(Holder):
         return record
 
     def _shows_landmark(self) -> bool:
-        collection = self._context.items.item(self._context.conventions.item_collection)
+        collection = archive_org_client(self._context).item(self._context.conventions.item_collection)
         return collection is not None and bool(collection.metadata)
 
     def _check_by_name(self, missing: list[Finding]) -> None:
@@ -236,14 +240,14 @@ class ItemHolder(Holder):
         return item
 
     def _read(self, record: GRInfo) -> Item | None:
-        return self._context.items.item(self._identifier(record))
+        return archive_org_client(self._context).item(self._identifier(record))
 
     def _upload(self, record: GRInfo, name: str, path: Path) -> None:
         if not (record.archive.identifier or self._may_create_items):
             check_all_are_adopted(self._session)
             self._may_create_items = True
         metadata = self._context.conventions.item_metadata(record)
-        self._context.items.upload(self._identifier(record), name, path, metadata)
+        archive_org_client(self._context).upload(self._identifier(record), name, path, metadata)
 
     def _record_item(
         self, record: GRInfo, item: Item | None, files: list[ItemFile], *, is_first_upload: bool = True

@@ -1,20 +1,26 @@
 """The archive stage: PDFs to their archive.org items, then metadata-only items, then Wayback links."""
 
+import time
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 
 from gr_pipeline.errors import Failure, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.holders.archive_org.holder import ItemHolder
+from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.holders.fetcher import PdfFetcher
-from gr_pipeline.holders.stage import StageCommand
+from gr_pipeline.holders.stage import BorrowedPdfs, StageCommand
 from gr_pipeline.ledger.due import lacks_link, unsent_versions
 from gr_pipeline.ledger.versions import Version, first_version
 from gr_pipeline.net.pacing import Breaker
+from gr_pipeline.net.stop_signal import HEARTBEAT
+from gr_pipeline.run.session import has_company
 from gr_pipeline.workspace import pdf_files
 
 MOST_PLACEHOLDERS = 25  # items are permanent, and many empty ones look like spam
 MOST_LINKS = 2000
 _REFUSED_LINKS_IN_A_ROW = 3
+_SECONDS_BETWEEN_PASSES = 600  # of backfill; each reads every unfinished row
 _NEUTRAL = ("already_held", "recovered", "lost")
 
 
@@ -22,7 +28,11 @@ class UploadToArchive(StageCommand):
     """Gives each GR an archive.org item that holds its PDFs and names its capture."""
 
     name = "archive"
-    service = "items"
+    holder = "archive.org"
+    job = "archive"
+
+    def _client(self) -> object:
+        return archive_org_client(self._context)
 
     def _work(self) -> None:
         self._loop.result.start_counting("uploaded", "already_held", "linked")
@@ -102,3 +112,34 @@ class UploadToArchive(StageCommand):
             raise
         self._refused_links.reset()
         return "linked"
+
+
+class CompleteItems(UploadToArchive):
+    """Backfill's archive stage. Until the stages beside it end, it sends what they recover and capture."""
+
+    def _work(self) -> None:
+        self._borrowed = BorrowedPdfs(self._session)
+        super()._work()
+
+    def _send_what_is_due(self) -> None:
+        while True:
+            is_last = not has_company()
+            self._due = replace(self._due, now=self._session.now())
+            super()._send_what_is_due()
+            self._borrowed.give_back_all()  # the stage beside it may have sent them since
+            next_pass = time.monotonic() + _SECONDS_BETWEEN_PASSES
+            while has_company() and self._loop.is_open and time.monotonic() < next_pass:
+                time.sleep(HEARTBEAT)
+            if is_last or not self._loop.is_open:
+                return
+
+    def _upload(self, key: str) -> str:
+        try:
+            with self._borrowed.fetching(key):
+                return super()._upload(key)
+        finally:
+            self._borrowed.give_back(key)
+
+    def _create_without_document(self, key: str) -> str:
+        with self._borrowed.fetching(key):
+            return super()._create_without_document(key)

@@ -16,6 +16,7 @@ from gr_pipeline.holders.hub.replies import FIRST_WAIT, refusal, unexpected
 from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile, Origin, Receiver
 from gr_pipeline.net.downloads import CopyHost
 from gr_pipeline.net.http import following_redirects, network_failures, new_client, outage_page, send
+from gr_pipeline.net.limits import RateLimits
 from gr_pipeline.net.pacing import Pacer, RetryPolicy, may_pass
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
@@ -30,7 +31,7 @@ _WITNESS = ".gitattributes"  # a dataset has it from its creation, or from its f
 class Hub:
     """The dataset that `GR_HF_REPO` names."""
 
-    def __init__(self, settings: Settings, stop: StopSignal) -> None:
+    def __init__(self, settings: Settings, stop: StopSignal, limits: RateLimits) -> None:
         self.backend, self.fallback_reason, self._may_fall_back = "lfs", "", False
         self._settings, self._stop = settings, stop
         self._api = f"{settings.hf_endpoint}/api/datasets/{settings.hf_repo}"
@@ -38,7 +39,9 @@ class Hub:
         if settings.hf_token:
             self._client.headers["Authorization"] = f"Bearer {settings.hf_token.get_secret_value()}"
         self._pace = settings.pace_for(settings.hf_endpoint)
-        self._pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, self._pace, stop)
+        self._pacer = Pacer(
+            _SECONDS_BETWEEN_REQUESTS, self._pace, stop, limit=limits.of(settings.hf_endpoint)
+        )
         self._commit_times = deque[float](maxlen=COMMITS_AN_HOUR)
         self._files = CopyHost(self._client, self._pacer)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import RecordFault, ServiceFailure
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.ledger.transfer import HubFile
 from gr_pipeline.net.pacing import Pacer, RetryPolicy
 from gr_pipeline.ports import Dataset
@@ -61,7 +62,7 @@ class DatasetEditor:
     """Reads and commits at a known head. In a dry run it drops the commits."""
 
     def __init__(self, context: Context, result: Result) -> None:
-        self.hub, self._result = context.dataset, result
+        self.hub, self._result = hub_client(context), result
         self._pacer = Pacer(0, context.settings.pace_for(context.settings.hf_endpoint), context.stop)
         self.head = self.hub.head()
 

@@ -7,12 +7,13 @@ from functools import partial
 
 from gr_pipeline.errors import Failure, StopStage
 from gr_pipeline.holders.base import Finding, Holder, Verdict
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile, check_that_it_lacks
 from gr_pipeline.holders.hub.uploader import LfsSync
 from gr_pipeline.holders.receiving import Offer, Received, peek
 from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile
+from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile, Origin, Receiver
 from gr_pipeline.ledger.versions import Version, versions_of
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session
@@ -24,7 +25,6 @@ class DatasetHolder(Holder):
     """The PDFs in the Hugging Face dataset."""
 
     name = "hub"
-    service = "dataset"
     label = "hub"
     proof_counter = "confirmed_on_hub"
     rows_a_request = PATHS_PER_REQUEST
@@ -37,7 +37,7 @@ class DatasetHolder(Holder):
 
     @property
     def can_be_asked(self) -> bool:
-        return self._context.has(self.service)
+        return self._context.has(self.name)
 
     def to_check(self, record: GRInfo) -> list[Version]:
         """A sync records no claim, so any PDF that has been stored may be there."""
@@ -50,8 +50,11 @@ class DatasetHolder(Holder):
             for path in dict.fromkeys([version.hub_path, version.home_path, *unclaimed]):
                 yield Offer(path, version.url)
             return
-        for path, file in self._context.dataset.look_up(_places(version)).items():
+        for path, file in hub_client(self._context).look_up(_places(version)).items():
             yield Offer(path, version.record.source_url, partial(_is_listed_as, file))
+
+    def fetch(self, address: str, receiver: Receiver) -> Origin:
+        return hub_client(self._context).fetch(address, receiver)
 
     def forget_other_dataset(self) -> None:
         """A proof names its holder, so the rows' copies are due again when the dataset is another."""
@@ -97,11 +100,11 @@ class DatasetHolder(Holder):
         return [_finding(version, held) for version in versions]
 
     def _check_by_name(self, missing: list[Finding]) -> None:
-        check_that_it_lacks(self._context.dataset, [finding.place for finding in missing], "main")
+        check_that_it_lacks(hub_client(self._context), [finding.place for finding in missing], "main")
 
     def _look_up(self, versions: Sequence[Version]) -> dict[str, HubFile]:
         """The files at these versions' paths. A small one has no SHA-256 listed, so it is fetched."""
-        dataset = self._context.dataset
+        dataset = hub_client(self._context)
         sizes = {path: it.pdf.size if it.sha256 else None for it in versions for path in _places(it)}
         held = dataset.look_up(list(sizes))
         for path, file in held.items():

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -27,6 +28,7 @@ from gr_pipeline.ledger.remote import Capture
 from gr_pipeline.ledger.transfer import Origin, Receiver
 from gr_pipeline.net.downloads import CopyHost
 from gr_pipeline.net.http import network_failures, new_client, retry_after, send
+from gr_pipeline.net.limits import RateLimits
 from gr_pipeline.net.pacing import (
     ONCE_MORE_AFTER_OUTAGE_PAGE,
     READS,
@@ -60,7 +62,7 @@ _REUSE = {"if_not_archived_within": "30d"}
 class WaybackMachine:
     """The Wayback client."""
 
-    def __init__(self, settings: Settings, stop: StopSignal) -> None:
+    def __init__(self, settings: Settings, stop: StopSignal, limits: RateLimits) -> None:
         self.url = settings.wayback_url
         self._capture_seconds = settings.capture_seconds
         self._client = new_client(self.url, settings.timeout_seconds)
@@ -68,12 +70,19 @@ class WaybackMachine:
         if settings.ia_credentials:
             self._headers["Authorization"] = "LOW " + ":".join(settings.ia_credentials)
         pace = settings.pace_for(self.url)
-        self.pacer = Pacer(0, pace, stop)  # a 429 holds back every kind of request
-        self._captures = Pacer(0, pace, stop, self.pacer)  # "too many sessions" holds back new captures
+        limit = partial(limits.of, self.url)
+        self.pacer = Pacer(0, pace, stop, limit=limit())  # a 429 holds back every kind of request
+        # "Too many sessions" holds back only new captures.
+        self._captures = Pacer(0, pace, stop, self.pacer, limit=limit("captures"))
         self._submits = Pacer(
-            SECONDS_BETWEEN_CAPTURES, pace, stop, self._captures, most_a_minute=_CAPTURES_A_MINUTE
+            SECONDS_BETWEEN_CAPTURES,
+            pace,
+            stop,
+            self._captures,
+            most_a_minute=_CAPTURES_A_MINUTE,
+            limit=limit("submits"),
         )
-        self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer)
+        self._lookups = Pacer(_SECONDS_BETWEEN_LOOKUPS, pace, stop, self.pacer, limit=limit("lookups"))
         self._files = _CaptureHost(self._client, self._lookups, self.url)
         self._cdx_health = _CdxHealth(_SECONDS_BETWEEN_TRIES_WHEN_DOWN * pace)
         self._submitting = threading.Lock()
@@ -139,9 +148,9 @@ class WaybackMachine:
 
     def capture(self, url: str, *, fresh: bool = False) -> Capture:
         try:
-            return self._captures.retry(
-                lambda: self._submit_and_follow(url, fresh), WHILE_BUSY, ONCE_MORE_AFTER_OUTAGE_PAGE
-            )
+            with self._captures.slot(MOST_AT_ONCE):
+                attempt = partial(self._submit_and_follow, url, fresh)
+                return self._captures.retry(attempt, WHILE_BUSY, ONCE_MORE_AFTER_OUTAGE_PAGE)
         except AlreadyCaptured:
             with suppress(Failure):  # a failed lookup only leaves the capture for a later run to find
                 if not fresh and (existing := self.find(url)):

@@ -8,6 +8,7 @@ from functools import partial
 
 from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.holders.base import Finding, Holder, Verdict
+from gr_pipeline.holders.clients import wayback_client
 from gr_pipeline.holders.receiving import Offer, Received, is_served, peek
 from gr_pipeline.holders.wayback.index import CaptureIndex
 from gr_pipeline.holders.wayback.replies import TargetRefused
@@ -16,6 +17,7 @@ from gr_pipeline.ledger.due import unfetched_urls
 from gr_pipeline.ledger.paths import Fingerprint
 from gr_pipeline.ledger.record import GRInfo, Wayback
 from gr_pipeline.ledger.remote import Capture
+from gr_pipeline.ledger.transfer import Origin, Receiver
 from gr_pipeline.ledger.versions import Version, newest_version, versions_of, wanted_versions
 from gr_pipeline.run.session import Session
 
@@ -26,7 +28,6 @@ class CaptureHolder(Holder):
     """The captures of the source's addresses."""
 
     name = "wayback"
-    service = "captures"
     label = "wayback"
 
     def __init__(self, session: Session, slots: int = 1) -> None:
@@ -66,6 +67,9 @@ class CaptureHolder(Holder):
                 capture = self._for_ledger(found)
                 if capture.content_url != offered:
                     yield Offer(capture.content_url, url, partial(_has_digest, capture))
+
+    def fetch(self, address: str, receiver: Receiver) -> Origin:
+        return wayback_client(self._context).fetch(address, receiver)
 
     def _send(self, versions: Sequence[Version]) -> bool:
         made = [self._preserve(version) for version in versions]
@@ -120,7 +124,7 @@ class CaptureHolder(Holder):
     def _capture(self, version: Version, url: str, *, fresh: bool) -> Capture:
         try:
             with self._slots, self._submissions.submitting(url):
-                return self._context.captures.capture(url, fresh=fresh)
+                return wayback_client(self._context).capture(url, fresh=fresh)
         except TargetRefused as refusal:
             if self._source_gives_us(version, url):
                 detail = f"the portal refuses Wayback a PDF that it gives us ({refusal.code})"

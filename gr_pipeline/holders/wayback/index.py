@@ -9,6 +9,7 @@ from weakref import WeakSet
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import ServiceFailure
+from gr_pipeline.holders.clients import wayback_client
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.remote import Capture
 from gr_pipeline.net.stop_signal import Work
@@ -79,7 +80,7 @@ class CaptureIndex:
         return query
 
     def _look_up(self, url: str, sha1_base32: str) -> _Captures:
-        found = self._context.captures.find(url, sha1_base32)
+        found = wayback_client(self._context).find(url, sha1_base32)
         if found is None:
             return {}
         return {self._key_of(found.original): [found]}
@@ -87,7 +88,7 @@ class CaptureIndex:
     def _scan(self, prefix: str) -> _Captures:
         by_path, resume_key = defaultdict(list), None
         while True:
-            captures, resume_key = self._context.captures.scan(prefix, resume_key)
+            captures, resume_key = wayback_client(self._context).scan(prefix, resume_key)
             for capture in captures:
                 if capture.is_pdf:
                     by_path[self._key_of(capture.original)].append(capture)

@@ -4,6 +4,7 @@ import logging
 from contextlib import closing
 
 from gr_pipeline.errors import Failure, Interrupted, ServiceFailure, StopStage
+from gr_pipeline.holders.clients import wayback_client
 from gr_pipeline.holders.stage import StageCommand
 from gr_pipeline.holders.wayback.holder import CaptureHolder, address_to_capture
 from gr_pipeline.holders.wayback.index import LookAhead
@@ -19,13 +20,19 @@ class CaptureOnWayback(StageCommand):
     """Gives each version of a GR a capture in the Wayback Machine."""
 
     name = "wayback"
-    service = "captures"
+    holder = "wayback"
+    job = "wayback"
+
+    def _client(self) -> object:
+        return wayback_client(self._context)
 
     def _work(self) -> None:
         self._loop.result.start_counting("captured", "reused")
         self._verify_earlier_copies(CaptureHolder(self._session))
         (keys,) = self._queues("wayback", self._due.capture)
-        slots = self._free_slots() if keys and not self._session.dry_run else 1
+        slots = 1
+        if keys and not self._session.dry_run:
+            slots = self._free_slots()
         self._holder = CaptureHolder(self._session, slots)
         self._failing: dict[str, int] = {}  # the number of the version that each GR in hand is at
         taken = keys[: self._options.limit]
@@ -35,7 +42,7 @@ class CaptureOnWayback(StageCommand):
             "wayback",
             keys,
             self._preserve,
-            record_failure=self._record_failure,
+            record_failure=self._record_failed_capture,
             at_once=slots + _WAITING,
             neutral_outcomes=("reused",),
         )
@@ -57,7 +64,7 @@ class CaptureOnWayback(StageCommand):
         self._failing.pop(key, None)
         return outcome
 
-    def _record_failure(self, key: str, failure: Failure) -> None:
+    def _record_failed_capture(self, key: str, failure: Failure) -> None:
         place = self._failing.pop(key, 1) - 1
         self._session.change(
             key, lambda row, at: wanted_versions(row)[place].with_failed_capture(failure, at)
@@ -65,7 +72,7 @@ class CaptureOnWayback(StageCommand):
 
     def _free_slots(self) -> int:
         try:
-            return self._loop.call(self._context.captures.free_slots)
+            return self._loop.call(wayback_client(self._context).free_slots)
         except StopStage as refusal:
             self._loop.stop(refusal)
         except (ServiceFailure, Interrupted) as failure:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from gr_pipeline.errors import Deferred, Failure
 from gr_pipeline.files import write_if_changed
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.run.session import Session
 from gr_pipeline.workspace.partial import PartFile
 
@@ -71,13 +72,13 @@ class Submissions:
 
     def _in_dataset(self, day: date) -> Iterator[bytes]:
         context, start = self._session.context, _start_of_names(day)
-        if not context.has("dataset"):
+        if not context.has("hub"):
             return
-        for path in context.dataset.folder(start.rpartition("/")[0], "main"):
+        for path in hub_client(context).folder(start.rpartition("/")[0], "main"):
             if path.startswith(start) and not (context.workspace.root / path).exists():
                 with tempfile.TemporaryDirectory() as folder:
                     part = PartFile(Path(folder) / "list", "hub")
-                    context.dataset.fetch(path, part)
+                    hub_client(context).fetch(path, part)
                     yield part.path.read_bytes()
 
 

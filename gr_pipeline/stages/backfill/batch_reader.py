@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from gr_pipeline.errors import Failure, Interrupted, RecordFault, WorkspaceError
+from gr_pipeline.holders.stage import BorrowedPdfs
 from gr_pipeline.ledger.versions import Version, version_with, versions_of
 from gr_pipeline.net.stop_signal import HEARTBEAT, Work
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session
-from gr_pipeline.stages.backfill.borrowed_pdfs import BorrowedPdfs
 from gr_pipeline.stages.extractor import Extractor
 from gr_pipeline.text.dataset import fetch_pdf
 from gr_pipeline.workspace import pdf_files

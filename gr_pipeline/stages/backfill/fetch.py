@@ -4,8 +4,10 @@ from contextlib import closing
 from functools import cached_property
 
 from gr_pipeline.errors import Failure, Interrupted, StopStage, UsageError
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.hub.editor import DatasetEditor
 from gr_pipeline.holders.hub.holder import BATCH, DatasetHolder
+from gr_pipeline.holders.stage import BorrowedPdfs
 from gr_pipeline.holders.verifier import verify
 from gr_pipeline.holders.wayback.index import LookAhead
 from gr_pipeline.ledger import transitions
@@ -15,7 +17,6 @@ from gr_pipeline.publish.ledger_sync import LedgerSync
 from gr_pipeline.publish.local import LedgerFacts
 from gr_pipeline.result import Result
 from gr_pipeline.stages.backfill.batch_reader import BatchReader
-from gr_pipeline.stages.backfill.borrowed_pdfs import BorrowedPdfs
 from gr_pipeline.stages.download import DownloadPdfs
 from gr_pipeline.workspace import pdf_files
 
@@ -24,8 +25,12 @@ class FillDataset(DownloadPdfs):
     """Brings PDFs to the dataset a batch at a time, so that a small disk is no limit."""
 
     name = "fetch"
-    service = "dataset"
+    holder = "hub"
+    needs, remedy = "a dataset", "Set GR_HF_REPO and HF_TOKEN."
     share_to_start_work = 19 / 20  # the rest is for sending the last batch
+
+    def _client(self) -> object:
+        return hub_client(self._context)
 
     def _work(self) -> None:
         loop, due = self._loop, self._due
@@ -59,8 +64,8 @@ class FillDataset(DownloadPdfs):
         if self._session.dry_run:
             return loop.work_through(step)
         try:
-            self._context.dataset.choose("auto")
-            loop.call(self._context.dataset.check_write_access)
+            hub_client(self._context).choose("auto")
+            loop.call(hub_client(self._context).check_write_access)
             if refusal := loop.call(lambda: self._foreign_dataset):
                 raise refusal
         except Failure as failure:

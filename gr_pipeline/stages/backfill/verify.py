@@ -16,7 +16,6 @@ class VerifyCopies(StageCommand):
     """Asks each holder for the checksums of the copies that rows claim."""
 
     name = "verify"
-    service = "items"
 
     @classmethod
     def is_wanted(cls, context: Context) -> bool:
@@ -24,7 +23,8 @@ class VerifyCopies(StageCommand):
 
     @classmethod
     def can_run(cls, context: Context) -> bool:
-        return all(context.has(service) for service in ("items", "captures") if context.wants(service))
+        """A dataset that is not set up is only left out."""
+        return all(context.has(holder) for holder in context.config.wanted if holder != "hub")
 
     def _work(self) -> None:
         result, queues = self._loop.result, self._oldest_first()
@@ -48,9 +48,13 @@ class VerifyCopies(StageCommand):
         days: dict[HolderName, dict[str, date]] = {holder: {} for holder in HOLDERS}
         for record in filter(self._options.selection.takes, Ledger(self._session.workspace.ledger)):
             self._context.stop.check_signal()
-            for version in versions_of(record) if record.download.sha256 or record.revisions else ():
-                verified = version.verified
-                for holder in version.claimed if version.sha256 else ():
-                    if holder in self._due.wanted and (day := verified.get(holder, date.min)) <= stale:
+            if not (record.download.sha256 or record.revisions):  # most inherited rows
+                continue
+            for version in versions_of(record):
+                if not version.sha256:
+                    continue
+                for holder in version.claimed:
+                    day = version.verified.get(holder, date.min)
+                    if holder in self._due.wanted and day <= stale:
                         days[holder][record.unique_code] = day
         return {holder: sorted(due, key=due.__getitem__) for holder, due in days.items()}

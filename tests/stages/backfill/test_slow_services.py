@@ -7,6 +7,7 @@ from datetime import date
 import pytest
 
 from gr_pipeline.errors import RecordFault
+from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.holders.receiving import peek
 from gr_pipeline.holders.wayback.index import CaptureIndex
 from gr_pipeline.ledger.paths import pdf_path
@@ -78,7 +79,7 @@ def test_a_404_ends_the_slowing_down_that_errors_began(me, monkeypatch):
     for _ in range(4):
         me.box.archive.fail("download", 502)
         with pytest.raises(RecordFault):
-            peek(context.items.fetch, f"{me.box.archive.url}/download/absent/{gr.code}.pdf")
+            peek(archive_org_client(context).fetch, f"{me.box.archive.url}/download/absent/{gr.code}.pdf")
     assert intervals == [1, 2] * 4
 
 
