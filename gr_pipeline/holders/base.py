@@ -17,7 +17,7 @@ from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.record import GRInfo, Wayback
 from gr_pipeline.ledger.remote import Item
 from gr_pipeline.ledger.transfer import Origin, Receiver
-from gr_pipeline.ledger.versions import HolderName, Version, as_it_stands, versions_of, wanted_versions
+from gr_pipeline.ledger.versions import HolderName, Version, current_version, versions_of, wanted_versions
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.run.session import Session
 
@@ -93,6 +93,8 @@ class Holder(ABC):
 
     def find(self, versions: Sequence[Version]) -> list[Finding]:
         """What the holder has of these versions."""
+        if not versions:
+            return []
         findings = self.witnessed(partial(self._look_patiently, versions), _lost_among)
         self._check_by_name([finding for finding in findings if finding.verdict == "missing"])
         shown = [it.version for it in findings if it.verdict == "verified" and not it.capture]
@@ -122,8 +124,10 @@ class Holder(ABC):
         """Tell the row: the day of a proof, or that a claim is withdrawn."""
 
         def corrected(row: GRInfo, at: datetime) -> GRInfo:
-            version = as_it_stands(finding.version, row)
-            return self._corrected(version, finding, at) if version else row
+            version = current_version(finding.version, row)
+            if version is None:
+                return row
+            return self._corrected(version, finding, at)
 
         self._session.change(finding.version.record.unique_code, corrected)
 

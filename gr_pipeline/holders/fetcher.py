@@ -26,7 +26,7 @@ from gr_pipeline.holders.wayback.holder import CaptureHolder
 from gr_pipeline.ledger import paths, transitions
 from gr_pipeline.ledger.paths import Fingerprint
 from gr_pipeline.ledger.record import Download, GRInfo, Place
-from gr_pipeline.ledger.versions import HOLDERS, Version, first_version, version_with
+from gr_pipeline.ledger.versions import HOLDERS, Version, first_version, unfetched_version, version_with
 from gr_pipeline.net.pacing import Breaker
 from gr_pipeline.run.session import Session
 from gr_pipeline.run.stage_loop import StageLoop
@@ -90,12 +90,11 @@ class PdfFetcher:
             return self._record_first(version, found)
         pdf = self._keep(found, version)
         named = version.record.lfs_path if version.is_first else version.pdf.path
-        seen_on_hub = {"on_hub": True} if pdf.on_hub else {}
-        if (seen_on_hub and not version.pdf.on_hub) or pdf.path != named:
-            self._session.change(
-                key,
-                lambda row, at: transitions.version_changed(row, sha256, at, path=pdf.path, **seen_on_hub),
-            )
+        learnt: dict[str, object] = {"path": pdf.path}
+        if pdf.on_hub:
+            learnt["on_hub"] = True
+        if pdf.path != named or (pdf.on_hub and not version.pdf.on_hub):
+            self._session.change(key, lambda row, at: transitions.version_changed(row, sha256, at, **learnt))
         return pdf
 
     def recover(self, version: Version) -> bool:
@@ -121,7 +120,7 @@ class PdfFetcher:
 
     def fetch_current(self, record: GRInfo, url: str) -> Download:
         """Whatever one of the GR's addresses gives now, stored without replacing any other bytes."""
-        unknown = Version(record, 0, Download(url=url))
+        unknown = unfetched_version(record, url)
         return self._keep(self._first_of(("portal",), unknown), unknown)
 
     def _give_up(self, version: Version, fault: _Nowhere) -> None:
@@ -150,13 +149,16 @@ class PdfFetcher:
             session.change(key, lambda row, at: transitions.downloaded(row, pdf, at))
             self._compare_with_capture(version, pdf)
             return pdf
-        with _discarding(found.part):
+        try:
             earlier = self._other_version(version, found.file)
+        except Failure:
+            found.part.discard()
+            raise
         first = self._keep(earlier or found, version, spare=found.part)
         record = session.change(key, lambda row, at: transitions.downloaded(row, first, at))
         if earlier:
             url = found.offer.stands_for
-            later = self._keep(found, Version(record, 0, Download(url=url)))
+            later = self._keep(found, unfetched_version(record, url))
             session.change(key, lambda row, at: transitions.later_version(row, url, later, at))
             session.result.warn(f"{key}: {earlier.place} has other bytes than the portal. Both are versions.")
         return first
@@ -203,12 +205,12 @@ class PdfFetcher:
                 failures[place] = failure
             else:
                 if found and version.sha256 is None and "portal" in failures:
-                    self._doubt_the_portal(version.record)
+                    self._compare_with_portal_later(version.record)
                 if found:
                     return found
-        raise _verdict(failures, version, patient=self._session.mode == "backfill")
+        raise _overall_failure(failures, version, patient=self._session.mode == "backfill")
 
-    def _doubt_the_portal(self, record: GRInfo) -> None:
+    def _compare_with_portal_later(self, record: GRInfo) -> None:
         """A holder's PDF stands in for the portal's. If that is only down, it may have another version."""
         session = self._session
         if not self._portal_serves():
@@ -351,7 +353,8 @@ class PdfFetcher:
 
     def _store(self, finished: Path, prints: Fingerprint, version: Version) -> str:
         record = version.record
-        if same := version_with(record, prints.sha256):
+        same = version_with(record, prints.sha256)
+        if same:
             place = same.home_path
             path = self._workspace.file(place)
             if path.is_file() and not pdf_files.has_bytes(path, prints.sha256):
@@ -378,7 +381,8 @@ class PdfFetcher:
 
 
 def check_room(session: Session) -> None:
-    if session.workspace.free_mb() < (least := session.context.settings.min_free_mb):
+    least = session.context.settings.min_free_mb
+    if session.workspace.free_mb() < least:
         raise StopStage("disk_full", f"under {least:,} MB are free. Free some, or lower GR_MIN_FREE_MB.")
 
 
@@ -391,7 +395,9 @@ def described(prints: Fingerprint, path: str, source: Place, url: str) -> Downlo
 def _places_for(version: Version) -> tuple[Place, ...]:
     if version.sha256:
         return _FOR_RECORDED_BYTES
-    return _FOR_AN_INHERITED_GR if version.pdf.ok else _FOR_A_NEW_GR
+    if version.pdf.ok:
+        return _FOR_AN_INHERITED_GR
+    return _FOR_A_NEW_GR
 
 
 def _portal_offers(version: Version) -> Iterator[Offer]:
@@ -424,15 +430,6 @@ def _receive(fetch: Fetch, address: str, part: PartFile, check: Callable[[Receiv
     return file
 
 
-@contextmanager
-def _discarding(part: PartFile) -> Iterator[None]:
-    try:
-        yield
-    except Failure:
-        part.discard()
-        raise
-
-
 def _check(path: Path, prints: Fingerprint, version: Version) -> None:
     if version.sha256 is None:
         pdf_files.check_whole(path, version.record.ending, version.record.conventions)
@@ -444,7 +441,7 @@ def _unanswered(failures: dict[Place, Failure]) -> list[Failure]:
     return [failure for failure in failures.values() if not isinstance(failure, RecordFault)]
 
 
-def _verdict(failures: dict[Place, Failure], version: Version, *, patient: bool) -> Failure:
+def _overall_failure(failures: dict[Place, Failure], version: Version, *, patient: bool) -> Failure:
     """For a GR that was never downloaded the other places are only a chance, which `patient` waits for."""
     summary = "; ".join(f"{place}: {failure.code}" for place, failure in failures.items())
     unanswered = _unanswered(failures)

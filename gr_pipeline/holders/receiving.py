@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,9 +54,8 @@ class _Glimpse:
 def is_served(fetch: Fetch, address: str) -> bool:
     """Whether an address gives a file, which is not downloaded."""
     try:
-        fetch(address, _Glimpse())
-    except _Glimpse.Seen:
-        return True
+        with suppress(_Glimpse.Seen):
+            fetch(address, _Glimpse())
     except RecordFault:
         return False
     return True
@@ -66,7 +66,9 @@ def peek(fetch: Fetch, url: str, of: GRInfo | None = None, *, whole: bool = True
 
     The record that it is `of` says what type and size the file may have; by default, those of a GR's PDF.
     """
-    rules, ending = (of.conventions, of.ending) if of else (conventions_of(), "pdf")
+    rules, ending = conventions_of(), "pdf"
+    if of:
+        rules, ending = of.conventions, of.ending
     with tempfile.TemporaryDirectory() as folder:
         part = PartFile(Path(folder) / "peek", "remote", rules.largest_file)
         fetch(url, part)

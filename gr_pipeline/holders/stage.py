@@ -179,13 +179,16 @@ class BorrowedPdfs:
             try:
                 yield
             finally:
-                if new := self._here(key) - before:
+                new = self._here(key) - before
+                if new:
                     self._paths.setdefault(key, set()).update(new)
 
     def give_back(self, key: str) -> int:
         """Remove the GR's borrowed files that are verified on the Hub, and return how many."""
+        if self._session.options.keep:
+            return 0
         with self._session.ledger.lock_of(key):
-            versions = () if self._session.options.keep else versions_of(self._session.ledger.get(key))
+            versions = versions_of(self._session.ledger.get(key))
             borrowed = self._paths.pop(key, set())
             safe = borrowed.intersection(it.home_path for it in versions if "hub" in it.verified)
             for path in safe:

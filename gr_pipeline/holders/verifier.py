@@ -43,7 +43,7 @@ class Verifier:
 
     def _check(self, keys: Sequence[str]) -> str:
         versions = [version for record in self._rows(keys) for version in self._holder.to_check(record)]
-        for finding in self._holder.find(versions) if versions else ():
+        for finding in self._holder.find(versions):
             self._session.write(self._holder.record, finding)
             with self._reporting:
                 self._report(finding)
@@ -59,7 +59,8 @@ def verify(session: Session, holder: Holder, keys: list[str], result: Result, sh
     verifier = Verifier(session, holder, partial(_count, holder, result), share=share)
     verifier.check(keys)
     errors = verifier.loop.finish(cheaply=True).errors
-    if unchecked := verifier.asked - verifier.answered:
+    unchecked = verifier.asked - verifier.answered
+    if unchecked:
         result.count("unchecked", unchecked)
     if errors:
         result.warn(f"{unchecked:,} copies could not be checked with {holder.name} ({errors[0].message}).")

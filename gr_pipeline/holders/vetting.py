@@ -32,13 +32,9 @@ def served_before(session: Session, records: Iterable[GRInfo]) -> Iterator[GRInf
         pdf = record.download
         is_small = (pdf.size or 0) <= LARGEST_PDF  # a witness is fetched whole
         is_listed = record.unique_code not in session.watchlist.absent
-        was_inherited = record.item_has_document and record.archive.has_document is None
-        if (
-            (pdf.source in (None, "portal") or was_inherited)
-            and has_worked(record)
-            and is_small
-            and is_listed
-        ):
+        was_inherited = record.item_has_document and record.archive.is_inherited
+        is_from_source = pdf.source in (None, "portal") or was_inherited
+        if is_from_source and is_small and is_listed and has_worked(record):
             yield record
 
 
@@ -72,9 +68,8 @@ class SharedFiles:
             if key != record.unique_code and path.is_file():
                 receiver.discard()
                 with path.open("rb") as file:
-                    receiver.write(
-                        origin.model_copy(update={"held": 0}), iter(partial(file.read, 1 << 20), b"")
-                    )
+                    blocks = iter(partial(file.read, 1 << 20), b"")
+                    receiver.write(origin.model_copy(update={"held": 0}), blocks)
                 return origin
         return self._session.context.source.fetch(url, receiver)
 

@@ -10,17 +10,17 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from gr_pipeline.errors import WorkspaceError
-from gr_pipeline.files import atomic_file
+from gr_pipeline.files import write_if_changed
 from gr_pipeline.ledger.json_lines import read_models, year_files
 from gr_pipeline.ledger.listing import same_title
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.source import Source, conventions_of
 from gr_pipeline.values import json_line
 
-# They may be quoted, so a false one is worse than a late one.
-
 Kind = Literal["withdrawn", "unlisted", "reappeared", "edited", "reuploaded"]
 Values = dict[str, str | None]
+_MOST_EVENTS = 20
+_LARGEST_SHARE = 0.1
 
 
 class Change(BaseModel):
@@ -93,22 +93,22 @@ def differences(known: Values, listed: Values, unknown_department: str) -> Value
 def gone_as(history: list[Change]) -> Kind | None:
     """`withdrawn` or `unlisted`, if that is the log's last word on whether the GR is listed."""
     for change in reversed(history):
-        if change.kind in ("withdrawn", "unlisted", "reappeared"):
-            return None if change.kind == "reappeared" else change.kind
+        if change.kind == "reappeared":
+            return None
+        if change.kind in ("withdrawn", "unlisted"):
+            return change.kind
     return None
 
 
 def has_worked(record: GRInfo) -> bool:
     """Whether the GR's newest address once gave its PDF, and is not known to have died while listed."""
-    if any(
-        later.download and later.download.ok for later in record.revisions if later.url == record.newest_url
-    ):
+    if any(later.is_downloaded for later in record.revisions if later.url == record.newest_url):
         return True
     first = record.download
     if not first.ok or (first.url or record.source_url) != record.newest_url:
         return False
     if first.source == "local":  # an imported file may be from anywhere; an inherited upload was downloaded
-        return record.item_has_document and record.archive.has_document is None
+        return record.item_has_document and record.archive.is_inherited
     return first.source != "wayback"  # Wayback is asked only after the portal has failed
 
 
@@ -117,14 +117,8 @@ def was_a_link(url: str) -> bool:
     return bool(url) and "/assets/public/" not in url
 
 
-# A flood of them is likelier the portal's fault than news, so it is held.
-
-_MOST_EVENTS = 20
-_LARGEST_SHARE = 0.1
-
-
 def is_flood(events: int, department_size: int) -> bool:
-    """For events of one kind in one department."""
+    """So many events of one kind in one department are likelier the portal's fault than news."""
     return events > _MOST_EVENTS and events > department_size * _LARGEST_SHARE
 
 
@@ -192,7 +186,9 @@ class ChangeLog:
         return iter(self._events)
 
     def history(self, key: str) -> list[Change]:
-        return self._by_key.get(self._events[0].conventions.normal_key(key), []) if self._events else []
+        if not self._events:
+            return []
+        return self._by_key.get(self._events[0].conventions.normal_key(key), [])
 
     def add(self, change: Change) -> None:
         self._events.append(change)
@@ -203,14 +199,11 @@ class ChangeLog:
             batch = list(events)
             path = self._folder / f"{year}.jsonl"
             earlier = path.read_bytes() if path.exists() else b""
-            with atomic_file(path) as file:
-                file.write(earlier if earlier.endswith(b"\n") or not earlier else earlier + b"\n")
-                file.writelines(map(_line, batch))
+            if earlier and not earlier.endswith(b"\n"):
+                earlier += b"\n"
+            lines = (json_line(change.model_dump(mode="json")).encode() + b"\n" for change in batch)
+            write_if_changed(path, earlier + b"".join(lines))
             self._saved += len(batch)
-
-
-def _line(change: Change) -> bytes:
-    return json_line(change.model_dump(mode="json")).encode() + b"\n"
 
 
 def _read(path: Path) -> Iterator[Change]:

@@ -15,29 +15,39 @@ class CitationIndex:
     def __init__(self, grs: Iterable[tuple[str, str | None, str | None]]) -> None:
         self._codes: dict[tuple[str, str], set[str]] = defaultdict(set)
         for code, number, date in grs:
-            if key := citation_key(number, date):
+            key = citation_key(number, date)
+            if key:
                 self._codes[key].add(code)
         self._dates = {date for _, date in self._codes}
 
     def resolve(self, number: str | None, date: str | None, *, cited_by: str | None = None) -> str | None:
         """The code of the one GR with this number and date, unless that is the citing GR itself."""
         codes = self._matching(number, date)
-        return next(iter(codes)) if len(codes) == 1 and cited_by not in codes else None
+        if len(codes) != 1 or cited_by in codes:
+            return None
+        return next(iter(codes))
 
     def candidates(self, number: str | None, date: str | None, *, cited_by: str | None = None) -> list[str]:
         """Where several GRs have this number and date, their codes, less that of the citing GR."""
         codes = self._matching(number, date)
-        return sorted(code for code in codes if code != cited_by) if len(codes) > 1 else []
+        if len(codes) < 2:
+            return []
+        return sorted(code for code in codes if code != cited_by)
 
     def _matching(self, number: str | None, date: str | None) -> set[str]:
-        key = citation_key(number, date) if date in self._dates else None
-        return self._codes.get(key, set()) if key else set()
+        if date not in self._dates:  # which spares most citations the cost of their key
+            return set()
+        return self._codes.get(citation_key(number, date) or ("", ""), set())
 
 
 def citation_key(number: str | None, date: str | None) -> tuple[str, str] | None:
     """What a citation and its target share, or None if either part is missing or partly unread."""
-    key = conventions_of().number_key(number) if number and date else ""
-    return (key, date) if key and date and "\ufffd" not in key else None
+    if not (number and date):
+        return None
+    key = conventions_of().number_key(number)
+    if not key or "\ufffd" in key:
+        return None
+    return key, date
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from gr_pipeline.ledger.record import GRInfo, LedgerModel
 # A type is a dtype's name, a dict of named types (a struct), or a list that holds its items' type.
 Type = Any
 _DTYPES: dict[object, str] = {
+    str: "string",
     bool: "bool",
     int: "int64",
     float: "float64",
@@ -69,7 +70,7 @@ def _widened(known: str | None, value: object) -> str | None:
     """The type that holds both what was seen so far (None: only nulls) and `value`."""
     if value is None:
         return known
-    found = "string" if isinstance(value, str) else _DTYPES.get(type(value), "json")
+    found = _DTYPES.get(type(value), "json")
     if known in (None, found):
         return found
     return "float64" if {known, found} == {"int64", "float64"} else "json"

@@ -15,19 +15,22 @@ def with_path(version: Version, path: str, at: datetime) -> GRInfo:
     if version.sha256 is None:
         return changed(record, at, lfs_path=path)
     has_moved = version.pdf.on_hub and not version.pdf.hub_path and path != version.recorded_path
-    unconfirmed = {"on_hub": None, "hub_verified_on": None} if has_moved else {}
-    return version_changed(record, version.sha256, at, path=path, **unconfirmed)
+    if has_moved:
+        return version_changed(record, version.sha256, at, path=path, on_hub=None, hub_verified_on=None)
+    return version_changed(record, version.sha256, at, path=path)
 
 
 def without_path(record: GRInfo, at: datetime) -> GRInfo:
     """No local file. The row keeps its hashes, and in `download.path` its place on the Hub."""
-    return changed(record, at, lfs_path=None) if record.lfs_path else record
+    if not record.lfs_path:
+        return record
+    return changed(record, at, lfs_path=None)
 
 
 def is_outranked_by_item(record: GRInfo, sha256: str | None) -> bool:
     """An inherited item was filled from the portal, and an imported file may be from anywhere."""
     pdf = record.download
-    return pdf.sha256 == sha256 and pdf.source in ("local", "hub") and record.archive.has_document is None
+    return pdf.sha256 == sha256 and pdf.source in ("local", "hub") and record.archive.is_inherited
 
 
 def without_hashes(record: GRInfo, at: datetime) -> GRInfo:
@@ -37,6 +40,5 @@ def without_hashes(record: GRInfo, at: datetime) -> GRInfo:
 
 
 def audited(record: GRInfo, at: datetime) -> GRInfo:
-    return changed(
-        record, at, download=record.download.with_changes(audited_on=record.conventions.date_of(at))
-    )
+    day = record.conventions.date_of(at)
+    return changed(record, at, download=record.download.with_changes(audited_on=day))

@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from gr_pipeline.ledger.source import Source, conventions_of
+from gr_pipeline.ledger.source import Source
 from gr_pipeline.result import Outcome, Result
 
 DAYS_UNCOVERED = "days_uncovered"
+CLOCK_SKEW = timedelta(hours=1)  # between two machines whose clocks are both in order
 _WEEK = timedelta(days=7)
 _LONGEST_LAG = timedelta(days=2)  # of a department that the daily crawl keeps failing to read
 _DAY = timedelta(days=1)
@@ -21,20 +22,20 @@ _REMEDY = (
 )
 
 
-class Gap(BaseModel):
-    """Days whose GRs may be missing from the ledger."""
-
+class _Stored(BaseModel):
     model_config = ConfigDict(extra="allow")
+
+
+class Gap(_Stored):
+    """Days whose GRs may be missing from the ledger."""
 
     first: date
     last: date
     back_dated: bool = False  # GRs that were published then have older dates, so they may be on any page
 
 
-class Coverage(BaseModel):
+class Coverage(_Stored):
     """One department's days. Those before `covered_on` have been listed, except for the `gaps`."""
-
-    model_config = ConfigDict(extra="allow")
 
     covered_on: date
     tried_on: date | None = None  # when a daily crawl last set out to read it
@@ -108,9 +109,6 @@ def report_gaps(
         result.problem("", DAYS_UNCOVERED, message, makes=makes)
 
 
-CLOCK_SKEW = timedelta(hours=1)  # between two machines whose clocks are both in order
-
-
 class Lifecycle(StrEnum):
     """The status of a run, a stage or a department's crawl."""
 
@@ -130,10 +128,6 @@ class Lifecycle(StrEnum):
 
 def _is_none(value: object) -> bool:
     return value is None
-
-
-class _Stored(BaseModel):
-    model_config = ConfigDict(extra="allow")
 
 
 class Progress(_Stored):
@@ -221,12 +215,12 @@ class CrawlState(_Stored):
     def names_dataset(self, name: str) -> bool:
         return (self.dataset or "").casefold() == name.casefold()
 
-    def discard_future_dates(self, now: datetime, rules: Source | None = None) -> str:
+    def discard_future_dates(self, now: datetime, rules: Source) -> str:
         """Take back what a clock that was ahead has written. Returns a warning, if there was any such date.
 
         A moment becomes `now`, the latest that it can have been. A monthly crawl counts as not done.
         """
-        latest, date_of = now + CLOCK_SKEW, (rules or conventions_of()).date_of
+        latest, date_of = now + CLOCK_SKEW, rules.date_of
         found: list[date] = []
 
         def corrected(moment: datetime | None, instead: datetime | None = now) -> datetime | None:
@@ -245,10 +239,8 @@ class CrawlState(_Stored):
             department.settled_at = corrected(department.settled_at)
             department.walked_at = corrected(department.walked_at, None)
             for crawl in (department.daily, department.monthly):
-                crawl.started_at, crawl.ended_at = (
-                    corrected(crawl.started_at, None),
-                    corrected(crawl.ended_at),
-                )
+                crawl.started_at = corrected(crawl.started_at, None)
+                crawl.ended_at = corrected(crawl.ended_at)
         if not found:
             return ""
         return (

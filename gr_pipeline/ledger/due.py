@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import Literal
 
 from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo, Stage, StageResult
-from gr_pipeline.ledger.transitions import has_inherited_failure, refusals
+from gr_pipeline.ledger.transitions import has_inherited_failure, has_new_address, refusals
 from gr_pipeline.ledger.versions import HOLDERS, HolderName, Version, first_version, versions_of
 
 Mode = Literal["daily", "weekly", "monthly", "backfill"]
@@ -75,7 +75,8 @@ class Due:
 
     def revision(self, record: GRInfo) -> bool:
         """Whether to fetch a later address. Until then, the row's capture cannot be verified."""
-        if not (record.download.ok and (urls := unfetched_urls(record))):
+        urls = unfetched_urls(record)
+        if not (urls and record.download.ok):
             return False
         if self.mode != "daily":
             return True
@@ -129,16 +130,14 @@ class Due:
         if self.mode == "daily":
             is_new = record.first_seen_run_type == "daily" and result.status == "not_attempted"
             # Only weekly repeats a try that failed by the record's own fault. A new address is no repeat.
-            has_moved = stage != "archive" and len(record.revisions) > (result.revisions_tried or 0)
-            is_repeat = result.fault == "record" and not has_moved
+            is_repeat = result.fault == "record" and not has_new_address(record, stage)
             return is_new or (self.has_news(record) and not is_repeat and has_attempts_left(record, stage))
         if self.mode == "backfill" and result.tried_at is None and not result.retracted_at:
             return True  # whatever attempts the earlier pipeline spent
         if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
             weeks = RECHECK_WEEKS[min(refusals(record, stage), len(RECHECK_WEEKS) - 1)]
-            return (
-                not result.tried_at <= self.now < result.tried_at + timedelta(weeks=weeks) - _SCHEDULE_DRIFT
-            )
+            next_try = result.tried_at + timedelta(weeks=weeks) - _SCHEDULE_DRIFT
+            return self.now >= next_try or self.now < result.tried_at  # which a wrong clock has stored
         return has_attempts_left(record, stage)
 
     def urgency(self, record: GRInfo, stage: Stage) -> tuple[int, int, float, date]:
@@ -148,14 +147,19 @@ class Due:
         with the GRs that have the fewest copies.
         """
         result = record.result(stage)
-        tried = result.retracted_at if result.fault is None and result.retracted_at else result.tried_at
-        tried = tried or result.wait_until
-        is_ours = bool(tried or record.revisions)
-        if tried is None and result.status != "not_attempted":
+        tried = result.tried_at or result.wait_until
+        if result.retracted_at and result.fault is None:
+            tried = result.retracted_at
+        tier = 0
+        if self.is_recent(record):
+            tier = 2
+        elif tried or record.revisions:
+            tier = 1
+        if tried is None and result.status != "not_attempted":  # an inherited failure
             tried = record.created_at_utc
-        held = len(first_version(record).claimed) if self.mode == "backfill" else 0
-        tier = 2 if self.is_recent(record) else int(is_ours)
-        return tier, -held, -tried.timestamp() if tried else 0.0, record.gr_date or date.min
+        copies = len(first_version(record).claimed) if self.mode == "backfill" else 0
+        seconds = tried.timestamp() if tried else 0.0
+        return tier, -copies, -seconds, record.gr_date or date.min
 
     def _may_capture(self, version: Version) -> bool:
         if version.owns_row_capture:
@@ -175,18 +179,19 @@ class Due:
 
 
 def _is_unfinished(record: GRInfo) -> bool:
-    return bool(record.revisions) or not (
-        record.download.ok
-        and record.item_has_document
-        and record.item_names_capture
-        and not (record.archive.files and unsent_versions(record))
-    )
+    if record.revisions or not (
+        record.download.ok and record.item_has_document and record.item_names_capture
+    ):
+        return True
+    return bool(record.archive.files and unsent_versions(record))
 
 
 def _may_be_unverified(record: GRInfo) -> bool:
     pdf = record.download
-    if record.revisions or not pdf.sha256:
-        return bool(record.revisions)
+    if record.revisions:
+        return True
+    if not pdf.sha256:
+        return False
     return not (
         pdf.hub_verified_on
         and (pdf.archive_verified_on or not record.archive.tried_at)

@@ -14,7 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import write_if_changed
-from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
+from gr_pipeline.ledger.json_lines import year_files
+from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.values import json_line
 
 _TEXT_FILE = re.compile(r"LFS/text/[\w-]+/[\w-][\w.-]*\.jsonl\.gz", re.ASCII)
@@ -150,8 +151,7 @@ class FactsStore:
         return self.folder / f"{partition}.jsonl"
 
     def files(self) -> list[Path]:
-        names = ("[0-9][0-9][0-9][0-9]", UNKNOWN_PARTITION)
-        return sorted(path for name in names for path in self.folder.glob(f"{name}.jsonl"))
+        return year_files(self.folder)
 
     def in_year(self, partition: str) -> Iterator[Facts]:
         return (row for row, _ in _read(self.path(partition)))
@@ -169,8 +169,11 @@ class FactsStore:
         for partition, year in years.items():
             wanted = {code.encode() for code in year}
             for line in self._lines(partition):
-                is_other = (start := _CODE.match(line)) and start[1] not in wanted and line.endswith(_ROW_END)
-                if not is_other and (row := self._parsed(partition, line)).unique_code in year:
+                start = _CODE.match(line)
+                if start and start[1] not in wanted and line.endswith(_ROW_END):
+                    continue
+                row = self._parsed(partition, line)
+                if row.unique_code in year:
                     rows[row.unique_code].append(row)
         current = (current_facts(it, rows[code]) for year in years.values() for code, it in year.items())
         return {facts.unique_code: facts for facts in current if facts}
@@ -235,8 +238,9 @@ def _read(path: Path) -> Iterator[tuple[Facts, bytes]]:
         return
     with path.open("rb") as file:
         for number, raw in enumerate(file, start=1):
+            line = raw.removeprefix(codecs.BOM_UTF8).strip()
             try:
-                if line := raw.removeprefix(codecs.BOM_UTF8).strip():
+                if line:
                     yield Facts.model_validate_json(line), line
             except ValidationError as error:
                 raise WorkspaceError(

@@ -101,4 +101,6 @@ def plain_path(url: str) -> str:
     """The part of a URL that names a file on the portal, whose server ignores case and the query."""
     url = _QUERY.sub("", url)
     _, separator, rest = url.partition("://")
-    return unquote("/" + rest.partition("/")[2] if separator else url).lower()
+    if separator:
+        url = "/" + rest.partition("/")[2]
+    return unquote(url).lower()

@@ -30,8 +30,10 @@ class Fingerprint:
 
 def recorded_sha1(version: Download) -> str | None:
     """A version's SHA-1 as archive.org reports it, where the ledger has one that can be trusted."""
+    if not (version.sha256 and version.hash):
+        return None
     try:
-        return base64.b32decode(version.hash).hex() if version.sha256 and version.hash else None
+        return base64.b32decode(version.hash).hex()
     except ValueError:
         return None
 
@@ -50,7 +52,8 @@ def beside(name: str, sha256: str) -> str:
 
 def ending_of(name: str) -> str:
     """In lower case only, as in every name that this program gives."""
-    return found[1] if (found := _ENDING.search(name)) else ""
+    found = _ENDING.search(name)
+    return found[1] if found else ""
 
 
 def identifier(record: GRInfo, rules: Source | None = None) -> str:
@@ -85,3 +88,7 @@ def in_earlier_dataset(path: str) -> str:
 
 def item_url(archive_url: str, identifier: str) -> str:
     return f"{archive_url}/details/{identifier}"
+
+
+def item_file_url(archive_url: str, identifier: str, name: str) -> str:
+    return f"{archive_url}/download/{quote(identifier)}/{quote(name)}"

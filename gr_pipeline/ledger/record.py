@@ -21,6 +21,7 @@ StageStatus = Literal["not_attempted", "attempted", "failed", "success"]
 Place = Literal["local", "hub", "archive.org", "portal", "wayback"]
 RunType = Literal["daily", "monthly"]
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
+FileType = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]{1,8}$")]
 
 
 class State(StrEnum):
@@ -129,6 +130,11 @@ class Archive(StageResult):
     wayback_url: str | None = None  # the link that the item names; likewise
     files: tuple[ItemFile, ...] = ()
 
+    @property
+    def is_inherited(self) -> bool:
+        """Whether this program has never recorded what the item holds."""
+        return self.has_document is None
+
 
 class AttemptCounts(LedgerModel):
     """The attempts that each stage has spent on a row."""
@@ -145,6 +151,10 @@ class Revision(LedgerModel):
     seen_on: date
     alongside: bool | None = None  # it was listed together with `source_url`, and does not replace it
     download: Download | None = None
+
+    @property
+    def is_downloaded(self) -> bool:
+        return self.download is not None and self.download.ok
 
 
 class GRInfo(LedgerModel):
@@ -170,9 +180,7 @@ class GRInfo(LedgerModel):
     revisions: tuple[Revision, ...] = ()
     retracted_urls: tuple[str, ...] = ()  # revisions that a later crawl showed to be the source's mistake
     source: str | None = None  # Maharashtra's rows lack this field and the next
-    file_type: Annotated[str, StringConstraints(pattern=r"^[a-z0-9]{1,8}$")] | None = (
-        None  # of its newest file
-    )
+    file_type: FileType | None = None  # of its newest file
     licence: str | None = None  # as last listed, where each file has its own; "" if the source states none
 
     @field_validator("gr_date", mode="before")
@@ -227,8 +235,9 @@ class GRInfo(LedgerModel):
         """Of addresses that are listed together, the one that gave the first PDF."""
         if not self.revisions:
             return self.source_url
-        last = self.revisions[-1]
-        return (self.download.url or self.source_url) if last.alongside else last.url
+        if self.revisions[-1].alongside:
+            return self.download.url or self.source_url
+        return self.revisions[-1].url
 
     @property
     def item_has_document(self) -> bool:
@@ -239,13 +248,11 @@ class GRInfo(LedgerModel):
 
     @property
     def item_names_capture(self) -> bool:
-        capture = self.wayback
-        if capture.status != "success":
+        if self.wayback.status != "success":
             return False
-        named = self.archive.wayback_url
-        return (
-            self.state is State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL if named is None else named == capture.url
-        )
+        if self.archive.wayback_url is None:
+            return self.state is State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
+        return self.archive.wayback_url == self.wayback.url
 
     @property
     def versions(self) -> list[Download]:
@@ -261,11 +268,16 @@ class GRInfo(LedgerModel):
         result: StageResult = getattr(self, stage)
         return result
 
+    def has_passed(self, stage: Stage) -> bool:
+        """An item without the document does not count."""
+        if stage == "archive":
+            return self.item_has_document
+        return self.result(stage).ok
+
     def attempts(self, stage: Stage) -> int:
         count: int = getattr(self.attempt_counts, stage)
         return count
 
     def to_line(self) -> bytes:
         """The row as the ledger stores it, without the line end."""
-        fields = self.model_dump(mode="json", exclude_unset=True)
-        return json_line(fields).encode()
+        return json_line(self.model_dump(mode="json", exclude_unset=True)).encode()

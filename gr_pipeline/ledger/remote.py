@@ -73,6 +73,10 @@ class Item:
 
     def holding(self, pdf: Download | Fingerprint) -> RemoteFile | None:
         """The file that has these bytes, under whatever name."""
-        sha1, md5 = (pdf.sha1, pdf.md5) if isinstance(pdf, Fingerprint) else (recorded_sha1(pdf), None)
+        sha1: str | None
+        if isinstance(pdf, Fingerprint):
+            sha1, md5 = pdf.sha1, pdf.md5
+        else:
+            sha1, md5 = recorded_sha1(pdf), None
         matches = (file for file in self.files if (sha1 and file.sha1 == sha1) or (md5 and file.md5 == md5))
         return next((file for file in matches if not file.name.startswith("history/")), None)

@@ -75,9 +75,9 @@ class Selection:
 
     @property
     def _wanted(self) -> tuple[HolderName, ...]:
-        if self.rules is None or self.rules.wanted is None:
-            return HOLDERS
-        return self.rules.wanted
+        if self.rules and self.rules.config:
+            return self.rules.config.wanted
+        return HOLDERS
 
     def _has_copies(self, record: GRInfo) -> bool:
         """As `status` counts them: a row without a file lacks no copy."""

@@ -10,8 +10,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from gr_pipeline.errors import UsageError
 from gr_pipeline.ledger.listing import Department, ListedGR, plain_path
-from gr_pipeline.ledger.transfer import LARGEST_PDF
 
+if TYPE_CHECKING:
+    from gr_pipeline.ledger.config import ArchiveConfig
+    from gr_pipeline.ledger.record import GRInfo
+    from gr_pipeline.ledger.remote import Item
+
+DEFAULT_SOURCE = "maharashtra"  # of an archive, a row or an event that names none
+# What `worded` leaves alone: quotations, and names such as "Health Department".
+_VERBATIM = (r"`[^`]*`", r'"[^"]*"', r"(?<!\w)'[^']*'", r"\w+ Department")
+_WORD = r"(?<![\w/.=-])\w+(?![\w/-]|\.\w)"  # that is no part of a path, an option or a file's name
 Named = Mapping[str, str]  # by language code; "en" is always there
 
 
@@ -35,18 +43,6 @@ class ArchiveNames:
     home: str = ""  # the source's site, unless a setting names it
 
 
-if TYPE_CHECKING:
-    from gr_pipeline.ledger.config import ArchiveConfig
-    from gr_pipeline.ledger.record import GRInfo
-    from gr_pipeline.ledger.remote import Item
-    from gr_pipeline.ledger.versions import HolderName
-
-DEFAULT_SOURCE = "maharashtra"  # of an archive, a row or an event that names none
-# What `worded` leaves alone: quotations, and names such as "Health Department".
-_VERBATIM = (r"`[^`]*`", r'"[^"]*"', r"(?<!\w)'[^']*'", r"\w+ Department")
-_WORD = r"(?<![\w/.=-])\w+(?![\w/-]|\.\w)"  # that is no part of a path, an option or a file's name
-
-
 class StatedFacts(Protocol):
     """What a document's text says about the document."""
 
@@ -60,7 +56,7 @@ class Source(ABC):
 
     timezone: ClassVar[tzinfo] = UTC  # of crawl dates
     file_types: ClassVar[tuple[str, ...]] = ("pdf",)
-    largest_file: ClassVar[int] = LARGEST_PDF
+    largest_file: ClassVar[int] = 500_000_000  # bytes
     unknown_department: ClassVar[str] = ""
     has_departments: ClassVar[bool] = False  # its documents name their own, whichever listing they are in
     matches_items: ClassVar[bool] = False  # its documents may have older items, which `id_of_item` knows
@@ -137,13 +133,6 @@ class Source(ABC):
     def id_of_item(self, _item: "Item", /) -> str | None:
         """The id of the document that an item with a name of its own holds, if it holds one."""
         return None
-
-    @property
-    def wanted(self) -> "tuple[HolderName, ...] | None":
-        """The holders whose copies count, or None for all of them."""
-        if self.config is None:
-            return None
-        return self.config.wanted
 
     @property
     def words(self) -> Mapping[str, str]:

@@ -17,7 +17,7 @@ _HOLDER_OF: dict[Stage, HolderName] = {"wayback": "wayback", "archive": "archive
 
 def standing(record: GRInfo, stage: Stage) -> Standing:
     result = record.result(stage)
-    if record.item_has_document if stage == "archive" else result.ok:
+    if record.has_passed(stage):
         return "done"
     if stage != "download" and not record.download.ok:
         return "needs_pdf"
@@ -33,8 +33,9 @@ def copies(record: GRInfo, wanted: Collection[HolderName] = HOLDERS) -> int:
 
 def _unsynced_since(record: GRInfo) -> date | None:
     pdf = record.download
-    is_new = pdf.source == "portal" and was_found_new(record)
-    return record.conventions.date_of(pdf.tried_at) if is_new and pdf.tried_at and not pdf.on_hub else None
+    if pdf.source == "portal" and was_found_new(record) and pdf.tried_at and not pdf.on_hub:
+        return record.conventions.date_of(pdf.tried_at)
+    return None
 
 
 class Tally:
@@ -42,7 +43,7 @@ class Tally:
 
     def __init__(
         self,
-        records: "Iterable[GRInfo] | RowGroups",
+        groups: "RowGroups",
         wanted: Collection[HolderName] = HOLDERS,
         permits: Callable[[GRInfo], bool] = lambda _record: True,
         lapsed: Collection[HolderName] = (),
@@ -64,11 +65,12 @@ class Tally:
         self.unsynced: Counter[date] = Counter()  # new PDFs not yet seen on the Hub, by the day of download
         self.last_new: date | None = None
         self.first_seen: Counter[date] = Counter()  # records, by the day on which they were found
-        for group in records if isinstance(records, RowGroups) else RowGroups(records):
+        for group in groups:
             example, alike = group.example, group.size
             self.records += alike
             self.first_seen[example.first_seen_crawl_date] += alike
-            self.with_lfs_path += alike if example.lfs_path else 0
+            if example.lfs_path:
+                self.with_lfs_path += alike
             self.states[example.state] += alike
             self.last_new = max(self.last_new or date.min, example.first_seen_crawl_date)
             if example.has_no_file:
@@ -81,8 +83,10 @@ class Tally:
                 if any(version.claimed for version in wanted_versions(example)):
                     self.withheld_too_late += alike
                 continue
-            self.obtainable += alike if example.download.ok or example.state is State.FETCHED else 0
-            if day := _unsynced_since(example):
+            if example.download.ok or example.state is State.FETCHED:
+                self.obtainable += alike
+            day = _unsynced_since(example)
+            if day:
                 self.unsynced[day] += alike
             self.copies[copies(example, counted)] += alike
             self.verified[verified_copies(example, counted)] += alike
@@ -108,13 +112,16 @@ class RowGroups:
         return iter(self._groups.values())
 
     def add(self, record: GRInfo) -> None:
-        if group := self._groups.get(likeness := _likeness(record)):
+        likeness = _likeness(record)
+        group = self._groups.get(likeness)
+        if group:
             group.size += 1
         else:
             self._groups[likeness] = _Group(record)
 
     def remove(self, record: GRInfo) -> None:
-        group = self._groups[likeness := _likeness(record)]
+        likeness = _likeness(record)
+        group = self._groups[likeness]
         group.size -= 1
         if not group.size:
             del self._groups[likeness]

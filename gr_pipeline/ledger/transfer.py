@@ -6,7 +6,9 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-LARGEST_PDF = 500_000_000
+from gr_pipeline.ledger.source import Source
+
+LARGEST_PDF = Source.largest_file
 NO_ROOM = "no_room"  # the failure of a file that does not fit on this machine
 
 PATHS_PER_REQUEST = 500  # that the Hub looks up
@@ -34,7 +36,9 @@ class Origin(BaseModel):
     @property
     def validator(self) -> str | None:
         """What proves to the server that the file has not changed. A weak ETag cannot."""
-        return self.etag if self.etag and not self.etag.startswith("W/") else self.last_modified
+        if self.etag and not self.etag.startswith("W/"):
+            return self.etag
+        return self.last_modified
 
 
 class Receiver(Protocol):

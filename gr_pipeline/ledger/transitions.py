@@ -37,11 +37,15 @@ def state_of(record: GRInfo) -> State:
         if record.item_names_capture:
             return State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
         return State.ARCHIVE_UPLOADED_WITHOUT_WAYBACK_URL
+    if record.download.status == "not_attempted":
+        return State.FETCHED
     if not record.download.ok:
-        return State.FETCHED if record.download.status == "not_attempted" else State.DOWNLOAD_FAILED
+        return State.DOWNLOAD_FAILED
     if record.wayback.ok:
         return State.WAYBACK_UPLOADED
-    return State.DOWNLOAD_SUCCESS if record.wayback.status == "not_attempted" else State.WAYBACK_UPLOAD_FAILED
+    if record.wayback.status == "not_attempted":
+        return State.DOWNLOAD_SUCCESS
+    return State.WAYBACK_UPLOAD_FAILED
 
 
 def changed(record: GRInfo, at: datetime, **fields: Any) -> GRInfo:
@@ -107,8 +111,9 @@ def _with_its_path(record: GRInfo) -> GRInfo:
 
 def seen_again(record: GRInfo, day: date) -> GRInfo:
     """Also takes back a day in the future, which a wrong clock has written."""
-    is_news = record.first_seen_crawl_date <= day != record.last_seen_crawl_date
-    return record.with_changes(last_seen_crawl_date=day) if is_news else record
+    if day < record.first_seen_crawl_date or day == record.last_seen_crawl_date:
+        return record
+    return record.with_changes(last_seen_crawl_date=day)
 
 
 def dated(record: GRInfo, day: date, at: datetime) -> GRInfo:
@@ -118,8 +123,9 @@ def dated(record: GRInfo, day: date, at: datetime) -> GRInfo:
 
 def address_retracted(record: GRInfo, url: str) -> GRInfo:
     """Withdraw a later address that the portal showed by mistake, unless it gave a PDF."""
-    kept = [it for it in record.revisions if it.url != url or (it.download and it.download.ok)]
-    if not (dropped := [url] * (len(record.revisions) - len(kept))):
+    kept = [it for it in record.revisions if it.url != url or it.is_downloaded]
+    dropped = [url] * (len(record.revisions) - len(kept))
+    if not dropped:
         return record
     return record.with_changes(revisions=tuple(kept), retracted_urls=(*record.retracted_urls, *dropped))
 
@@ -151,31 +157,33 @@ def downloaded(record: GRInfo, pdf: Download, at: datetime) -> GRInfo:
 
 def fetched_again(record: GRInfo, at: datetime) -> GRInfo:
     """A PDF that could not be had for a while is here, so the note of that failure goes."""
-    return (
-        changed(record, at, download=after_success(record.download, at)) if record.download.fault else record
-    )
+    if not record.download.fault:
+        return record
+    return changed(record, at, download=after_success(record.download, at))
 
 
 def revision_downloaded(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
-    if lost := [it for it in _last_try(record, url).lost_sha256 if it != pdf.sha256]:
+    lost = [it for it in _last_try(record, url).lost_sha256 if it != pdf.sha256]
+    if lost:
         pdf = pdf.with_changes(lost_sha256=lost)
-    if same := next((known for known in record.versions if known.sha256 == pdf.sha256), None):
-        pdf = pdf.with_changes(**{name: value for name in NO_COPIES if (value := getattr(same, name))})
+    for known in record.versions:
+        if known.sha256 == pdf.sha256:  # the same bytes have the same copies
+            pdf = pdf.with_changes(
+                **{name: getattr(known, name) for name in NO_COPIES if getattr(known, name)}
+            )
     record = _with_try(record, url, after_success(pdf, at))
     return changed(record, at, archive=_given_new_work(record.archive))
 
 
 def later_version(record: GRInfo, url: str, pdf: Download, at: datetime) -> GRInfo:
     """One of the GR's addresses gives other bytes than before, which become a revision of their own."""
-    if any(
-        revision.url == url and not (revision.download and revision.download.ok)
-        for revision in record.revisions
-    ):
-        return revision_downloaded(record, url, pdf, at)
-    is_superseded = url != record.newest_url
-    revision = Revision(url=url, seen_on=record.conventions.date_of(at))
-    revisions = (revision, *record.revisions) if is_superseded else (*record.revisions, revision)
-    return revision_downloaded(record.with_changes(revisions=revisions), url, pdf, at)
+    if all(it.is_downloaded for it in record.revisions if it.url == url):
+        revision = Revision(url=url, seen_on=record.conventions.date_of(at))
+        if url == record.newest_url:
+            record = record.with_changes(revisions=(*record.revisions, revision))
+        else:  # a superseded address must not become the newest
+            record = record.with_changes(revisions=(revision, *record.revisions))
+    return revision_downloaded(record, url, pdf, at)
 
 
 def revision_failed(record: GRInfo, url: str, failure: Failure, at: datetime) -> GRInfo:
@@ -186,16 +194,12 @@ def revision_failed(record: GRInfo, url: str, failure: Failure, at: datetime) ->
 def version_changed(record: GRInfo, sha256: str, at: datetime, /, **fields: Any) -> GRInfo:
     """Set fields, such as `path` or `on_hub`, wherever the row describes these bytes."""
     if record.download.sha256 == sha256:
-        moved = {"lfs_path": fields["path"]} if "path" in fields else {}
-        record = record.with_changes(download=record.download.with_changes(**fields), **moved)
-    if record.revisions:
-        revisions = (
-            revision.with_changes(download=revision.download.with_changes(**fields))
-            if revision.download and revision.download.sha256 == sha256
-            else revision
-            for revision in record.revisions
-        )
-        record = record.with_changes(revisions=tuple(revisions))
+        record = record.with_changes(download=record.download.with_changes(**fields))
+        if "path" in fields:
+            record = record.with_changes(lfs_path=fields["path"])
+    for position, revision in enumerate(record.revisions):
+        if revision.download and revision.download.sha256 == sha256:
+            record = _with_revision(record, position, revision.download.with_changes(**fields))
     return changed(record, at)
 
 
@@ -236,9 +240,8 @@ def archived(
 
 def linked(record: GRInfo, at: datetime) -> GRInfo:
     """The item now names the row's capture."""
-    return changed(
-        record, at, archive=after_success(record.archive, at).with_changes(wayback_url=record.wayback.url)
-    )
+    archive = after_success(record.archive, at).with_changes(wayback_url=record.wayback.url)
+    return changed(record, at, archive=archive)
 
 
 def failed(record: GRInfo, stage: Stage, failure: Failure, at: datetime) -> GRInfo:
@@ -251,46 +254,51 @@ def failed(record: GRInfo, stage: Stage, failure: Failure, at: datetime) -> GRIn
         after = after.with_changes(revisions_tried=len(record.revisions))
     if stage == "download" and has_inherited_failure(record):
         after = after.with_changes(inherited_failure=True)
-    counts = _counted(record, stage) if isinstance(failure, RecordFault) else record.attempt_counts
-    return changed(record, at, **{stage: after}, attempt_counts=counts)
+    if isinstance(failure, RecordFault):
+        record = record.with_changes(attempt_counts=_counted(record, stage))
+    return changed(record, at, **{stage: after})
 
 
 def requeued(record: GRInfo, stages: list[Stage], at: datetime) -> GRInfo:
     """Give the row its attempts back, so that the next weekly run tries these stages again."""
-    fields: dict[str, Any] = {
+    if "download" in stages:
+        for revision in record.revisions:
+            if revision.download and revision.download.refusals:
+                record = _with_try(record, revision.url, revision.download.with_changes(refusals=0))
+    if "wayback" in stages:
+        for version in record.versions:
+            if version.sha256 and version.capture and not version.capture.ok:
+                capture = version.capture.with_changes(refusals=0, wait_until=None)
+                record = version_changed(record, version.sha256, at, capture=capture)
+    results: dict[str, Any] = {
         stage: record.result(stage).with_changes(refusals=0, wait_until=None) for stage in stages
     }
-    for revision in record.revisions if "download" in stages else ():
-        if revision.download and revision.download.refusals:
-            record = _with_try(record, revision.url, revision.download.with_changes(refusals=0))
-    for version in record.versions if "wayback" in stages else ():
-        if version.sha256 and version.capture and not version.capture.ok:
-            capture = version.capture.with_changes(refusals=0, wait_until=None)
-            record = version_changed(record, version.sha256, at, capture=capture)
-    if "download" in fields:
-        fields["download"] = record.download.with_changes(refusals=0, wait_until=None)
-    counts = record.attempt_counts.with_changes(
-        **{stage: 0 for stage in stages if not record.result(stage).ok}
-    )
-    return changed(record, at, **fields, attempt_counts=counts)
+    attempts = {stage: 0 for stage in stages if not record.result(stage).ok}
+    return changed(record, at, **results, attempt_counts=record.attempt_counts.with_changes(**attempts))
+
+
+def has_new_address(record: GRInfo, stage: Stage) -> bool:
+    """Whether the address for which the stage last failed has been superseded."""
+    return stage != "archive" and len(record.revisions) > (record.result(stage).revisions_tried or 0)
 
 
 def refusals(record: GRInfo, stage: Stage) -> int:
     """How often the stage's present work has failed by the record's own fault."""
     result = record.result(stage)
-    if stage != "archive" and len(record.revisions) > (result.revisions_tried or 0):
-        return 0  # the address that failed has been superseded
+    if has_new_address(record, stage):
+        return 0
     if result.refusals is not None:
         return result.refusals
-    return 0 if result.status in ("success", "not_attempted") else record.attempts(stage)
+    if result.status in ("success", "not_attempted"):
+        return 0
+    return record.attempts(stage)
 
 
 def has_inherited_failure(record: GRInfo) -> bool:
     """Whether the download had already failed before this project took the row over."""
     download = record.download
-    return bool(download.inherited_failure) or (
-        download.status in ("attempted", "failed") and download.tried_at is None
-    )
+    failed_elsewhere = download.status in ("attempted", "failed") and download.tried_at is None
+    return failed_elsewhere or bool(download.inherited_failure)
 
 
 def after_success(result: AnyResult, at: datetime) -> AnyResult:
@@ -312,15 +320,15 @@ def after_failure(result: AnyResult, failure: Failure, refused: int, at: datetim
 
 def _cleared(result: AnyResult) -> AnyResult:
     """Without the notes of earlier failures, which would otherwise stay in every row as nulls."""
-    kept = result.model_dump(
-        exclude_unset=True, exclude={"fault", "refusals", "revisions_tried", "wait_until"}
-    )
-    return result.model_validate(kept)
+    notes = {"fault", "refusals", "revisions_tried", "wait_until"}
+    return result.model_validate(result.model_dump(exclude_unset=True, exclude=notes))
 
 
 def _given_new_work(archive: Archive) -> Archive:
     """Refusals of something else must not bar a document that has only now arrived."""
-    return archive if archive.status == "not_attempted" else archive.with_changes(refusals=0)
+    if archive.status == "not_attempted":
+        return archive
+    return archive.with_changes(refusals=0)
 
 
 def _counted(record: GRInfo, stage: Stage) -> AttemptCounts:
@@ -337,6 +345,10 @@ def _last_with(record: GRInfo, url: str) -> int:
 
 
 def _with_try(record: GRInfo, url: str, download: Download) -> GRInfo:
-    revisions, last = list(record.revisions), _last_with(record, url)
-    revisions[last] = revisions[last].with_changes(download=download)
+    return _with_revision(record, _last_with(record, url), download)
+
+
+def _with_revision(record: GRInfo, position: int, download: Download) -> GRInfo:
+    revisions = list(record.revisions)
+    revisions[position] = revisions[position].with_changes(download=download)
     return record.with_changes(revisions=revisions)

@@ -3,15 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from itertools import chain
 from typing import Any, Literal
-from urllib.parse import quote
 
 from gr_pipeline.errors import Failure
 from gr_pipeline.ledger import paths, transitions
 from gr_pipeline.ledger.listing import plain_path
 from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo, ItemFile, Wayback
-from gr_pipeline.ledger.source import Source
 from gr_pipeline.ledger.transitions import after_failure, after_success, changed, version_changed
 
 HolderName = Literal["hub", "archive.org", "wayback"]
@@ -40,7 +37,7 @@ class Version:
     """One PDF of a GR. The first is described in the row's `download`, and later ones in its `revisions`."""
 
     record: GRInfo
-    number: int  # 0 for bytes that are still to be fetched and compared
+    number: int  # from 1; see also `unfetched_version`
     pdf: Download
 
     @property
@@ -59,13 +56,18 @@ class Version:
     @property
     def recorded_path(self) -> str | None:
         """Where the ledger says that it is kept. An inherited `download.path` names no real file."""
-        own = self.pdf.path if self.sha256 else None
-        return (self.is_first and self.record.lfs_path) or own or None
+        if self.is_first and self.record.lfs_path:
+            return self.record.lfs_path
+        if self.sha256 and self.pdf.path:
+            return self.pdf.path
+        return None
 
     @property
     def home_path(self) -> str:
         """Where it goes when it is fetched: where its bytes are recorded, else the canonical path."""
-        return (self.sha256 and self.recorded_path) or paths.pdf_path(self.record)
+        if self.sha256 and self.recorded_path:
+            return self.recorded_path
+        return paths.pdf_path(self.record)
 
     @property
     def hub_path(self) -> str:
@@ -109,8 +111,9 @@ class Version:
     def is_in_item(self) -> bool:
         """Whether the row says that its item holds it. An inherited row lists no files, but has the first."""
         held = [file.sha256 for file in self.record.archive.files]
-        is_inherited = self.is_first and not (held and self.sha256)
-        return self.record.item_has_document if is_inherited else self.sha256 in held
+        if self.is_first and not (held and self.sha256):
+            return self.record.item_has_document
+        return self.sha256 in held
 
     @property
     def owns_row_capture(self) -> bool:
@@ -120,7 +123,9 @@ class Version:
     @property
     def capture(self) -> Wayback:
         """Its capture, or the last failure to get one."""
-        return self.record.wayback if self.owns_row_capture else self.pdf.capture or _NO_CAPTURE
+        if self.owns_row_capture:
+            return self.record.wayback
+        return self.pdf.capture or _NO_CAPTURE
 
     @property
     def verified(self) -> dict[HolderName, date]:
@@ -132,10 +137,6 @@ class Version:
     def item_file_name(self) -> str:
         named = (file.name for file in self.record.archive.files if file.sha256 == self.sha256)
         return next(named, None) or paths.document_name(self.record, self.pdf.path)
-
-    def item_file_url(self, archive_url: str, rules: Source | None = None) -> str:
-        identifier = paths.identifier(self.record, rules)
-        return f"{archive_url}/download/{quote(identifier)}/{quote(self.item_file_name)}"
 
 
 class _InDataset:
@@ -162,9 +163,7 @@ class _InItem:
 
     def read(self, version: Version) -> Copy:
         archive = version.record.archive
-        sent_at = (
-            None if archive.has_document is None else archive.tried_at
-        )  # an inherited item gets only links
+        sent_at = None if archive.is_inherited else archive.tried_at  # such an item gets only links
         return Copy(version.is_in_item, version.item_file_name, sent_at, version.pdf.archive_verified_on)
 
     def verify(self, version: Version, place: str, day: date, at: datetime) -> GRInfo:
@@ -207,7 +206,7 @@ class _InWayback:
         after = before.with_changes(
             **dict.fromkeys(("url", "content_url", "archive_time", "archive_sha1"), ""),
             status="failed",
-            error=f"{'capture_mismatch' if has_other_bytes else 'capture_missing'}: {before.url}",
+            error=f"capture_missing: {before.url}",
             fault="record" if mismatches >= MAX_ATTEMPTS else None,
             refusals=mismatches,
             mismatches=mismatches,
@@ -215,7 +214,9 @@ class _InWayback:
             retracted_at=at,
         )
         if has_other_bytes:
-            after = after.with_changes(other_captures=(*before.other_captures, before.url))
+            after = after.with_changes(
+                error=f"capture_mismatch: {before.url}", other_captures=(*before.other_captures, before.url)
+            )
         if not version.owns_row_capture:
             return version._with(at, wayback_verified_on=None, capture=after)
         if version.sha256:
@@ -262,10 +263,18 @@ def first_version(record: GRInfo) -> Version:
     return Version(record, 1, record.download)
 
 
+def unfetched_version(record: GRInfo, url: str) -> Version:
+    """Stands for whatever an address gives now, which may or may not be a known version."""
+    return Version(record, 0, Download(url=url))
+
+
 def wanted_versions(record: GRInfo) -> list[Version]:
     """Every PDF that a complete mirror holds of a GR, the first even if nobody has downloaded it yet."""
-    later = record.versions[record.download.ok :] if record.revisions else ()
-    return [Version(record, number, pdf) for number, pdf in enumerate((record.download, *later), start=1)]
+    versions = [Version(record, 1, record.download)]
+    if record.revisions:
+        later = [pdf for pdf in record.versions if pdf is not record.download]
+        versions += [Version(record, number, pdf) for number, pdf in enumerate(later, start=2)]
+    return versions
 
 
 def versions_of(record: GRInfo) -> list[Version]:
@@ -277,7 +286,7 @@ def version_with(record: GRInfo, sha256: str | None) -> Version | None:
     return next((version for version in versions_of(record) if sha256 and version.sha256 == sha256), None)
 
 
-def as_it_stands(version: Version, record: GRInfo) -> Version | None:
+def current_version(version: Version, record: GRInfo) -> Version | None:
     """The same version in a later state of its row, or None if the row has given those bytes up."""
     if version.sha256:
         return version_with(record, version.sha256)
@@ -295,21 +304,20 @@ def captured_version(record: GRInfo) -> Version:
     It is known by its digest or by a past check. Only without them does the time decide, since a clock may
     have been wrong.
     """
-    capture, found = record.wayback, None
-    if record.revisions and not capture.ok:
-        found = newest_version(record)
-    elif record.revisions:
-        versions, address = versions_of(record), plain_path(capture.url)
-        same = (it for it in versions if capture.archive_sha1 and it.pdf.hash == capture.archive_sha1)
-        checked = (it for it in versions if _was_checked_against_row_capture(it, address))
-        found = next(chain(same, checked), None) or _last_from(record, address, capture.tried_at or _LONG_AGO)
-    return found or first_version(record)
-
-
-def _was_checked_against_row_capture(version: Version, address: str) -> bool:
-    has_its_own = version.pdf.capture and version.pdf.capture.ok
-    is_at_that_address = address.endswith(plain_path(version.url))
-    return bool(version.pdf.wayback_verified_on) and is_at_that_address and not has_its_own
+    if not record.revisions:
+        return first_version(record)
+    capture, address = record.wayback, plain_path(record.wayback.url)
+    if not capture.ok:
+        return newest_version(record) or first_version(record)
+    versions = versions_of(record)
+    for version in versions:
+        if capture.archive_sha1 and version.pdf.hash == capture.archive_sha1:
+            return version
+    for version in versions:
+        has_its_own = version.pdf.capture and version.pdf.capture.ok
+        if version.pdf.wayback_verified_on and address.endswith(plain_path(version.url)) and not has_its_own:
+            return version
+    return _last_from(record, address, capture.tried_at or _LONG_AGO) or first_version(record)
 
 
 def _last_from(record: GRInfo, address: str, before: datetime | None) -> Version | None:
@@ -319,8 +327,11 @@ def _last_from(record: GRInfo, address: str, before: datetime | None) -> Version
         *((it.url, it.download) for it in record.revisions),
     ]
     pdfs = [pdf for url, pdf in fetched if pdf and pdf.ok and address.endswith(plain_path(url))]
-    earlier = [pdf for pdf in pdfs if not before or (pdf.tried_at or _LONG_AGO) <= before] or pdfs[:1]
-    return (version_with(record, earlier[-1].sha256) or first_version(record)) if earlier else None
+    if not pdfs:
+        return None
+    earlier = [pdf for pdf in pdfs if not before or (pdf.tried_at or _LONG_AGO) <= before]
+    chosen = earlier[-1] if earlier else pdfs[0]
+    return version_with(record, chosen.sha256) or first_version(record)
 
 
 def verified_copies(record: GRInfo, wanted: Collection[HolderName] = HOLDERS) -> int:

@@ -125,8 +125,8 @@ class LedgerWriter:
     def relatives(self, base: str) -> list[GRInfo]:
         """The records whose key has this base, the one with the bare key first."""
         with self.lock:
-            keys = [base] if base in self._partition_of else []
-            return list(self.records(keys + self._other_keys_of.get(base, [])))
+            keys = [base, *self._other_keys_of.get(base, [])]
+            return [self.get(key) for key in keys if key in self]
 
     def put(self, record: GRInfo) -> None:
         """Add a row, or replace the one with its key. A row that gains a date moves to its year."""
@@ -166,7 +166,8 @@ class LedgerWriter:
             self._remove(partition, old_key)
             for keys in self._shortlists.values():
                 keys.discard(old_key)
-            if old_key in (others := self._other_keys_of.get(record.conventions.stored_base(old_key), [])):
+            others = self._other_keys_of.get(record.conventions.stored_base(old_key), [])
+            if old_key in others:
                 others.remove(old_key)
 
     def save(self) -> None:
@@ -202,13 +203,13 @@ class LedgerWriter:
             self._journalled[partition].update(zip(rows, journal.append(changes), strict=True))
         self._unsaved.clear()
 
-    def replay(self) -> tuple[int, int]:
+    def replay(self, journal: Journal) -> tuple[int, int]:
         """Take over a killed run's journal. Returns how many rows were taken, and how many were not.
 
         A row is not taken if its line is damaged, or if it has since been changed in the year file too.
         """
         taken, refused, damaged = set(), set(), 0
-        for offset, replaces, line in self._journal.entries() if self._journal else ():
+        for offset, replaces, line in journal.entries():
             try:
                 record = parse_row(line)
             except ValidationError:
@@ -231,13 +232,15 @@ class LedgerWriter:
 
     def _changed_line(self, partition: str, key: str) -> bytes:
         """The row, if the year file does not have it as it stands now."""
-        if line := self._unsaved.get(partition, {}).get(key):
-            return line
-        offset = self._journalled.get(partition, {}).get(key)
-        return self._journal.row_at(offset) if self._journal and offset is not None else b""
+        if key in self._unsaved.get(partition, ()):
+            return self._unsaved[partition][key]
+        if self._journal and key in self._journalled.get(partition, ()):
+            return self._journal.row_at(self._journalled[partition][key])
+        return b""
 
     def _stored_line(self, partition: str, key: str) -> bytes:
-        if (offset := self._offsets[partition].get(key)) is None:
+        offset = self._offsets[partition].get(key)
+        if offset is None:
             return b""
         with self._paths[partition].open("rb", 4096) as file:
             file.seek(offset)
@@ -260,10 +263,12 @@ class LedgerWriter:
             raise self._changed_by_another(partition)
         offsets, position = {}, 0
         with atomic_file(path) as target, ExitStack() as files:
-            source = files.enter_context(current.open("rb", buffering=1 << 18)) if old else None
+            if old:
+                source = files.enter_context(current.open("rb", buffering=1 << 18))
             for key in sorted([*old, *(changed - old.keys())]):
-                line = self._changed_line(partition, key) if key in changed else b""
-                if source and not line:
+                if key in changed:
+                    line = self._changed_line(partition, key)
+                else:
                     source.seek(old[key])
                     line = source.readline().rstrip(b"\r\n")
                 offsets[key] = position
@@ -280,7 +285,8 @@ class LedgerWriter:
             self.groups.add(record)
         if key not in self._partition_of:
             self._partition_of[key] = partition
-            if (base := record.base_key) != key:
+            base = record.base_key
+            if base != key:
                 self._other_keys_of[base].append(key)
             department, created = record.department, record.created_at_utc
             self.size_of[department] += 1

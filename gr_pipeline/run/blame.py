@@ -61,8 +61,7 @@ def last_failed_at(record: GRInfo, stage: Stage, code: str) -> datetime | None:
 def success_since(record: GRInfo, stage: Stage, moment: datetime) -> Success | None:
     """If the GR was found after that moment, and has come through the stage."""
     result = record.result(stage)
-    has_worked = record.item_has_document if stage == "archive" else result.ok
-    if has_worked and result.tried_at and record.created_at_utc >= moment:
+    if record.has_passed(stage) and result.tried_at and record.created_at_utc >= moment:
         return Success(record, result.tried_at)
     return None
 
@@ -172,7 +171,9 @@ class Blame(Generic[T]):
             in_ledger = islice(in_ledger, _NEWEST)
         in_step = (success.record for success in self._successes[-1:])
         witness = try_again(filter(could_witness, chain(in_step, in_ledger)))
-        return [Success(witness, self._session.now())] if witness else []
+        if witness is None:
+            return []
+        return [Success(witness, self._session.now())]
 
     def _has_worked_since(self, suspect: _Suspect[T]) -> bool:
         """Whether an earlier run met the same failure, and the stage has worked for a newer GR since."""

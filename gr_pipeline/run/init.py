@@ -36,10 +36,12 @@ class Init:
         wanted = {path: b"" for path in placeholders if not path.exists()}
         ignore = workspace.root / ".gitignore"
         rules = ignore.read_bytes().splitlines() if ignore.exists() else []
-        if missing := [rule.encode() for rule in NOT_FOR_GIT if rule.encode() not in rules]:
+        missing = [rule.encode() for rule in NOT_FOR_GIT if rule.encode() not in rules]
+        if missing:
             wanted[ignore] = b"\n".join([*rules, *missing, b""])
         given = {"source": source, "url": url, "collections": collections, "since": since}
-        if config := _new_config(workspace, {name: value for name, value in given.items() if value}):
+        config = _new_config(workspace, {name: value for name, value in given.items() if value})
+        if config:
             wanted = {workspace.config_file: config.as_toml().encode()} | wanted
         result = Result(command="init", counters={"files": len(wanted)}, dry_run=dry_run)
         if not dry_run:

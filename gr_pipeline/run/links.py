@@ -8,9 +8,11 @@ from gr_pipeline.settings import Settings
 
 def links_to_copies(of: GRInfo | Version, settings: Settings) -> dict[str, str]:
     """Addresses of a version, or of a GR's first, by service. Only copies that the ledger records."""
-    version, links = of if isinstance(of, Version) else first_version(of), {}
+    version = of if isinstance(of, Version) else first_version(of)
+    links = {}
     if version.is_in_item:
-        links["archive.org"] = version.item_file_url(settings.archive_url)
+        item = paths.identifier(version.record)
+        links["archive.org"] = paths.item_file_url(settings.archive_url, item, version.item_file_name)
     if version.capture.ok and version.capture.url:
         links["wayback"] = version.capture.url
     if version.pdf.on_hub and settings.hf_repo:

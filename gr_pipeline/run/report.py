@@ -1,6 +1,7 @@
 """How the archive stands, as a result and as the generated section of the README."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from gr_pipeline import result as markdown
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import read_document, write_if_changed
-from gr_pipeline.ledger.config import HOW_TO_PUBLISH
+from gr_pipeline.ledger.config import HOW_TO_PUBLISH, SETUP_OF
 from gr_pipeline.ledger.crawl_state import CLOCK_SKEW, CrawlState
 from gr_pipeline.ledger.facts import FactsStore
 from gr_pipeline.ledger.tally import RowGroups, Tally
@@ -19,12 +20,14 @@ from gr_pipeline.settings import Settings
 from gr_pipeline.workspace.folders import Workspace
 from gr_pipeline.workspace.run_files import PastRun, read_history
 
-# Everything outside its markers is the owner's.
-
 START, END = b"<!-- STATUS_TABLE_START -->", b"<!-- STATUS_TABLE_END -->"
+_MONTH = timedelta(days=30)
+_LONGEST_FORECAST = 3650  # days
+_GOALS = {0: "no verified copy", 1: "a verified copy", 2: "two verified copies", 3: "three verified copies"}
 
 
 def with_status(path: Path, section: str, heading: str) -> bytes:
+    """The README with this status section. Everything outside the markers is the owner's."""
     text = path.read_bytes() if path.exists() else f"# {heading}\n".encode()
     if START not in text and END not in text:
         text = b"%s\n\n## Status\n\n%s\n%s\n" % (text.rstrip(), START, END)
@@ -38,16 +41,10 @@ def with_status(path: Path, section: str, heading: str) -> bytes:
     return b"%s%s\n%s\n%s%s" % (before, START, section.encode(), END, after)
 
 
-_MONTH = timedelta(days=30)
-_LONGEST_FORECAST = 3650  # days
-
-
 def trend(history: list[PastRun], tally: Tally, now: datetime) -> str:
     """The last month's gain in GRs with three verified copies, and when that rate would finish."""
-    most, goal = (
-        tally.wanted,
-        ("no verified copy", "a verified copy", "two verified copies", "three verified copies")[tally.wanted],
-    )
+    most = tally.wanted
+    goal = _GOALS.get(most, f"{most} verified copies")
     complete, left = tally.verified[most], tally.obtainable - tally.verified[most]
     counted = (run for run in history if len(run.verified) == most + 1)
     start = next((run for run in counted if timedelta(hours=20) <= now - run.ended_at <= _MONTH), None)
@@ -65,9 +62,6 @@ def trend(history: list[PastRun], tally: Tally, now: datetime) -> str:
     return f"{change} Expected finish for the other {left:,}: {finish:%Y-%m-%d}."
 
 
-_HOLDER_NAMES = {"hub": "Hugging Face", "archive.org": "archive.org", "wayback": "Wayback"}
-
-
 class StatusReport:
     """The ledger's counts and the crawl state, read in one pass."""
 
@@ -78,15 +72,15 @@ class StatusReport:
         self._workspace = workspace
         self.state = read_document(workspace.crawl_state, CrawlState)
         self.other_dataset = ""
+        lapsed: list[HolderName] = []
         if settings.hf_repo and self.state.dataset and not self.state.names_dataset(settings.hf_repo):
             self.other_dataset = (
                 f"The copies on Hugging Face were verified in {self.state.dataset}, so they do not count for "
                 f"{settings.hf_repo}. Correct the dataset's name, or run `gr-pipeline backfill` to fill it."
             )
-        lapsed: list[HolderName] = ["hub"] if self.other_dataset else []
-        self.tally = Tally(
-            groups or Ledger(workspace.ledger), workspace.config.wanted, workspace.config.permits, lapsed
-        )
+            lapsed.append("hub")
+        groups = groups or RowGroups(Ledger(workspace.ledger))
+        self.tally = Tally(groups, workspace.config.wanted, workspace.config.permits, lapsed)
         self.front_list_only = settings.front_list_only or self.state.front_list_only
         self.future_dates = self.state.discard_future_dates(now, workspace.conventions)
         self.future_finds = self._discard_future_finds()
@@ -96,7 +90,8 @@ class StatusReport:
         """Rows keep their dates, so this is a warning: as an alarm it would ring until that day."""
         tally, latest = self.tally, self._workspace.conventions.date_of(self._now + CLOCK_SKEW)
         tally.last_new = max((day for day in tally.first_seen if day <= latest), default=None)
-        if not (rows := sum(count for day, count in tally.first_seen.items() if day > latest)):
+        rows = sum(count for day, count in tally.first_seen.items() if day > latest)
+        if not rows:
             return ""
         return (
             f"{rows:,} records have a first_seen_crawl_date in the future, up to {max(tally.first_seen)}, "
@@ -105,8 +100,9 @@ class StatusReport:
 
     def as_result(self) -> Result:
         tally = self.tally
-        result = Result(command="status", counters={"records": tally.records}, notes=self._headlines())
-        result.counters |= {"without_file": tally.without_file} if tally.without_file else {}
+        result = Result(command="status", counters={"records": tally.records}, notes=list(self._headlines()))
+        if tally.without_file:
+            result.count("without_file", tally.without_file)
         result.counters["with_text"] = self.with_text
         result.counters |= {name.value: count for name, count in tally.states.items()}
         if tally.withheld:
@@ -134,51 +130,47 @@ class StatusReport:
             self._workspace.readme, "\n\n".join(parts), self._workspace.conventions.names.heading
         )
 
-    def _withheld(self) -> Iterator[str]:
-        tally = self.tally
+    def _headlines(self) -> Iterator[str]:
+        tally, state, source = self.tally, self.state, self._workspace.conventions
+        stored = f"{tally.with_lfs_path:,} name a stored {source.worded('PDF')}"
+        total = f"Total records: {tally.records:,}, of which {stored}."
+        if tally.without_file:
+            total += f" {tally.without_file:,} are listed without a file."
+        yield total
         if tally.withheld:
             yield f"Withheld, since `licences` in archive.toml does not allow them: {tally.withheld:,}."
         if tally.licence_unknown:
             yield f"Of those, {tally.licence_unknown:,} have no licence stored. Run `gr-pipeline monthly`."
         if tally.withheld_too_late:
             yield f"Of those, {tally.withheld_too_late:,} were published earlier, and stay published."
-
-    def _headlines(self) -> list[str]:
-        tally, state = self.tally, self.state
-        held, verified = (
-            ", ".join(f"{counts[number]:,} have {number}" for number in sorted(counts, reverse=True))
-            for counts in (tally.copies, tally.verified)
-        )
+        holders = ", ".join(SETUP_OF[holder].title for holder in self._workspace.config.wanted)
+        if holders:
+            yield f"Independent copies ({holders}): {_by_number(tally.copies)}."
+            yield f"Copies verified by checksum: {_by_number(tally.verified)}."
+            yield source.worded(trend(read_history(self._workspace.history), tally, self._now))
+        else:
+            yield f"This machine has the only copy. {HOW_TO_PUBLISH}"
         monthly = f"Last complete monthly crawl: {state.monthly_completed_on or 'none'}."
         if self.front_list_only:
             monthly = "Only the front list is read (GR_FRONT_LIST_ONLY), so monthly is skipped."
-        workspace, last_new = self._workspace, tally.last_new or "none"
-        holders = ", ".join(_HOLDER_NAMES[holder] for holder in workspace.config.wanted)
-        copies = [
-            f"Independent copies ({holders}): {held}.",
-            f"Copies verified by checksum: {verified}.",
-            workspace.conventions.worded(trend(read_history(workspace.history), tally, self._now)),
-        ]
-        stored = workspace.conventions.worded("PDF")
-        lines = [
-            f"Total records: {tally.records:,}, of which {tally.with_lfs_path:,} name a stored {stored}."
-            + (f" {tally.without_file:,} are listed without a file." if tally.without_file else ""),
-            *self._withheld(),
-            *(copies if holders else [f"This machine has the only copy. {HOW_TO_PUBLISH}"]),
-            f"Last new {workspace.conventions.names.gr['en']} recorded: {last_new}. {monthly}",
-        ]
+        yield f"Last new {source.names.gr['en']} recorded: {tally.last_new or 'none'}. {monthly}"
         if self.other_dataset:
-            lines.append(self.other_dataset)
-        if workspace.conventions.read_facts and tally.records:
+            yield self.other_dataset
+        if source.read_facts and tally.records:
             share = math.floor(1000 * self.with_text / tally.records) / 1000  # 100% only when it is all
-            lines.append(f"GRs with text: {self.with_text:,} ({share:.1%}).")
-        if (run := state.run).started_at:
-            ending = (
-                "killed" if run.status.is_active and not self._workspace.lock.holder() else run.status.value
-            )
-            lines.append(f"Last run: {run.command}, started {run.started_at:%Y-%m-%d %H:%M} UTC, {ending}.")
-        failing = state.failing_since.items()
-        return lines + [f"The {name} stage has been failing since {at:%Y-%m-%d}." for name, at in failing]
+            yield f"GRs with text: {self.with_text:,} ({share:.1%})."
+        run = state.run
+        if run.started_at:
+            ending = run.status.value
+            if run.status.is_active and not self._workspace.lock.holder():
+                ending = "killed"
+            yield f"Last run: {run.command}, started {run.started_at:%Y-%m-%d %H:%M} UTC, {ending}."
+        for name, since in state.failing_since.items():
+            yield f"The {name} stage has been failing since {since:%Y-%m-%d}."
+
+
+def _by_number(counts: Counter[int]) -> str:
+    return ", ".join(f"{counts[number]:,} have {number}" for number in sorted(counts, reverse=True))
 
 
 def refresh_readme(

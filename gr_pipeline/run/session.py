@@ -68,8 +68,9 @@ class Session:
     @cached_property
     def ledger(self) -> LedgerWriter:
         shortlists = shortlists_for(self.mode, self.now())
-        stored, journal = Ledger(self.workspace.ledger), None if self.dry_run else self.workspace.journal
-        checkpoint, groups = self.context.stop.check_signal, RowGroups() if self.mode else None
+        stored, checkpoint = Ledger(self.workspace.ledger), self.context.stop.check_signal
+        journal = None if self.dry_run else self.workspace.journal
+        groups = RowGroups() if self.mode else None
         writer = LedgerWriter(stored, checkpoint, shortlists, self._scratch, journal, groups)
         if journal and journal.exists():
             self._recover(writer)
@@ -77,7 +78,7 @@ class Session:
 
     def _recover(self, writer: LedgerWriter) -> None:
         """Put what a killed run had saved to the journal into the year files."""
-        taken, refused = writer.replay()
+        taken, refused = writer.replay(self.workspace.journal)
         if refused:
             self.workspace.journal.discard_documents()  # the saved crawl state may depend on the refused rows
             self.result.warn(
@@ -91,7 +92,8 @@ class Session:
     @cached_property
     def state(self) -> CrawlState:
         state = read_document(self.workspace.crawl_state, CrawlState)
-        if warning := state.discard_future_dates(self.now(), self.context.conventions):
+        warning = state.discard_future_dates(self.now(), self.context.conventions)
+        if warning:
             self.result.warn(warning)
         return state
 
@@ -169,7 +171,8 @@ class Session:
 
         With `cheaply`, rows may go to the journal, which survives a kill but which `status` does not read.
         """
-        if "ledger" not in (opened := vars(self)):  # a cached property is there once it has been used
+        opened = vars(self)  # a cached property is there once it has been used
+        if "ledger" not in opened:
             return
         with self.ledger.lock:
             self.ledger.is_closed |= closing
@@ -214,9 +217,8 @@ def open_session(
     workspace.check_source()
     context.tracker.clear()
     with ExitStack() as stack:
-        stack.enter_context(
-            context.stop.during_run(None if time_budget is None else parse_duration(time_budget))
-        )
+        seconds = None if time_budget is None else parse_duration(time_budget)
+        stack.enter_context(context.stop.during_run(seconds))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory())) if dry_run else None
         run_id = run_id or new_run_id(context.now())
         if keeps_log and not dry_run:
@@ -224,14 +226,16 @@ def open_session(
         session = Session(context, result, mode, options=options, stages=stages, scratch=scratch)
         if not dry_run:
             stack.enter_context(workspace.lock.held_by(f"`{command}`, run {run_id}"))
+        records = ""
         with suppress(Interrupted):  # it is raised again within the block
-            records = f", with {len(session.ledger):,} records" if reads_ledger else ""
+            if reads_ledger:
+                records = f", with {len(session.ledger):,} records"
             if workspace.journal.exists():
                 _recover_if_possible(session)
         if session.files:
             stack.enter_context(session.files.logging())
             stack.callback(_report_if_it_fails, result, session.write_outcome)
-            log.info("Run %s of %s starts%s", run_id, command, "" if context.stop.cancelled else records)
+            log.info("Run %s of %s starts%s", run_id, command, records)
         if not dry_run:
             stack.enter_context(keeping_evidence(workspace.root, run_id, result))
         try:

@@ -123,7 +123,8 @@ class StageLoop:
 
     def take_back(self, subject: str, failure: Failure) -> None:
         """Work that was counted as a success has turned out to be a failure."""
-        if outcome := self._successes.pop(subject, None):
+        outcome = self._successes.pop(subject, None)
+        if outcome:
             self.result.count(outcome, -1)
             self.result.codes[outcome].remove(subject)
             self.result.handled("failed", subject)
@@ -137,10 +138,13 @@ class StageLoop:
         if self._stop.cancelled:
             result.worsen("cancelled")
         elif left and not (self.stopped or self._session.dry_run):
-            cause = "The time budget has ended" if not self.is_open else "A limit was reached"
+            cause = "A limit was reached" if self.is_open else "The time budget has ended"
             result.note(f"{cause}: {result.command} leaves {left:,} for a later run.")
-        cut = self._stop.is_set and left
-        status = Lifecycle.ERROR if self.stopped else Lifecycle.CANCELLED if cut else Lifecycle.COMPLETED
+        status = Lifecycle.COMPLETED
+        if self.stopped:
+            status = Lifecycle.ERROR
+        elif self._stop.is_set and left:
+            status = Lifecycle.CANCELLED
         self.progress.end(status, self._session.now(), self.progress.error)
         self._session.save(cheaply=cheaply)
         counted = ", ".join(f"{amount:,} {name}" for name, amount in result.counters.items() if amount)
@@ -193,7 +197,8 @@ class StageLoop:
     def _blame_for(self, step: Step[T]) -> Blame[T] | None:
         if step.stage is None:
             return None
-        if (try_again := step.try_again) is None:
+        try_again = step.try_again
+        if try_again is None:
             return Blame(self._session, step.stage, None)
         return Blame(self._session, step.stage, lambda records: self.call(partial(try_again, records)))
 

@@ -18,12 +18,15 @@ from gr_pipeline.ledger.json_lines import LONGEST_LINE, year_files
 from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo
 from gr_pipeline.ledger.transitions import has_inherited_failure, state_of
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Damage, Ledger, LedgerLine
+from gr_pipeline.ledger.year_files import Damage, Ledger
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.workspace.folders import Workspace
 from gr_pipeline.workspace.run_files import read_history
 
+GITHUB_REFUSES = 100 * 1024**2
+NEARLY_TOO_LARGE = 50 * 1024**2  # where GitHub begins to warn
+_MOST_LISTED = 100  # of each kind; the counters still count them all
 _ATTEMPTS = frozenset(range(MAX_ATTEMPTS + 1))
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
@@ -66,8 +69,9 @@ def quirks(record: GRInfo) -> list[Quirk]:
     row, rules = vars(record), record.conventions
     code, download, wayback = row["department_code"], vars(row["download"]), vars(row["wayback"])
     short = rules.department_code(code, row["department_name"])
-    if code != short and code != (unknown := rules.unknown_department):
-        found.append(Quirk.UNKNOWN_DEPARTMENT if short == unknown else Quirk.LONG_DEPARTMENT_CODE)
+    if code != short and code != rules.unknown_department:
+        is_unknown = short == rules.unknown_department
+        found.append(Quirk.UNKNOWN_DEPARTMENT if is_unknown else Quirk.LONG_DEPARTMENT_CODE)
     if rules.normal_key(row["unique_code"]) != row["unique_code"]:
         found.append(Quirk.UNUSABLE_KEY)
     capture_is_assumed_failed = (
@@ -96,17 +100,18 @@ def errors(record: GRInfo) -> list[tuple[str, str]]:
     found = []
     row = vars(record)
     download, wayback, archive = row["download"], vars(row["wayback"]), vars(row["archive"])
-    if row["state"] is not (state := state_of(record)) and not _state_ignores_download(record):
+    state, counts, path = state_of(record), row["attempt_counts"], row["lfs_path"]
+    if row["state"] is not state and not _state_ignores_download(record):
         found.append(("wrong_state", f"state is {record.state}, but its stage results amount to {state}"))
     if wayback["status"] == "success" and not wayback["url"]:
         found.append(("unproven_success", "wayback.status is success, but wayback.url is empty"))
     if archive["status"] == "success" and not archive["identifier"]:
         found.append(("unproven_success", "archive.status is success, but archive.identifier is empty"))
-    if not _ATTEMPTS.issuperset(vars(counts := row["attempt_counts"]).values()):
+    if not _ATTEMPTS.issuperset(vars(counts).values()):
         found.append(("bad_attempts", f"attempt_counts ({counts}) must each be from 0 to {MAX_ATTEMPTS}"))
     if row["last_seen_crawl_date"] < row["first_seen_crawl_date"]:
         found.append(("bad_dates", "last_seen_crawl_date is before first_seen_crawl_date"))
-    if (path := row["lfs_path"]) and not _is_under_lfs(path):
+    if path and not _is_under_lfs(path):
         found.append(("bad_path", f"lfs_path is {path!r:.80}, which is not a path under LFS/"))
     if download.sha256 is not None:  # otherwise its path names no file
         found += _file_errors("download", download)
@@ -140,12 +145,9 @@ def _state_ignores_download(record: GRInfo) -> bool:
     )
 
 
-# Each is copied, byte for byte, before it is removed.
-
-
 @dataclass(frozen=True, slots=True)
 class Removal:
-    """A line that a repair takes out of a ledger file."""
+    """A line that a repair takes out of a ledger file, once it has been copied byte for byte."""
 
     path: Path
     number: int
@@ -158,11 +160,10 @@ def plan_repair(ledger: Ledger) -> list[Removal]:
     """Of the rows with one key, the one updated last stays."""
     removals, disputed = [], set()
     for line in ledger.lines():
-        if isinstance(line, Damage):
-            if line.record:
-                disputed.add(line.record.unique_code)
-            else:
-                removals.append(Removal(line.path, line.number, line.kind))
+        if isinstance(line, Damage) and line.record:
+            disputed.add(line.record.unique_code)
+        elif isinstance(line, Damage):
+            removals.append(Removal(line.path, line.number, line.kind))
     for key, rivals in _rows_of(ledger, disputed).items():
         best = max(rivals, key=lambda rival: (rival.updated, rival.path == rival.home))
         removals += [Removal(it.path, it.number, "duplicate_key", key) for it in rivals if it is not best]
@@ -183,9 +184,10 @@ def carry_out(ledger: Ledger, removals: list[Removal], quarantine: Path) -> None
                 target.writelines(text for number, text in _pieces(path) if number in numbers)
     arrivals: dict[Path, list[bytes]] = defaultdict(list)
     for path, leaving in by_file.items():
+        homes = {number: removal.home for number, removal in leaving.items() if removal.home}
         for number, text in _pieces(path):
-            if number in leaving and (home := leaving[number].home):
-                arrivals[home].append(text.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n") + b"\n")
+            if number in homes:
+                arrivals[homes[number]].append(text.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n") + b"\n")
     for home, lines in arrivals.items():
         _rewrite(home, adding=lines)
     for path, leaving in by_file.items():
@@ -207,10 +209,12 @@ class _Rival:
 
 
 def _rows_of(ledger: Ledger, keys: set[str]) -> dict[str, list[_Rival]]:
+    if not keys:
+        return {}
     rivals = defaultdict(list)
-    lines: Iterator[LedgerLine | Damage] = ledger.lines() if keys else iter(())
-    for line in lines:
-        if (record := line.record) and record.unique_code in keys:
+    for line in ledger.lines():
+        record = line.record
+        if record and record.unique_code in keys:
             home = ledger.path(record.partition)
             rivals[record.unique_code].append(_Rival(line.path, line.number, home, record.updated_at_utc))
     return rivals
@@ -228,14 +232,10 @@ def _pieces(path: Path) -> Iterator[tuple[int, bytes]]:
     number = 1
     with path.open("rb") as file:
         while piece := file.readline(2 * LONGEST_LINE):
-            text = piece if piece.endswith(b"\n") or file.peek(1) else piece + b"\n"
-            yield number, text
-            number += text.endswith(b"\n")
-
-
-GITHUB_REFUSES = 100 * 1024**2
-NEARLY_TOO_LARGE = 50 * 1024**2  # where GitHub begins to warn
-_MOST_LISTED = 100  # of each kind; the counters still count them all
+            if not (piece.endswith(b"\n") or file.peek(1)):
+                piece += b"\n"
+            yield number, piece
+            number += piece.endswith(b"\n")
 
 
 @dataclass(frozen=True)
@@ -284,9 +284,9 @@ class Validate:
         return result
 
     def _check_crawl_state(self, path: Path, result: Result) -> None:
-        if warning := read_document(path, CrawlState).discard_future_dates(
-            self.context.now(), self.context.conventions
-        ):
+        state = read_document(path, CrawlState)
+        warning = state.discard_future_dates(self.context.now(), self.context.conventions)
+        if warning:
             result.warn(warning)
 
     def _repair(self, ledger: Ledger, session: Session) -> None:
@@ -325,10 +325,11 @@ class _Report:
         result.counters |= {f"error_{kind}": count for kind, count in self._errors.items()}
         if len(result.errors) < self._errors.total():
             result.note(f"Only the first {_MOST_LISTED} errors of each kind are listed.")
-        for quirk, count in self.quirks.most_common() if inherited_quirks else ():
-            result.count(f"warning_{quirk}", count)
-            rows = f"{count:,} row{'s' * (count > 1)}"
-            result.warn(f"{quirk}: in {rows}, {MEANING[quirk]} (first: {self.first_with[quirk]}).")
+        if inherited_quirks:
+            for quirk, count in self.quirks.most_common():
+                result.count(f"warning_{quirk}", count)
+                rows = f"{count:,} row{'s' * (count > 1)}"
+                result.warn(f"{quirk}: in {rows}, {MEANING[quirk]} (first: {self.first_with[quirk]}).")
         if result.status == "ok":
             advice = " The warnings need no action; `gr-pipeline migrate` tidies inherited rows."
             result.note("The ledger is valid." + advice * bool(self.quirks))
@@ -364,8 +365,10 @@ def _check_ledger(ledger: Ledger, report: _Report) -> None:
 
 def _check_sizes(workspace: Workspace, ledger: Ledger, report: _Report) -> None:
     attributes = workspace.root / ".gitattributes"
-    rules = map(str.split, attributes.read_text(errors="replace").splitlines() if attributes.exists() else ())
-    in_git_lfs = [rule[0].lstrip("/") for rule in rules if "filter=lfs" in rule]
+    in_git_lfs = []
+    if attributes.exists():
+        rules = map(str.split, attributes.read_text(errors="replace").splitlines())
+        in_git_lfs = [rule[0].lstrip("/") for rule in rules if "filter=lfs" in rule]
     years = ledger.files()
     report.result.count("files", len(years))
     others = [

@@ -25,8 +25,8 @@ def test_the_kept_counts_equal_those_of_a_fresh_reading(me):
     writer.put(second.with_changes(unique_code="undated"))
     writer.rename(second.unique_code, second.with_changes(unique_code="renamed"))
     writer.save()
-    assert Tally(ledger).records == 5
-    assert vars(Tally(writer.groups)) == vars(Tally(ledger))
+    assert Tally(RowGroups(ledger)).records == 5
+    assert vars(Tally(writer.groups)) == vars(Tally(RowGroups(ledger)))
 
 
 def archived_row():
@@ -72,5 +72,5 @@ for name in STAGES:
 @pytest.mark.parametrize("difference", PAIRS)
 def test_rows_that_count_differently_are_in_different_groups(difference):
     one, other = PAIRS[difference]
-    assert vars(Tally([one])) != vars(Tally([other]))
+    assert vars(Tally(RowGroups([one]))) != vars(Tally(RowGroups([other])))
     assert [group.size for group in RowGroups([one, other, other])] == [1, 2]

@@ -18,10 +18,10 @@ from requests.adapters import BaseAdapter
 from gr_pipeline.errors import RecordFault, ServiceFailure, StopStage
 from gr_pipeline.holders.archive_org.replies import (
     DAMAGED_ON_THE_WAY,
-    patch_failure,
+    check_patch,
+    check_upload,
     read_item,
     read_json,
-    upload_failure,
 )
 from gr_pipeline.ledger.remote import Item
 from gr_pipeline.ledger.transfer import Origin, Receiver
@@ -98,8 +98,8 @@ class ArchiveOrg:
                 response = editable.modify_metadata(
                     {"wayback_url": url}, refresh=False, timeout=self._timeout, reduced_priority=True
                 )
-            if isinstance(response, requests.Response) and (failure := patch_failure(response)):
-                raise failure
+            if isinstance(response, requests.Response):
+                check_patch(response)
 
         self.pacer.retry(patch, WHILE_BUSY, ONCE_MORE_AFTER_OUTAGE_PAGE)
 
@@ -111,8 +111,8 @@ class ArchiveOrg:
             page = self.pacer.read(lambda: self._search(query))
             if expected is None:
                 expected = page.get("total")
-            for entry in page["items"]:
-                if "identifier" in entry and (identifier := str(entry["identifier"])) not in received:
+            for identifier in (str(entry["identifier"]) for entry in page["items"] if "identifier" in entry):
+                if identifier not in received:
                     received.add(identifier)
                     yield identifier
             if not page.get("cursor") or page["cursor"] in cursors:
@@ -186,8 +186,7 @@ class ArchiveOrg:
                 response = error.response
         if not isinstance(response, requests.Response):
             raise ServiceFailure("unreadable_reply", "the upload got no reply")
-        if failure := upload_failure(response):
-            raise failure
+        check_upload(response)
 
 
 class _ItemFiles(CopyHost):

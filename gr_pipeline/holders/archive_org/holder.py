@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from gr_pipeline.errors import Busy, Deferred, RecordFault, ServiceFailure
 from gr_pipeline.holders.base import Finding, Holder, Verdict, free_name, kept_beside
@@ -71,7 +71,7 @@ class ItemHolder(Holder):
             yield Offer(self._address(record, version.item_file_name), version.url)
             return
         item = self.item(record) if is_known else self._read(record)
-        file = self._first_document(version, item) if item else None
+        file = item and self._first_document(version, item)
         if file:
             yield Offer(self._address(record, file.name), record.source_url, partial(_is_listed_as, file))
         elif is_known:
@@ -90,8 +90,9 @@ class ItemHolder(Holder):
         """Make an item that has only the row. Returns False if the item exists already."""
         item = self._item_to_change(record)
         if item is None:
+            ending = "row.json" if record.ending == "json" else "json"  # never the document's own name
             with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / (record.key + (".row.json" if record.ending == "json" else ".json"))
+                path = Path(folder) / f"{record.key}.{ending}"
                 path.write_bytes(record.to_line() + b"\n")
                 self._upload(record, path.name, path)
         self._record_item(record, item, [])
@@ -101,7 +102,7 @@ class ItemHolder(Holder):
         item = self._item_to_change(record)
         if item is None:
             raise RecordFault(ITEM_MISSING, "the item does not exist; run `audit --remote --repair`")
-        if record.archive.has_document is None and not (item.pending or item.pdfs):
+        if record.archive.is_inherited and not (item.pending or item.pdfs):
             # The predecessors took "the item exists" for "the PDF is uploaded".
             for finding in self.find([first_version(record)]):
                 self.record(finding)
@@ -125,9 +126,11 @@ class ItemHolder(Holder):
         _wait_for_ingest(item, versions[0].record.ending)
         for version in versions:
             record, path = self._session.ledger.get(key), self._session.workspace.file(version.home_path)
-            held = item.holding(pdf_files.fingerprint(path)) if item else None
-            name = held.name if held else self._name_for(version, record, item)
-            if not held:
+            held = item and item.holding(pdf_files.fingerprint(path))
+            if held:
+                name = held.name
+            else:
+                name = self._name_for(version, record, item)
                 self._upload(record, name, path)
             files = [ItemFile(name=name, sha256=version.sha256 or "")]
             self._record_item(record, item, files, is_first_upload=not has_uploaded)
@@ -166,8 +169,11 @@ class ItemHolder(Holder):
         return [self._look_in(item, version) for version in versions if self.is_known_to_have(version)]
 
     def _look_in(self, item: Item, version: Version) -> Finding:
-        local = self._local_prints(version) if not item.holding(version.pdf) else None
-        if held := item.holding(local or version.pdf):
+        held, local = item.holding(version.pdf), None
+        if not held:
+            local = self._local_prints(version)
+            held = item.holding(local or version.pdf)
+        if held:
             return Finding(version, "verified", held.name, item=item)
         name, verdict = version.item_file_name, self._verdict(item, version, local)
         finding = Finding(version, verdict, f"{item.identifier}/{name}", item=item)
@@ -281,9 +287,7 @@ class ItemHolder(Holder):
         return paths.identifier(record, self._context.conventions)
 
     def _address(self, record: GRInfo, name: str) -> str:
-        return (
-            f"{self._context.settings.archive_url}/download/{quote(self._identifier(record))}/{quote(name)}"
-        )
+        return paths.item_file_url(self._context.settings.archive_url, self._identifier(record), name)
 
 
 def _was_adopted(record: GRInfo) -> bool:

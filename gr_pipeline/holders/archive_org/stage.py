@@ -47,7 +47,9 @@ class UploadToArchive(StageCommand):
         uploads, placeholders, links = self._queues("archive", due.upload, due.placeholder, due.link)
         uploads = self._not_yet_queued("upload", uploads)
         all_tried = loop.work_through(self._step("archive", uploads, self._upload, neutral_outcomes=_NEUTRAL))
-        most = max(0, MOST_PLACEHOLDERS - len(self._queued["placeholder"])) if all_tried else 0
+        most = 0
+        if all_tried:
+            most = max(0, MOST_PLACEHOLDERS - len(self._queued["placeholder"]))
         placeholders = self._not_yet_queued("placeholder", placeholders)
         create = self._create_without_document
         loop.work_through(self._step("archive", placeholders, create, most=most, neutral_outcomes=_NEUTRAL))

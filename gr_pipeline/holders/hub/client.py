@@ -47,9 +47,10 @@ class Hub:
 
     def choose(self, backend: str) -> None:
         if not (self._settings.hf_repo and self._settings.hf_token):
+            missing = "HF_TOKEN" if self._settings.hf_repo else "GR_HF_REPO"
             raise UsageError(
-                f"{'HF_TOKEN' if self._settings.hf_repo else 'GR_HF_REPO'} is not set. Set GR_HF_REPO to the "
-                "dataset (owner/name) and HF_TOKEN to a token that may write to it, as in .env.example."
+                f"{missing} is not set. Set GR_HF_REPO to the dataset (owner/name) "
+                "and HF_TOKEN to a token that may write to it, as in .env.example."
             )
         if backend not in ("auto", "xet", "lfs"):
             raise UsageError(f"There is no backend {backend!r}. Choose auto, xet or lfs.")

@@ -51,8 +51,6 @@ class OutgoingFile:
             return hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest()
 
 
-# Nothing counts as sent until its hash has been read back.
-
 # The head that the Hub reports can lag behind, and a file that it has just listed can still give 404.
 _WHILE_THE_HEAD_MOVES = RetryPolicy(lambda error: getattr(error, "code", "") == "head_moved", seconds=2)
 _UNTIL_IT_ARRIVES = RetryPolicy(lambda error: isinstance(error, RecordFault), seconds=5)
@@ -80,7 +78,8 @@ class DatasetEditor:
 
     def read(self, path: str) -> bytes:
         """A small file's content, which is empty if the dataset lacks it."""
-        if not (held := self.look_up([path]).get(path)):
+        held = self.look_up([path]).get(path)
+        if not held:
             return b""
         with self.copy_of(path, held) as copy:
             return copy.read_bytes()
@@ -120,5 +119,6 @@ class DatasetEditor:
 def check_that_it_lacks(dataset: Dataset, absent: Sequence[str], revision: str) -> None:
     """A lookup may come back short, so the folders of the paths that it left out are listed too."""
     for folder in sorted({path.rpartition("/")[0] for path in absent}):
-        if listed := dataset.folder(folder, revision).keys() & set(absent):
+        listed = dataset.folder(folder, revision).keys() & set(absent)
+        if listed:
             raise ServiceFailure("short_listing", f"Hugging Face has {min(listed)}, and its lookup lacks it")

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from gr_pipeline.errors import Failure, StopStage
-from gr_pipeline.holders.base import Finding, Holder, Verdict
+from gr_pipeline.holders.base import Finding, Holder
 from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile, check_that_it_lacks
 from gr_pipeline.holders.hub.uploader import LfsSync
@@ -45,9 +45,10 @@ class DatasetHolder(Holder):
 
     def offers(self, version: Version, *, search: bool) -> Iterator[Offer]:
         if version.sha256:
-            beside = paths.beside(version.home_path, version.sha256)
-            unclaimed = [] if version.pdf.on_hub else [beside]
-            for path in dict.fromkeys([version.hub_path, version.home_path, *unclaimed]):
+            places = [version.hub_path, version.home_path]
+            if not version.pdf.on_hub:
+                places.append(paths.beside(version.home_path, version.sha256))
+            for path in dict.fromkeys(places):
                 yield Offer(path, version.url)
             return
         for path, file in hub_client(self._context).look_up(_places(version)).items():
@@ -139,10 +140,11 @@ def _finding(version: Version, held: Mapping[str, HubFile]) -> Finding:
             return Finding(version, "unverified", path)
         if held[path].sha256 == version.sha256:
             return Finding(version, "verified", path)
-    verdict: Verdict = "unsynced"
-    if version.pdf.on_hub:
-        verdict = "mismatch" if version.hub_path in present else "missing"
-    return Finding(version, verdict, version.hub_path)
+    if not version.pdf.on_hub:
+        return Finding(version, "unsynced", version.hub_path)
+    if version.hub_path in present:
+        return Finding(version, "mismatch", version.hub_path)
+    return Finding(version, "missing", version.hub_path)
 
 
 def _is_listed_as(file: HubFile, received: Received) -> bool:

@@ -35,7 +35,8 @@ class LfsSync:
         self._refusals = Breaker(_MOST_REFUSALS_IN_A_ROW)
 
     def run(self, paths: list[str], batch_size: int | None = None) -> None:
-        self._batch_size = batch_size or (_BACKFILL_BATCH if len(paths) > _BACKFILL_FROM else _ROUTINE_BATCH)
+        usual = _BACKFILL_BATCH if len(paths) > _BACKFILL_FROM else _ROUTINE_BATCH
+        self._batch_size = batch_size or usual
         self._dataset.edit(self._add_rule)
         batch: list[OutgoingFile] = []
         size = 0

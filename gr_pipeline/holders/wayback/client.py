@@ -103,7 +103,9 @@ class WaybackMachine:
             raise StopStage(
                 "daily_quota", f"all {allowed:,} captures are made; more are allowed at 00:00 UTC"
             )
-        return min(MOST_AT_ONCE, max(1, free)) if isinstance(free, int) else 1
+        if not isinstance(free, int):
+            return 1
+        return min(MOST_AT_ONCE, max(1, free))
 
     def find(self, url: str, sha1_base32: str = "") -> Capture | None:
         filters = ["statuscode:200", "mimetype:application/pdf"]
@@ -153,7 +155,8 @@ class WaybackMachine:
                 return self._captures.retry(attempt, WHILE_BUSY, ONCE_MORE_AFTER_OUTAGE_PAGE)
         except AlreadyCaptured:
             with suppress(Failure):  # a failed lookup only leaves the capture for a later run to find
-                if not fresh and (existing := self.find(url)):
+                existing = not fresh and self.find(url)
+                if existing:
                     return existing
             raise
 
@@ -199,7 +202,8 @@ class WaybackMachine:
         while time.monotonic() < deadline:
             self.pacer.pause(next(pauses, _SECONDS_BETWEEN_POLLS))
             try:
-                if outcome := self._poll(job_id):
+                outcome = self._poll(job_id)
+                if outcome:
                     return outcome
             except ServiceFailure as failure:
                 if isinstance(failure, Busy | JobFailed) and failure.code != "http_429":

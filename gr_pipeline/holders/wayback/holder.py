@@ -63,7 +63,8 @@ class CaptureHolder(Holder):
             return
         urls = [version.url] if version.pdf.ok else record.urls[::-1]
         for url in filter(None, urls):
-            if found := self._index.find(url, version.pdf.hash):
+            found = self._index.find(url, version.pdf.hash)
+            if found:
                 capture = self._for_ledger(found)
                 if capture.content_url != offered:
                     yield Offer(capture.content_url, url, partial(_has_digest, capture))

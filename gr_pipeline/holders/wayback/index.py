@@ -63,8 +63,10 @@ class CaptureIndex:
                 query.is_abandoned = True
 
     def _query(self, url: str, sha1_base32: str) -> tuple[Work[_Captures], int]:
+        prefix = _prefix(url)
         with self._lock:
-            if scans_left := self._scans_left.get(prefix := _prefix(url), 0):
+            scans_left = self._scans_left.get(prefix)
+            if scans_left:
                 return self._started(self._scan, prefix, number=scans_left), scans_left
             return self._started(self._look_up, url, sha1_base32), 0
 
@@ -76,7 +78,8 @@ class CaptureIndex:
                 self._stop.check()
                 return ask(*arguments)
 
-        self._queries.add(query := Work(in_turn))
+        query = Work(in_turn)
+        self._queries.add(query)
         return query
 
     def _look_up(self, url: str, sha1_base32: str) -> _Captures:

@@ -37,7 +37,7 @@ class FillDataset(DownloadPdfs):
         loop.result.start_counting("fetched", "sent", "removed")
         self._forget_other_dataset()
         (keys,) = self._queues("download", lambda record: due.download(record) or due.fetch(record))
-        keys = self._without_a_wall_of_repeats(keys)
+        keys = self._with_repeats_last(keys)
         self._prepare(keys)
         taken = keys[: self._options.limit]
         missing = (record for record in self._ledger.records(taken) if not record.download.ok)
@@ -52,7 +52,7 @@ class FillDataset(DownloadPdfs):
         loop.result.count("due", len(keys[BATCH:]))
         loop.result.count("left", len(keys[BATCH:]))
 
-    def _without_a_wall_of_repeats(self, keys: list[str]) -> list[str]:
+    def _with_repeats_last(self, keys: list[str]) -> list[str]:
         """A batch of nothing but rows that always fail would end every run, so most of those go last."""
         repeats = [key for key in keys if key in self._repeats]
         last = dict.fromkeys(repeats[BATCH // 2 :])
@@ -66,7 +66,8 @@ class FillDataset(DownloadPdfs):
         try:
             hub_client(self._context).choose("auto")
             loop.call(hub_client(self._context).check_write_access)
-            if refusal := loop.call(lambda: self._foreign_dataset):
+            refusal = loop.call(lambda: self._foreign_dataset)
+            if refusal:
                 raise refusal
         except Failure as failure:
             loop.stop(failure)
@@ -74,7 +75,8 @@ class FillDataset(DownloadPdfs):
             loop.stop(StopStage("no_token", str(error)))
         except Interrupted:
             pass
-        self._verify(batch if loop.is_open else [])
+        if loop.is_open:
+            self._verify(batch)
         loop.work_through(step)
         if not self._context.stop.is_set:
             self._send(batch)
