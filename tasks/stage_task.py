@@ -1,4 +1,4 @@
-"""The Prefect task that wraps a stage. If Prefect fails, or the stage is partial, later stages still run."""
+"""The Prefect task that wraps a stage."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -26,7 +26,10 @@ def tasks_started(session: Session) -> int:
 
 
 class StageTask(Task[[Session], Any]):
-    """Shows its stage's log, progress and status, and returns its result even if that is partial."""
+    """Shows its stage's log, progress and status, and returns its result.
+
+    If Prefect fails, or the stage is partial, later stages still run.
+    """
 
     def __init__(self, name: str, modes: Sequence[Mode], work: Callable[[Session], Result]) -> None:
         self._work, self.modes = work, modes

@@ -1,10 +1,9 @@
-"""One Prefect task for each stage. These names are public."""
+"""One Prefect task for each stage."""
 
 from gr_pipeline.holders.archive_org.stage import CompleteItems, UploadToArchive
 from gr_pipeline.holders.wayback.stage import CaptureOnWayback
 from gr_pipeline.run.session import Session
-from gr_pipeline.stages.backfill.fetch import FillDataset
-from gr_pipeline.stages.backfill.verify import VerifyCopies
+from gr_pipeline.stages.backfill import FillDataset, VerifyCopies
 from gr_pipeline.stages.crawl.daily import DailyCrawl
 from gr_pipeline.stages.crawl.monthly import MonthlyCrawl
 from gr_pipeline.stages.download import DownloadPdfs
@@ -12,6 +11,7 @@ from gr_pipeline.stages.extract import ExtractFacts
 from gr_pipeline.stages.workflow import STAGES_OF
 from tasks.stage_task import StageTask, stage_task
 
+# These names are public.
 crawl = stage_task(DailyCrawl)
 crawl_everything = stage_task(MonthlyCrawl, "crawl_everything")
 download = stage_task(DownloadPdfs)

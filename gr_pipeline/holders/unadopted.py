@@ -1,4 +1,4 @@
-"""Items that were in the collection before the archive was. Uploading beside them would duplicate them."""
+"""Items that were in the collection before the archive was."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -19,7 +19,7 @@ def in_the_way(identifiers: Iterable[str], publish: Publishing) -> list[str]:
 
 
 def check_all_are_adopted(session: Session) -> None:
-    """Raise if the collection has an item with the archive's prefix that no row names."""
+    """Raise if an item has the archive's prefix and no row names it, since an upload might duplicate it."""
     context, source = session.context, session.context.conventions
     if not source.matches_items:
         return

@@ -1,4 +1,4 @@
-"""Finds the GR that a citation names. Many GRs share a number, so the date must match too."""
+"""Finds the GR that a citation names."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from gr_pipeline.ledger.source import conventions_of
 
 
 class CitationIndex:
-    """Finds the GR that a citation names. It is built from each GR's code, number and ISO date."""
+    """Finds a cited GR among codes, numbers and ISO dates. Many share a number, so the date must match."""
 
     def __init__(self, grs: Iterable[tuple[str, str | None, str | None]]) -> None:
         self._codes: dict[tuple[str, str], set[str]] = defaultdict(set)

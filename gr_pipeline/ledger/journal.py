@@ -1,8 +1,4 @@
-"""The journal: what a run has saved since it last rewrote the year files.
-
-It is a folder outside git. `rows.log` only grows, and each line is the checksum of the row in the year file,
-a space, and the row that replaces it. Files that rely on those rows, such as the crawl state, wait beside it.
-"""
+"""The journal."""
 
 import os
 import zlib
@@ -19,7 +15,12 @@ def checksum(row: bytes) -> bytes:
 
 
 class Journal:
-    """One archive's journal. Whoever changes it holds the workspace's lock."""
+    """What a run has saved since it last rewrote the year files. Whoever changes it holds the lock.
+
+    It is a folder outside git. `rows.log` only grows, and each line is the checksum of the row in the year
+    file, a space, and the row that replaces it. Files that rely on those rows, such as the crawl state, wait
+    beside it.
+    """
 
     def __init__(self, folder: Path, documents: Path) -> None:
         self.folder, self._documents = folder, documents

@@ -1,4 +1,4 @@
-"""One row of the ledger. The published dataset declares its columns from this model."""
+"""One row of the ledger."""
 
 from collections.abc import Callable
 from datetime import date

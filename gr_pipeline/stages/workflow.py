@@ -19,8 +19,7 @@ from gr_pipeline.publish.steps import PUBLISH_STEPS, PublishStep
 from gr_pipeline.result import Result
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session, open_session
-from gr_pipeline.stages.backfill.fetch import FillDataset
-from gr_pipeline.stages.backfill.verify import VerifyCopies
+from gr_pipeline.stages.backfill import FillDataset, VerifyCopies
 from gr_pipeline.stages.crawl.daily import DailyCrawl
 from gr_pipeline.stages.crawl.monthly import MonthlyCrawl
 from gr_pipeline.stages.download import DownloadPdfs

@@ -1,4 +1,4 @@
-"""The dataset as one sync sees it. Nothing counts as sent until its hash has been read back."""
+"""The dataset as one sync sees it."""
 
 import hashlib
 import tempfile
@@ -57,7 +57,10 @@ _UNTIL_IT_ARRIVES = RetryPolicy(lambda error: isinstance(error, RecordFault), se
 
 
 class DatasetEditor:
-    """Reads and commits at a known head. In a dry run it drops the commits."""
+    """Reads and commits at a known head. Nothing counts as sent until its hash has been read back.
+
+    In a dry run it drops the commits.
+    """
 
     def __init__(self, context: Context, result: Result) -> None:
         self.hub, self._result = hub_client(context), result

@@ -1,4 +1,4 @@
-"""Sending files under `LFS/` to the dataset, in batches. None that it has is ever replaced."""
+"""Sending files under `LFS/` to the dataset, in batches."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ _MOST_REFUSALS_IN_A_ROW = 3
 
 
 class LfsSync:
-    """Sends the files that the dataset lacks. `sha256_of` has the recorded hash of each PDF, by its path."""
+    """Sends the files that the dataset lacks, and replaces none. `sha256_of` has PDFs' hashes, by path."""
 
     def __init__(
         self, context: Context, dataset: DatasetEditor, sha256_of: Mapping[str, str | None], result: Result

@@ -124,7 +124,7 @@ def test_a_capture_of_other_bytes_stays_in_the_row(me):
 
 
 def test_items_that_never_answer_do_not_keep_the_other_grs_back(me, monkeypatch):
-    monkeypatch.setattr("gr_pipeline.stages.backfill.fetch.BATCH", 24)
+    monkeypatch.setattr("gr_pipeline.stages.backfill.BATCH", 24)
     codes = [gr.code for gr in inherit(me, 30)]
     bad = sorted(codes, key=lambda code: (me.record(code).gr_date, code))[-12:]
     me.box.archive.fail("download", 500, times=None, when=lambda it: it.path[-22:-4] in bad)

@@ -12,7 +12,6 @@ from gr_pipeline.ledger.paths import pdf_path
 from gr_pipeline.ledger.selection import Selection
 from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.pdfs.audit import Audit
-from gr_pipeline.stages.backfill import fetch
 from tests.support.prefect_runs import eventually
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, new_row, row_of
 from tests.support.syncing import sync, under, write
@@ -67,7 +66,7 @@ def test_two_runs_give_three_verified_copies_and_a_third_asks_nobody(me, inherit
 
 
 def test_the_disk_never_holds_more_than_a_batch(me, inherit, monkeypatch):
-    monkeypatch.setattr(fetch, "BATCH", 4)
+    monkeypatch.setattr("gr_pipeline.stages.backfill.BATCH", 4)
     inherit(10)
     held = []
     me.box.archive.on("download", lambda _: held.append(len(local_pdfs(me))))
@@ -262,7 +261,7 @@ def test_each_pdf_is_read_before_it_is_removed(me, inherit):
 
 def test_slow_reading_holds_up_no_batch(me, inherit, monkeypatch):
     monkeypatch.setattr("gr_pipeline.text.worker.core_count", lambda: 1)
-    monkeypatch.setattr(fetch, "BATCH", 2)
+    monkeypatch.setattr("gr_pipeline.stages.backfill.BATCH", 2)
     inherit(6)
     me.unset("GR_NO_EXTRACT")
 

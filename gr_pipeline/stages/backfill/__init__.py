@@ -1,1 +1,0 @@
-"""The stages that only backfill has. With the Wayback stage, they run side by side."""
