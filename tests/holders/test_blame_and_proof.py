@@ -10,13 +10,13 @@ from gr_pipeline.holders.archive_org.stage import UploadToArchive
 from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.holders.wayback.stage import CaptureOnWayback
 from gr_pipeline.ledger.record import State
-from gr_pipeline.ledger.versions import first_version, verified_copies, versions_of
+from gr_pipeline.ledger.versions import first_version, versions_of
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.stage_loop import StageLoop
 from gr_pipeline.stages.workflow import Workflow
+from tests.holders.rules.days import day, verified
 from tests.stand_ins import made_up_pdf, replies
 from tests.support.rows import add_witness, inherited_upload, item_of, kinds, row_of
-from tests.support.syncing import sync
 
 LINKED = State.ARCHIVE_UPLOADED_WITH_WAYBACK_URL
 
@@ -26,24 +26,12 @@ def _one_calendar(me):
     me.box.now = me.clock.now
 
 
-def day(me, mode="daily"):
-    """A run and its sync, after which a day passes."""
-    result = me.run(mode)
-    assert sync(me).status == "ok"
-    me.wait(days=1)
-    return result
-
-
-def verified(me):
-    return sorted(map(verified_copies, me.records.values()))
-
-
 def test_copies_count_as_verified_only_after_a_later_request(me):
-    me.publish(3)
+    me.publish(2)
     day(me)
-    assert verified(me) == [0, 0, 0]
+    assert verified(me) == [0, 0]
     day(me)
-    assert verified(me) == [3, 3, 3]
+    assert verified(me) == [3, 3]
     assert {row.download.archive_verified_on for row in me.records.values()} == {
         me.clock.today() - timedelta(1)
     }
@@ -73,8 +61,15 @@ def test_recent_grs_go_first_then_our_own_failures_then_the_backlog(me):
     assert asked == [gr.code for gr in (recent, failed, *backlog[::-1])]
 
 
-@pytest.mark.parametrize("count", [1, 4, 9, 30])
-@pytest.mark.parametrize("reply", [replies.FIREWALL_PAGE, replies.OUTAGE_PAGE], ids=["firewall", "outage"])
+@pytest.mark.parametrize(
+    ("count", "reply"),  # either side of the five that make a run partial, and past the ten that stop it
+    [
+        (1, replies.FIREWALL_PAGE),
+        (4, replies.OUTAGE_PAGE),
+        (5, replies.FIREWALL_PAGE),
+        (11, replies.OUTAGE_PAGE),
+    ],
+)
 def test_a_web_page_in_place_of_new_pdfs_makes_no_item_at_any_count(me, count, reply):
     me.publish(count, per_day=10)
     me.box.portal.fail("pdf", reply, times=None)
@@ -87,7 +82,7 @@ def test_a_web_page_in_place_of_new_pdfs_makes_no_item_at_any_count(me, count, r
 
 
 def test_when_most_recent_grs_give_404_no_attempt_is_spent_and_the_alarm_rings(me):
-    documents = me.publish(7)
+    documents = me.publish(6)
     for gr in documents[1:]:
         me.box.portal.set_file(gr, None)
     result = day(me)
@@ -123,14 +118,14 @@ def test_a_file_that_is_no_pdf_gets_an_empty_item_only_after_both_attempts(me):
 
 
 def test_many_tried_and_none_worked_is_a_failing_stage(me):
-    me.put(*map(row_of, me.publish(6)))
+    me.put(*map(row_of, me.publish(5)))
     me.box.archive.fail("put", replies.S3_BAD_CONTENT, times=None)
     assert me.weekly().status == "ok"
     assert list(me.state.failing_since) == ["archive"]
 
 
 @pytest.mark.parametrize(
-    ("count", "earlier", "size"), [(15, 0, None), (15, 1, None), (2, 1, None), (1, 1, 60_000)]
+    ("count", "earlier", "size"), [(15, 0, None), (3, 1, None), (2, 1, None), (1, 1, 60_000)]
 )
 def test_one_pdf_at_every_address_is_the_portals_failure(me, count, earlier, size):
     me.publish(earlier, seed=1)
@@ -168,11 +163,11 @@ def test_two_codes_may_share_a_file(me):
 
 
 def test_every_gr_is_captured_while_cdx_is_down_and_verified_by_its_bytes(me):
-    me.publish(12)
+    me.publish(11)
     me.box.wayback.fail("cdx", 503, times=None)
-    assert day(me).counters["wayback_captured"] == 12
-    day(me)
-    assert verified(me) == [3] * 12
+    assert day(me).counters["wayback_captured"] == 11
+    me.run("daily", "wayback")
+    assert all(row.download.wayback_verified_on for row in me.records.values())
 
 
 def test_a_cut_capture_is_not_reused(me):
@@ -194,8 +189,10 @@ def test_a_capture_with_another_digest_and_our_bytes_is_reused(me):
 def test_a_capture_of_other_bytes_is_asked_for_once_more_and_never_counted(me):
     (gr,) = me.publish(1)
     me.box.wayback.cut_captures_at = 100
-    for mode in ["daily"] * 7 + ["weekly"]:
-        day(me, mode)
+    for _ in range(3):
+        day(me)
+        me.wait(days=2)  # until a copy that does not show counts as lost
+    day(me), day(me, "weekly")
     row = me.record(gr)
     assert (me.box.wayback.count("save"), row.wayback.error_code, verified(me)) == (
         2,

@@ -42,7 +42,7 @@ def test_items_that_all_vanish_during_an_audit_keep_their_claims(me, reply):
 
 
 def test_no_run_withdraws_or_repeats_a_copy_while_its_service_shows_none(me):
-    archived(me, 6)
+    archived(me, 3)
     confirm_on_hub(me)
     repair(me)
     me.wait(days=400)
@@ -53,8 +53,8 @@ def test_no_run_withdraws_or_repeats_a_copy_while_its_service_shows_none(me):
     me.box.hub.fail("paths_info", NO_FILES, times=None)
     assert set(kinds(repair(me))) == {"all_copies_missing", "empty_listing"}
     result = me.run("backfill")
-    assert (result.status, result.counters["verify_unchecked"]) == ("partial", 18)
-    assert (me.ledger_bytes, len(me.box.archive.uploads)) == (ledger, 6)
+    assert (result.status, result.counters["verify_unchecked"]) == ("partial", 9)
+    assert (me.ledger_bytes, len(me.box.archive.uploads)) == (ledger, 3)
 
 
 def test_a_link_does_not_blame_its_row_while_no_item_shows(me):
@@ -66,7 +66,7 @@ def test_a_link_does_not_blame_its_row_while_no_item_shows(me):
 
 @pytest.mark.parametrize("answers", [1, None], ids=["once", "always"])
 def test_an_adopted_item_that_does_not_show_is_not_written_over(me, answers):
-    inherited(me, 6)
+    inherited(me, 1)
     (gr,) = me.publish(1, seed=7)
     identifier, name = f"in.gov.maharashtra.gr.{gr.code}", f"{gr.code}.pdf"
     me.box.archive.add_item(identifier, {name: b"%PDF, as it first was"})

@@ -11,6 +11,7 @@ from gr_pipeline.publish.commit_push import CommitPush
 from gr_pipeline.run.session import open_session
 from gr_pipeline.run.validate import Validate
 from tests.support.clones import PLAIN_GIT, git
+from tests.support.rows import row_of
 
 DAY = date(2025, 1, 1)
 
@@ -18,8 +19,7 @@ DAY = date(2025, 1, 1)
 @pytest.fixture
 def keys(me, monkeypatch):
     """Three rows, in year files that count as large."""
-    me.publish(3)
-    me.run("daily", "gr-site")
+    me.put(*map(row_of, me.publish(3)))
     monkeypatch.setattr(ledger_writer, "REWRITE_PER_SAVE", 1)
     return sorted(me.records)
 
@@ -74,7 +74,7 @@ def test_a_kill_leaves_the_crawl_state_with_the_year_files_and_the_next_writer_a
 
 def test_a_sync_sends_the_rows_of_a_killed_run(me, keys):
     killed(me, keys)
-    assert me.type("sync-hf").code == 0
+    assert me.type("sync-hf", "--backend", "lfs").code == 0
     assert titles(me, keys) == ["first", "second"]
 
 

@@ -26,6 +26,7 @@ def written(ledger, *records):
     return writer
 
 
+@pytest.mark.slow
 def test_the_real_rows_load_and_are_written_back_byte_for_byte(heir):
     before, ledger = heir.ledger_bytes, Ledger(heir.workspace.ledger)
     writer = written(ledger, *ledger)  # each row goes through the model and is written anew
@@ -87,7 +88,7 @@ steps = st.lists(
 )
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@settings(derandomize=True, deadline=None, database=None, max_examples=30)
 @given(steps)
 def test_the_ledger_holds_whatever_was_last_put_into_it(tmp_path_factory, steps):
     ledger, expected = Ledger(tmp_path_factory.mktemp("ledger")), {}

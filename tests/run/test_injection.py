@@ -35,7 +35,7 @@ def context(fakes, tmp_path, monkeypatch):
     monkeypatch.setattr(socket.socket, "__init__", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     (tmp_path / "import/grinfo").mkdir(parents=True)
-    settings = Settings.from_env(root=tmp_path)
+    settings = Settings.from_env({"GR_NO_EXTRACT": "1", "GR_MIN_FREE_MB": "0"}, root=tmp_path)
     assert (settings.ia_credentials, settings.hf_token, settings.hf_repo) == (None, None, None)
     yield fakes.context(settings)
     assert not opened

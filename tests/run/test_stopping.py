@@ -1,5 +1,6 @@
 """Signals, kills, the time budget, a second writer, and the run's lifecycle."""
 
+import os
 import signal
 import threading
 import time
@@ -11,13 +12,15 @@ from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.ledger.crawl_state import Lifecycle
 from gr_pipeline.ledger.record import State
 from tests.stand_ins import replies
+from tests.support import children
 from tests.support.rows import kinds
 
+# The GRs that are published, and the request during which the signal comes.
 IN_STAGE = {
-    "crawl": ("portal", "listing", 10),
-    "download": ("portal", "pdf", 5),
-    "wayback": ("wayback", "status", 5),
-    "archive": ("archive", "put", 5),
+    "crawl": (12, "portal", "listing", 9),
+    "download": (3, "portal", "pdf", 3),
+    "wayback": (5, "wayback", "status", 5),
+    "archive": (3, "archive", "put", 2),
 }
 
 
@@ -45,16 +48,18 @@ def assert_all_archived_once(me, documents):
 @pytest.mark.parametrize("stage", IN_STAGE)
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["SIGTERM", "SIGKILL"])
 def test_the_run_after_a_signal_loses_nothing_and_repeats_nothing(me, stage, number):
-    documents = me.publish(24)
+    count, *request = IN_STAGE[stage]
+    documents = me.publish(count)
     me.box.wayback.abandon_seconds = 0.2
-    arrived, released = stall(me, *IN_STAGE[stage])
-    process = me.start("daily", "--no-prefect", "--json")
+    arrived, released = stall(me, *request)
+    process = children.start(me, children.workflow, "daily")
     assert arrived.wait(60)
-    process.send_signal(number)
-    process.communicate(timeout=20)  # the reply is still held back
+    os.kill(process.pid, number)
+    process.join(30)  # the reply is still held back
+    assert not process.is_alive()
     released.set()
     if number == signal.SIGTERM:
-        assert (process.returncode, me.state.run.status) == (130, Lifecycle.CANCELLED)
+        assert (process.exitcode, me.state.run.status) == (130, Lifecycle.CANCELLED)
         assert me.records if stage == "crawl" else any(row.result(stage).ok for row in me.records.values())
     time.sleep(0.3)
     result = me.daily()
@@ -84,19 +89,19 @@ def test_ctrl_c_saves_a_monthly_crawl_at_once_and_the_next_one_resumes(me):
 def test_a_second_writer_is_refused_and_told_who_the_first_is(me):
     me.publish(1)
     arrived, released = stall(me, "portal", "pdf", 1)
-    first = me.start("daily", "--no-prefect")
+    first = children.start(me, children.workflow, "daily")
     assert arrived.wait(60)
     second, listed = me.type("weekly", "--no-prefect"), me.type("runs", "--json")
     released.set()
-    first.communicate(timeout=60)
-    assert (second.code, first.returncode) == (1, 0)
+    first.join(60)
+    assert (second.code, first.exitcode) == (1, 0)
     assert f"locked by `daily`, run {me.state.run.run_id} (process {first.pid}" in second.err
     assert [run["status"] for run in listed.json["tables"]["runs"]] == ["running"]
 
 
 def test_the_time_budget_ends_a_run_well_and_says_what_is_left(me):
-    documents = me.publish(400)
-    me.box.portal.delay = 0.05
+    documents = me.publish(120)
+    me.box.portal.delay = 0.15
     result = me.monthly(time_budget="1.5s")
     assert (result.exit_code, me.state.run.status) == (0, Lifecycle.CANCELLED)
     assert "1 of 1 departments are unfinished" in result.notes[0]

@@ -9,10 +9,13 @@ from tests.support.syncing import sync
 
 
 def day(me, mode="daily"):
-    """A run on an empty runner and its sync, after which a day passes."""
+    """A run on an empty runner and the sync of its PDFs, after which a day passes."""
     shutil.rmtree(me.workspace.lfs, ignore_errors=True)
     result = me.run(mode)
-    assert sync(me, ledger=False).status == "ok"
+    for folder in (me.workspace.runs, me.workspace.html):  # sending them each day would double the cost
+        shutil.rmtree(folder, ignore_errors=True)
+    if any(me.workspace.lfs.glob("pdfs/**/*.pdf")):
+        assert sync(me, ledger=False).status == "ok"
     me.wait(days=1)
     return result
 

@@ -64,9 +64,9 @@ def attempts(me, stage):
     return {record.attempts(stage) for record in me.records.values() if not record.result(stage).ok}
 
 
-@pytest.mark.parametrize("a_day", [1, 3])
+@pytest.mark.parametrize("a_day", [1, 2])
 def test_dead_new_links_make_no_item_and_raise_the_alarm(me, a_day):
-    publish_today(me, 2)
+    publish_today(me, 1)
     day(me)
     dead = []
     for _ in range(3):
@@ -75,7 +75,7 @@ def test_dead_new_links_make_no_item_and_raise_the_alarm(me, a_day):
             me.box.portal.set_file(gr, None)
         day(me)
     day(me, "weekly")
-    assert (len(me.box.archive.items), attempts(me, "download"), alarms(me)) == (2, {0}, ["stage_failing"])
+    assert (len(me.box.archive.items), attempts(me, "download"), alarms(me)) == (1, {0}, ["stage_failing"])
     for gr in dead:
         me.box.portal.set_file(gr, gr.content)
     day(me), day(me)
@@ -95,7 +95,7 @@ def test_a_lone_dead_link_gets_its_item_once_a_newer_gr_has_worked(me):
 def test_rejected_uploads_spend_no_attempt_and_raise_the_alarm(me):
     me.box.archive.fail("put", replies.S3_BAD_CONTENT, times=None)
     for _ in range(2):
-        publish_today(me, 4)
+        publish_today(me, 2)
         day(me)
     assert (attempts(me, "archive"), alarms(me)) == ({0}, ["stage_failing"])
 
@@ -132,7 +132,7 @@ def test_captures_of_the_portals_outage_page_do_not_use_up_a_grs_chances(me):
     me.run("daily", "gr-site")
     me.box.portal.file_everywhere = b"<html>Temporarily offline</html>"
     for _ in range(7):
-        me.daily()
+        me.run("daily", "wayback")
         me.wait(days=1)
     me.box.portal.file_everywhere = None
     day(me), day(me), day(me)

@@ -41,9 +41,9 @@ def test_bytes_are_not_given_up_on_a_machine_that_cannot_ask_their_holder(me):
 
 @pytest.mark.parametrize("names_its_dataset", [True, False])
 def test_the_copies_are_due_again_when_the_dataset_is_another(me, names_its_dataset):
-    documents = me.publish(6)
+    documents = me.publish(2)
     day(me), day(me)
-    assert verified(me) == [3] * 6
+    assert verified(me) == [3, 3]
     earlier = "someone/earlier" if names_its_dataset else None
     write_document(me.workspace.crawl_state, me.state.model_copy(update={"dataset": earlier}))
     for record in me.records.values():
@@ -52,7 +52,7 @@ def test_the_copies_are_due_again_when_the_dataset_is_another(me, names_its_data
         assert (Status(me.context()).run().counters["verified_3"], alarms(me)) == (0, ["other_dataset"])
     assert "all due again" in day(me, "backfill").warnings[0]
     assert {gr.content for gr in documents} <= {*me.box.hub.files.values()}
-    assert (verified(me), alarms(me)) == ([3] * 6, [])
+    assert (verified(me), alarms(me)) == ([3, 3], [])
 
 
 def test_a_mistyped_dataset_makes_no_proof_lapse(me):

@@ -23,15 +23,15 @@ def sha256(*contents):
     return [hashlib.sha256(content).hexdigest() for content in contents]
 
 
-@pytest.mark.parametrize("times", [1, 4])
+@pytest.mark.parametrize("times", [1, 3])
 def test_a_notice_from_the_download_host_is_refused_and_the_real_pdfs_follow(me, times):
-    documents = inherit(me, 6)
+    documents = inherit(me, 4)
     me.box.archive.fail("download", Reply(200, NOTICE, {"Content-Type": "application/pdf"}), times, skip=1)
     assert kinds(day(me, "backfill")) == ["unlisted_bytes"] * times
     day(me, "backfill"), day(me, "backfill")
     assert NOTICE not in everything_held(me)
     assert [hashes(me, gr) for gr in documents] == [sha256(gr.content) for gr in documents]
-    assert verified(me) == [3] * 6
+    assert verified(me) == [3] * 4
 
 
 @pytest.mark.parametrize("status", [503, 404])
@@ -41,6 +41,13 @@ def test_the_portal_is_not_asked_in_place_of_a_holder_that_does_not_answer(me, s
     me.box.archive.fail("download", status, times=None)
     day(me, "backfill")
     assert (hashes(me, gr), me.box.portal.count("pdf")) == ([None], 0)
+
+
+def test_a_later_version_at_the_portal_joins_the_one_that_the_item_gives_after_an_outage(me):
+    gr, _ = inherit(me, 2)
+    me.box.portal.replace_file(gr, CORRECTED)
+    me.box.archive.fail("download", 503, times=None)
+    day(me, "backfill")
     me.box.clear_faults()
     for mode in ("backfill", "backfill", "backfill", "backfill", "weekly", "weekly"):
         day(me, mode)

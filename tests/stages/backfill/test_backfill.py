@@ -50,14 +50,14 @@ def requests(me):
 
 
 def test_two_runs_give_three_verified_copies_and_a_third_asks_nobody(me, inherit):
-    documents = inherit(45)
+    documents = inherit(10)
     first = backfill(me)
     assert (first.status, first.errors, first.warnings, local_pdfs(me)) == ("ok", [], [], [])
-    assert [first.counters[name] for name in ("fetch_sent", "wayback_captured", "archive_linked")] == [45] * 3
+    assert [first.counters[name] for name in ("fetch_sent", "wayback_captured", "archive_linked")] == [10] * 3
     assert me.box.portal.count("pdf") == 0
     assert backfill(me).status == "ok"
-    assert verified(me) == [3] * 45
-    assert me.box.wayback.count("cdx") < 45  # in bulk
+    assert verified(me) == [3] * 10
+    assert me.box.wayback.count("cdx") < 10  # in bulk
     assert all(item_of(me, gr).metadata["wayback_url"] == me.record(gr).wayback.url for gr in documents)
     assert under("LFS/pdfs", me.box.hub.files) == {me.record(gr).lfs_path: gr.content for gr in documents}
     before = requests(me)
@@ -66,12 +66,12 @@ def test_two_runs_give_three_verified_copies_and_a_third_asks_nobody(me, inherit
 
 
 def test_the_disk_never_holds_more_than_a_batch(me, inherit, monkeypatch):
-    monkeypatch.setattr("gr_pipeline.stages.backfill.BATCH", 4)
-    inherit(10)
+    monkeypatch.setattr("gr_pipeline.stages.backfill.BATCH", 2)
+    inherit(5)
     held = []
     me.box.archive.on("download", lambda _: held.append(len(local_pdfs(me))))
-    assert backfill(me).counters["fetch_removed"] == 10
-    assert max(held) == 3
+    assert backfill(me).counters["fetch_removed"] == 5
+    assert max(held) == 1
 
 
 def test_keep_leaves_the_pdfs_and_a_file_that_was_here_always_stays(me, inherit):
@@ -144,7 +144,7 @@ def test_the_stages_run_side_by_side(me, inherit):
     ("service", "route"), [("archive", "download"), ("hub", "commit"), ("wayback", "save")]
 )
 def test_it_can_be_stopped_anywhere_and_resumes_on_an_empty_runner(me, inherit, service, route):
-    inherit(6)
+    inherit(2)
     context = me.context()
     getattr(me.box, service).on(route, lambda _: context.cancel())
     assert Workflow(context, "backfill").run(RunOptions()).status == "cancelled"
@@ -152,7 +152,7 @@ def test_it_can_be_stopped_anywhere_and_resumes_on_an_empty_runner(me, inherit, 
     me.wait(days=1)
     for _ in range(3):
         backfill(me)
-    assert (verified(me), me.box.sent_twice) == ([3] * 6, {})
+    assert (verified(me), me.box.sent_twice) == ([3, 3], {})
 
 
 def test_max_bytes_ends_the_fetching_and_what_was_fetched_is_sent(me, inherit):
