@@ -41,6 +41,8 @@ _MEANINGS = {
     "GR_CAPTURE_SECONDS": "The wait for one Wayback capture",
     "GR_MIN_FREE_MB": "With less free disk, a run does not start and downloads stop",
     "GR_MAX_DOWNLOAD_MB": "No download starts once a run has fetched this much",
+    "GR_SITE_URL": "Where the [catalogue](catalogue.md) is published, for its sitemap and the feeds' links",
+    "GR_SITE_MAX_MB": "The catalogue leaves off its oldest texts to stay under this. Pages allows 1 GB",
 }
 
 

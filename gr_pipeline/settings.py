@@ -105,6 +105,8 @@ class Settings(BaseModel):
     capture_seconds: float = Field(default=300, gt=0, alias="GR_CAPTURE_SECONDS")
     min_free_mb: int = Field(default=1000, ge=0, alias="GR_MIN_FREE_MB")
     max_download_mb: int | None = Field(default=None, ge=0, alias="GR_MAX_DOWNLOAD_MB")
+    site_url: WebAddress | None = Field(default=None, alias="GR_SITE_URL")
+    site_max_mb: float = Field(default=900, gt=0, alias="GR_SITE_MAX_MB")
 
     _environment: Mapping[str, str] = PrivateAttr(default_factory=dict)
 
