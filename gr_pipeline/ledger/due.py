@@ -132,7 +132,8 @@ class Due:
             # Only weekly repeats a try that failed by the record's own fault. A new address is no repeat.
             is_repeat = result.fault == "record" and not has_new_address(record, stage)
             return is_new or (self.has_news(record) and not is_repeat and has_attempts_left(record, stage))
-        if self.mode == "backfill" and result.tried_at is None and not result.retracted_at:
+        is_untried = result.tried_at is None and not result.retracted_at
+        if self.mode == "backfill" and (is_untried or result.fault == "service"):
             return True  # whatever attempts the earlier pipeline spent
         if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
             weeks = RECHECK_WEEKS[min(refusals(record, stage), len(RECHECK_WEEKS) - 1)]
@@ -176,6 +177,18 @@ class Due:
         if record.wayback.status != "not_attempted" or record.archive.ok or "wayback" not in self.wanted:
             return False
         return abs(self.now - (record.download.tried_at or record.created_at_utc)) < WAIT_FOR_WAYBACK
+
+
+def will_be_retried(record: GRInfo, stage: Stage, now: datetime) -> bool:
+    """Whether any later run takes up the stage again, once it has failed for this row."""
+    due = Due("backfill", now + timedelta(weeks=RECHECK_WEEKS[-1]), include_inherited=True)
+    if stage == "wayback":
+        return due.capture(record)
+    if stage == "archive":
+        return due.upload(record) or due.placeholder(record) or due.link(record)
+    if record.download.ok and record.download.fault:  # backfill could not fetch it again
+        return due.fetch(record)
+    return due.download(record) or due.revision(record)
 
 
 def _is_unfinished(record: GRInfo) -> bool:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import get_args
 
 from gr_pipeline.context import Context
-from gr_pipeline.errors import UsageError, one_line, scrub, without_paths
+from gr_pipeline.errors import UsageError, redact, scrub, without_paths
 from gr_pipeline.files import write_if_changed
 from gr_pipeline.ledger.due import Mode
 from gr_pipeline.net.evidence import evidence_of, versions
 from gr_pipeline.result import Problem, Result
+from gr_pipeline.values import one_line
 from gr_pipeline.workspace.run_files import RUN_ID, PastRun, RunFiles, read_history
 
 _LINES_IN_A_REPORT = 200  # of errors, of warnings and of the log
@@ -171,6 +172,6 @@ def _account_of(run: _Run, root: Path) -> str:
     parts = []
     for heading, lines in sections.items():
         if lines:
-            cleaned = [scrub(without_paths(one_line(line), root)) for line in lines]
+            cleaned = [scrub(without_paths(one_line(redact(line)), root)) for line in lines]
             parts.append("\n".join([f"## {heading}", *cleaned]))
     return "\n\n".join(parts) + "\n"

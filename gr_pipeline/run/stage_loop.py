@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -20,7 +21,8 @@ from gr_pipeline.errors import (
     StopStage,
 )
 from gr_pipeline.ledger.crawl_state import Lifecycle, Progress
-from gr_pipeline.ledger.record import Stage
+from gr_pipeline.ledger.due import will_be_retried
+from gr_pipeline.ledger.record import GRInfo, Stage
 from gr_pipeline.net.evidence import watched
 from gr_pipeline.net.pacing import IN_A_ROW, Breaker
 from gr_pipeline.net.stop_signal import HEARTBEAT, Work
@@ -30,6 +32,10 @@ from gr_pipeline.run.session import Session
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+
+_RETRIED = "A later run tries again."
+_GIVEN_UP = "It has used its attempts; `gr-pipeline requeue` gives them back."
+_RETRIED_BY_THE_COMMAND = "The next run of this command tries again."
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,22 @@ class Step(Generic[T]):
     stage: Stage | None = None
     try_again: TryAgain | None = None  # finds a witness, for a stage that can be repeated at no cost
     neutral_outcomes: Container[str] = ()  # successes that did not use the service, and witness nothing
+
+
+def what_follows(failure: Failure, stage: Stage | None, record: GRInfo | None, now: datetime) -> str:
+    """What becomes of work that has failed. `record` is its row afterwards, in a stage that has attempts."""
+    if stage is None or record is None:
+        # Work that no row keeps track of. After its own fault it may be dropped, so nothing is promised.
+        return "" if isinstance(failure, RecordFault) else _RETRIED_BY_THE_COMMAND
+    if isinstance(failure, RecordFault) and not will_be_retried(record, stage, now):
+        return _GIVEN_UP
+    return _RETRIED
+
+
+def _followed_by(failure: Failure, sentence: str) -> str:
+    if not sentence:
+        return str(failure)
+    return f"{str(failure).removesuffix('.')}. {sentence}"
 
 
 class StageLoop:
@@ -128,7 +150,7 @@ class StageLoop:
             self.result.count(outcome, -1)
             self.result.codes[outcome].remove(subject)
             self.result.handled("failed", subject)
-            self.result.problem(subject, failure.code, str(failure))
+            self.result.problem(subject, failure.code, _followed_by(failure, _RETRIED))
             self.progress.done -= 1
             self.progress.count_failure()
 
@@ -216,10 +238,8 @@ class StageLoop:
     def _conclude(self, step: Step[T], blame: Blame[T]) -> None:
         self._count_all(step, blame.conclude())
         if blame.most_recent_failed and not self.stopped:
-            message = (
-                f"{blame.recent_failed} of {blame.recent_tried} recent GRs failed. No attempt was spent."
-            )
-            self.result.problem("", "recent_failed", message, makes="partial")
+            cause = f"{blame.recent_failed} of {blame.recent_tried} recent GRs failed. No attempt was spent."
+            self.result.problem("", "recent_failed", f"{cause} {_RETRIED}", makes="partial")
 
     def _count_all(self, step: Step[T], judged: Iterator[tuple[T, Failure]]) -> None:
         try:
@@ -259,14 +279,17 @@ class StageLoop:
             self.result.warn(f"{self.result.command}: {subject} must wait for a later run ({failure}).")
         else:
             self.result.handled("failed", subject)
-            self.result.problem(subject, failure.code, str(failure))
+            record = self._session.ledger.get(subject) if step.stage else None
+            follows = what_follows(failure, step.stage, record, self._session.now())
+            self.result.problem(subject, failure.code, _followed_by(failure, follows))
         if isinstance(failure, RecordFault):
             self._breaker.reset()
         elif not isinstance(failure, Deferred) or failure.overloaded:
             self.service_failures += 1
             if self._breaker.failed() and not (entry in step.repeats and self._skip_repeats(step)):
                 detail = f"{IN_A_ROW} failures in a row, the last with {failure.code}. No attempt was spent."
-                self.stop(StopStage("service_down", detail))
+                follows = _RETRIED if step.stage else _RETRIED_BY_THE_COMMAND
+                self.stop(StopStage("service_down", f"{detail} {follows}"))
 
     def _skip_repeats(self, step: Step[T]) -> bool:
         """Drop the entries that failed last time too, and allow one more try. Return whether any is left.

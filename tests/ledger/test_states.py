@@ -72,6 +72,18 @@ def test_a_record_gets_two_attempts_and_an_outage_spends_none():
     assert not weekly.download(after("download-fails download-fails"))
 
 
+@pytest.mark.parametrize(("failure", "is_due"), [(SERVICE, True), (OWN, False)])
+def test_an_outage_does_not_cost_backfill_its_try_at_a_row_whose_attempts_were_inherited(failure, is_due):
+    row = after("download capture")
+    row = row.with_changes(
+        archive=row.archive.with_changes(status="failed"),
+        attempt_counts=row.attempt_counts.with_changes(archive=2),
+    )
+    backfill = Due("backfill", AT)
+    assert backfill.upload(row)
+    assert backfill.upload(transitions.failed(row, "archive", failure, AT)) is is_due
+
+
 def test_a_missing_document_is_retried_at_growing_intervals():
     row, weeks = after("download-fails placeholder"), []
     for week in range(1, 110):

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
-from gr_pipeline.errors import Busy, Deferred, RecordFault, ServiceFailure
+from gr_pipeline.errors import Busy, Deferred, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.holders.base import Finding, Holder, Verdict, free_name, kept_beside
 from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.holders.receiving import Offer, Received, is_served
-from gr_pipeline.holders.unadopted import check_all_are_adopted
+from gr_pipeline.holders.unadopted import HOW_TO_IGNORE, in_the_way
 from gr_pipeline.ledger import corrections, paths, transitions
 from gr_pipeline.ledger.due import unsent_versions
 from gr_pipeline.ledger.record import GRInfo, ItemFile
@@ -250,10 +250,38 @@ class ItemHolder(Holder):
 
     def _upload(self, record: GRInfo, name: str, path: Path) -> None:
         if not (record.archive.identifier or self._may_create_items):
-            check_all_are_adopted(self._session)
+            self._check_all_are_adopted()
             self._may_create_items = True
         metadata = self._context.conventions.item_metadata(record)
         archive_org_client(self._context).upload(self._identifier(record), name, path, metadata)
+
+    def _check_all_are_adopted(self) -> None:
+        """Raise if an item has the archive's prefix and no row names it, since an upload might repeat it."""
+        context, source = self._context, self._context.conventions
+        if not source.matches_items:
+            return
+        is_real = not context.was_given(self.name)  # a client of the user's own need not know the collection
+        query = source.item_collection
+        if is_real:  # a shared collection has millions of items
+            query += f" AND identifier:{source.item_prefix}*"
+        self._refuse_unnamed(query)
+        if is_real and not self._shows_landmark():
+            detail = "archive.org does not show the collection either, so its empty search proves nothing"
+            raise ServiceFailure("all_copies_missing", detail)
+        self._refuse_unnamed(query)  # an outage may have ended in between
+
+    def _refuse_unnamed(self, query: str) -> None:
+        unnamed = set(archive_org_client(self._context).identifiers(query))
+        if unnamed:
+            with self._session.ledger.lock:
+                unnamed.difference_update(map(self._identifier, self._session.ledger))
+        items = in_the_way(unnamed, self._context.config.publish)
+        if items:
+            raise StopStage(
+                "items_to_adopt",
+                f"no row names {len(items):,} of the collection's items, such as {items[0]}, so uploads "
+                f"wait. Run `gr-pipeline monthly`, then `gr-pipeline adopt`. {HOW_TO_IGNORE}",
+            )
 
     def _record_item(
         self, record: GRInfo, item: Item | None, files: list[ItemFile], *, is_first_upload: bool = True

@@ -50,6 +50,7 @@ _QUOTA = {
     "max-daily-bandwidth-host",
     "blocked-client-ip",
 }
+_AFTER_THE_QUOTA = "The quota starts again at 00:00 UTC, and a later run goes on."
 _TARGET_REFUSED = {"not-found", "no-access", "unauthorized", "forbidden"}
 _OWN_FAULT = {
     "invalid-url-syntax",
@@ -125,7 +126,7 @@ def read_spn(status: int, body: bytes, wait: float) -> dict[str, Any]:
 def _known_failure(code: str, message: str, text: str) -> Failure | None:
     name = code.removeprefix("error:")
     if _QUOTA_TEXT.search(text) or name in _QUOTA:
-        return StopStage(code or "daily_quota", f"{message} The quota starts again at 00:00 UTC.")
+        return StopStage(code or "daily_quota", f"{message} {_AFTER_THE_QUOTA}")
     if name == "too-many-daily-captures" or re.search(r"already captured \d+ times|same snapshot", text):
         return AlreadyCaptured(code or "already_captured", message, wait=UNTIL_TOMORROW)
     if name == "host-crawling-paused" or "crawling this host is paused" in text:
@@ -236,9 +237,7 @@ class WaybackMachine:
         account = self.pacer.read(lambda: self._spn(self.pacer, "GET", "/save/status/user", params=params))
         made, allowed, free = map(account.get, ("daily_captures", "daily_captures_limit", "available"))
         if isinstance(made, int) and isinstance(allowed, int) and made >= allowed:
-            raise StopStage(
-                "daily_quota", f"all {allowed:,} captures are made; more are allowed at 00:00 UTC"
-            )
+            raise StopStage("daily_quota", f"all {allowed:,} captures are made. {_AFTER_THE_QUOTA}")
         if not isinstance(free, int):
             return 1
         return min(MOST_AT_ONCE, max(1, free))

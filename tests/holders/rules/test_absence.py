@@ -1,10 +1,14 @@
 """Absence needs a witness."""
 
+from datetime import timedelta
+
 import pytest
 
 from gr_pipeline.legacy.adopt import Adopt
 from tests.holders.rules.days import day, inherit
+from tests.sources.sites import keeping
 from tests.stand_ins import Reply, made_up_pdf
+from tests.stand_ins.federal_register import FederalRegisterSite
 from tests.support.rows import item_of, kinds
 
 NOTHING = Reply.json({})
@@ -36,3 +40,16 @@ def test_adopt_reports_no_item_missing_while_archive_org_shows_none(me, count):
     me.box.archive.fail("scrape", Reply.json({"items": [], "total": 0}), times=None)
     result = Adopt(me.context()).run()
     assert (result.status, kinds(result)) == ("partial", ["all_copies_missing"])
+
+
+def test_no_item_is_made_on_an_empty_search_while_the_collection_does_not_show(me):
+    archive, today = me.box.archive, me.clock.today()
+    archive.add_item("org.example.made-up.old", {"scan.pdf": made_up_pdf("old")}, {"collection": "made-up"})
+    archive.fail("scrape", Reply.json({"items": [], "count": 0, "total": 0}), times=None)
+    archive.fail("metadata", NOTHING, times=None, when=lambda _: archive.count("scrape") > 0)
+    with FederalRegisterSite() as site:
+        keeping(me, site, "archive.org", more=f"since = {today - timedelta(days=5)}")
+        site.publish(1, today)
+        assert (kinds(me.daily()), archive.uploads) == (["all_copies_missing"], [])
+        me.box.clear_faults()
+        assert (kinds(me.daily()), archive.uploads) == (["items_to_adopt"], [])
