@@ -1,7 +1,4 @@
-"""Each holder's client: the one that the `Context` was given, or else the real one.
-
-A real client's module is imported on first use, so that a command that needs none starts quickly.
-"""
+"""Each holder's client: the one given to the `Context`, or else the real one, imported on first use."""
 
 from gr_pipeline.context import Context
 from gr_pipeline.ports import Captures, Dataset, Items

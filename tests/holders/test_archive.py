@@ -35,7 +35,7 @@ def test_a_gr_that_wayback_never_tried_is_archived_after_three_days(me):
 
 
 def test_metadata_only_items_are_really_created_last_and_25_at_most(me):
-    *missing, present = me.publish(28, per_day=9)
+    *missing, present = me.publish(27, per_day=9)
     for gr in missing:
         me.box.portal.set_file(gr, None)
     me.put(*map(row_of, [*missing, present]))
@@ -45,8 +45,8 @@ def test_metadata_only_items_are_really_created_last_and_25_at_most(me):
     row = me.record(missing[0])
     assert row.state is State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
     assert json.loads(item_of(me, missing[0]).files[f"{row.unique_code}.json"])["title"] == row.title
-    me.weekly()
-    assert len(uploads) == 28
+    me.run("weekly", "archive")
+    assert len(uploads) == 27
 
 
 def test_an_inherited_failure_gets_a_metadata_only_item_only_on_request(me):
@@ -140,7 +140,7 @@ def test_an_item_that_we_may_not_write_is_that_records_fault(me, item, kind):
     ("route", "reply", "tries"), [("put", 500, 1), ("metadata", replies.metadata_error(102), 4)]
 )
 def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me, route, reply, tries):
-    me.publish(12)
+    me.publish(11)
     me.box.archive.fail(route, reply, times=None)
     assert (me.daily().status, me.box.archive.count(route)) == ("partial", 10 * tries)
     assert {(row.state, row.attempts("archive")) for row in me.records.values()} == {

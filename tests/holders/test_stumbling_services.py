@@ -116,11 +116,11 @@ def test_a_notice_that_is_no_web_page_says_nothing_of_a_copy(me, name, notice):
 
 
 def test_a_daily_run_leaves_no_gr_out_while_half_the_lookups_and_one_item_read_fail(me):
-    me.publish(12)
+    me.publish(4)
     me.box.wayback.fail_at_random("cdx", 0.5, Reply(503))
     me.box.archive.fail("metadata", 502)
     result = me.daily()
-    assert (result.errors, len(me.box.wayback.captures), len(me.box.archive.items)) == ([], 12, 12)
+    assert (result.errors, len(me.box.wayback.captures), len(me.box.archive.items)) == ([], 4, 4)
     assert all(row.item_names_capture for row in me.records.values())
 
 

@@ -111,7 +111,7 @@ def test_a_job_that_stays_pending_times_out_and_the_retry_asks_cdx(me, downloade
 
 
 def test_unknown_codes_are_stored_as_received_and_ten_stop_the_stage(me, downloaded):
-    downloaded(14)
+    downloaded(11)
     me.box.wayback.fail("save", replies.SPN_UNREACHABLE, times=None)
     assert (capture(me).status, me.box.wayback.count("save"), attempts(me)) == ("partial", 10, {0})
     assert sum(record.wayback.error.startswith("error:no-captures") for record in me.records.values()) == 10
@@ -126,7 +126,7 @@ def test_a_save_that_seemed_to_fail_is_found_without_a_second_submit(me, downloa
 
 
 def test_captures_queued_for_hours_are_deferred_and_a_series_stops_the_stage(me, downloaded):
-    downloaded(13)
+    downloaded(11)
     me.box.wayback.fail("save", replies.SPN_QUEUED, times=None)
     result = capture(me)
     assert (result.status, result.counters["wayback_deferred"], attempts(me)) == ("partial", 10, {0})

@@ -83,8 +83,9 @@ def test_a_file_that_another_program_changed_is_not_overwritten(ledger):
 
 
 days = st.sampled_from([None, date(2025, 1, 1), date(2026, 1, 1)])
+titles = st.text('a \n\r\0\x85\u2028"\\नि😀')  # whatever could break a line or a string
 steps = st.lists(
-    st.tuples(st.sampled_from("abcdefgh"), days, st.text(), st.sampled_from(["go", "save", "reopen"]))
+    st.tuples(st.sampled_from("abcdefgh"), days, titles, st.sampled_from(["go", "save", "reopen"]))
 )
 
 

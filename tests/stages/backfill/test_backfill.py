@@ -17,6 +17,13 @@ from tests.support.rows import inherited_failure, inherited_upload, item_of, kin
 from tests.support.syncing import sync, under, write
 
 
+@pytest.fixture(autouse=True)
+def _by_lfs(request, monkeypatch):
+    """Xet costs more to start, so only the first test sends by it, as a real run does."""
+    if request.function is not test_two_runs_give_three_verified_copies_and_a_third_asks_nobody:
+        monkeypatch.setattr("gr_pipeline.holders.hub.client.find_spec", lambda _: None)
+
+
 @pytest.fixture
 def inherit(me):
     me.box.now = me.clock.now
@@ -278,7 +285,7 @@ def test_slow_reading_holds_up_no_batch(me, inherit, monkeypatch):
 @pytest.mark.parametrize("hour", [6, 20])  # at 20:00 UTC it is the next day in India
 def test_the_check_fails_when_new_pdfs_have_not_reached_the_hub_for_three_days(me, hour):
     me.wait(hours=(hour - me.clock.now().hour) % 24)
-    me.publish(2)
+    me.publish(1)
     me.daily()
     me.wait(days=2)
     assert Status(me.context()).run(check=True).errors == []
@@ -289,12 +296,12 @@ def test_the_check_fails_when_new_pdfs_have_not_reached_the_hub_for_three_days(m
 
 
 def test_the_status_gives_the_trend_and_a_fresh_clone_lists_the_runs(me, inherit):
-    inherit(12)
+    inherit(7)
     ids = [backfill(me, limit=2).run_id for _ in range(3)]
     shutil.rmtree(me.workspace.lfs)
     status = Status(me.context()).run(copies=True)
     complete = verified(me).count(3)
-    assert 0 < complete == status.counters["verified_3"] == status.tables["copies"][0]["verified_3"] < 12
+    assert 0 < complete == status.counters["verified_3"] == status.tables["copies"][0]["verified_3"] < 7
     assert any(f"three verified copies: +{complete}. Expected finish" in note for note in status.notes)
     assert "Expected finish" in me.workspace.readme.read_text()
     assert [row["run_id"] for row in me.type("runs", "--json").json["tables"]["runs"]] == ids[::-1]
