@@ -35,7 +35,7 @@ def test_a_gr_that_wayback_never_tried_is_archived_after_three_days(me):
 
 
 def test_metadata_only_items_are_really_created_last_and_25_at_most(me):
-    *missing, present = me.publish(27, per_day=9)
+    *missing, present = me.publish(28, per_day=9)
     for gr in missing:
         me.box.portal.set_file(gr, None)
     me.put(*map(row_of, [*missing, present]))
@@ -46,7 +46,7 @@ def test_metadata_only_items_are_really_created_last_and_25_at_most(me):
     assert row.state is State.ARCHIVE_UPLOADED_WITHOUT_DOCUMENT
     assert json.loads(item_of(me, missing[0]).files[f"{row.unique_code}.json"])["title"] == row.title
     me.run("weekly", "archive")
-    assert len(uploads) == 27
+    assert len(uploads) == 28
 
 
 def test_an_inherited_failure_gets_a_metadata_only_item_only_on_request(me):

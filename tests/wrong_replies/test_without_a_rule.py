@@ -33,37 +33,37 @@ def permit_anything(*_):
 # Without a free name, a last check refuses the upload: nothing is replaced, and our copy is never made.
 RULES = {
     "write once, in an item": (
-        "holders.archive_org.holder.free_name",
+        "gr_pipeline.holders.archive_org.holder.free_name",
         take_the_wanted_name,
         Combination("daily", "archive.put.PUT", "lost", "always"),
         "no copy on archive.org",
     ),
     "write once, on the Hub": (
-        "holders.hub.uploader.free_name",
+        "gr_pipeline.holders.hub.uploader.free_name",
         take_the_wanted_name,
         Combination("sync-hf", "hub.commit.POST", "rival", "always"),
         "no copy on hub",
     ),
     "new bytes need a second opinion": (
-        "holders.fetcher.PdfFetcher._get_second_opinion",
+        "gr_pipeline.holders.fetcher.PdfFetcher._get_second_opinion",
         believe_any_bytes,
         Combination("backfill", "archive.download.GET", "other", "always"),
         "wrong PDF in an item",
     ),
     "absence needs a witness": (
-        "holders.base.Holder.witnessed",
+        "gr_pipeline.holders.base.Holder.witnessed",
         believe_any_absence,
         Combination("daily", "archive.metadata.GET", "empty", "always"),
         "replaced, and left only in the item's history",
     ),
     "bytes before claims": (
-        "holders.fetcher.PdfFetcher.recover",
+        "gr_pipeline.holders.fetcher.PdfFetcher.recover",
         never_give_up_a_hash,
         Combination("daily", "portal.pdf.GET", "5xx", "always"),
         "downloaded bytes are nowhere",
     ),
     "permission is checked when publishing": (
-        "ledger.config.ArchiveConfig.permits",
+        "gr_pipeline.ledger.config.ArchiveConfig.permits",
         permit_anything,
         Combination("licences", "archive.put.PUT", "5xx", "always"),
         "published without permission",
@@ -77,6 +77,6 @@ def test_a_combination_that_passes_fails_without(rehearsals, monkeypatch, rule):
     rehearsal = rehearsals[combination.command]
     with_it = Trial(rehearsal, combination).run()
     assert not with_it.findings, with_it.report()
-    monkeypatch.setattr(f"gr_pipeline.{function}", replacement)
+    monkeypatch.setattr(function, replacement)
     without_it = Trial(rehearsal, combination).run()
     assert expected in {finding.what for finding in without_it.findings}, without_it.report()

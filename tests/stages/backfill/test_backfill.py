@@ -17,13 +17,6 @@ from tests.support.rows import inherited_failure, inherited_upload, item_of, kin
 from tests.support.syncing import sync, under, write
 
 
-@pytest.fixture(autouse=True)
-def _by_lfs(request, monkeypatch):
-    """Xet costs more to start, so only the first test sends by it, as a real run does."""
-    if request.function is not test_two_runs_give_three_verified_copies_and_a_third_asks_nobody:
-        monkeypatch.setattr("gr_pipeline.holders.hub.client.find_spec", lambda _: None)
-
-
 @pytest.fixture
 def inherit(me):
     me.box.now = me.clock.now
