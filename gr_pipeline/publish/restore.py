@@ -3,11 +3,12 @@
 import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, GRError, Interrupted, UsageError, WorkspaceError
-from gr_pipeline.files import atomic_file
+from gr_pipeline.files import atomic_file, write_document
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
 from gr_pipeline.ledger.transfer import HubFile
 from gr_pipeline.publish.manifest import LIKELY_YEARS, MANIFEST, YearFiles
@@ -15,6 +16,7 @@ from gr_pipeline.result import Result
 from gr_pipeline.run.init import Init
 from gr_pipeline.run.validate import Validate
 from gr_pipeline.workspace.folders import LEDGER_FOLDER, Workspace
+from gr_pipeline.workspace.run_files import Restored, unknown_gaps
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Restore:
         files = years.held
         missing = _missing_from(workspace, files)
         if not result.dry_run:
-            _fetch(workspace, dataset, files)
+            _fetch(workspace, dataset, files, self.context.today())
         for name, folder in held.items():
             result.count(name, len(folder.keys() & missing))
         result.count("unchanged", len(files) - len(missing))
@@ -82,10 +84,9 @@ class Restore:
         result.worsen(validation.status)
         if validation.status == "ok":
             Init(self.context).run()
-            result.note(
-                f"{workspace.root} is restored. The crawl state is not in the dataset, so run "
-                "`gr-pipeline monthly` once. `plan` and `download` bring the PDFs, if you want them here."
-            )
+            result.note(f"{workspace.root} is restored. `plan` and `download` bring the PDFs here.")
+            if alarm := unknown_gaps(workspace):
+                result.note(alarm)
 
 
 def _folders(workspace: Workspace) -> dict[str, Path]:
@@ -135,10 +136,12 @@ def _missing_from(workspace: Workspace, files: dict[str, HubFile]) -> set[str]:
     return files.keys() - here.keys()
 
 
-def _fetch(workspace: Workspace, dataset: DatasetEditor, files: dict[str, HubFile]) -> None:
+def _fetch(workspace: Workspace, dataset: DatasetEditor, files: dict[str, HubFile], today: date) -> None:
     with workspace.lock.held_by("`restore`"), ExitStack() as stack:
         missing = sorted(_missing_from(workspace, files))  # again, now that no run can write
         copies = {path: stack.enter_context(dataset.copy_of(path, files[path])) for path in missing}
+        if any(path.startswith(LEDGER_FOLDER) for path in missing):  # first, so that a kill cannot skip it
+            write_document(workspace.restored, Restored(restored_on=today))
         for path, copy in copies.items():
             with copy.open("rb") as source, atomic_file(workspace.root / path) as target:
                 shutil.copyfileobj(source, target)

@@ -79,6 +79,7 @@ class Workspace:
         self.claims = self.documents / "held-events.json"
         self.history = self.documents / "history.jsonl"
         self.facts = self.documents / "facts"
+        self.restored = self.documents / "restored.json"
         self.quota = self.documents / "quota.json"
         self.config_file = root / CONFIG_FILE
         self.logs = root / "import/logs"

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +20,8 @@ from filelock import FileLock, Timeout
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from gr_pipeline.errors import WorkspaceError, one_line, redact, scrub, without_paths
-from gr_pipeline.files import atomic_file, write_document, write_if_changed, writing_to
+from gr_pipeline.files import atomic_file, read_document, write_document, write_if_changed, writing_to
+from gr_pipeline.ledger.crawl_state import DAYS_UNCOVERED, CrawlState
 from gr_pipeline.ledger.json_lines import read_models
 from gr_pipeline.result import Problem, Result
 from gr_pipeline.values import json_line
@@ -217,6 +218,27 @@ def read_history(path: Path, damaged: Callable[[int], object] = lambda _number: 
 def add_to_history(path: Path, run: PastRun) -> None:
     earlier = path.read_bytes().splitlines() if path.exists() else []
     write_if_changed(path, b"\n".join([*earlier, run.model_dump_json().encode(), b""]))
+
+
+class Restored(BaseModel):
+    """When the ledger was restored from the dataset, which does not hold the crawl state."""
+
+    restored_on: date | None = None
+
+
+def unknown_gaps(workspace: Workspace) -> str:
+    """The alarm for a restored archive that no complete crawl has checked yet. Otherwise empty."""
+    restored_on = read_document(workspace.restored, Restored).restored_on
+    if restored_on is None:
+        return ""
+    completed_on = read_document(workspace.crawl_state, CrawlState).monthly_completed_on
+    if completed_on and completed_on >= restored_on:
+        return ""
+    return workspace.conventions.worded(
+        f"The archive was restored on {restored_on}, and the dataset does not say which days no crawl had "
+        "covered. GRs may be missing. Run `gr-pipeline monthly` to its end (GR_FRONT_LIST_ONLY must be "
+        f"unset), or accept that with `gr-pipeline requeue --error {DAYS_UNCOVERED}`."
+    )
 
 
 class Snapshots:
