@@ -11,6 +11,7 @@ from gr_pipeline.ledger.record import STAGES, GRInfo, Stage
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import open_session
+from gr_pipeline.workspace.run_files import unknown_gaps
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ class Requeue:
                 if selection.takes_department(code):
                     result.count("gaps_accepted", len(days.uncovered()))
                     days.accept_gaps()
+            if not selection.departments and unknown_gaps(session.workspace):
+                result.count("gaps_accepted")
+                session.write(session.workspace.restored.unlink)
             if result.counters["gaps_accepted"]:
                 result.note(
                     "Those days raise no more alarms. Only a monthly crawl can still find what they had."
