@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import cast
@@ -16,6 +16,7 @@ from gr_pipeline.net.evidence import BODY_START, recording
 from gr_pipeline.net.http import (
     LEAST_DOWNLOAD_RATE,
     Deadline,
+    asks_to_wait,
     declared_length,
     following_redirects,
     network_failures,
@@ -55,18 +56,12 @@ class FileHost:
 
     _retries: tuple[RetryPolicy, ...] = ()  # beside the continuing of a cut transfer
 
-    def __init__(
-        self,
-        client: httpx.Client,
-        pacer: Pacer,
-        *,
-        headers: Mapping[str, str] | None = None,
-        may_follow: Callable[[httpx.URL], bool] = lambda _url: True,
-    ) -> None:
-        self.pacer = pacer
-        self._client = client
-        self._headers = {"Accept-Encoding": "identity", **(headers or {})}
-        self._may_follow = may_follow
+    def __init__(self, client: httpx.Client, pacer: Pacer) -> None:
+        self._client, self.pacer = client, pacer
+
+    @property
+    def is_held(self) -> bool:
+        return self.pacer.is_held
 
     def fetch(self, url: str, receiver: Receiver) -> Origin:
         """Leave the whole file with `receiver`. A cut transfer is continued while it gets further."""
@@ -148,12 +143,11 @@ class FileHost:
                 self._check_redirect(response, response.next_request.url)
             return response
 
-        first = self._client.build_request("GET", url, headers=self._headers | headers)
+        first = self._client.build_request("GET", url, headers={"Accept-Encoding": "identity"} | headers)
         return following_redirects(send_one, first), deadlines[-1]
 
     def _check_redirect(self, response: httpx.Response, target: httpx.URL) -> None:
-        if not self._may_follow(target):
-            raise RecordFault("foreign_host", f"redirected to {target.host}, which is not the portal")
+        """A hook that raises to refuse a redirect."""
 
     def _blocks(self, blocks: Iterator[bytes], origin: Origin, largest: int) -> Iterator[bytes]:
         too_large = RecordFault("too_large", f"the file is over the limit of {largest // 1_000_000:,} MB")
@@ -171,7 +165,7 @@ class FileHost:
 
     def _failure(self, response: httpx.Response) -> RecordFault | ServiceFailure:
         status = response.status_code
-        if status == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
+        if asks_to_wait(response):
             self.pacer.hold(retry_after(response.headers))
         if response.is_client_error and status not in _REFUSALS:
             return RecordFault(f"http_{status}")
@@ -211,19 +205,19 @@ def _is_compressed(response: httpx.Response) -> bool:
 
 
 def _resumable(receiver: Receiver, url: str) -> Origin:
+    """The part that `receiver` holds, if it is of this address and the server can prove it unchanged."""
     origin = receiver.origin()
-    usable = origin.url == url and origin.validator and origin.validator.isascii() and origin.length
-    return origin if usable else Origin()
+    if origin.url == url and origin.validator and origin.validator.isascii() and origin.length:
+        return origin
+    return Origin()
 
 
 def _describe(url: str, response: httpx.Response) -> Origin:
-    # The length of a compressed body is not the file's, and its ranges could not be joined.
-    return Origin(
-        url=url,
-        etag=response.headers.get("ETag"),
-        last_modified=response.headers.get("Last-Modified"),
-        length=None if _is_compressed(response) else declared_length(response.headers),
-    )
+    headers = response.headers
+    origin = Origin(url=url, etag=headers.get("ETag"), last_modified=headers.get("Last-Modified"))
+    if not _is_compressed(response):  # or the length is not the file's, and ranges could not be joined
+        origin.length = declared_length(headers)
+    return origin
 
 
 def _continues(earlier: Origin, response: httpx.Response) -> bool:

@@ -11,7 +11,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
@@ -91,7 +91,9 @@ class Exchange:
         return text[:_BODY_SHOWN]
 
     def _header(self, name: str, value: str, *, is_secret: bool) -> str:
-        return f"{self._clean_line(name)}: {HIDDEN if is_secret else self._clean_line(value)}"
+        if is_secret:
+            value = HIDDEN
+        return f"{self._clean_line(name)}: {self._clean_line(value)}"
 
     def _clean_line(self, text: str) -> str:
         return one_line(self._clean(text[:BODY_START]))[:_LONGEST_LINE]
@@ -224,11 +226,9 @@ def recording(request: Any) -> Iterator[Exchange]:
             request_log.debug("%s in %.2f s", exchange.summary(), time.monotonic() - start)
 
 
-@contextmanager
-def unrecorded() -> Iterator[None]:
+def unrecorded() -> AbstractContextManager[None]:
     """For requests whose address is itself the secret."""
-    with _set(_is_secret, True):
-        yield
+    return _set(_is_secret, True)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import os
 import re
 import ssl
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -16,28 +16,38 @@ import httpx
 
 from gr_pipeline.errors import ServiceFailure, UsageError
 from gr_pipeline.net.evidence import Exchange, recording
+from gr_pipeline.net.pacing import BAD_CERTIFICATE
 from gr_pipeline.net.stop_signal import StopSignal, Work
 from gr_pipeline.settings import is_loopback
 
-# A library's own timeout starts again with every byte of a drip.
+if TYPE_CHECKING:
+    import httpx2
 
 T = TypeVar("T")
+Response = TypeVar("Response", httpx.Response, "httpx2.Response")
 
+PRODUCT = f"gr-pipeline/{version('gr-pipeline')}"
+LARGEST_REPLY = 50_000_000
 # In bytes a second. An upload's progress cannot be seen, so its whole size is allowed for at the start.
 LEAST_DOWNLOAD_RATE, LEAST_UPLOAD_RATE = 5_000, 20_000
+_MOST_REDIRECTS = 5
+_DEFAULT_WAIT = 60.0
+_NO_ISSUER = (2, 20, 21)  # OpenSSL's codes for a chain that leads to no known root
+_WEB_PAGE = re.compile(rb"[^{\[]*<(!doctype html|html|head|title|body|h1|div|p)\b", re.IGNORECASE)
 
 
 class Deadline:
     """Waits for a request that blocks in another thread, and abandons it when it is late or the run stops.
 
-    That thread may outlive the wait, so it must write to no file.
+    httpx's own timeout is not enough, since it starts again with every byte. The thread may outlive the
+    wait, so it must write to no file.
     """
 
     def __init__(self, stop: StopSignal, seconds: float, bytes_to_send: int = 0) -> None:
         self._stop, self._seconds = stop, seconds + bytes_to_send / LEAST_UPLOAD_RATE
         self._end = time.monotonic() + self._seconds
         self._late = f"the whole reply did not arrive in {self._seconds:,.1f} seconds"
-        self._after_last_call: Callable[[Callable[[object], None]], None] = lambda callback: callback(None)
+        self._last_call: Work[Any] | None = None
 
     def wait_for(self, call: Callable[[], T], meanwhile: Callable[[], None] = lambda: None) -> T:
         """`meanwhile` may raise, to give the request up for a reason of its own."""
@@ -49,8 +59,7 @@ class Deadline:
                 raise ServiceFailure("timeout", self._late)
 
         check()
-        work = Work(call)
-        self._after_last_call = work.add_done_callback
+        self._last_call = work = Work(call)
         return self._stop.result_of(work, check)
 
     def download(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -66,29 +75,15 @@ class Deadline:
 
     def when_idle(self, close: Callable[[], None]) -> None:
         """Close now, or once an abandoned call has returned: it may still be reading the socket."""
-        self._after_last_call(lambda _: close())
-
-
-if TYPE_CHECKING:
-    import httpx2
-
-Response = TypeVar("Response", httpx.Response, "httpx2.Response")
-
-PRODUCT = f"gr-pipeline/{version('gr-pipeline')}"
-USER_AGENT = f"{PRODUCT} (archives Maharashtra's Government Resolutions)"
-BAD_CERTIFICATE = "bad_certificate"
-LARGEST_REPLY = 50_000_000
-_MOST_REDIRECTS = 5
-_DEFAULT_WAIT = 60.0
-_NO_ISSUER = (2, 20, 21)  # OpenSSL's codes for a chain that leads to no known root
-_WEB_PAGE = re.compile(rb"[^{\[]*<(!doctype html|html|head|title|body|h1|div|p)\b", re.IGNORECASE)
+        assert self._last_call, "a call has opened what is to be closed"
+        self._last_call.add_done_callback(lambda _: close())
 
 
 def new_client(base_url: str, timeout: float) -> httpx.Client:
     """Its pool has no limit, so that no request waits for the connection of an abandoned one."""
     try:
         return httpx.Client(
-            headers={"User-Agent": USER_AGENT},
+            headers={"User-Agent": f"{PRODUCT} (archives Maharashtra's Government Resolutions)"},
             timeout=timeout,
             limits=httpx.Limits(max_connections=None),
             verify=trusted_certificates(),
@@ -145,28 +140,27 @@ def following_redirects(send_one: Callable[[Any], Response], request: object) ->
 def read_whole(
     streamed: Response, exchange: Exchange, stop: StopSignal, limit: int = LARGEST_REPLY
 ) -> Response:
-    """A copy of a streamed reply that holds its body."""
+    """A copy of a streamed reply that holds its body. It is refused once it is known to be over `limit`."""
     exchange.answered(streamed)
+    too_large = ServiceFailure("reply_too_large", f"the reply is over the limit of {limit // 1_000_000} MB")
+    body = bytearray()
     with closing(streamed):
-        body = _read_body(streamed.headers, exchange.reading(streamed.iter_bytes()), stop, limit)
+        if (declared_length(streamed.headers) or 0) > limit:
+            raise too_large
+        for block in exchange.reading(streamed.iter_bytes()):
+            stop.check_signal()
+            body += block
+            if len(body) > limit:
+                raise too_large
     headers = [pair for pair in streamed.headers.raw if pair[0].lower() != b"content-encoding"]
-    whole = type(streamed)(streamed.status_code, headers=headers, content=body, request=streamed.request)
+    whole = type(streamed)(streamed.status_code, headers=headers, content=bytes(body))
+    whole.request = streamed.request
     whole.next_request = streamed.next_request
     return whole
 
 
-def _read_body(headers: Mapping[str, str], blocks: Iterable[bytes], stop: StopSignal, limit: int) -> bytes:
-    """The body of a streamed reply, refused as soon as it is known to be over `limit` bytes."""
-    too_large = ServiceFailure("reply_too_large", f"the reply is over the limit of {limit // 1_000_000} MB")
-    if (declared_length(headers) or 0) > limit:
-        raise too_large
-    body = bytearray()
-    for block in blocks:
-        stop.check_signal()
-        body += block
-        if len(body) > limit:
-            raise too_large
-    return bytes(body)
+def origin_of(url: httpx.URL) -> tuple[str, str, int | None]:
+    return url.scheme, url.host, url.port
 
 
 def declared_length(headers: Mapping[str, str]) -> int | None:
@@ -179,6 +173,10 @@ def outage_page(status: int, body: bytes) -> ServiceFailure | None:
     if status in (301, 302, 303) or (status == httpx.codes.OK and _WEB_PAGE.match(body[:2000])):
         return ServiceFailure("outage_page", f"a web page came in place of the reply (HTTP {status})")
     return None
+
+
+def asks_to_wait(response: httpx.Response) -> bool:
+    return response.status_code == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers
 
 
 def retry_after(headers: Mapping[str, str], default: float = _DEFAULT_WAIT) -> float:

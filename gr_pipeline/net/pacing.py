@@ -11,13 +11,13 @@ from typing import TypeVar
 from gr_pipeline.errors import Busy, Failure, ServiceFailure, StopStage
 from gr_pipeline.ledger.transfer import NO_ROOM
 from gr_pipeline.net.evidence import watched
-from gr_pipeline.net.http import BAD_CERTIFICATE
 from gr_pipeline.net.limits import RateLimit
 from gr_pipeline.net.stop_signal import HEARTBEAT, StopSignal
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+BAD_CERTIFICATE = "bad_certificate"
 IN_A_ROW = 10
 LONGEST_HOLD = 3600
 _SLOWEST = 16  # times the usual interval
@@ -35,7 +35,9 @@ class Breaker:
 
     def failed(self, *, for_good: bool = False) -> bool:
         """Count a failure, and return whether the breaker is tripped."""
-        self.room -= self.limit if for_good else 1
+        self.room -= 1
+        if for_good:
+            self.room = min(self.room, 0)
         return self.is_tripped
 
     def reset(self) -> None:

@@ -54,8 +54,13 @@ class StopSignal:
         return min(max(self._budget / 10, _SHORTEST_GRACE), _LONGEST_GRACE)
 
     @property
+    def seconds_left(self) -> float:
+        deadline = self.deadline  # another thread may clear it
+        return math.inf if deadline is None else deadline - time.monotonic()
+
+    @property
     def out_of_time(self) -> bool:
-        return self.deadline is not None and time.monotonic() >= self.deadline
+        return self.seconds_left <= 0
 
     @property
     def is_set(self) -> bool:
@@ -91,16 +96,12 @@ class StopSignal:
         try:
             while not wait([work], HEARTBEAT).done:
                 self.check_signal()
-                if (deadline := self.deadline) is not None and time.monotonic() > deadline + self.grace:
+                if self.seconds_left < -self.grace:
                     raise Interrupted
                 meanwhile()
         finally:
             work.is_abandoned = True
         return work.result()
-
-    @property
-    def seconds_left(self) -> float:
-        return math.inf if self.deadline is None else self.deadline - time.monotonic()
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
@@ -116,9 +117,10 @@ class StopSignal:
     @contextmanager
     def during_run(self, seconds: float | None = None) -> Iterator[None]:
         """Let SIGINT and SIGTERM cancel, and allow `seconds`. A cancel is used up when the run ends."""
-        listening = threading.current_thread() is threading.main_thread()  # no other thread can
-        numbers = (signal.SIGINT, signal.SIGTERM) if listening else ()
-        before = {number: signal.signal(number, self.cancel) for number in numbers}
+        before = {}
+        if threading.current_thread() is threading.main_thread():  # no other thread can listen
+            for number in (signal.SIGINT, signal.SIGTERM):
+                before[number] = signal.signal(number, self.cancel)
         self.deadline = None if seconds is None else time.monotonic() + seconds
         self._budget = seconds or 0.0
         self._depth += 1
@@ -126,7 +128,8 @@ class StopSignal:
             yield
         finally:
             self._depth -= 1
-            self._budget = 0.0
-            self.deadline, self.cancelled = None, self.cancelled and self._depth > 0
+            self.deadline, self._budget = None, 0.0
+            if not self._depth:
+                self.cancelled = False
             for number, handler in before.items():
                 signal.signal(number, handler)

@@ -6,7 +6,6 @@ from typing import Any
 
 from gr_pipeline.sources.api import ApiSource, Document, Page, day_of
 
-_EVERY_ORGANIZATION = "all"
 _ENDINGS = {"turtle": "ttl", "json-ld": "json"}  # of formats that are not named after theirs
 
 
@@ -14,7 +13,7 @@ class Ckan(ApiSource):
     """One document for each resource of a dataset. A service or a web page is listed without a file."""
 
     title = "CKAN data portal"
-    collections = {_EVERY_ORGANIZATION: "All datasets"}
+    collections = {"all": "All datasets"}
     collection_pattern = "[a-z0-9_-]+"
     collection_help = "an organization's name, as it stands in the portal's addresses"
     order = "change"
@@ -33,15 +32,17 @@ class Ckan(ApiSource):
         start, filters = cursor or 0, []
         if since:
             filters.append(f"metadata_modified:[{since}T00:00:00Z TO *]")
-        if collection != _EVERY_ORGANIZATION:
+        if collection != "all":
             filters.append(f"organization:{collection}")
         query = {"sort": "metadata_modified desc, name asc", "rows": 100, "fq": " AND ".join(filters) or None}
         found = self.get("api/3/action/package_search", query | {"start": start})["result"]
-        datasets = found["results"]
+        datasets, count = found["results"], found["count"]
         documents = [self._document(dataset, it) for dataset in datasets for it in dataset["resources"]]
-        end, count = start + len(datasets), found["count"]  # a site may give fewer rows than were asked for
-        if datasets or end >= count:
-            return Page(documents, end if end < count else None)
+        end = start + len(datasets)  # a site may give fewer rows than were asked for
+        if end >= count:
+            return Page(documents)
+        if datasets:
+            return Page(documents, end)
         return Page([], None, f"{collection}: {end:,} datasets were listed, and {count:,} counted.")
 
     def _document(self, dataset: dict[str, Any], resource: dict[str, Any]) -> Document:
@@ -74,7 +75,6 @@ class Anac(Ckan):
 
 
 def _text(value: str | dict[str, str] | None) -> str:
-    """Some portals give each text in several languages."""
-    if isinstance(value, dict):
+    if isinstance(value, dict):  # some portals give each text in several languages
         return value.get("en") or next(filter(None, (value[language] for language in sorted(value))), "")
     return value or ""

@@ -44,4 +44,6 @@ class Edgar(ApiSource):
             for number, form, day in rows
             if form.removesuffix("/A") not in _ABOUT_INDIVIDUALS
         ]
-        return Page(documents, {"company": company, "older": older} if older else None)
+        if older:
+            return Page(documents, {"company": company, "older": older})
+        return Page(documents)

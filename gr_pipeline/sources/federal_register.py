@@ -40,14 +40,18 @@ class FederalRegister(ApiSource):
             "conditions[publication_date][lte]": until.isoformat(),
         }
         reply = self.get(cursor["next"]) if "next" in cursor else self.get("documents.json", query)
-        documents = [_document(row) for row in (reply["results"] if reply["count"] else [])]
-        seen, count = cursor.get("seen", 0) + len(documents), reply["count"]
-        if following := reply.get("next_page_url"):
-            return Page(documents, cursor | {"next": following, "seen": seen})
-        is_short = seen < count or count >= _COUNT_STOPS_AT
-        warning = f"{collection}, {start:%Y-%m}: {seen:,} documents were listed, and {count:,} counted."
-        earlier = {"until": (start - timedelta(days=1)).isoformat()} if start > first else None
-        return Page(documents, earlier, warning if is_short else "")
+        count, documents = reply["count"], []
+        if count:  # an empty reply has no `results`
+            documents = [_document(row) for row in reply["results"]]
+        seen = cursor.get("seen", 0) + len(documents)
+        if reply.get("next_page_url"):
+            return Page(documents, cursor | {"next": reply["next_page_url"], "seen": seen})
+        month_before, warning = None, ""
+        if start > first:
+            month_before = {"until": (start - timedelta(days=1)).isoformat()}
+        if seen < count or count >= _COUNT_STOPS_AT:
+            warning = f"{collection}, {start:%Y-%m}: {seen:,} documents were listed, and {count:,} counted."
+        return Page(documents, month_before, warning)
 
 
 def _document(row: dict[str, Any]) -> Document:

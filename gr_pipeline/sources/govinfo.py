@@ -40,8 +40,10 @@ class GovInfo(ApiSource):
             )
             for row in reply["packages"]
         ]
-        following = reply["nextPage"]  # it has been seen with a doubled slash
-        return Page(documents, re.sub(r"(?<!:)//(?=[^?]*\?)", "/", following) if following else None)
+        if not reply["nextPage"]:
+            return Page(documents)
+        # The link has been seen with a doubled slash.
+        return Page(documents, re.sub(r"(?<!:)//(?=[^?]*\?)", "/", reply["nextPage"]))
 
 
 def pdf_of(files_url: str, package: str) -> str:

@@ -53,7 +53,8 @@ class ChangeDetector:
                 self._claims.drop(key, claim)
             elif claim.kind == "reuploaded" and address_of(claim.after["url"] or "") == address_of(url):
                 self._seen(claim)
-        if was := gone_as(self._log.history(key)):
+        was = gone_as(self._log.history(key))
+        if was:
             self._claim(record, "reappeared", {"status": was}, {"status": "listed"})
 
     def crawl_started(self, round_: int, *, anew: bool) -> None:
@@ -95,7 +96,7 @@ class ChangeDetector:
             result.count("absent")
             # A hidden row may have a new address, and then a 404 at the old one is no withdrawal.
             was_suspect = key in suspected or any(it.kind == "withdrawn" for it in self._claims.of(key))
-            is_suspect = was_suspect if is_repeat else counts or key in before
+            is_suspect = was_suspect if is_repeat else (counts or key in before)
             if is_suspect and gone != "withdrawn" and has_worked(record):
                 self._claim(record, "withdrawn", {}, {})
             if not gone and watchlist.absent[key] >= _ABSENCES_TO_BE_UNLISTED:
@@ -123,12 +124,14 @@ class ChangeDetector:
             group = claim.kind, claim.department
             waits = claim.department in half_read and claim.seen_in == self._list.round
             if claim.status == "new" and not waits:
-                is_held = is_flood(alike[group], ledger.size_of[claim.department])
-                claim.status = "held" if is_held else "accepted"
+                claim.status = "accepted"
+                if is_flood(alike[group], ledger.size_of[claim.department]):
+                    claim.status = "held"
             if claim.status == "held":
                 held[group] += 1
             elif claim.status == "accepted" and claim.kind != "withdrawn":
-                if self._is_news(record := ledger.get(key), claim):
+                record = ledger.get(key)
+                if self._is_news(record, claim):
                     self._add(record, claim.kind, claim.before, claim.after)
                     result.count(claim.kind)
                 self._claims.drop(key, claim)
@@ -156,22 +159,22 @@ class ChangeDetector:
 
     def size_listed(self, record: GRInfo, size_kb: float | None) -> None:
         """A size that has changed by more than 1 KB may mean that the file was replaced at its address."""
-        version = newest_version(record) if size_kb and record.download.sha256 else None
-        if (
-            version
-            and size_kb
-            and abs(size_kb - (version.pdf.listed_kb or (version.pdf.size or 0) / 1024)) > 1
-        ):
+        if not (size_kb and record.download.sha256):
+            return
+        version = newest_version(record)
+        if version and abs(size_kb - (version.pdf.listed_kb or (version.pdf.size or 0) / 1024)) > 1:
             self._list.resized[record.unique_code] = size_kb
 
     def replaced(self, record: GRInfo, before: Download, after: Download) -> None:
         """The address gives other bytes. If they are the earlier ones again, a held claim is void."""
         key, url = record.unique_code, record.newest_url
-        if void := [it for it in self._claims.of(key) if it.before.get("sha256") == after.sha256]:
-            self._claims.drop(key, void[0])
-        else:
-            was, now = ({"url": url, "sha256": pdf.sha256} for pdf in (before, after))
-            self._claim(record, "reuploaded", was, now)
+        for claim in self._claims.of(key):
+            if claim.before.get("sha256") == after.sha256:
+                self._claims.drop(key, claim)
+                return
+        self._claim(
+            record, "reuploaded", {"url": url, "sha256": before.sha256}, {"url": url, "sha256": after.sha256}
+        )
 
     def checked(self, key: str) -> None:
         with self._session.ledger.lock:
@@ -181,26 +184,24 @@ class ChangeDetector:
     def _known(self, record: GRInfo) -> Values:
         return known_values(record, self._log.history(record.unique_code))
 
-    def _logged_urls(self, record: GRInfo) -> list[str]:
-        return [url for change in self._log.history(record.unique_code) if (url := change.after.get("url"))]
-
-    def _claimed_urls(self, record: GRInfo) -> list[str]:
-        return [url for claim in self._claims.of(record.unique_code) if (url := claim.after.get("url"))]
-
     def _may_be_hidden(self, record: GRInfo) -> bool:
         known = self._known(record)
         return f"{known['department']} {known['gr_date']}" in self._list.hidden_dates
 
     def _may_be_replaced(self, record: GRInfo) -> bool:
         """A new address may be in the log alone, after a kill, or in a second record, after an edit."""
-        return not all(map(record.has_url, self._logged_urls(record) + self._claimed_urls(record))) or any(
+        key = record.unique_code
+        if not all(map(record.has_url, _new_urls([*self._log.history(key), *self._claims.of(key)]))):
+            return True
+        return any(
             other.created_at_utc >= record.created_at_utc and other.unique_code not in self._list.absent
             for other in self._session.ledger.relatives(record.base_key)
         )
 
     def _edited(self, record: GRInfo, listed: Values) -> None:
         known = self._known(record)
-        if after := {name: value for name, value in listed.items() if known.get(name) != value}:
+        after = {name: value for name, value in listed.items() if known.get(name) != value}
+        if after:
             self._claim(record, "edited", {name: known.get(name) for name in after}, after)
 
     def _claim(self, record: GRInfo, kind: Kind, before: Values, after: Values) -> None:
@@ -232,16 +233,16 @@ class ChangeDetector:
 
     def _is_news(self, record: GRInfo, claim: Claim) -> bool:
         """The log is saved first, so after a kill it may have the event already."""
-        if sha256 := claim.new_sha256:  # the download may also have been taken back
-            history = self._log.history(record.unique_code)
+        history, sha256 = self._log.history(record.unique_code), claim.new_sha256
+        if sha256:  # the download may also have been taken back
             is_logged = history and history[-1].after.get("sha256") == sha256
             return not is_logged and version_with(record, sha256) is not None
         if claim.kind == "reuploaded":
             address_of = record.conventions.address_of
-            return address_of(claim.after["url"] or "") not in map(address_of, self._logged_urls(record))
+            return address_of(claim.after["url"] or "") not in map(address_of, _new_urls(history))
         if claim.kind == "edited":
             return not claim.after.items() <= self._known(record).items()
-        return bool(gone_as(self._log.history(record.unique_code))) == (claim.kind == "reappeared")
+        return bool(gone_as(history)) == (claim.kind == "reappeared")
 
     def _add(self, record: GRInfo, kind: Kind, before: Values, after: Values) -> None:
         context = self._session.context
@@ -258,3 +259,8 @@ class ChangeDetector:
                 source=record.source,
             )
         )
+
+
+def _new_urls(events: Iterable[Change | Claim]) -> list[str]:
+    urls = (event.after.get("url") for event in events)
+    return [url for url in urls if url]

@@ -12,13 +12,13 @@ from gr_pipeline.holders.stage import StageCommand
 from gr_pipeline.holders.vetting import still_served
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.due import unfetched_urls
-from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.versions import first_version, newest_version, version_with, versions_of
+from gr_pipeline.ledger.record import Download, GRInfo
+from gr_pipeline.ledger.versions import Version, first_version, newest_version, version_with, versions_of
 from gr_pipeline.run.stage_loop import Step
 from gr_pipeline.stages.changes import ChangeDetector
 
 
-class _Later(NamedTuple):
+class _NewAddress(NamedTuple):
     key: str
     url: str
 
@@ -62,9 +62,11 @@ class DownloadPdfs(StageCommand):
     def _fetch_later_versions(self, reuploaded: list[str]) -> None:
         """From new addresses, and from old ones that may give other bytes now."""
         loop = self._loop
-        later = [_Later(key, url) for key in reuploaded for url in unfetched_urls(self._ledger.get(key))]
+        addresses = [
+            _NewAddress(key, url) for key in reuploaded for url in unfetched_urls(self._ledger.get(key))
+        ]
         step = Step(
-            later,
+            addresses,
             self._fetch_revision,
             self._revision_failed,
             attrgetter("key"),
@@ -84,8 +86,8 @@ class DownloadPdfs(StageCommand):
         suspects = [record.unique_code for record in self._detector.suspects() if takes(record)]
         self._loop.work_through(Step(suspects, self._check_withdrawal))
 
-    def _fetch_revision(self, later: _Later) -> str:
-        key, url = later
+    def _fetch_revision(self, address: _NewAddress) -> str:
+        key, url = address
         record = self._ledger.get(key)
         if record.download.sha256 is None:  # without the old bytes, nobody can tell what has changed
             try:
@@ -95,11 +97,11 @@ class DownloadPdfs(StageCommand):
             record = self._ledger.get(key)
         pdf = self._fetcher.fetch_current(record, url)
         self._session.change(key, lambda row, at: transitions.revision_downloaded(row, url, pdf, at))
-        return "same_versions" if version_with(record, pdf.sha256) else "new_versions"
+        return _counter_for(record, pdf)
 
-    def _revision_failed(self, later: _Later, failure: Failure) -> None:
+    def _revision_failed(self, address: _NewAddress, failure: Failure) -> None:
         self._session.change(
-            later.key, lambda row, at: transitions.revision_failed(row, later.url, failure, at)
+            address.key, lambda row, at: transitions.revision_failed(row, address.url, failure, at)
         )
 
     def _check_replacement(self, key: str) -> str:
@@ -118,15 +120,13 @@ class DownloadPdfs(StageCommand):
                 session.change(key, lambda row, at: transitions.later_version(row, url, pdf, at))
             listed_kb = session.watchlist.resized.pop(key)
             # What monthly compares next time: the listing's size or, where there is none, the validators.
-            marks = (
-                {"listed_kb": listed_kb}
-                if listed_kb
-                else {"etag": pdf.etag, "last_modified": pdf.last_modified}
-            )
+            marks: dict[str, object] = {"etag": pdf.etag, "last_modified": pdf.last_modified}
+            if listed_kb:
+                marks = {"listed_kb": listed_kb}
             session.change(
                 key, lambda row, at: transitions.version_changed(row, pdf.sha256 or "", at, **marks)
             )
-        return "same_versions" if version_with(record, pdf.sha256) else "new_versions"
+        return _counter_for(record, pdf)
 
     def _check_withdrawal(self, key: str) -> str:
         record = self._ledger.get(key)
@@ -148,11 +148,16 @@ class DownloadPdfs(StageCommand):
 
     def _is_absent(self, key: str) -> bool:
         """Whether a PDF that the dataset lacks is not on this machine either."""
-        versions = (it for it in versions_of(self._ledger.get(key)) if it.sha256 and not it.pdf.on_hub)
-        return not all((self._session.workspace.root / it.home_path).is_file() for it in versions)
+        return not all((self._session.workspace.root / it.home_path).is_file() for it in self._unsynced(key))
 
     def _restore(self, key: str) -> str:
         """Fetch it again, so that the next sync stores it."""
-        unsynced = (it for it in versions_of(self._ledger.get(key)) if it.sha256 and not it.pdf.on_hub)
-        are_here = [self._fetcher.recover(version) for version in unsynced]
+        are_here = [self._fetcher.recover(version) for version in self._unsynced(key)]
         return "restored_for_hub" if all(are_here) else "lost"
+
+    def _unsynced(self, key: str) -> list[Version]:
+        return [it for it in versions_of(self._ledger.get(key)) if it.sha256 and not it.pdf.on_hub]
+
+
+def _counter_for(before: GRInfo, fetched: Download) -> str:
+    return "same_versions" if version_with(before, fetched.sha256) else "new_versions"

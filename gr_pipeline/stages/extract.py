@@ -18,8 +18,6 @@ from gr_pipeline.stages.extractor import Extractor
 from gr_pipeline.workspace.matching import name_order, named_paths
 from gr_pipeline.workspace.pdf_files import pdfs_under
 
-# It runs last, in the time that is left.
-
 _MOST_SECONDS_IN_A_JOB = 600.0  # the jobs that preserve wait for this one
 
 
@@ -52,7 +50,9 @@ class ExtractFacts(StageCommand):
             self._loop.result.warn(f"The local PDFs were not read ({error}). Check the folder's permissions.")
 
     def _own_seconds(self, left: float) -> float:
-        return min(left, _MOST_SECONDS_IN_A_JOB) if self._session.result.command.startswith("job-") else left
+        if self._session.result.command.startswith("job-"):
+            return min(left, _MOST_SECONDS_IN_A_JOB)
+        return left
 
     def _note_health(self) -> None:
         """The archive's health is that of its preservation."""
@@ -83,12 +83,14 @@ def extract_local_pdfs(
 def _due(session: Session, selection: Selection, extractor: Extractor) -> Iterator[_DuePdf]:
     """It starts from the files, since a machine usually has few of the ledger's PDFs."""
     folder = session.workspace.root / PDF_FOLDER
-    for path in (f"{PDF_FOLDER}/{name}" for name in (pdfs_under(folder) if folder.is_dir() else ())):
+    if not folder.is_dir():
+        return
+    for name in pdfs_under(folder):
         if session.context.stop.is_set:
             return
-        for record in filter(
-            selection.takes, session.ledger.relatives(name_order(path, session.context.conventions)[0])
-        ):
+        path = f"{PDF_FOLDER}/{name}"
+        base_key = name_order(path, session.context.conventions)[0]
+        for record in filter(selection.takes, session.ledger.relatives(base_key)):
             version = named_paths(record).get(path)
             if version and extractor.is_due(record, version.sha256):
                 yield _DuePdf(record.gr_date or date.min, record.unique_code, path, version.sha256)

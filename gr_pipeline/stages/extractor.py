@@ -156,7 +156,8 @@ class Extractor:
             fetch_text_file(self._session.context, earlier.place.file)
         with suppress(WorkspaceError):  # a damaged file is no reason not to read the PDF
             text = store.at([earlier.place])
-            return text.pages if text else ()
+            if text:
+                return text.pages
         return ()
 
     def _read_by_ocr(self, number: int, reading: _Reading) -> None:

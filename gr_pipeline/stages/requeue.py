@@ -30,13 +30,13 @@ class Requeue:
             result, rules = session.result, self.context.conventions
             result.start_counting("matched", "requeued")
             keys = [key for key in session.ledger.keys() if selection.takes_code(key)]  # noqa: SIM118 (no dict)
-            for code in sorted(
-                set(selection.codes) - {*map(rules.normal_key, keys), *map(rules.stored_base, keys)}
-            ):
+            known_codes = {*map(rules.normal_key, keys), *map(rules.stored_base, keys)}
+            for code in sorted(set(selection.codes) - known_codes):
                 result.problem(code, "unknown_code", "No record has this code. Check it.", makes="failed")
             for record in filter(selection.takes, session.ledger.records(keys)):
                 result.count("matched")
-                if stuck := [stage for stage in stages if _is_held_back(record, stage)]:
+                stuck = [stage for stage in stages if _is_held_back(record, stage)]
+                if stuck:
                     session.ledger.put(transitions.requeued(record, stuck, session.now()))
                     result.count("requeued")
                 session.checkpoint()

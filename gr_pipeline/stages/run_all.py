@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import wait
 from copy import copy
 from dataclasses import replace
@@ -13,6 +13,7 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.ledger.crawl_state import Lifecycle, Progress
 from gr_pipeline.ledger.due import Mode
+from gr_pipeline.net.limits import RateLimits
 from gr_pipeline.net.stop_signal import HEARTBEAT, Work
 from gr_pipeline.progress import Activity, ProgressTracker
 from gr_pipeline.publish.heartbeat import Heartbeat
@@ -29,7 +30,10 @@ _ENDED_AS = {"ok": Lifecycle.COMPLETED, "cancelled": Lifecycle.CANCELLED}
 
 
 class RunAll:
-    """Each archive has its own settings, lock and log. It can be launched as a `Workflow` can."""
+    """Each archive has its own settings, lock and log, and all share the services' rate limits.
+
+    It can be launched as a `Workflow` can.
+    """
 
     name = "run-all"
 
@@ -39,12 +43,14 @@ class RunAll:
         self.mode, self.workflows = mode, dict[str, Workflow]()
         self._results: dict[str, Result] = {}
         self._names = _named(folders)
+        limits = RateLimits()  # a service sees one machine and often one account, however many archives ask
         monitors = dict.fromkeys(self._names, os.environ.get(_MONITOR, ""))
         for name, root in self._names.items():
             try:
                 variables = _variables_of(root)
                 monitors[name] = variables.get(_MONITOR, "")
-                self.workflows[name] = Workflow(Context(Settings.from_env(variables, root=root)), mode)
+                context = Context(Settings.from_env(variables, root=root), limits=limits)
+                self.workflows[name] = Workflow(context, mode)
             except GRError as error:
                 self._results[name] = Result(command=mode).ended_by(error)
         self._refuse_shared_datasets()
@@ -54,7 +60,9 @@ class RunAll:
         self.context = Context(self._home.settings if self._home else Settings(root=Path(os.devnull)))
         self.context.tracker = _RowForEach(self._activities)
         self.context.tracker.run.command = self.name
-        self._shared_monitors = [*self._take_shared_monitors(monitors)] if mode == "daily" else []
+        self._shared_monitors: list[tuple[Heartbeat, list[str]]] = []
+        if mode == "daily":
+            self._take_shared_monitors(monitors)
 
     def _refuse_shared_datasets(self) -> None:
         """Nothing says which of them the dataset belongs to, so none of them runs."""
@@ -68,15 +76,16 @@ class RunAll:
                 del self.workflows[name]
                 self._results[name] = Result(command=self.mode).ended_by(error)
 
-    def _take_shared_monitors(self, monitors: Mapping[str, str]) -> Iterator[tuple[Heartbeat, list[str]]]:
+    def _take_shared_monitors(self, monitors: Mapping[str, str]) -> None:
         """Archives that share a monitor do not tell it themselves, since a good run would hide a bad one."""
         for names in _sharing(monitors):
-            if contexts := self._contexts(names):
+            contexts = self._contexts(names)
+            if contexts:
                 joint = copy(contexts[0])
                 joint.stop = self.context.stop
                 for context in contexts:
                     context.settings = context.settings.model_copy(update={"heartbeat_url": None})
-                yield Heartbeat(joint), names
+                self._shared_monitors.append((Heartbeat(joint), names))
 
     def _tell_shared_monitors(self, result: Result) -> None:
         for heartbeat, names in self._shared_monitors:
@@ -97,9 +106,10 @@ class RunAll:
                 Work(partial(self._run, name, run_one, chosen)): workflow
                 for name, workflow in self.workflows.items()
             }
-            while pending := wait(works, HEARTBEAT).not_done:
-                for work in (work for work in works if work in pending and stop.cancelled):
-                    works[work].context.cancel()
+            while wait(works, HEARTBEAT).not_done:
+                for work, workflow in works.items():
+                    if stop.cancelled and not work.done():
+                        workflow.context.cancel()
             result = self._summary(chosen, cancelled=stop.cancelled)
             self._tell_shared_monitors(result)
             return result
@@ -120,31 +130,38 @@ class RunAll:
             ]
             result.warnings += [f"{name}: {warning}" for warning in part.warnings]
             result.notes += [f"{name}: {note}" for note in part.notes]
-            figures = {
-                "new": "crawl_new",
-                "downloaded": "download_downloaded",
-                "uploaded": "archive_uploaded",
-            }
             rows.append(
-                {"archive": name, "status": part.status}
-                | {column: part.counters.get(counter, 0) for column, counter in figures.items()}
-                | {"errors": len(part.errors), "run_id": part.run_id}
+                {
+                    "archive": name,
+                    "status": part.status,
+                    "new": part.counters.get("crawl_new", 0),
+                    "downloaded": part.counters.get("download_downloaded", 0),
+                    "uploaded": part.counters.get("archive_uploaded", 0),
+                    "errors": len(part.errors),
+                    "run_id": part.run_id,
+                }
             )
         result.tables["archives"] = rows
-        if cancelled or set(result.counters) != {"ok"}:
-            result.worsen(
-                "cancelled" if cancelled else "failed" if set(result.counters) == {"failed"} else "partial"
-            )
+        statuses = set(result.counters)
+        if cancelled:
+            result.worsen("cancelled")
+        elif statuses == {"failed"}:
+            result.worsen("failed")
+        elif statuses != {"ok"}:
+            result.worsen("partial")
         return result
 
     def _activities(self) -> list[Activity]:
         return [self._activity(name) for name in self._names]
 
     def _activity(self, name: str) -> Activity:
-        if ended := self._results.get(name):
-            progress = Progress(status=_ENDED_AS.get(ended.status, Lifecycle.ERROR), failed=len(ended.errors))
-            return Activity(name, progress.model_copy(update={"total": 0}), progress.handled, True)
-        if active := self.workflows[name].context.tracker.active():
+        ended = self._results.get(name)
+        if ended:
+            status = _ENDED_AS.get(ended.status, Lifecycle.ERROR)
+            progress = Progress(status=status, failed=len(ended.errors), total=0)
+            return Activity(name, progress, progress.handled, True)
+        active = self.workflows[name].context.tracker.active()
+        if active:
             shown = active[-1]  # within a crawl, the collection that is being read
             return replace(shown, name=f"{name}: {shown.name}")
         return Activity(name, Progress(status=Lifecycle.STARTING), 0, False)

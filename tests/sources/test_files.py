@@ -9,7 +9,7 @@ import pytest
 
 from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger.versions import verified_copies
-from gr_pipeline.sources.api.blocks import BlockWatch
+from gr_pipeline.sources.api.requests import BlockWatch
 from gr_pipeline.workspace.pdf_files import check_type
 from tests.sources.sites import CkanSite, OpenStatesSite, keeping, kinds, zipped
 from tests.stand_ins import Reply

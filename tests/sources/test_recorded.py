@@ -10,7 +10,7 @@ import pytest
 
 from gr_pipeline.errors import StopStage
 from gr_pipeline.ledger.config import ArchiveConfig
-from gr_pipeline.sources.api.blocks import BlockWatch
+from gr_pipeline.sources.api.requests import BlockWatch
 from gr_pipeline.sources.registry import source_named
 from tests.support.real_data import real
 

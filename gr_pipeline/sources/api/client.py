@@ -12,17 +12,14 @@ import httpx
 
 from gr_pipeline.errors import RecordFault, ServiceFailure, UsageError
 from gr_pipeline.ledger.listing import CursorPage, Department, ListedGR
-from gr_pipeline.ledger.record import Download
-from gr_pipeline.ledger.transfer import Origin, Receiver
 from gr_pipeline.net.http import PRODUCT, new_client
 from gr_pipeline.net.pacing import Breaker, Pacer
 from gr_pipeline.ports import KeepPage
-from gr_pipeline.sources.api.blocks import BlockWatch
-from gr_pipeline.sources.api.files import SourceFiles, origin_of
-from gr_pipeline.sources.api.requests import JsonRequests, Quota
+from gr_pipeline.sources import Surroundings
+from gr_pipeline.sources.api.requests import JsonRequests, Quota, SourceFiles
 from gr_pipeline.sources.api.source import ApiSource, Document, Key, Page
-from gr_pipeline.sources.surroundings import Surroundings
 
+_SCHEMES = ("https", "http")
 _LONGEST_TITLE = 5000  # a line of the ledger has a limit
 
 
@@ -43,7 +40,9 @@ class ApiListing:
         with self._reading():
             page = self._source.page(self._collection.value, since, cursor)
             wanted = [it for it in page.documents if not self._is_before(it, since)]
-            found = CursorPage([], page.cursor, list(filter(None, [page.warning])))
+            found = CursorPage([], page.cursor)
+            if page.warning:
+                found.warnings.append(page.warning)
             self._add(wanted, found)
         self._add_details(page.entries, found, Breaker())
         if cursor is None and since == self._config.since and self._may_be_misspelt(page):
@@ -75,7 +74,7 @@ class ApiListing:
     def _is_before(self, document: Document, since: date | None) -> bool:
         if since is None or self._source.filters_by_date:
             return False
-        day = {"date": document.day, "change": document.changed, "none": None}[self._source.order]
+        day = {"date": document.day, "change": document.changed}.get(self._source.order)
         return day is not None and day < since
 
     def _add_details(self, entries: Mapping[str, Any], found: CursorPage, outage: Breaker) -> None:
@@ -141,7 +140,7 @@ class ApiListing:
             )
         elif self._files.allows(url):
             return replace(row, url=str(url), file_type=file_type)
-        elif url.scheme in ("http", "https") and url.host and not url.userinfo:
+        elif url.scheme in _SCHEMES and url.host and not url.userinfo:
             warnings.append(
                 f"Files on {url.netloc.decode()} are not fetched. To fetch them, add that host to `hosts` "
                 "in archive.toml, and run monthly."
@@ -166,63 +165,52 @@ def _storable(text: str) -> str:
     return text[:_LONGEST_TITLE].encode(errors="replace").decode()  # JSON can hold half a character
 
 
-class ApiClient:
-    """The client of an archive's source."""
+class ApiClient(SourceFiles):
+    """The client of an archive's source: its files, and a listing for each collection."""
 
     connections = 1  # limits are for each user, so more would gain nothing
 
     def __init__(self, source: ApiSource, context: Surroundings) -> None:
-        settings, config, stop = context.settings, context.config, context.stop
-        self._source = source
-        self._settings, self._config, self._now = settings, config, context.now
-        self._quota_file = context.workspace.quota
+        self._source, self._context, settings = source, context, context.settings
         self.departments = source.chosen_collections()
         self.overlap = None if source.order == "none" else source.overlap
         self.replaces_files = source.replaces_files
-        self._url, files_url = source.url, source.files_url
-        _check_addresses(self._url, files_url, *(f"https://{host}" for host in config.hosts))
-        self._client = new_client(self._url, settings.timeout_seconds)
+        pace, hosts = settings.pace_for(source.url), (*source.hosts, *context.config.hosts)
+        super().__init__(
+            new_client(source.url, settings.timeout_seconds),
+            Pacer(source.interval, pace, context.stop, limit=context.limits.of(source.url)),
+            [source.url, source.files_url, *(f"{scheme}://{host}" for host in hosts for scheme in _SCHEMES)],
+        )
         self._client.headers["User-Agent"] = f"{PRODUCT} {self._contact()}"
-        self._pacer, self._watch = Pacer(source.interval, settings.pace_for(self._url), stop), BlockWatch()
-        hosts = (*source.hosts, *config.hosts)
-        self._files = SourceFiles(self._client, self._pacer, self._watch, (self._url, files_url), hosts)
+        self._quota_pacer = Pacer(0, pace, context.stop, self.pacer)  # a quota holds back no other archive
         self._quota: Quota | None = None
 
     @property
     def is_held(self) -> bool:
-        return self._pacer.is_held
+        return self._quota_pacer.is_held
 
     def start_crawl(self, *, dry_run: bool) -> None:
         self._credential()
-        limits = self._config.limits or self._source.limits
-        self._quota = Quota(limits, self._quota_file, self._pacer, self._now, saves=not dry_run)
+        context = self._context
+        limits = context.config.limits or self._source.limits
+        self._quota = Quota(
+            limits, context.workspace.quota, self._quota_pacer, context.now, saves=not dry_run
+        )
 
     def listing(self, department: Department | None, keep: KeepPage, known_total: int = 0) -> ApiListing:
         assert department and self._quota, "start_crawl comes first, and there is no front list"
         kept = partial(keep, department.code)
         get = JsonRequests(
-            self._client, self._url, self._credential(), self._pacer, self._quota, self._watch, kept
+            self._client, self._source.url, self._credential(), self.pacer, self._quota, self._watch, kept
         )
-        source = type(self._source)(self._config, get, self._source.date_of(self._now()))
-        return ApiListing(source, department, get, self._files)
-
-    def fetch(self, url: str, receiver: Receiver) -> Origin:
-        return self._files.fetch(url, receiver)
-
-    def allows(self, url: str) -> bool:
-        try:
-            return self._files.allows(httpx.URL(url))
-        except (httpx.InvalidURL, ValueError):
-            return False
-
-    def may_differ(self, url: str, known: Download) -> bool:
-        return self._files.may_differ(url, known)
+        source = type(self._source)(self._source.config, get, self._source.date_of(self._context.now()))
+        return ApiListing(source, department, get, self)
 
     def _credential(self) -> tuple[Key, str] | None:
         key = self._source.key
         if key is None:
             return None
-        secret = self._settings.secret(key.variable)
+        secret = self._context.settings.secret(key.variable)
         if not secret:
             raise UsageError(
                 f"{self._source.title} needs a key. Set {key.variable} in the environment or in .env; "
@@ -235,18 +223,10 @@ class ApiClient:
         variable = self._source.contact_variable
         if not variable:
             return "(archives public documents)"
-        contact = self._settings.secret(variable)
+        contact = self._context.settings.secret(variable)
         if "@" not in contact:
             raise UsageError(
                 f"{self._source.title} wants to know who asks. Set {variable}, in the environment or in "
                 '.env, to your organisation and e-mail address, as in "Example Library admin@example.org".'
             )
         return contact
-
-
-def _check_addresses(*addresses: str) -> None:
-    for address in addresses:
-        try:
-            origin_of(httpx.URL(address))
-        except (httpx.InvalidURL, ValueError) as error:
-            raise UsageError(f"{address!r} cannot be asked ({error}). Correct it in archive.toml.") from None

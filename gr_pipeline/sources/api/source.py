@@ -17,12 +17,11 @@ from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.remote import Item
 from gr_pipeline.ledger.source import ArchiveNames, Source
 from gr_pipeline.ports import CursorSource
-from gr_pipeline.sources.surroundings import Surroundings
+from gr_pipeline.sources import Surroundings, xml_safe
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-_LONGEST_KEY = 60  # an archive.org identifier may have 100 characters, and its prefix has up to 40
+_LONGEST_KEY = 60  # with a prefix of up to 40, it fits an archive.org identifier
 _FURTHER_FILE = re.compile(r"(.+)(\.p[0-9a-f]{6})")  # its key: the document's, and a part
-_NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 _WORDS = {"GR": "document", "GRs": "documents", "portal": "source", "Department": "Collection"}
 
 
@@ -171,7 +170,8 @@ class ApiSource(Source):
         """The archive's collections, each of which takes a department's place."""
         chosen = {}
         for value in map(self._collection_typed_as, self.config.collections or self.collections):
-            chosen[_code(value)] = Department(value, _code(value), self.collections.get(value, value))
+            code = _collection_code(value)
+            chosen[code] = Department(value, code, self.collections.get(value, value))
         return list(chosen.values())
 
     def base_key(self, code: str, _url: str, /) -> str:
@@ -195,25 +195,25 @@ class ApiSource(Source):
         return f"{path}?{'&'.join(kept)}".removesuffix("?")
 
     def part_at(self, url: str) -> str:
-        """What tells the key of a further file from its document's."""
+        """The suffix that a further file's key has after its document's."""
         return ".p" + hashlib.sha256(self.capture_key(url).encode()).hexdigest()[:6]
 
     def department_code(self, stored_code: str, _stored_name: str, /) -> str:
-        return _code(stored_code)
+        return _collection_code(stored_code)
 
     def department_name(self, code: str, stored_name: str, /) -> str:
-        declared = {_code(value): name for value, name in self.collections.items()}
+        declared = {_collection_code(value): name for value, name in self.collections.items()}
         return declared.get(code) or stored_name or code
 
     def chosen_department(self, typed: str, /) -> str:
         if not self.config.source:  # no archive has chosen its collections
-            return _code(typed)
+            return _collection_code(typed)
         collections = self.chosen_collections()
         for collection in collections:
-            if _code(typed) in (collection.code, _code(collection.name)):
+            if _collection_code(typed) in (collection.code, _collection_code(collection.name)):
                 return collection.code
         if self.has_departments:
-            return _code("-".join(typed.split()))
+            return _collection_code("-".join(typed.split()))
         codes = ", ".join(collection.code for collection in collections)
         raise UsageError(f"{typed!r} is no collection of this archive. Choose among {codes}.")
 
@@ -237,7 +237,7 @@ class ApiSource(Source):
             metadata["wayback_url"] = record.wayback.url
         if record.gr_date:
             metadata["date"] = record.gr_date.isoformat()
-        return {name: _NOT_IN_XML.sub(" ", value) for name, value in metadata.items() if value}
+        return {name: xml_safe(value) for name, value in metadata.items() if value}
 
     @property
     def words(self) -> Mapping[str, str]:
@@ -271,7 +271,7 @@ class ApiSource(Source):
         return f"Give {choices}, as --collection or under `collections` in archive.toml."
 
 
-def _code(collection: str) -> str:
+def _collection_code(collection: str) -> str:
     return ApiSource.code(collection.strip().lower())
 
 

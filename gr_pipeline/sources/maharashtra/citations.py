@@ -51,7 +51,9 @@ def read_citations(
     """
     citations = []
     for text in _items(_list_lines(pages)):
-        number = own_number if _SAME_NUMBER.search(text) and "/" not in _undated(text) else find_number(text)
+        number = find_number(text)
+        if _SAME_NUMBER.search(text) and "/" not in _undated(text):
+            number = own_number
         days: list[str | None] = [it.day.isoformat() for it in _dates_of(number, text) if it.day <= latest]
         citations += [Citation(text, number, day) for day in days or [None]]
     return tuple(dict.fromkeys(citations))
@@ -76,10 +78,11 @@ def _undated(text: str) -> str:
 
 def _list_lines(pages: Sequence[str]) -> list[str]:
     """The lines from the list's heading to the body's. The list may run on to the second page."""
-    lines = _from_heading(page_lines(pages[0])) if pages else []
+    first_page, second_page, *_ = *pages, "", ""
+    lines = _from_heading(page_lines(first_page))
     if not lines:
         return []
-    second = page_lines(pages[1]) if len(pages) > 1 else []
+    second = page_lines(second_page)
     if second and not _ITEM_MARK.match(second[0]) and "/" in second[0] and not any(find_dates(second[0])):
         del second[0]  # the running header, which repeats the GR's own number
     lines += second
@@ -90,7 +93,8 @@ def _list_lines(pages: Sequence[str]) -> list[str]:
 def _from_heading(lines: list[str]) -> list[str]:
     top = lines[:_FURTHEST_HEADING]
     for place, line in enumerate(top):
-        if heading := LIST_HEADING.match(line):
+        heading = LIST_HEADING.match(line)
+        if heading:
             return [line[heading.end() :], *lines[place + 1 :]]
     # OCR often garbles the heading. The list then shows by a first item, with a number, under the date.
     for place, (above, line) in enumerate(pairwise(top), 1):
@@ -157,4 +161,5 @@ def _up_to_date(lines: list[str]) -> list[str]:
 
 
 def _joined(items: list[list[str]]) -> list[str]:
-    return [text for item in items if (text := " ".join(" ".join(item).split()))]
+    texts = (" ".join(" ".join(item).split()) for item in items)
+    return [text for text in texts if text]

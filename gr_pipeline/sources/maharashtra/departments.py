@@ -98,9 +98,9 @@ _BY_NAME = {
 
 def from_dropdown(value: str, label: str) -> Department:
     """The department behind a dropdown option, under the name that the portal gives it today."""
-    known = _BY_VALUE.get(value)
-    code = known.code if known else "mahdept" + re.sub(r"\W", "_", value, flags=re.ASCII)[:20]
-    return Department(value, code, label, is_new=not known)
+    if value in _BY_VALUE:
+        return Department(value, _BY_VALUE[value].code, label)
+    return Department(value, "mahdept" + re.sub(r"\W", "_", value, flags=re.ASCII)[:20], label, is_new=True)
 
 
 def department_of(name: str, offered: Sequence[Department]) -> Department | None:
@@ -114,8 +114,9 @@ def department_name(code: str, shown: str = "") -> str:
     known = _BY_CODE.get(code)
     if known is None:
         return shown or code
-    is_former = known.former_name and plain_name(shown) == plain_name(known.former_name)
-    return known.former_name if is_former else known.name
+    if known.former_name and plain_name(shown) == plain_name(known.former_name):
+        return known.former_name
+    return known.name
 
 
 def named(name: str) -> Department | None:
@@ -190,14 +191,14 @@ _SPLIT_INTO = {
     "mahind": ("mahindustry", "mahenergy", "mahlabour"),
 }
 PREDECESSORS = {new: old for old, newer in _SPLIT_INTO.items() for new in newer}
-_TITLES = ("department", "dept", "विभाग")
 
 
 def chosen_code(text: str) -> str:
     """The short code. Raises `UsageError` if no department fits, or if several do."""
     typed = " ".join(plain_words(text.replace("&", " and ")))
-    by_value = (known.code for known in DEPARTMENTS if known.value == typed.zfill(2))
-    code = next(by_value, None) or short_code(text.strip().lower())
+    if typed.zfill(2) in _BY_VALUE:
+        return _BY_VALUE[typed.zfill(2)].code
+    code = short_code(text.strip().lower())
     if code != UNKNOWN_CODE or typed == UNKNOWN_CODE:
         return code
     part = _without_title(typed)
@@ -232,5 +233,4 @@ def _names() -> list[tuple[str, str]]:
 
 
 def _without_title(name: str) -> str:
-    rest, _, last = name.removeprefix("department of ").rpartition(" ")
-    return rest if last in _TITLES else f"{rest} {last}".strip()
+    return re.sub(r"(^| )(department|dept|विभाग)$", "", name.removeprefix("department of "))

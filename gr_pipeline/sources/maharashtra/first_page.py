@@ -57,7 +57,9 @@ class GrFacts:
     def row_fields(self) -> dict[str, Any]:
         """The fields of a facts row that come from the text."""
         fields = {"subject": self.subject, "number": self.number, "cites": list(map(asdict, self.cites))}
-        return fields | {"corrigendum": True} if self.corrigendum else fields
+        if self.corrigendum:
+            return fields | {"corrigendum": True}
+        return fields
 
 
 def read_facts(pages: Sequence[str], day: date | None = None) -> GrFacts:
@@ -80,13 +82,15 @@ def _subject(above: list[str], heading: list[str]) -> str | None:
         subject = " ".join(_labelled_subject(heading)) or subject
     subject = _SUBJECT_LABEL.sub("", subject.strip())
     has_words = re.search(r"[a-zA-Z\u0904-\u0939]", subject)
-    return subject if has_words and _UNREAD not in subject else None
+    if has_words and _UNREAD not in subject:
+        return subject
+    return None
 
 
 def _latest_to_cite(listed: date | None, heading: list[str]) -> date:
     written = (found.day for line in heading[:_MOST_HEADING_LINES] for found in find_dates(line))
-    day = listed or next(written, None)
-    return min(day, date.max - _LISTING_ERROR) + _LISTING_ERROR if day else date.max
+    day = listed or next(written, date.max)
+    return min(day, date.max - _LISTING_ERROR) + _LISTING_ERROR
 
 
 def _is_corrigendum(lines: list[str], heading: list[str]) -> bool:
@@ -115,7 +119,8 @@ def _split_at_heading(lines: list[str]) -> tuple[list[str], list[str]]:
         if _GOVERNMENT_LINE.fullmatch(line):
             return top[:place], top[place + 1 :]
     for place, line in candidates:
-        if government := _GOVERNMENT_AT_END.search(line):
+        government = _GOVERNMENT_AT_END.search(line)
+        if government:
             return [*top[:place], line[: government.start()]], top[place + 1 :]
     for place, line in candidates:
         if _DEPARTMENT_LINE.fullmatch(line) and _number(top[place + 1 : place + 2]):
@@ -139,12 +144,12 @@ def _labelled_subject(heading: list[str]) -> list[str]:
         if not label and place < _MOST_HEADING_LINES:
             label = re.match("विषय ", line)
         if label:
-            lines = [
-                line[label.end() :],
-                *takewhile(lambda it: not _GREETING.match(it), heading[place + 1 :]),
-            ]
+            following = takewhile(lambda it: not _GREETING.match(it), heading[place + 1 :])
+            lines = [line[label.end() :], *following]
+            if len(lines) <= _MOST_LABELLED_LINES:
+                return lines
             ends = (count for count, each in enumerate(lines[:_MOST_LABELLED_LINES], 1) if each.endswith("."))
-            return lines if len(lines) <= _MOST_LABELLED_LINES else lines[: next(ends, 1)]
+            return lines[: next(ends, 1)]
     return []
 
 
@@ -154,7 +159,9 @@ def _number(heading: list[str]) -> str | None:
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if LIST_HEADING.match(line):
             break
-        number = find_number(f"{line} {following}" if line.endswith("/") else line)
+        if line.endswith("/"):
+            line = f"{line} {following}"
+        number = find_number(line)
         if number and "/" in number:
             return number
     return None

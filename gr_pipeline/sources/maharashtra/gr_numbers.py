@@ -39,7 +39,8 @@ def find_number(text: str) -> str | None:
     start = label.end() if label else None
     if "/" in text[:start]:  # the number has no label of its own, so it follows the kind of document
         kinds = list(_KIND.finditer(text, 0, text.index("/")))
-        start = kinds[-1].end() if kinds else start
+        if kinds:
+            start = kinds[-1].end()
     slash = text.find("/") + 1
     departments = list(_DEPARTMENT.finditer(text, start or 0, slash))
     if departments:  # the number follows the name, and any label or kind of document behind that
@@ -51,7 +52,9 @@ def find_number(text: str) -> str | None:
     rest = text[start:]
     ends = [found.start for found in find_dates(rest)] + [found.start() for found in _END.finditer(rest)]
     number = rest[: min(ends, default=None)].strip(_PUNCTUATION + "/")
-    return number if re.search(r"\d", number) and len(number) <= _LONGEST else None
+    if re.search(r"\d", number) and len(number) <= _LONGEST:
+        return number
+    return None
 
 
 def number_key(number: str) -> str:

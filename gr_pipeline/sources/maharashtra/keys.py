@@ -21,7 +21,8 @@ def base_key(code: str, url: str = "") -> str:
         return code
     text = "".join(letter for letter in code if unicodedata.category(letter) not in ("Cc", "Cf")).strip()
     for place in (text, url, re.sub(r"[^0-9]", "", text)):
-        if number := _LONG_NUMBER.search(place):
+        number = _LONG_NUMBER.search(place)
+        if number:
             return number.group()
     safe = re.sub(r"[^A-Za-z0-9._-]+", "_", text.encode("ascii", "ignore").decode()).strip("._-")
     if 0 < len(safe) <= _LONGEST_TEXT_KEY:
@@ -31,18 +32,20 @@ def base_key(code: str, url: str = "") -> str:
 
 def stored_base(key: str) -> str:
     """The base key under which a stored row is looked up."""
-    return key if _LONG_NUMBER.fullmatch(key) else _split(key)[0]
+    return _split(key)[0]
 
 
 def normal_key(key: str) -> str:
     """A stored key in its usable form; a few inherited keys hold spaces or Devanagari."""
-    return key if _LONG_NUMBER.fullmatch(key) else "".join(_split(key))
+    return "".join(_split(key))
 
 
 def chosen_key(text: str) -> str:
     """The key for a typed code. A long number may be in Devanagari digits, or within an address."""
-    key, plain = normal_key(text.strip()), normal_key(fold(text).strip())
-    return plain if _LONG_NUMBER.match(plain) else key
+    plain = normal_key(fold(text).strip())
+    if _LONG_NUMBER.match(plain):
+        return plain
+    return normal_key(text.strip())
 
 
 def identify(listed: ListedGR, relatives: Sequence[GRInfo]) -> GRInfo | str:
@@ -65,9 +68,16 @@ def identify(listed: ListedGR, relatives: Sequence[GRInfo]) -> GRInfo | str:
 
 
 def _split(key: str) -> tuple[str, str]:
+    """The base key, and the suffix that tells the document from others with its code."""
+    if _LONG_NUMBER.fullmatch(key):
+        return key, ""
+    stem, suffix = key, ""
     suffixed = _SUFFIXED.fullmatch(key)
-    stem, suffix = suffixed.groups() if suffixed else (key, "")
-    return stem if _HASHED.fullmatch(stem) else base_key(stem), suffix
+    if suffixed:
+        stem, suffix = suffixed.groups()
+    if _HASHED.fullmatch(stem):
+        return stem, suffix
+    return base_key(stem), suffix
 
 
 def _sha1(text: str) -> str:

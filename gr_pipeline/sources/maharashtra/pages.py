@@ -18,8 +18,19 @@ from gr_pipeline.ledger.listing import Department, ListedGR, ListingPage, out_of
 from gr_pipeline.sources.maharashtra.departments import answers_to, from_dropdown
 from gr_pipeline.values import order_of, read_date
 
-# One odd row is the row's fault, and the crawl reports it. The same fault in most rows is the page's.
-
+ROWS_PER_PAGE = 10
+DROPDOWN = "ctl00$SitePH$ddlDepartmentType"
+LANGUAGE_BUTTON = "ctl00$HeaderMain1$SetCulture1$btn_Language"
+PAGER = "ctl00$SitePH$ucPaging$"
+_COLUMNS = ["SN", "Department Name", "Title", "Unique Code", "G.R. Date", "File Size (KB)", "Download"]
+_END_OF_FORM = re.compile("</form>|</FORM>")  # the parser would close a cut page's tags by itself
+_POSTBACK_TARGET = re.compile(r"__doPostBack\('([^']+)'")
+# Traces of a pager and of GRs, by which they are noticed under other ids.
+_PAGER_TRACE = re.compile(r"ucPaging|Total\s+Records|Page\$(Next|Last|\d)|__doPostBack[^<>]*>\s*Next\b")
+_NOT_SHOWN = re.compile(
+    r"<script\b.*?(</script|\Z)|<style\b.*?(</style|\Z)|<!--.*?(-->|\Z)", re.IGNORECASE | re.DOTALL
+)
+_GR_LINK = re.compile(r"/Upload/Government(%20| )Resolutions/", re.IGNORECASE)
 _FILE = re.compile(r"\.pdf$|/upload/.*\.\w+$", re.IGNORECASE)
 _DEVANAGARI = re.compile("[\u0900-\u097f]")
 _BARE_CODE = re.compile(r"\s*[0-9]{16,}\.*\s*")
@@ -50,12 +61,14 @@ def file_address(page_url: str, href: str) -> str:
 def read_dates(texts: Sequence[str], codes: Sequence[str]) -> list[date | None]:
     """A page's dates, day first. Where the month seems to come first, those in doubt are None."""
     signs = [order_of(text.strip(), code.strip()) for text, code in zip(texts, codes, strict=True)]
-    days = [None if day in _NO_DATE else day for day in map(read_date, texts)]
-    if sum(signs) >= 0:
-        return days
-    if signs.count(-1) > _MOST_SWAPPED_DATES:
+    seems_month_first = sum(signs) < 0
+    if seems_month_first and signs.count(-1) > _MOST_SWAPPED_DATES:
         return [None] * len(texts)
-    return [None if sign < 0 else day for day, sign in zip(days, signs, strict=True)]
+    days = [read_date(text) for text in texts]
+    for place, sign in enumerate(signs):
+        if days[place] in _NO_DATE or (seems_month_first and sign < 0):
+            days[place] = None
+    return days
 
 
 def are_marathi(rows: Sequence[ListedGR]) -> bool:
@@ -67,12 +80,14 @@ def are_marathi(rows: Sequence[ListedGR]) -> bool:
 
 
 def lost_meaning(rows: Sequence[ListedGR]) -> str:
-    """What is wrong with these rows as a whole, or ""."""
+    """What is wrong with these rows as a whole, or "". One odd row is left for the crawl to report."""
     for cell, is_lost in _IS_LOST.items():
-        if (lost := sum(map(is_lost, rows))) > max(1, len(rows) / 2):
+        lost = sum(map(is_lost, rows))
+        if lost > max(1, len(rows) / 2):
             return f"{lost} of {len(rows)} rows have no {cell} that can be read with certainty"
     files = Counter(path for path, _ in {(plain_path(row.url), row.code) for row in rows if row.url})
-    if (sharing := max(files.values(), default=0)) > max(_MOST_CODES_OF_A_FILE, len(rows) / 2):
+    sharing = max(files.values(), default=0)
+    if sharing > max(_MOST_CODES_OF_A_FILE, len(rows) / 2):
         return f"{sharing} GRs link to one file"
     if len(out_of_order(rows)) > 1:
         return "the rows are not in order of date, newest first"
@@ -83,21 +98,6 @@ def _names_another_code(row: ListedGR) -> bool:
     """A file is named after its code. If codes were rounded, every known GR would get a second item."""
     code, name = _LONG_NUMBER.search(row.code), _LONG_NUMBER.search(row.url.rpartition("/")[2])
     return bool(code and name and code[0] != name[0])
-
-
-ROWS_PER_PAGE = 10
-DROPDOWN = "ctl00$SitePH$ddlDepartmentType"
-LANGUAGE_BUTTON = "ctl00$HeaderMain1$SetCulture1$btn_Language"
-PAGER = "ctl00$SitePH$ucPaging$"
-_COLUMNS = ["SN", "Department Name", "Title", "Unique Code", "G.R. Date", "File Size (KB)", "Download"]
-_END_OF_FORM = re.compile("</form>|</FORM>")  # the parser would close a cut page's tags by itself
-_POSTBACK_TARGET = re.compile(r"__doPostBack\('([^']+)'")
-# Traces of a pager and of GRs, by which they are noticed under other ids.
-_PAGER_TRACE = re.compile(r"ucPaging|Total\s+Records|Page\$(Next|Last|\d)|__doPostBack[^<>]*>\s*Next\b")
-_NOT_SHOWN = re.compile(
-    r"<script\b.*?(</script|\Z)|<style\b.*?(</style|\Z)|<!--.*?(-->|\Z)", re.IGNORECASE | re.DOTALL
-)
-_GR_LINK = re.compile(r"/Upload/Government(%20| )Resolutions/", re.IGNORECASE)
 
 
 class BadPage(ServiceFailure):
@@ -143,7 +143,7 @@ def parse_page(text: str, url: str) -> Page:
         raise BadPage("cut_page", "the page lacks its dropdown or its end")
     headings = [_text(cell).strip() for grid in grids[:1] for cell in grid.iter("th")]
     language = selector.xpath("/html/@lang").get("").lower()
-    english = language.startswith("en") if language else headings == _COLUMNS
+    english = language.startswith("en") or (not language and headings == _COLUMNS)
     if english and headings and headings != _COLUMNS:
         raise BadPage("columns_changed", f"the grid's columns are now {headings}; the parser needs updating")
     lines = [row.findall("td") for grid in grids[:1] for row in grid.iter("tr")]
@@ -183,7 +183,8 @@ def check_page(page: Page, number: int, department: Department | None) -> None:
         raise BadPage("not_english", "the page or its rows are not in English")
     if page.unread:
         raise BadPage("markup_changed", f"{page.unread} cannot be found; the parser needs updating")
-    if fault := lost_meaning(page.rows):
+    fault = lost_meaning(page.rows)
+    if fault:
         raise BadPage("cells_changed", f"{fault}; if that lasts, the parser needs updating")
     if page.selected != (department.value if department else ""):
         raise BadPage("wrong_department", f"the dropdown shows {page.selected!r}")
@@ -236,13 +237,13 @@ def _form(form: HtmlElement, url: str) -> Form:
             continue
         if field.tag == "select":
             options = field.xpath("option[@selected]") or field.xpath("option[1]")
-            fields[name] = options[0].get("value", "") if options else ""
+            fields[name] = next((option.get("value", "") for option in options), "")
         elif kind == "submit":
             buttons[name] = field.get("value", "")
         elif kind in ("hidden", "text") or field.get("checked") is not None:
             fields[name] = field.get("value", "")
     hrefs = form.xpath(".//a[starts-with(@id, 'SitePH_ucPaging_')]/@href")
-    links = frozenset(target[1] for href in hrefs if (target := _POSTBACK_TARGET.search(href)))
+    links = frozenset(target for href in hrefs for target in _POSTBACK_TARGET.findall(href)[:1])
     return Form(_resolve(url, form.get("action", "")), fields, buttons, links)
 
 
@@ -268,8 +269,8 @@ def _resolve(url: str, link: str) -> str:
 
 def _text(element: HtmlElement) -> str:
     """The text of the element's span, if it has one. The server's own has an id, and a badge has none."""
-    spans = element.findall(".//span[@id]") or element.findall("span")
-    return "".join((spans[0] if spans else element).itertext())
+    places = element.findall(".//span[@id]") or element.findall("span") or [element]
+    return "".join(places[0].itertext())
 
 
 def _number(text: str) -> int | None:

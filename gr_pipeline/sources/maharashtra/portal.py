@@ -11,11 +11,18 @@ from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.ledger.listing import Department
 from gr_pipeline.ledger.transfer import Origin, Receiver
 from gr_pipeline.net.downloads import FileHost
-from gr_pipeline.net.http import following_redirects, network_failures, new_client, retry_after, send
+from gr_pipeline.net.http import (
+    asks_to_wait,
+    following_redirects,
+    network_failures,
+    new_client,
+    origin_of,
+    retry_after,
+    send,
+)
 from gr_pipeline.net.pacing import Pacer, RetryPolicy
-from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.ports import KeepPage
-from gr_pipeline.settings import Settings
+from gr_pipeline.sources import Surroundings
 from gr_pipeline.sources.maharashtra.pages import (
     DROPDOWN,
     LANGUAGE_BUTTON,
@@ -36,22 +43,17 @@ _LARGEST_PAGE = 10_000_000
 _GO, _PAGE_BOX, _NEXT, _PREVIOUS = (PAGER + name for name in ("btnGo", "txtPageNo", "lnkNext", "lnkPre"))
 
 
-class Portal:
+class Portal(FileHost):
     """The portal's client."""
 
     connections = 3
     rows_per_page = ROWS_PER_PAGE
 
-    def __init__(self, settings: Settings, stop: StopSignal) -> None:
-        self.settings = settings
-        self.url = httpx.URL(settings.portal_url)
-        self.pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(settings.portal_url), stop)
-        self._client = new_client(settings.portal_url, settings.timeout_seconds)
-        self._files = FileHost(self._client, self.pacer, may_follow=self._is_ours)
-
-    @property
-    def is_held(self) -> bool:
-        return self.pacer.is_held
+    def __init__(self, context: Surroundings) -> None:
+        self.settings, url = context.settings, context.settings.portal_url
+        self.url, pace = httpx.URL(url), self.settings.pace_for(url)
+        pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, pace, context.stop, limit=context.limits.of(url))
+        super().__init__(new_client(url, self.settings.timeout_seconds), pacer)
 
     def listing(
         self, department: Department | None, keep: KeepPage = lambda *_: None, known_total: int = 0
@@ -59,7 +61,7 @@ class Portal:
         return PortalListing(self, department, keep, known_total)
 
     def fetch(self, url: str, receiver: Receiver) -> Origin:
-        return self._files.fetch(self._pdf_url(url), receiver)
+        return super().fetch(self._pdf_url(url), receiver)
 
     def allows(self, url: str) -> bool:
         """Whether `fetch` would ask for this address."""
@@ -71,13 +73,15 @@ class Portal:
 
     def _pdf_url(self, stored_url: str) -> str:
         """Where to fetch a stored address: always on the configured portal, never on a stranger's host."""
+        if not stored_url:
+            raise RecordFault("no_link")
         try:
             url = httpx.URL(stored_url)
             if url.host == PORTAL_HOST or self._is_ours(url):
                 return str(self.url.copy_with(raw_path=url.raw_path))
         except (httpx.InvalidURL, ValueError):
             raise RecordFault("bad_url", f"{stored_url!r} is not an address") from None
-        raise RecordFault("foreign_host" if stored_url else "no_link", stored_url)
+        raise RecordFault("foreign_host", stored_url)
 
     def request(self, cookies: httpx.Cookies, url: str, form: dict[str, str] | None) -> tuple[int, bytes]:
         """GET, or POST `form`, with the cookies of one visit in place of the client's."""
@@ -90,7 +94,7 @@ class Portal:
             self.pacer.wait()
             response = send(self._client, request, self.pacer.stop, _LARGEST_PAGE)
             cookies.extract_cookies(response)
-            if response.status_code == httpx.codes.TOO_MANY_REQUESTS or "Retry-After" in response.headers:
+            if asks_to_wait(response):
                 self.pacer.hold(retry_after(response.headers))
             return response
 
@@ -100,7 +104,11 @@ class Portal:
         return response.status_code, response.content
 
     def _is_ours(self, url: httpx.URL) -> bool:
-        return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
+        return origin_of(url) == origin_of(self.url)
+
+    def _check_redirect(self, response: httpx.Response, target: httpx.URL) -> None:
+        if not self._is_ours(target):
+            raise RecordFault("foreign_host", f"redirected to {target.host}, which is not the portal")
 
 
 class PortalListing:
@@ -127,8 +135,8 @@ class PortalListing:
     def _try_page(self, number: int) -> Page:
         try:
             page = self._current or self._first_page()
-            while page.number != (wanted := min(number, page.total_pages)):
-                page = self._turn(page, wanted)
+            while page.number != min(number, page.total_pages):
+                page = self._turn(page, min(number, page.total_pages))
         except ServiceFailure as failure:
             log.info("%s, page %d: %s", self._label, number, failure)
             self._current = None
@@ -168,8 +176,9 @@ class PortalListing:
     def _turn(self, page: Page, number: int) -> Page:
         if number != page.number + 1 and _GO in page.form.buttons:
             return self._checked(self._press(page, _GO, {_PAGE_BOX: str(number)}), number)
-        link, step = (_NEXT, 1) if number > page.number else (_PREVIOUS, -1)
-        return self._checked(self._follow(page, link), page.number + step)
+        if number > page.number:
+            return self._checked(self._follow(page, _NEXT), page.number + 1)
+        return self._checked(self._follow(page, _PREVIOUS), page.number - 1)
 
     def _checked(self, page: Page, number: int) -> Page:
         check_page(page, number, self._department)

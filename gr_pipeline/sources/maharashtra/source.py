@@ -9,13 +9,12 @@ from gr_pipeline.ledger.listing import plain_path
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.source import ArchiveNames, Source, StatedFacts
 from gr_pipeline.ports import Source as Client
-from gr_pipeline.sources.maharashtra import departments, keys
-from gr_pipeline.sources.maharashtra import departments as typed_departments
-from gr_pipeline.sources.maharashtra.departments import MARATHI_NAMES, PREDECESSORS
-from gr_pipeline.sources.surroundings import Surroundings
+from gr_pipeline.sources import Surroundings, xml_safe
+from gr_pipeline.sources.maharashtra import departments
+from gr_pipeline.sources.maharashtra.keys import base_key, chosen_key, identify, normal_key, stored_base
 
 # The known names, with model-written corrections of their spelling and translations of the rest.
-_DEPARTMENTS_IN_MARATHI = MARATHI_NAMES | {
+_DEPARTMENTS_IN_MARATHI = departments.MARATHI_NAMES | {
     "mahskill": "कौशल्य विकास व उद्योजकता विभाग",
     "mahind": "उद्योग, ऊर्जा व कामगार विभाग",
     "mahit": "इलेक्ट्रॉनिक्स, माहिती तंत्रज्ञान व कृत्रिम बुद्धिमत्ता विभाग",
@@ -49,7 +48,7 @@ NAMES = ArchiveNames(
     department={"en": "department", "mr": "विभाग"},
     departments={"en": "departments", "mr": "विभाग"},
     translated_departments={"mr": _DEPARTMENTS_IN_MARATHI},
-    predecessors=PREDECESSORS,
+    predecessors=departments.PREDECESSORS,
     heading="Maharashtra Government Resolutions",
     feeds=(
         "New Government Resolutions of Maharashtra",
@@ -58,7 +57,6 @@ NAMES = ArchiveNames(
     ),
     examples=("pension", "crop insurance", "शिष्यवृत्ती", "लाडकी बहीण"),
 )
-
 
 COLLECTION = "maharashtragr"
 _SUBJECT = "Maharashtra Government Resolutions"
@@ -90,15 +88,10 @@ def item_metadata(record: GRInfo) -> dict[str, str | list[str]]:
         "subject": [text for text in (_SUBJECT, record.department_name) if text],
         "topics": _SUBJECT,
         "language": ["Marathi", "English"],
-        "date": record.gr_date.isoformat() if record.gr_date else "",
-        "description": _without_controls(f"<b>Maharashtra Government Resolution</b><table>{table}</table>"),
+        "date": str(record.gr_date or ""),
+        "description": xml_safe(f"<b>Maharashtra Government Resolution</b><table>{table}</table>"),
     }
     return {name: value for name, value in metadata.items() if value}
-
-
-def _without_controls(text: str) -> str:
-    """archive.org keeps metadata as XML, which cannot hold control characters."""
-    return "".join(" " if letter < " " or letter in "\ufffe\uffff" else letter for letter in text)
 
 
 def _read_facts(pages: Sequence[str], day: date | None) -> StatedFacts:
@@ -123,22 +116,22 @@ class Maharashtra(Source):
     item_prefix = "in.gov.maharashtra.gr."
     item_collection = COLLECTION
 
-    normal_key = staticmethod(keys.normal_key)
-    base_key = staticmethod(keys.base_key)
-    stored_base = staticmethod(keys.stored_base)
-    chosen_key = staticmethod(keys.chosen_key)
-    identify = staticmethod(keys.identify)
+    normal_key = staticmethod(normal_key)
+    base_key = staticmethod(base_key)
+    stored_base = staticmethod(stored_base)
+    chosen_key = staticmethod(chosen_key)
+    identify = staticmethod(identify)
     address_of = staticmethod(plain_path)
     number_key = staticmethod(_number_key)
     read_facts = staticmethod(_read_facts)
     department_code = staticmethod(departments.short_code)
     department_name = staticmethod(departments.department_name)
     department_of = staticmethod(departments.department_of)
-    chosen_department = staticmethod(typed_departments.chosen_code)
-    department_note = staticmethod(typed_departments.note_on)
+    chosen_department = staticmethod(departments.chosen_code)
+    department_note = staticmethod(departments.note_on)
     item_metadata = staticmethod(item_metadata)
 
     def connect(self, context: Surroundings) -> Client:
         from gr_pipeline.sources.maharashtra.portal import Portal  # httpx and parsel are slow to import
 
-        return Portal(context.settings, context.stop)
+        return Portal(context)

@@ -39,8 +39,10 @@ def find_dates(text: str) -> Iterator[WrittenDate]:
         in_number = match["mark"] and (len(year) == 2 or text[: match.start()].endswith(("/", "-", "क्र.")))
         if in_number and not label:
             continue
-        full_year = int(year) if len(year) == 4 else int(year) + (2000 if int(year) < 50 else 1900)
-        month = int(match["month"]) if match["month"] else _month(match["name2"] or match["name3"])
+        full_year = int(year)
+        if len(year) == 2:
+            full_year = 1950 + (full_year - 50) % 100  # from 1950 to 2049
+        month = _month(match["month"] or match["name2"] or match["name3"])
         try:
             day = date(full_year, month, int(match["day"] or match["day2"] or match["day3"]))
         except ValueError:
@@ -50,4 +52,6 @@ def find_dates(text: str) -> Iterator[WrittenDate]:
 
 
 def _month(name: str) -> int:
+    if name.isdecimal():
+        return int(name)
     return next(number for number, start in enumerate(_MONTHS, 1) if re.match(start, name, re.IGNORECASE))

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from datetime import date, timedelta
 from functools import cached_property, partial
 from itertools import islice
+from typing import ClassVar
 
 from gr_pipeline.errors import Failure, Interrupted, StopStage
 from gr_pipeline.holders.stage import StageCommand
@@ -15,7 +16,7 @@ from gr_pipeline.run.stage_loop import Step
 from gr_pipeline.stages.crawl.cursor import CursorReader
 from gr_pipeline.stages.crawl.intake import Intake
 from gr_pipeline.stages.crawl.paged import PagedReader
-from gr_pipeline.stages.crawl.reader import TICK, ListingReader
+from gr_pipeline.stages.crawl.reader import TICK
 from gr_pipeline.workspace.run_files import Snapshots, pack_snapshots
 
 _NEWEST_ROWS = 100  # by key, which is not quite the order of their dates
@@ -25,9 +26,7 @@ class Crawl(StageCommand):
     """Reads the listings of the chosen departments into the ledger."""
 
     name = "crawl"
-
-    @abstractmethod
-    def _new_intake(self) -> Intake: ...
+    _intake_class: ClassVar[type[Intake]] = Intake
 
     @abstractmethod
     def _progress(self, department: Department) -> CrawlProgress: ...
@@ -44,8 +43,11 @@ class Crawl(StageCommand):
     def _work(self) -> None:
         session, loop = self._session, self._loop
         self._state, self._result = session.state, loop.result
-        self._intake = self._new_intake()
-        self._reader = self._new_reader()
+        self._intake = self._intake_class(session, loop.result)
+        folder = f"{self._mode}/{self._context.today()}/{session.result.run_id}"
+        keep = partial(session.write, Snapshots(session.workspace, folder).add)
+        reader_class = CursorReader if isinstance(self._context.source, CursorSource) else PagedReader
+        self._reader = reader_class(session, loop, self._intake, keep)
         self._mark_the_start()
         self._correct_coverage()
         try:
@@ -63,14 +65,6 @@ class Crawl(StageCommand):
         if not self._context.stop.cancelled:  # after a signal, the next run packs them
             session.save()
             session.write(pack_snapshots, session.workspace, self._context.stop.check_signal)
-
-    def _new_reader(self) -> ListingReader:
-        session = self._session
-        folder = f"{self._mode}/{self._context.today()}/{session.result.run_id}"
-        keep = partial(session.write, Snapshots(session.workspace, folder).add)
-        if isinstance(self._context.source, CursorSource):
-            return CursorReader(session, self._loop, self._intake, keep)
-        return PagedReader(session, self._loop, self._intake, keep)
 
     def _conclude(self) -> None:
         """Log the events that the crawl has shown."""
@@ -167,10 +161,14 @@ class Crawl(StageCommand):
                 progress = self._progress(department)
                 if progress.status.is_active:  # its thread is still waiting for a reply
                     progress.end(Lifecycle.CANCELLED, self._session.now())
-                figures = {"last_page": progress.last_page, "total_records": progress.total}
                 rows.append(
-                    {"department": department.code, "status": progress.status.value, "rows": progress.done}
-                    | figures
-                    | {"error": progress.error}
+                    {
+                        "department": department.code,
+                        "status": progress.status.value,
+                        "rows": progress.done,
+                        "last_page": progress.last_page,
+                        "total_records": progress.total,
+                        "error": progress.error,
+                    }
                 )
         self._result.tables["departments"] = rows

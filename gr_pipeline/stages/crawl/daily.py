@@ -4,14 +4,10 @@ from gr_pipeline.errors import Failure, Interrupted
 from gr_pipeline.ledger.crawl_state import CrawlProgress
 from gr_pipeline.ledger.listing import Department
 from gr_pipeline.stages.crawl.base import Crawl
-from gr_pipeline.stages.crawl.intake import Intake
 
 
 class DailyCrawl(Crawl):
     """Finds the GRs that are new since the last crawl."""
-
-    def _new_intake(self) -> Intake:
-        return Intake(self._session, self._result)
 
     def _progress(self, department: Department) -> CrawlProgress:
         return self._state.department(department.code).daily

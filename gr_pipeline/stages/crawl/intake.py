@@ -20,8 +20,6 @@ _IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")  # of an archive.or
 
 def _with_short_title(listed: ListedGR) -> ListedGR:
     """A title that filled the row would leave no room for the GR's copies."""
-    if len(listed.title) <= LONGEST_TITLE:
-        return listed
     return replace(listed, title=listed.title[:LONGEST_TITLE])
 
 

@@ -61,9 +61,7 @@ class MonthlyCrawl(Crawl):
     """Reads every listing whole, to find what the daily crawl missed and what has changed."""
 
     _intake: _ComparingIntake
-
-    def _new_intake(self) -> Intake:
-        return _ComparingIntake(self._session, self._result)
+    _intake_class = _ComparingIntake
 
     def _progress(self, department: Department) -> CrawlProgress:
         return self._state.department(department.code).monthly

@@ -57,8 +57,8 @@ class PagedReader(ListingReader):
             if progress.first_total is None:
                 progress.first_total = page.total_records
             progress.status, totals = Lifecycle.RUNNING, {progress.total, page.total_records} - {None}
-            while number := self._read_page(department, progress, page):
-                page = listing.page(number)
+            while (next_number := self._read_page(department, progress, page)) is not None:
+                page = listing.page(next_number)
                 totals.add(page.total_records)
             if len(totals) > 1:
                 self._result.warn(
@@ -210,15 +210,15 @@ class PagedReader(ListingReader):
         with self._ledger.lock:
             self._take(department, page)
             # When rows vanish, unread ones move up to pages that have been read.
-            back = 0
+            pages_back = 0
             if page.number > 1:
-                back = self._pages((progress.total or 0) - page.total_records)
+                pages_back = self._pages((progress.total or 0) - page.total_records)
             number = page.number + 1
-            if back:
-                number = max(1, page.number - back)
+            if pages_back:
+                number = max(1, page.number - pages_back)
             progress.last_page, progress.total = max(1, number - 1), page.total_records
             progress.done = min(page.total_records, progress.last_page * self._context.source.rows_per_page)
-        if page.is_last and not back:
+        if page.is_last and not pages_back:
             return None
         return number
 
