@@ -14,12 +14,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gr_pipeline.errors import HIDDEN, SECRET_NAME, Failure, one_line, scrub
+from gr_pipeline.errors import HIDDEN, SECRET_NAME, Failure, scrub
 from gr_pipeline.result import Result
+from gr_pipeline.values import one_line
 
 T = TypeVar("T")
 request_log = logging.getLogger("gr_pipeline.requests")  # at DEBUG, a line for each request
@@ -166,6 +168,7 @@ def evidence_of(run_id: str) -> str:
     return f"{FOLDER}/{run_id}.txt"
 
 
+@cache
 def versions() -> str:
     found = [f"Python {platform.python_version()} on {platform.system()}"]
     for name in _PACKAGES:

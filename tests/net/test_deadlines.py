@@ -1,5 +1,10 @@
 """Replies that never end: each has a deadline and a size limit, and the time budget ends any wait."""
 
+import os
+import signal
+import subprocess
+import sys
+import threading
 import time
 
 import pytest
@@ -7,29 +12,55 @@ import pytest
 from gr_pipeline.errors import Failure, ServiceFailure
 from gr_pipeline.net.http import LEAST_DOWNLOAD_RATE, Deadline
 from gr_pipeline.net.stop_signal import StopSignal
+from tests.net.clocks import SkippingClock
 from tests.stand_ins import Reply
+from tests.support.archivist import PROGRAM
 from tests.support.requests_of import call
 from tests.support.rows import kinds
 from tests.support.syncing import add_pdfs
 
 DRIPS = {"body": Reply.dripping(0.02), "headers": Reply.dripping_headers(0.02)}
+# The console script, with a clock that SIGUSR1 puts a day ahead.
+WITH_SKIPPING_CLOCK = f"""
+import runpy, signal, time
+real, days = time.monotonic, []
+time.monotonic = lambda: real() + 86_400 * len(days)
+signal.signal(signal.SIGUSR1, lambda *_: days.append(1))
+runpy.run_path({PROGRAM!r}, run_name="__main__")
+"""
 
 
-@pytest.mark.parametrize("drip", DRIPS)
+@pytest.fixture
+def drip(monkeypatch):
+    """Makes the next replies on a route drip without end. Soon after each has begun, time skips ahead."""
+    clock = SkippingClock(monkeypatch)
+
+    def start(service, route, part, times=1, seconds=1000):
+        last = service.count(route) + times
+
+        def skip_soon(_request):
+            if service.count(route) <= last:
+                threading.Timer(0.05, clock.skip, [seconds]).start()
+
+        service.fail(route, DRIPS[part], times=times)
+        service.on(route, skip_soon)
+
+    return start
+
+
+@pytest.mark.parametrize("part", DRIPS)
 @pytest.mark.parametrize("name", ["listing", "metadata", "download", "cdx", "repo_info", "commit"])
-def test_a_drip_is_given_up_and_the_request_is_made_again(me, name, drip):
-    me.env["GR_TIMEOUT_SECONDS"] = "0.5"
+def test_a_drip_is_given_up_and_the_request_is_made_again(me, drip, name, part):
     request = call(me, name)
-    request.service.fail(name, DRIPS[drip])
+    drip(request.service, name, part)
     assert request.make()
 
 
-@pytest.mark.parametrize("drip", DRIPS)
+@pytest.mark.parametrize("part", DRIPS)
 @pytest.mark.parametrize("name", ["pdf", "put", "patch", "save"])
-def test_a_drip_is_a_timeout(me, name, drip):
-    me.env["GR_TIMEOUT_SECONDS"] = "0.3"
+def test_a_drip_is_a_timeout(me, drip, name, part):
     request = call(me, name)
-    request.service.fail(name, DRIPS[drip], times=None)
+    drip(request.service, name, part)
     with pytest.raises(ServiceFailure) as failure:
         request.make()
     assert (failure.value.code, request.service.count(name)) == ("timeout", 1)
@@ -38,32 +69,32 @@ def test_a_drip_is_a_timeout(me, name, drip):
     assert me.files() == files
 
 
-def test_a_xet_commit_that_never_ends_is_given_up(me):
-    me.env["GR_TIMEOUT_SECONDS"] = "0.2"
+def test_a_xet_commit_that_never_ends_is_given_up(me, drip):
     add_pdfs(me, 1)
-    me.box.hub.fail("xet_write_token", DRIPS["body"], times=None)
+    drip(me.box.hub, "xet_write_token", "body", times=10)
     assert "went on by LFS" in me.type("sync-hf", "--json").json["warnings"][0]
 
 
-@pytest.mark.parametrize("drip", DRIPS)
-def test_dripping_pdfs_keep_no_other_back(me, drip):
-    me.env["GR_TIMEOUT_SECONDS"] = "0.5"
-    me.publish(12)
-    me.box.portal.fail("pdf", DRIPS[drip], times=4)  # more than are fetched at once
+@pytest.mark.parametrize("part", DRIPS)
+def test_dripping_pdfs_keep_no_other_back(me, drip, part):
+    me.publish(6)
+    drip(me.box.portal, "pdf", part, times=2)
     result = me.run("daily", "gr-site")
-    assert (set(kinds(result)), sum(row.download.ok for row in me.records.values())) == ({"timeout"}, 8)
+    assert (set(kinds(result)), sum(row.download.ok for row in me.records.values())) == ({"timeout"}, 4)
 
 
-def test_a_download_may_outlast_the_timeout_only_while_it_keeps_the_least_rate():
+def test_a_download_may_outlast_the_timeout_only_while_it_keeps_the_least_rate(monkeypatch):
+    clock = SkippingClock(monkeypatch)
+
     def blocks():
-        for size in [10**7, *[LEAST_DOWNLOAD_RATE] * 22, *[1] * 60]:
-            time.sleep(0.05)
+        for size in [10**8, *[LEAST_DOWNLOAD_RATE * 400] * 5, *[1] * 9]:
+            clock.skip(400)
             yield b"x" * size
 
     taken = []
-    with pytest.raises(ServiceFailure):
-        taken.extend(map(len, Deadline(StopSignal(), 1).download(blocks())))
-    assert 23 <= len(taken) < 50
+    with pytest.raises(ServiceFailure, match="under 5,000 bytes a second"):
+        taken.extend(map(len, Deadline(StopSignal(), 1000).download(blocks())))
+    assert taken.count(1) in (2, 3)  # the third is late, and may arrive before that is seen
 
 
 @pytest.mark.parametrize("huge", [Reply.huge(1_200_000_000), Reply.huge()], ids=["declared", "endless"])
@@ -88,7 +119,7 @@ def test_a_huge_reply_to_xet_is_given_up_and_the_files_go_by_lfs(me, route):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("command", "service", "route", "drip"),
+    ("command", "service", "route", "part"),
     [
         ("sync-hf", "hub", "repo_info", "body"),
         ("sync-hf --backend lfs", "hub", "lfs_put", "headers"),
@@ -98,14 +129,21 @@ def test_a_huge_reply_to_xet_is_given_up_and_the_files_go_by_lfs(me, route):
         ("audit --remote", "archive", "metadata", "headers"),
     ],
 )
-def test_the_time_budget_ends_the_program(me, command, service, route, drip):
+def test_the_time_budget_ends_the_program(me, command, service, route, part):
     me.publish(2)
     me.daily()
-    service = getattr(me.box, service)
-    service.requests.clear()
-    service.fail(route, DRIPS[drip], times=None)
-    me.shell(*command.split(), "--time-budget", "4s", timeout=60)
-    assert time.monotonic() - service.requests_to(route)[0].time < 12
+    me.env["GR_TIMEOUT_SECONDS"] = "1000000"  # so that nothing else can end it
+    service, has_begun = getattr(me.box, service), threading.Event()
+    service.fail(route, DRIPS[part], times=None)
+    service.on(route, lambda _: has_begun.set())
+    words = [sys.executable, "-c", WITH_SKIPPING_CLOCK, *command.split(), "--time-budget", "1h"]
+    with subprocess.Popen(words, env=os.environ | me.env) as process:
+        try:
+            assert has_begun.wait(300)
+            process.send_signal(signal.SIGUSR1)
+            assert process.wait(300) >= 0
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize(("budget", "grace"), [(4, 2), (100, 10), (5 * 3600, 60)])
@@ -115,11 +153,11 @@ def test_the_grace_suits_the_budget(budget, grace):
         assert stop.grace == grace
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("service", "route"), [("portal", "listing"), ("wayback", "cdx")])
-def test_the_time_budget_ends_a_workflow(me, service, route):
+def test_the_time_budget_ends_a_workflow(me, drip, service, route):
     me.publish(1)
+    me.env["GR_TIMEOUT_SECONDS"] = "1000000"  # so that nothing else can end it
     service = getattr(me.box, service)
-    service.fail(route, DRIPS["headers"], times=None)
-    me.daily(time_budget="4s")
-    assert time.monotonic() - service.requests_to(route)[0].time < 10
+    drip(service, route, "headers", seconds=86_400)
+    me.daily(time_budget="1h")
+    assert (service.count(route), me.box.archive.uploads) == (1, [])

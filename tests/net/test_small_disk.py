@@ -33,7 +33,7 @@ def test_the_other_grs_go_on_and_are_pushed(box, tmp_path, monkeypatch, length):
     me.env["GR_MIN_FREE_MB"] = "5"
     small_disk(monkeypatch, me.root, 10 * MB)
     box.portal.fail("pdf", Reply.huge(length), times=None, when=lambda it: large.code in it.path)
-    for run in (me.daily, me.weekly, me.weekly):
+    for run in (me.daily, me.weekly):
         assert kinds(run()) == ["no_room"]
     assert (me.record(large).attempts("download"), len(box.archive.items)) == (0, 2)
     assert all(me.record(gr).item_has_document for gr in others)

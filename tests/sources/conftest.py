@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -15,7 +15,7 @@ def today():
 def site(request, me, today):
     """Each source in turn, with `me` as its archivist."""
     with request.param() as started:
-        keeping(me, started, more=f"since = {today.year - 1}-01-01")
+        keeping(me, started, more=f"since = {today - timedelta(days=60)}")
         yield started
 
 
@@ -29,5 +29,5 @@ def ckan(me):
 @pytest.fixture
 def register(me, today):
     with FederalRegisterSite() as started:
-        keeping(me, started, more=f"since = {today.year - 1}-12-01")
+        keeping(me, started, more=f"since = {today - timedelta(days=30)}")
         yield started

@@ -5,6 +5,9 @@ import re
 import zipfile
 from dataclasses import replace
 
+import pytest
+
+from gr_pipeline.sources.api import ApiSource
 from gr_pipeline.sources.registry import BUILT_IN
 from tests.stand_ins.api_site import KEY, ApiSite
 from tests.stand_ins.federal_register import FederalRegisterSite
@@ -209,12 +212,20 @@ class AnacSite(CkanSite):
 SITES = (FederalRegisterSite, GovInfoSite, CongressSite, EdgarSite, CourtListenerSite, OpenStatesSite)
 SITES += (CkanSite, AnacSite)
 CONTACT = "Kite Library admin@example.org"
-VARIABLES = ("GOVINFO_API_KEY", "CONGRESS_API_KEY", "COURTLISTENER_TOKEN", "OPENSTATES_API_KEY")
+
+
+def with_sites(*sites):
+    """For a test of what all sources share, which need not run on each."""
+    return pytest.mark.parametrize("site", sites, indirect=True, ids=lambda site: site.source)
 
 
 def keeping(me, site, *publish_to, more=""):
     """Make `me` the archivist of a site. `more` has further lines for `archive.toml`."""
-    me.env |= dict.fromkeys(VARIABLES, KEY) | {"EDGAR_CONTACT": CONTACT}
+    source = BUILT_IN.get(site.source, ApiSource)
+    if source.key:
+        me.env[source.key.variable] = KEY
+    if source.contact_variable:
+        me.env[source.contact_variable] = CONTACT
     me.workspace.config_file.write_text(more + "\n" + site.publishing_to(me.box, *publish_to))
     return me
 

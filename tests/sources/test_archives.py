@@ -4,16 +4,19 @@ import csv
 import gzip
 import json
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
 
 from gr_pipeline import GRError, Reader
+from gr_pipeline.ledger.paths import identifier
 from gr_pipeline.ledger.selection import Selection
 from gr_pipeline.ledger.source import conventions_of
+from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.reading.search import Search
 from gr_pipeline.sources.api import ApiSource
-from tests.sources.sites import CourtListenerSite, OpenStatesSite, keeping, kinds
+from tests.sources.sites import CourtListenerSite, OpenStatesSite, altering, keeping, kinds
 from tests.stand_ins import Reply
 from tests.stand_ins.api_site import KEY
 
@@ -38,7 +41,7 @@ def test_init_writes_an_archive_that_publishes_nothing(me, ckan, today):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        ("--source onecle", "Choose one of anac, ckan"),
+        ("--source onecle", "federal-register, "),
         ("--source ckan", "give --url"),
         ("--source ckan --url https://me:secret@example.org", "no user name"),
         ("--source edgar", "CIK number"),
@@ -267,6 +270,25 @@ def test_ids_that_are_unsafe_get_different_safe_keys():
     assert all(re.fullmatch(r"[A-Za-z0-9][\w-]{0,59}", key) and ApiSource.code(key) == key for key in keys)
 
 
+def test_the_longest_prefix_and_id_give_identifiers_that_archive_org_takes(me, register, today, monkeypatch):
+    keeping(me, register, "archive.org")
+    prefix, path = "p" * 39 + ".", me.workspace.config_file
+    path.write_text(path.read_text().replace("org.example.made-up.", prefix))
+    annexes = [register.url_of(entry) for entry in register.publish(2, today - timedelta(days=400))]
+    register.publish(1, today)
+    altering(monkeypatch, register, lambda it: replace(it, id="i" * 60, other_urls=annexes))
+    assert me.daily().errors == me.weekly().errors == []
+    whole, *shortened = identifiers = [record.archive.identifier for record in me.records.values()]
+    assert (whole, sorted(me.box.archive.items)) == (prefix + "i" * 60, sorted(identifiers))
+    assert [(len(it), it.startswith(prefix)) for it in shortened] == [(100, True)] * 2
+    assert [verified_copies(record, ["archive.org"]) for record in me.records.values()] == [1] * 3
+    assert me.type("validate").code == 0
+
+    path.write_text(path.read_text().replace(prefix, "short."))
+    rules = me.context().conventions
+    assert [identifier(record, rules) for record in me.records.values()] == identifiers
+
+
 def test_a_wrong_collection_or_address_is_pointed_out(me, ckan):
     assert me.daily().warnings == []  # a week without news is usual
     assert me.monthly().warnings == ["all lists nothing. Check `collections` and `since` in archive.toml."]
@@ -307,7 +329,7 @@ def test_a_listing_that_leads_in_a_circle_ends(me, register, today):
     register.publish(7, today, days_apart=0)
     stuck = Reply.edited(lambda body: body.replace(b"after-6", b"after-3"))
     register.fail("api", stuck, times=None)
-    assert kinds(me.monthly(time_budget="10s")) == ["listing_loops"]
+    assert kinds(me.monthly(time_budget="10m")) == ["listing_loops"]
 
 
 def test_what_left_the_listing_is_logged_but_not_what_is_before_since(me, register, today):

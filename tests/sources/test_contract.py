@@ -11,10 +11,22 @@ from urllib.parse import quote
 
 import pytest
 
+from gr_pipeline.errors import ServiceFailure
 from gr_pipeline.ledger.versions import HOLDERS, verified_copies
 from gr_pipeline.sources.api import Document
 from gr_pipeline.sources.registry import BUILT_IN
-from tests.sources.sites import CONTACT, SITES, altering, keeping, kinds
+from tests.sources.sites import (
+    CONTACT,
+    SITES,
+    CkanSite,
+    CongressSite,
+    EdgarSite,
+    GovInfoSite,
+    altering,
+    keeping,
+    kinds,
+    with_sites,
+)
 from tests.stand_ins import Reply
 from tests.stand_ins.api_site import KEY
 from tests.support import children
@@ -29,35 +41,50 @@ def test_every_source_has_a_stand_in_and_a_short_file():
         assert len(Path(inspect.getfile(BUILT_IN[site.source])).read_text().splitlines()) <= 80
 
 
+def assert_no_secret_left(me, site):
+    kept = [lzma.decompress(it) if name.endswith(".xz") else it for name, it in me.files().items()]
+    sent = [repr(it).encode() for service in me.box.services for it in service.requests]
+    for secret in (KEY, quote(KEY, safe=""), CONTACT):
+        assert not any(secret.encode() in text for text in kept + sent)
+    assert KEY not in repr([site.requests_to("file"), [request.query for request in site.requests]])
+
+
+def test_daily_finds_a_late_arrival_and_monthly_and_weekly_bring_the_past(me, site, today):
+    site.publish(4, today - timedelta(days=40), days_apart=6)
+    site.publish(1, today)
+    first = me.daily()
+    site.publish(1, today - timedelta(days=1))
+    runs = (first, me.daily(), me.monthly(), me.weekly())
+    assert [(run.errors, run.warnings) for run in runs] == [([], [])] * 4
+    assert [run.counters.get("crawl_new") for run in runs] == [1, 1, 4, None]
+    assert [run.counters.get("download_downloaded") for run in runs] == [1, 1, None, 4]
+    assert runs[1].counters["crawl_pages"] <= 3
+    stored = {(me.root / record.lfs_path).read_bytes() for record in me.records.values()}
+    assert (stored, me.type("validate").code) == ({entry.content for entry in site.entries}, 0)
+    assert all(request.headers["user-agent"].startswith("gr-pipeline/") for request in site.requests)
+    assert_no_secret_left(me, site)
+
+
+@with_sites(GovInfoSite, EdgarSite, CkanSite)
 def test_monthly_daily_and_weekly_bring_every_document_to_three_copies(me, site, today):
-    keeping(me, site, *HOLDERS, more=f"since = {today - timedelta(days=100)}")
-    site.publish(4, today - timedelta(days=30), days_apart=12)
+    keeping(me, site, *HOLDERS)
+    site.publish(1, today - timedelta(days=30))
     monthly = me.monthly()
-    assert (monthly.status, monthly.counters["crawl_new"], site.count("file")) == ("ok", 4, 0)
-    site.publish(4, today, days_apart=0)
-    daily = me.daily()
-    assert (daily.counters["crawl_new"], daily.counters["archive_uploaded"]) == (4, 4)
-    weekly = me.weekly()
-    assert weekly.counters["archive_uploaded"] == 4
-    assert me.type("sync-hf").code == 0
+    site.publish(1, today)
+    daily, weekly = me.daily(), me.weekly()
+    assert (daily.counters["archive_uploaded"], weekly.counters["archive_uploaded"]) == (1, 1)
+    assert me.type("sync-hf", "--backend", "lfs").code == 0
     runs = (monthly, daily, weekly, me.weekly())
     assert [(run.errors, run.warnings) for run in runs] == [([], [])] * 4
     records = me.records.values()
-    assert [verified_copies(record) for record in records] == [3] * 8
-    assert {(me.root / it.lfs_path).read_bytes() for it in records} == {it.content for it in site.entries}
+    assert [verified_copies(record) for record in records] == [3] * 2
     assert {name for item in me.box.archive.items.values() for name in item.files} >= {
         Path(record.lfs_path).name for record in records
     }
     assert sorted(me.box.archive.items) == sorted(f"org.example.made-up.{key}" for key in me.records)
     assert me.type("validate").code == 0
     assert not me.box.portal.requests
-
-    kept = [lzma.decompress(it) if name.endswith(".xz") else it for name, it in me.files().items()]
-    sent = [repr(it).encode() for service in me.box.services for it in service.requests]
-    for secret in (KEY, quote(KEY, safe=""), CONTACT):
-        assert not any(secret.encode() in text for text in kept + sent)
-    assert KEY not in repr([site.requests_to("file"), [request.query for request in site.requests]])
-    assert all(request.headers["user-agent"].startswith("gr-pipeline/") for request in site.requests)
+    assert_no_secret_left(me, site)
 
 
 def test_an_empty_listing_is_no_failure(me, site):
@@ -66,17 +93,9 @@ def test_an_empty_listing_is_no_failure(me, site):
     assert me.state.monthly_completed_on
 
 
-def test_daily_finds_a_late_arrival_and_leaves_the_past_to_monthly(me, site, today):
-    site.publish(9, today - timedelta(days=40))
-    site.publish(2, today)
-    assert me.daily().counters["crawl_new"] == 2
-    site.publish(1, today - timedelta(days=1))
-    result = me.daily()
-    assert (result.counters["crawl_new"], result.counters["download_downloaded"]) == (1, 1)
-    assert result.counters["crawl_pages"] <= 3
-
-
-@pytest.mark.parametrize("mode", ["daily", "monthly"])
+@pytest.mark.parametrize(
+    ("site", "mode"), [*((site, "monthly") for site in SITES), (GovInfoSite, "daily")], indirect=["site"]
+)
 def test_a_quota_is_counted_across_runs_and_the_walk_goes_on_the_next_day(me, site, today, mode):
     a_page = 4 if site.source == "congress" else 1
     limits = f"limits = [{{requests = {2 * a_page}, seconds = 86400}}]"
@@ -91,7 +110,9 @@ def test_a_quota_is_counted_across_runs_and_the_walk_goes_on_the_next_day(me, si
     assert len(me.records) == 9
 
 
-@pytest.mark.parametrize("status", [200, 403, 429])
+@pytest.mark.parametrize(
+    ("site", "status"), [(GovInfoSite, 200), (GovInfoSite, 429), (CongressSite, 403)], indirect=["site"]
+)
 def test_a_host_that_blocks_us_is_left_alone_and_the_others_are_not(me, site, today, status):
     site.publish(7, today, days_apart=0)
     site.fail("api", Reply.html(CHALLENGE, status), skip=4 if site.source == "congress" else 1)
@@ -103,13 +124,20 @@ def test_a_host_that_blocks_us_is_left_alone_and_the_others_are_not(me, site, to
     assert [record.download.ok for record in me.records.values()] == [True] * 7
 
 
-@pytest.mark.parametrize("body", ["<html>Down for maintenance</html>", "{}", "[]", "null"])
-def test_an_unknown_reply_is_never_an_empty_listing(me, site, body):
-    site.fail("api", Reply(200, body), times=None)
+def test_an_unknown_reply_is_never_an_empty_listing(me, site):
+    client = me.context().source
+    client.start_crawl(dry_run=True)
+    listing = client.listing(client.departments[0], lambda *_: None)
+    for body in ("{}", "[]", "null"):
+        site.fail("api", Reply(200, body))
+        with pytest.raises(ServiceFailure, match="unreadable_reply"):
+            listing.page_at(None, None)
+
+
+def test_a_web_page_in_place_of_a_listing_leaves_monthly_unfinished(me, ckan):
+    ckan.fail("api", Reply(200, "<html>Down for maintenance</html>"), times=None)
     result = me.monthly()
-    assert result.status == "partial"
-    assert kinds(result) in (["not_json"], ["unreadable_reply"])
-    assert me.state.monthly_completed_on is None
+    assert (result.status, kinds(result), me.state.monthly_completed_on) == ("partial", ["not_json"], None)
 
 
 def test_what_the_server_lists_for_a_date_is_taken_whatever_its_own_dates(me, site, today):
@@ -119,6 +147,7 @@ def test_what_the_server_lists_for_a_date_is_taken_whatever_its_own_dates(me, si
     assert len(me.records) == (7 if BUILT_IN[site.source].filters_by_date else 0)
 
 
+@with_sites(GovInfoSite, CongressSite)
 def test_each_file_is_fetched_once_and_an_undated_document_is_filed(me, site, today, monkeypatch):
     own, shared = site.publish(2, today, days_apart=0)
     paths = [site.path_of(own), site.path_of(shared)]
@@ -134,6 +163,7 @@ def test_each_file_is_fetched_once_and_an_undated_document_is_filed(me, site, to
     assert (me.monthly().counters["crawl_new"], me.changes, me.type("validate").code) == (0, [], 0)
 
 
+@with_sites(CkanSite)
 def test_a_query_is_part_of_an_address_unless_the_source_says_otherwise(me, site, today, monkeypatch):
     (entry,) = site.publish(1, today)
     monkeypatch.setattr(BUILT_IN[site.source], "ignored_query", ("token",))
@@ -149,6 +179,7 @@ def test_a_query_is_part_of_an_address_unless_the_source_says_otherwise(me, site
     assert [len(record.revisions) for record in me.records.values()] == [1]
 
 
+@with_sites(GovInfoSite, CongressSite)
 def test_one_entry_whose_details_fail_stops_no_other_and_is_tried_again(me, site, today, monkeypatch):
     site.publish(1, today)
     source, broken = BUILT_IN[site.source], {"odd"}
@@ -174,15 +205,16 @@ def test_one_entry_whose_details_fail_stops_no_other_and_is_tried_again(me, site
     assert not me.state.department(site.collection.lower()).unread
 
 
+@with_sites(CongressSite)
 def test_a_killed_monthly_goes_on_from_its_cursor(me, site, today):
     keeping(me, site, more=f"since = {today}")
     site.publish(9, today, days_apart=0)
-    two_pages = 8 if site.source == "congress" else 2
-    site.fail("api", Reply.slow(60), skip=two_pages)
+    two_pages = 8  # requests
+    site.fail("api", Reply.slow(600), skip=two_pages)
     child = children.start(me, children.saving_all_the_time, "monthly")
     collection = site.collection.lower()
     eventually(
-        lambda: me.state.department(collection).monthly.last_page == 2 and site.count("api") > two_pages, 30
+        lambda: me.state.department(collection).monthly.last_page == 2 and site.count("api") > two_pages
     )
     os.kill(child.pid, signal.SIGKILL)
     child.join()

@@ -11,7 +11,7 @@ from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.sources.api.requests import BlockWatch
 from gr_pipeline.workspace.pdf_files import check_type
-from tests.sources.sites import CkanSite, OpenStatesSite, keeping, kinds, zipped
+from tests.sources.sites import CkanSite, OpenStatesSite, keeping, kinds, with_sites, zipped
 from tests.stand_ins import Reply
 
 REJECTED = Reply.html("<html><head><title>Request Rejected</title></head></html>")
@@ -100,6 +100,7 @@ def test_files_on_another_host_wait_until_archive_toml_allows_it(me, ckan, today
         assert me.daily().counters["download_downloaded"] == 1
 
 
+@with_sites(OpenStatesSite)
 @pytest.mark.parametrize("route", ["api", "file"])
 def test_a_redirect_to_another_host_is_not_followed(me, site, today, route):
     site.publish(1, today)

@@ -1,19 +1,27 @@
 """Several archives side by side."""
 
 import json
+import os
 import signal
 import threading
+from contextlib import ExitStack
+from itertools import pairwise
 
 import pytest
 
 from gr_pipeline.cli.dashboard import draw
+from gr_pipeline.errors import Interrupted, RecordFault
+from gr_pipeline.net.pacing import Pacer
 from gr_pipeline.stages.run_all import RunAll
+from tests.net.clocks import PacingClock
 from tests.sources.sites import GovInfoSite
-from tests.stand_ins import Reply
+from tests.stand_ins import Reply, replies
 from tests.stand_ins.api_site import KEY
 from tests.support.archivist import Archivist
 from tests.support.monitor import Monitor
 from tests.support.prefect_runs import History, eventually, files_with_keys
+
+URL = "https://portal.invalid/1.pdf"
 
 
 @pytest.fixture
@@ -24,7 +32,7 @@ def bills(me, tmp_path, today):
         other = Archivist(tmp_path / "bills", me.box)
         other.workspace.config_file.write_text(site.config())
         (other.root / ".env").write_text(f"GOVINFO_API_KEY={KEY}\n")
-        site.publish(6, today, days_apart=0)
+        site.publish(4, today, days_apart=0)
         yield other, site
 
 
@@ -35,8 +43,8 @@ def statuses(printed):
 def test_archives_run_at_once_and_one_that_fails_stops_no_other(me, bills):
     other, site = bills
     both = threading.Barrier(2)
-    me.box.portal.on("pdf", lambda _: me.box.portal.count("pdf") == 1 and both.wait(20))
-    site.on("file", lambda _: site.count("file") == 1 and both.wait(20))
+    me.box.portal.on("pdf", lambda _: me.box.portal.count("pdf") == 1 and both.wait(120))
+    site.on("file", lambda _: site.count("file") == 1 and both.wait(120))
     typed = me.type("run-all", "nowhere", me.root, "bills", "./bills", "--no-prefect", "--json")
     assert (typed.code, statuses(typed.json), both.broken) == (3, ["failed", "ok", "ok"], False)
     assert [error["stage"] for error in typed.json["errors"]] == ["nowhere"]
@@ -93,6 +101,78 @@ def test_archives_that_name_one_dataset_do_not_run(me, bills, tmp_path):
     assert statuses(me.type(*words).json) == ["ok", "failed", "failed"]
 
 
+@pytest.fixture
+def pair(me, tmp_path):
+    """The contexts that run-all gives two archives, at the real pace."""
+    os.environ |= me.env | {"GR_PACE": "1"}
+    twin = Archivist(tmp_path / "twin", me.box)
+    (twin.root / ".env").write_text("GR_HF_REPO=someone/twin\n")
+    return [workflow.context for workflow in RunAll([me.root, twin.root]).workflows.values()]
+
+
+LOOKUPS = {
+    "wayback cdx": lambda context: context.captures.find(URL),
+    "archive metadata": lambda context: context.items.item("an-item"),
+    "portal listing": lambda context: context.source.listing(None).page(1),
+}
+
+
+@pytest.mark.parametrize("name", LOOKUPS)
+def test_two_archives_ask_a_service_no_faster_than_one(me, pair, monkeypatch, name):
+    me.publish(1)
+    service, route = name.split()
+    times = PacingClock(monkeypatch).times_of(getattr(me.box, service), route)
+    for context in (pair[0], *pair, *pair):
+        LOOKUPS[name](context)
+    (pause,) = {round(later - earlier, 3) for earlier, later in pairwise(times)}
+    assert pause > 0
+
+
+def test_two_archives_start_six_captures_a_minute_between_them(me, pair, monkeypatch):
+    times = PacingClock(monkeypatch).times_of(me.box.wayback, "save")
+    me.box.wayback.fail("save", replies.SPN_NOT_FOUND, times=None)
+    for context in pair * 4:
+        with pytest.raises(RecordFault):
+            context.captures.capture(URL)
+    assert times == [0, 5, 10, 15, 20, 25, 60, 65]
+
+
+def test_a_429_that_one_archive_gets_holds_the_other_back(me, pair, monkeypatch):
+    def give_up(seconds):
+        if seconds > 0:
+            raise Interrupted
+
+    times = PacingClock(monkeypatch).times_of(me.box.wayback, "cdx")
+    me.box.wayback.fail("cdx", replies.too_many_requests())
+    monkeypatch.setattr(pair[0].stop, "sleep", give_up)
+    with pytest.raises(Interrupted):
+        pair[0].captures.find(URL)
+    pair[1].captures.find(URL)
+    assert times == [0, 60]
+
+
+def test_a_capture_waits_while_another_archive_has_three_under_way(me, pair, monkeypatch):
+    first, second = pair
+    captures, saves_before = (
+        Pacer(0, 1, first.stop, limit=first.limits.of(me.box.wayback.url, "captures")),
+        [],
+    )
+    me.box.wayback.fail("save", replies.SPN_NOT_FOUND)
+    with ExitStack() as under_way:
+        for _ in range(3):
+            under_way.enter_context(captures.slot(3))
+
+        def let_them_end(seconds):
+            if seconds > 0:
+                saves_before.append(me.box.wayback.count("save"))
+                under_way.close()
+
+        monkeypatch.setattr(second.stop, "sleep", let_them_end)
+        with pytest.raises(RecordFault):
+            second.captures.capture(URL)
+    assert (saves_before, me.box.wayback.count("save")) == ([0], 1)
+
+
 def test_with_no_archive_that_works_it_fails(me):
     assert me.type("run-all").code == me.type("run-all", "nowhere").code == 2
 
@@ -112,7 +192,7 @@ def test_ctrl_c_saves_them_all(me, bills, switches):
     try:
         eventually(lambda: site.count("api") == 2 and me.box.portal.count("pdf"))
         process.send_signal(signal.SIGINT)
-        printed = json.loads(process.communicate(timeout=60)[0])
+        printed = json.loads(process.communicate(timeout=300)[0])
     finally:
         process.kill()
     assert (process.returncode, statuses(printed)) == (130, ["cancelled"] * 2)

@@ -54,7 +54,7 @@ def test_the_next_daily_archives_those_that_failed(me):
 
 @pytest.mark.parametrize("mode", ["daily", "monthly"])
 def test_they_are_archived_also_after_weeks_of_failures(me, mode):
-    documents = me.publish(2)
+    documents = me.publish(1)
     with_wrong_links(me, me.daily)
     for _ in range(4):
         me.wait(weeks=1)

@@ -1,10 +1,14 @@
 """The daily crawl: where it stops, and which pages it believes."""
 
+import threading
 from datetime import date, timedelta
+from itertools import pairwise
 
 import pytest
 
 from gr_pipeline.ledger.crawl_state import Lifecycle
+from gr_pipeline.net.pacing import Pacer
+from tests.net.clocks import PacingClock
 from tests.stand_ins import Document, Reply, made_up_documents, replies
 from tests.support.rows import kinds, row_of
 
@@ -36,14 +40,14 @@ def test_long_short_and_empty_departments_are_read_however_the_portal_behaves(
     me, crawler, dropdown, go_applies_filter, pager_on_single_page
 ):
     portal = me.box.portal
-    documents = me.publish(23) + me.publish(3, departments=("07",))
+    documents = me.publish(11) + me.publish(3, departments=("07",))
     portal.departments["29"] = "Home Department"
     portal.dropdown, portal.go_applies_filter = dropdown, go_applies_filter
     portal.pager_on_single_page = pager_on_single_page
     assert crawler().status == "ok"
     assert me.records.keys() == codes(documents)
     assert {code: state.total_records for code, state in me.state.departments.items()} == {
-        "mahfin": 23,
+        "mahfin": 11,
         "mahadmin": 3,
         "mahhome": 0,
     }
@@ -99,10 +103,10 @@ BAD_PAGES = {
 
 @pytest.mark.parametrize("bad", BAD_PAGES)
 def test_a_bad_page_in_mid_crawl_is_not_the_end(me, crawler, bad):
-    documents = me.publish(25) + me.publish(11, departments=("07",), newest=LATER)
+    documents = me.publish(11) + me.publish(11, departments=("07",), newest=LATER)
     me.box.portal.fail("listing", BAD_PAGES[bad], when=turning_page(2))
     assert crawler(departments=("mahfin",)).status == "ok"
-    assert me.records.keys() == codes(documents[:25])
+    assert me.records.keys() == codes(documents[:11])
     assert me.state.departments["mahfin"].daily.failed == 1
 
 
@@ -205,21 +209,22 @@ def test_a_dead_portal_is_partial_and_the_other_stages_still_run(me):
 
 def test_a_slow_page_times_out_and_a_huge_one_is_refused(me, crawler):
     me.publish(1)
-    me.env |= {"GR_TIMEOUT_SECONDS": "0.3", "GR_PAGE_TRIES": "1"}
-    me.box.portal.fail("listing", Reply.slow(30))
+    me.env |= {"GR_TIMEOUT_SECONDS": "0.1", "GR_PAGE_TRIES": "1"}
+    me.box.portal.fail("listing", Reply.slow(600))
     assert "timeout" in crawler().errors[0].message
-    me.env["GR_TIMEOUT_SECONDS"] = "30"
-    me.box.portal.fail("listing", Reply.html(" " * 10_000_001))
+    me.unset("GR_TIMEOUT_SECONDS")
+    me.box.clear_faults()
+    me.box.portal.fail("listing", Reply.html(" " * 10_000_001), times=None)
     assert "limit of 10 MB" in crawler().errors[0].message
 
 
-def test_departments_share_one_rate_limit_and_three_connections(me, crawler):
-    me.publish(18, departments=("05", "07", "09", "11", "12", "14"))
-    me.env["GR_PACE"], me.box.portal.delay = "0.02", 0.08
-    crawler()
-    times = [request.time for request in me.box.portal.requests]
-    assert me.box.portal.peak_concurrency in (2, 3)
-    assert times[-1] - times[0] >= 0.02 * (len(times) - 1)
-    assert {request.headers["user-agent"].split("/")[0] for request in me.box.portal.requests} == {
-        "gr-pipeline"
-    }
+def test_departments_share_one_rate_limit_and_three_connections(me, crawler, monkeypatch):
+    me.publish(12, departments=("05", "07", "09", "11", "12", "14"))
+    me.env["GR_PACE"], portal, clock = "1", me.box.portal, PacingClock(monkeypatch)
+    turns, take_turn, three = [], Pacer._take_turn, threading.Barrier(3)
+    monkeypatch.setattr(Pacer, "_take_turn", lambda pacer, now: (turns.append(now), take_turn(pacer, now)))
+    portal.on("listing", lambda it: it.form.get("__EVENTTARGET", "").endswith("Type") and three.wait(120))
+    assert (crawler().status, three.broken, portal.peak_concurrency) == ("ok", False, 3)
+    assert clock.now >= len(turns) - 1 == portal.count() - 1
+    assert min(later - earlier for earlier, later in pairwise(turns)) >= 1
+    assert {request.headers["user-agent"].split("/")[0] for request in portal.requests} == {"gr-pipeline"}

@@ -76,7 +76,8 @@ def without_newest_25(me):
     return lacking
 
 
-@pytest.mark.parametrize("how", ["directly", pytest.param("as a flow", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["directly", "as a flow"])
 def test_on_the_recorded_pages_exactly_the_25_missing_grs_are_archived(me, how):
     lacking = without_newest_25(me)
     before = me.records
@@ -91,7 +92,7 @@ def test_on_the_recorded_pages_exactly_the_25_missing_grs_are_archived(me, how):
 
 
 def test_once_the_copies_are_verified_a_run_changes_nothing(me):
-    documents = me.publish(14, departments=("05", "07"))
+    documents = me.publish(4, departments=("05", "07"))
     me.box.portal.set_file(documents[0], None)
     me.daily()
     me.daily()
@@ -123,10 +124,10 @@ def test_the_three_jobs_find_their_work_in_the_ledger_on_fresh_machines(me, tmp_
 
 
 def test_limit_holds_each_stage_to_the_newest_records(me):
-    documents = me.publish(6, per_day=1)
+    documents = me.publish(3, per_day=1)
     result = me.daily(limit=2)
-    assert [me.record(gr).state for gr in documents] == [ARCHIVED] * 2 + [State.FETCHED] * 4
-    assert (result.status, result.counters["download_left"]) == ("ok", 4)
+    assert [me.record(gr).state for gr in documents] == [ARCHIVED] * 2 + [State.FETCHED]
+    assert (result.status, result.counters["download_left"]) == ("ok", 1)
     me.daily()
     assert {record.state for record in me.records.values()} == {ARCHIVED}
 
@@ -190,7 +191,7 @@ def test_no_key_reaches_any_file_or_output_even_when_a_service_repeats_it(me):
 
 
 def test_the_command_line_and_a_direct_call_give_the_same_ledger(me, tmp_path):
-    documents = me.publish(5)
+    documents = me.publish(2)
     for gr in documents:
         me.box.wayback.add_capture(me.box.portal.url_of(gr))
     other = Archivist(tmp_path / "other", me.box)

@@ -17,10 +17,10 @@ def stored(me):
     return [path.name for path in me.workspace.lfs.glob("pdfs/**/*.pdf")]
 
 
-@pytest.mark.parametrize("failure", [503, 403, 401, 429, Reply.dropped()], ids=str)
-def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me, failure):
+def test_an_outage_stops_the_stage_at_ten_and_spends_no_attempt(me):
     me.publish(15)
-    me.box.portal.fail("pdf", failure, times=None)
+    for failure in (503, 403, 401, 429, Reply.dropped()):
+        me.box.portal.fail("pdf", failure, times=2)
     result = me.daily()
     assert (result.exit_code, me.box.portal.count("pdf"), kinds(result)[-1]) == (3, 10, "service_down")
     assert (
@@ -87,21 +87,18 @@ def test_what_is_not_a_whole_pdf_is_not_stored(me, body, kind):
     assert not [path for path in me.workspace.lfs.glob("pdfs/**/*") if path.is_file()]
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
+def test_an_untidy_pdf_is_kept_as_it_is(me):
+    bodies = [
         b"\xef\xbb\xbf\r\n" + PDF,
         PDF + b"\0" * 70_000,
         PDF + b"<html>footer</html>",
         PDF.replace(b"xref\n0 7", b"xref\n9 9"),
-    ],
-    ids=["rubbish first", "padded", "footer", "bad index"],
-)
-def test_an_untidy_pdf_is_kept_as_it_is(me, body):
-    (gr,) = me.publish(1)
-    me.box.portal.set_file(gr, body)
+    ]
+    documents = me.publish(len(bodies))
+    for gr, body in zip(documents, bodies, strict=True):
+        me.box.portal.set_file(gr, body)
     download(me)
-    assert (me.root / me.record(gr).lfs_path).read_bytes() == body
+    assert [(me.root / me.record(gr).lfs_path).read_bytes() for gr in documents] == bodies
 
 
 def test_a_pdf_over_500_mb_is_refused_from_its_header(me):

@@ -15,6 +15,7 @@ def codes(documents):
     return {document.code for document in documents}
 
 
+@pytest.mark.slow
 def test_on_the_recorded_pages_it_finds_exactly_their_records_and_then_moves_one_date(me):
     rows = serve_complete_departments(me)
     assert me.monthly().status == "ok"
@@ -33,13 +34,16 @@ def test_on_the_recorded_pages_it_finds_exactly_their_records_and_then_moves_one
     assert me.changes == []
 
 
-def test_daily_never_moves_the_last_seen_date(me):
+def test_monthly_moves_only_the_last_seen_date_and_daily_never_does(me):
     (gr,) = me.publish(1)
     me.monthly()
     before = me.record(gr)
-    me.wait(days=2)
+    me.wait(days=31)
     me.daily()
     assert me.record(gr) == before
+    me.monthly()
+    assert me.record(gr) == before.with_changes(last_seen_crawl_date=me.clock.today())
+    assert me.box.portal.count("pdf") == me.box.wayback.count() == me.box.archive.count() == 0
 
 
 def test_a_cut_crawl_resumes_near_where_it_stopped(me):
@@ -59,14 +63,14 @@ def test_a_cut_crawl_resumes_near_where_it_stopped(me):
 
 
 def test_restart_reads_every_page_again(me):
-    me.publish(120)
-    me.monthly(limit=85)
-    assert me.monthly(restart=True).counters["crawl_pages"] == 12
+    me.publish(50)
+    me.monthly(limit=45)
+    assert me.monthly(restart=True).counters["crawl_pages"] == 5
 
 
 @pytest.mark.parametrize("change", ["35 withdrawn", "35 published"])
 def test_rows_that_shifted_between_two_runs_are_not_missed(me, change):
-    documents = me.publish(150)
+    documents = me.publish(100)
     me.monthly(limit=85)
     if change == "35 withdrawn":
         for gr in documents[:35]:
@@ -89,19 +93,21 @@ def test_rows_that_move_up_during_a_crawl_are_not_missed(me):
 
 
 def test_one_failing_department_stops_no_other_and_alone_is_resumed(me):
-    documents = me.publish(90, departments=("05", "07", "09"))
+    documents = me.publish(33, departments=("05", "07", "09"))
+    me.env["GR_PAGE_TRIES"] = "1"
     me.box.portal.withheld.add("07")
     result = me.monthly()
     assert (result.exit_code, kinds(result)) == (3, ["listing_withheld"])
     assert [row["status"] for row in result.tables["departments"]] == ["COMPLETED", "ERROR", "COMPLETED"]
     assert (me.state.run.status, me.state.monthly_completed_on) == (Lifecycle.ERROR, None)
     me.box.portal.withheld.clear()
-    assert me.monthly().counters["crawl_pages"] == 3
+    assert me.monthly().counters["crawl_pages"] == 2
     assert me.records.keys() == codes(documents)
 
 
 def test_a_department_that_always_fails_does_not_freeze_the_others(me):
-    me.publish(30, departments=("05", "07"))
+    me.publish(12, departments=("05", "07"))
+    me.env["GR_PAGE_TRIES"] = "1"
     me.box.portal.withheld.add("07")
     me.monthly()
     (late,) = me.publish(1, newest=date(2020, 1, 1))

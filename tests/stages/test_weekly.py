@@ -6,6 +6,7 @@ import pytest
 
 from gr_pipeline.holders.archive_org import stage as archive
 from gr_pipeline.ledger.record import State
+from tests.net.clocks import SkippingClock
 from tests.stand_ins import Reply, made_up_pdf, replies
 from tests.support.rows import add_witness, inherited_failure, inherited_upload, item_of, kinds, row_of
 
@@ -185,22 +186,22 @@ def test_ten_bad_records_cannot_block_the_queue(me):
     assert sum(me.weekly().counters["download_downloaded"] for _ in range(2)) == 2
 
 
-def test_the_wayback_backlog_cannot_starve_the_archive_stage(me):
-    *backlog, waiting = me.publish(150)
+def test_the_wayback_backlog_cannot_starve_the_archive_stage(me, monkeypatch):
+    *backlog, waiting = me.publish(8)
     me.put(row_of(waiting))
     me.run("weekly", "gr-site")
     me.put(*(inherited_upload(me, gr) for gr in backlog))
     me.wait(weeks=1)
-    me.box.wayback.capture_seconds = 0.3
-    result = me.weekly(time_budget="5s")
+    me.env |= {"GR_TIMEOUT_SECONDS": "1000000", "GR_CAPTURE_SECONDS": "1000000"}
+    clock = SkippingClock(monkeypatch)
+    me.box.wayback.on("save", lambda _: clock.skip(3600))
+    result = me.weekly(time_budget="5h")
+    assert me.box.wayback.count("save") == 4
     assert (result.exit_code, item_of(me, waiting).files[f"{waiting.code}.pdf"]) == (0, waiting.content)
     assert f"wayback leaves {result.counters['wayback_left']} for a later run" in result.notes[0]
 
 
-@pytest.mark.parametrize(
-    "choice", [("--error", "BADCONTENT"), ("--state", "WAYBACK_UPLOADED"), ("--code", "202603020000000005..")]
-)
-def test_requeue_gives_chosen_records_their_attempts_back(me, choice):
+def test_requeue_gives_chosen_records_their_attempts_back(me):
     refused, other = me.publish(2)
     me.box.archive.fail(
         "put", replies.S3_BAD_CONTENT, times=2, when=lambda request: refused.code in request.path
@@ -210,7 +211,12 @@ def test_requeue_gives_chosen_records_their_attempts_back(me, choice):
     me.daily(), me.weekly()
     assert me.weekly().counters["archive_due"] == 0
     untouched = me.record(other)
-    assert me.type("requeue", *choice, "--json").json["counters"] == {"matched": 1, "requeued": 1}
+    for choice in (
+        "--state WAYBACK_UPLOADED --dry-run",
+        "--code 202603020000000005.. --dry-run",
+        "--error BADCONTENT",
+    ):
+        assert me.type("requeue", *choice.split(), "--json").json["counters"] == {"matched": 1, "requeued": 1}
     assert (me.record(refused).attempts("archive"), me.record(other)) == (0, untouched)
     me.weekly()
     assert me.record(refused).state is LINKED

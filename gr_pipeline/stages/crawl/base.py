@@ -53,7 +53,8 @@ class Crawl(StageCommand):
         try:
             self._dropdown = self._reader.departments()
         except Failure as failure:
-            loop.stop(StopStage("portal_unreadable", f"The portal's first page cannot be read ({failure})."))
+            message = f"The portal's first page cannot be read ({failure}). The next run tries again."
+            loop.stop(StopStage("portal_unreadable", message))
             self._note_try([code for code, days in self._state.coverage.items() if days.tried_on])
         except Interrupted:
             self._result.note("The run ended before the portal was read.")

@@ -134,9 +134,8 @@ class CursorReader(ListingReader):
             self._loop.pass_over(block)
             return
         except (RecordFault, ServiceFailure) as failure:
-            self._result.problem(
-                record.unique_code, failure.code, f"Its file could not be checked ({failure})."
-            )
+            message = f"Its file could not be checked ({failure}). The next monthly crawl asks again."
+            self._result.problem(record.unique_code, failure.code, message)
             return
         with self._ledger.lock:
             self._result.count("files_checked")

@@ -20,7 +20,8 @@ class DailyCrawl(Crawl):
             try:
                 self._reader.read_front_list(chosen)
             except Failure as failure:
-                self._result.problem("front list", failure.code, str(failure), makes="partial")
+                message = f"{str(failure).rstrip('.')}. The next daily run reads it again."
+                self._result.problem("front list", failure.code, message, makes="partial")
             except Interrupted:
                 self._result.note("The run ended before the front list was read to its end.")
 

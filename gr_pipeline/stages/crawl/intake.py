@@ -109,14 +109,21 @@ class Intake:
         ledger, now = self._session.ledger, self._session.now()
         today, rules = self._session.context.today(), self._session.context.conventions
         if listed.item and not _IDENTIFIER.fullmatch(listed.item):
-            raise RecordFault("bad_item", f"{listed.item[:120]!r} is no identifier of archive.org")
+            raise RecordFault(
+                "bad_item",
+                f"{listed.item[:120]!r} is no identifier of archive.org. Correct the source's `item`",
+            )
         listed = replace(listed, gr_date=listed.gr_date or listed.other_date)
         relatives = ledger.relatives(rules.base_key(listed.code, listed.url))
         known_or_new_key = rules.identify(listed, relatives)
         if isinstance(known_or_new_key, str):
             key, source = known_or_new_key, self._session.context.config.named_source
             if not listed.url and (relatives or not listed.code.strip()):
-                raise RecordFault("no_link", "without its link, the row cannot be told from other GRs")
+                raise RecordFault(
+                    "no_link",
+                    "without its link, the row cannot be told from other GRs. "
+                    "A later crawl takes it once it has one",
+                )
             record = transitions.discovered(key, listed, department_code, self.run_type, today, now, source)
             record = _with_licence_and_item(record, listed)
             ledger.put(record)

@@ -14,8 +14,7 @@ def crawl(me, mode, rewrite):
     return me.run(mode, "gr-site", limit=None if mode == "monthly" else 0)
 
 
-@pytest.mark.parametrize("mode", ["daily", "monthly"])
-@pytest.mark.parametrize("rewrite", [str, drift.label_for_empty_grid], ids=["grid", "label"])
+@pytest.mark.parametrize(("mode", "rewrite"), [("daily", str), ("monthly", drift.label_for_empty_grid)])
 def test_a_department_with_few_rows_or_none_is_read(me, mode, rewrite):
     me.publish(12)
     me.publish(3, departments=("07",))

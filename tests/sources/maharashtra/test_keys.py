@@ -1,11 +1,9 @@
 """The key rule."""
 
+import random
 import re
 from collections import defaultdict
 from datetime import date
-
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.listing import ListedGR
@@ -14,8 +12,17 @@ from gr_pipeline.sources.maharashtra.keys import base_key, identify, normal_key,
 from tests.support.real_data import real_lines
 from tests.support.rows import LONG_AGO
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
-codes = st.text() | st.from_regex(r"[0-9]{14,25}[. \u200d…a-z()-]{0,6}", fullmatch=True)
+ODD_LETTERS = "09az_-. /%?#()\0\n\u200d\u2028…İ९क\U0001f600"
+
+
+def odd_text(chance):
+    letters = [*ODD_LETTERS, chr(chance.randrange(0xD800))]
+    return "".join(chance.choices(letters, k=chance.choice([0, 1, 2, 6, 30, 200])))
+
+
+def odd_code(chance):
+    digits = chance.choices("0123456789", k=chance.choice([0, chance.randint(14, 25)]))
+    return "".join(digits) + odd_text(chance)
 
 
 def file_under_its_key(listed, records):
@@ -46,9 +53,12 @@ def test_every_real_odd_code_gets_its_recommended_key():
     assert keys == [row["recommended_key"] for row in rows]
 
 
-@seeded
-@given(codes, st.text())
-def test_any_code_gives_a_key_that_is_safe_as_identifier_and_file_name(code, name):
+def test_any_code_gives_a_key_that_is_safe_as_identifier_and_file_name():
+    for chance in map(random.Random, range(1000)):
+        check_key(odd_code(chance), odd_text(chance))
+
+
+def check_key(code, name):
     listed = ListedGR("Finance Department", "A title", code, None, f"https://portal.invalid/{name}")
     key = identify(listed, [])
     record = transitions.discovered(key, listed, "mahfin", "daily", LONG_AGO.date(), LONG_AGO)
@@ -58,9 +68,13 @@ def test_any_code_gives_a_key_that_is_safe_as_identifier_and_file_name(code, nam
     assert stored_base(key) == key
 
 
-@seeded
-@given(codes, st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("xyz")), min_size=1, max_size=6))
-def test_seeing_the_same_rows_again_adds_no_record(code, variants):
+def test_seeing_the_same_rows_again_adds_no_record():
+    for chance in map(random.Random, range(300)):
+        variants = [(chance.choice("abc"), chance.choice("xyz")) for _ in range(chance.randint(1, 6))]
+        check_second_sight(odd_code(chance), variants)
+
+
+def check_second_sight(code, variants):
     rows = [ListedGR("", title, code, None, f"https://portal.invalid/{name}.pdf") for title, name in variants]
     records = defaultdict(list)
     first = [file_under_its_key(row, records) for row in rows]

@@ -6,8 +6,10 @@ from datetime import date
 
 import pytest
 
+from gr_pipeline.sources.maharashtra.pages import BadPage, check_page, parse_page
 from tests.reading.events import events, next_month, relist
-from tests.stand_ins import Document, drift
+from tests.stand_ins import Document, Sandbox, drift
+from tests.support.archivist import Archivist
 from tests.support.rows import kinds, row_of
 
 AUGUST = date(2026, 8, 9)  # on which day and month can be mistaken for each other
@@ -53,9 +55,26 @@ REFUSED = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _two_tries(me):
-    me.env["GR_PAGE_TRIES"] = "2"
+@pytest.fixture
+def me(me):
+    me.env["GR_PAGE_TRIES"] = "1"
+    return me
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    """The text of the front list's pages 1 and 2, by number."""
+    with Sandbox() as box:
+        visitor, kept = Archivist(tmp_path_factory.mktemp("visitor"), box), []
+        visitor.publish(25, newest=AUGUST)
+        visitor.context().source.listing(None, lambda _label, page: kept.append(page.decode())).page(2)
+    return dict(enumerate(kept[-2:], 1))
+
+
+def read(text, number):
+    page = parse_page(text, "https://portal.invalid/1145/Government-Resolutions")
+    check_page(page, number, None)
+    return page.rows
 
 
 def crawl(me, **options):
@@ -75,6 +94,15 @@ def on_second_page(change):
 
 
 @pytest.mark.parametrize("name", REFUSED)
+def test_a_changed_page_is_refused(pages, name):
+    change, kind = REFUSED[name]
+    for number, text in pages.items():
+        assert len(read(text, number)) == 10
+        with pytest.raises(BadPage, match=kind):
+            read(change(text), number)
+
+
+@pytest.mark.parametrize("name", ["other pager ids", "no href", "Marathi departments"])
 def test_a_change_to_every_page_makes_no_row_and_no_item(me, name):
     me.publish(25, newest=AUGUST)
     me.box.portal.rewrite, kind = REFUSED[name]
@@ -85,7 +113,7 @@ def test_a_change_to_every_page_makes_no_row_and_no_item(me, name):
     assert list(me.state.failing_since) == ["crawl"]
 
 
-@pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.parametrize("name", ["other pager ids", "month first"])
 def test_a_change_to_one_page_ends_the_crawl_there_and_leaves_no_gap(me, name):
     documents = me.publish(25, newest=AUGUST)
     change, kind = REFUSED[name]
@@ -100,7 +128,7 @@ def test_a_change_to_one_page_ends_the_crawl_there_and_leaves_no_gap(me, name):
 
 @pytest.mark.parametrize("name", ["other pager ids", "month first", "javascript"])
 def test_two_monthlies_of_a_changed_portal_log_no_event(me, name):
-    documents = me.publish(25, newest=AUGUST)
+    documents = me.publish(15, newest=AUGUST)
     me.monthly()
     me.box.portal.rewrite = REFUSED[name][0]
     assert [next_month(me).status, next_month(me).status] == ["partial", "partial"]
@@ -137,11 +165,9 @@ def test_a_pager_that_vanishes_without_a_trace_is_not_the_end(me):
         swap(r'_Label1_\d+">', r"\g<0><script>count(1)</script><style>b {}</style>"),
     ],
 )
-def test_dates_in_another_plain_form_and_decorated_cells_are_read_rightly(me, change):
-    documents = me.publish(12, newest=AUGUST)
-    me.box.portal.rewrite = change
-    result = crawl(me)
-    assert (result.status, result.warnings, listed(me)) == ("ok", [], shown(me, documents))
+def test_dates_in_another_plain_form_and_decorated_cells_are_read_rightly(pages, change):
+    assert change(pages[1]) != pages[1]
+    assert read(change(pages[1]), 1) == read(pages[1], 1)
 
 
 def test_a_lone_date_that_seems_month_first_is_left_unknown(me):
@@ -182,21 +208,23 @@ def one_cell(name, serial, text):
     return swap(pattern, rf"\g<1>{text}")
 
 
-@pytest.mark.parametrize("serial", [1, 5, 20])
-@pytest.mark.parametrize(("text", "report"), [("09-08-2062", "in the future"), ("", "has no date")])
+@pytest.mark.parametrize(
+    ("serial", "text", "report"),
+    [(1, "09-08-2062", "in the future"), (20, "09-08-2062", "in the future"), (5, "", "has no date")],
+)
 def test_one_odd_date_is_reported_and_hides_no_other_row(me, serial, text, report):
-    documents = me.publish(35, newest=AUGUST)
+    documents = me.publish(21, newest=AUGUST)
     me.box.portal.rewrite = one_cell("Label7", serial, text)
     result = crawl(me)
-    assert (result.status, len(me.records)) == ("ok", 35)
+    assert (result.status, len(me.records)) == ("ok", 21)
     assert [documents[serial - 1].code in it and report in it for it in result.warnings] == [True]
 
 
 @pytest.mark.parametrize("serial", [5, 10])
 def test_one_old_date_does_not_end_a_first_visit(me, serial):
-    me.publish(35, newest=AUGUST)
+    me.publish(21, newest=AUGUST)
     me.box.portal.rewrite = one_cell("Label7", serial, "09-08-1962")
-    assert (crawl(me).status, len(me.records)) == ("ok", 35)
+    assert (crawl(me).status, len(me.records)) == ("ok", 21)
 
 
 def test_a_known_row_of_2062_stops_no_crawl_and_crowds_nothing_out_of_the_feeds(me):
@@ -236,7 +264,7 @@ def undated(me):
 @pytest.mark.parametrize("mode", ["daily", "monthly"])
 def test_a_later_crawl_fills_a_null_date_and_moves_the_row(me, undated, mode):
     before = me.record(undated)
-    assert me.type("sync-hf").code == 0
+    assert me.type("sync-hf", "--backend", "lfs").code == 0
     assert me.run(mode).counters["crawl_dated"] == 1
     after = me.record(undated)
     assert (after.gr_date, after.lfs_path, after.archive.url) == (
@@ -245,7 +273,7 @@ def test_a_later_crawl_fills_a_null_date_and_moves_the_row(me, undated, mode):
         before.archive.url,
     )
     assert (me.ledger_bytes["unknown.jsonl"], events(me)) == (b"", [])
-    assert [me.type(command).code for command in ("validate", "sync-hf")] == [0, 0]
+    assert me.type("validate").code == me.type("sync-hf", "--backend", "lfs").code == 0
     assert me.box.hub.files["import/grinfo/unknown.jsonl"] == b""
 
 

@@ -14,7 +14,7 @@ URL = "https://gr.maharashtra.gov.in/1145/Government-Resolutions"
 
 
 def test_every_recorded_page_gives_its_rows_or_is_refused():
-    seen = Counter()
+    seen, distrusted = Counter(), []
     for entry in real_lines("portal/expected.jsonl"):
         seen[entry["kind"]] += 1
         if entry["kind"] != "listing":
@@ -45,23 +45,14 @@ def test_every_recorded_page_gives_its_rows_or_is_refused():
             entry["selected_department"] or "",
         )
         assert pager == expected, entry["file"]
+        department = next((offered for offered in page.departments if offered.value == page.selected), None)
+        try:
+            check_page(page, entry["page"], department)
+        except BadPage:
+            distrusted.append(entry["file"].removeprefix("pages/").split("-mah")[0])
     assert seen.total() == 268
     assert seen["error"] and seen["other_site"]
-
-
-def test_only_the_two_pages_that_contradict_themselves_are_distrusted():
-    distrusted = []
-    for entry in real_lines("portal/expected.jsonl"):
-        if entry["kind"] == "listing":
-            page = parse_page(page_text(entry), URL)
-            department = next(
-                (offered for offered in page.departments if offered.value == page.selected), None
-            )
-            try:
-                check_page(page, entry["page"], department)
-            except BadPage:
-                distrusted.append(entry["file"].removeprefix("pages/").split("-mah")[0])
-    assert sorted(distrusted) == ["fewer-rows-than-label", "join-artefact-2022"]
+    assert sorted(distrusted) == ["fewer-rows-than-label", "join-artefact-2022"]  # they contradict themselves
 
 
 def test_the_53_departments_have_their_published_codes():
