@@ -7,6 +7,7 @@ import pytest
 from gr_pipeline.errors import Failure
 from tests.stand_ins import Certificates
 from tests.support.requests_of import call
+from tests.support.syncing import add_pdfs
 
 
 @pytest.fixture
@@ -27,13 +28,19 @@ def test_a_missing_intermediate_is_named_with_its_remedy(me, certificates, name)
     assert failure.value.code == "bad_certificate"
 
 
-def test_the_remedy_works_in_every_client(me, certificates):
+def test_the_remedy_works_in_a_daily_run(me, certificates):
     me.publish(1)
     assert "SSL_CERT_FILE" in str(me.daily().errors)
     os.environ["SSL_CERT_FILE"] = str(certificates.root_and_intermediate)
-    assert me.daily().errors == []
+    assert (me.daily().errors, len(me.box.archive.uploads)) == ([], 1)
+
+
+@pytest.mark.slow
+def test_the_remedy_works_for_xet(me, certificates):
+    os.environ["SSL_CERT_FILE"] = str(certificates.root_and_intermediate)
+    add_pdfs(me, 1)
     assert me.shell("sync-hf", "--backend", "xet").code == 0  # Xet reads the variable once a process
-    assert (len(me.box.archive.uploads), "xet" in me.box.hub.via.values()) == (1, True)
+    assert "xet" in me.box.hub.via.values()
 
 
 def test_a_certificate_file_that_cannot_be_used_is_named(me, tmp_path):

@@ -115,7 +115,7 @@ def test_a_department_that_is_not_asked_for_raises_no_alarm(me):
 
 
 def test_a_catch_up_that_gave_up_rings_until_monthly(me, monkeypatch):
-    monkeypatch.setattr("gr_pipeline.stages.crawl.paged.MOST_CATCH_UP_PAGES", 1)
+    monkeypatch.setattr("gr_pipeline.stages.crawl.reader.MOST_CATCH_UP_PAGES", 1)
     me.put(*map(row_of, me.publish(40)))
     crawl(me)
     me.wait(days=1)

@@ -13,10 +13,8 @@ from gr_pipeline.ledger.crawl_state import Coverage, CrawlProgress, DepartmentSt
 from gr_pipeline.ledger.listing import Department
 from gr_pipeline.ports import CursorSource
 from gr_pipeline.run.stage_loop import Step
-from gr_pipeline.stages.crawl.cursor import CursorReader
 from gr_pipeline.stages.crawl.intake import Intake
-from gr_pipeline.stages.crawl.paged import PagedReader
-from gr_pipeline.stages.crawl.reader import TICK
+from gr_pipeline.stages.crawl.reader import TICK, CursorReader, PagedReader
 from gr_pipeline.workspace.run_files import Snapshots, pack_snapshots
 
 _NEWEST_ROWS = 100  # by key, which is not quite the order of their dates
