@@ -1,8 +1,4 @@
-"""Reads a GR's subject, number, citations and codes from the text of its pages.
-
-A first page holds, in order: the subject; महाराष्ट्र शासन; the department; the kind of document and its
-number; the address; the date; and the list of earlier orders. A letter has its subject further down.
-"""
+"""Reads a GR's subject, number, citations and codes from the text of its pages."""
 
 import re
 from collections.abc import Sequence
@@ -63,7 +59,11 @@ class GrFacts:
 
 
 def read_facts(pages: Sequence[str], day: date | None = None) -> GrFacts:
-    """Read the facts from each page's text, which is "" for an unread page. `day` is the listed date."""
+    """Read the facts from each page's text, which is "" for an unread page. `day` is the listed date.
+
+    A first page holds, in order: the subject; महाराष्ट्र शासन; the department; the kind of document and its
+    number; the address; the date; and the list of earlier orders. A letter has its subject further down.
+    """
     lines = page_lines(pages[0]) if pages else []
     above, heading = _split_at_heading(lines)
     number = _number(heading)
