@@ -1,37 +1,241 @@
-"""Whether a run could work here. It only reads, from the disk and from each service, unless it is a trial."""
+"""`doctor`, and its trial: one GR goes through the real stages, in a scratch workspace."""
 
 import logging
-import os
-from collections.abc import Sequence
+import shutil
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from itertools import islice
-from typing import cast
+from pathlib import Path
+from typing import Any, cast
 
-from gr_pipeline.checkup.checks import Check, Checkup, NotSetUp, Unproved
-from gr_pipeline.checkup.trial import Trial
+from gr_pipeline.checkup.checks import Check, Checkup, NotSetUp, ReadOnlyChecks, Unproved
 from gr_pipeline.context import Context
-from gr_pipeline.errors import Failure, GRError, RecordFault, ServiceFailure, WorkspaceError
-from gr_pipeline.files import read_document
-from gr_pipeline.holders.receiving import peek
+from gr_pipeline.errors import Busy, Failure, GRError, ServiceFailure
+from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
+from gr_pipeline.holders.receiving import is_served, peek
+from gr_pipeline.holders.stage import StageCommand
 from gr_pipeline.ledger import transitions
-from gr_pipeline.ledger.config import HOW_TO_PUBLISH
-from gr_pipeline.ledger.crawl_state import CrawlState
-from gr_pipeline.ledger.listing import ListedGR
+from gr_pipeline.ledger.due import Job
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.versions import first_version
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.net.evidence import keeping_evidence
-from gr_pipeline.ports import CursorListing, CursorSource
+from gr_pipeline.net.pacing import Pacer
+from gr_pipeline.ports import Items
 from gr_pipeline.result import Result
-from gr_pipeline.run.validate import Validate
-from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
-from gr_pipeline.stages.crawl.reader import FIRST_VISIT_REACH
+from gr_pipeline.run.options import RunOptions
+from gr_pipeline.run.session import open_session
+from gr_pipeline.stages.workflow import Workflow
+from gr_pipeline.workspace.folders import Workspace
 from gr_pipeline.workspace.run_files import new_run_id
 
 log = logging.getLogger(__name__)
 
-_MOST_TRIED = 3  # PDFs or items, since a single one may be gone while the service works
+TEST_COLLECTION = "test_collection"
+_SECONDS_FOR_A_STEP = 600
+_LOOKS_AT_THE_ITEM, _SECONDS_BETWEEN_LOOKS = 16, 30
+_MOST_LOOKUPS = 3  # for a GR that has no capture yet; each may take a minute
+_SEE_THE_MANUAL = "docs/operations.md explains that kind of error."
+
+
+class _TestItems:
+    """An archive.org client whose new items go to the test collection, and stay out of its search."""
+
+    def __init__(self, real: Items) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    def upload(self, identifier: str, name: str, path: Path, metadata: dict[str, Any]) -> None:
+        as_a_test = {"collection": TEST_COLLECTION, "title": "A trial of gr-pipeline", "noindex": "true"}
+        self._real.upload(identifier, name, path, metadata | as_a_test)
+
+
+class Trial:
+    """The steps of one trial, as checks that follow the doctor's own."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        name = new_run_id(context.now()).lower()
+        self._identifier = f"gr-pipeline-trial-{name}"
+        self._dataset_path = f"LFS/runs/trial/{name}/trial.pdf"
+        self._workspace = Workspace(context.workspace.logs / "trial" / name)
+        self._candidates: list[GRInfo] = []
+
+    def announcement(self) -> str:
+        return (
+            "The trial changes no ledger. It leaves behind: a permanent Wayback capture of one GR; "
+            f"the archive.org item {self._identifier} in {TEST_COLLECTION}, which is emptied about monthly; "
+            f"and one commit of {self._dataset_path} in the dataset."
+        )
+
+    def checks(self, candidates: list[GRInfo]) -> list[Check]:
+        """`candidates` are the GRs of the front list.
+
+        The upload comes before the capture, so that the capture's link is a change to an existing item.
+        """
+        self._candidates = candidates
+        keys = "Use the keys of an account that may upload, from https://archive.org/account/s3.php."
+        refused = "If Wayback goes on refusing the portal's PDFs, write to info@archive.org."
+        token = "Check HF_TOKEN, and the storage quota of its account."
+        steps = [
+            ("download", self._download, "Try from another network.", ("workspace", "pdf")),
+            ("text", self._extract, "Preserving does not depend on it.", ("trial download",)),
+            ("upload", self._upload, keys, ("trial download", "keys", "archive.org")),
+            ("capture", self._capture, refused, ("trial download", "keys")),
+            ("commit", self._commit, token, ("trial download", "dataset")),
+            ("item checksum", self._read_item_back, "Try again later.", ("trial upload",)),
+            ("item change", self._change_item, keys, ("trial item checksum", "trial capture")),
+            ("capture checksum", self._read_capture_back, refused, ("trial capture",)),
+        ]
+        return [
+            Check(f"trial {name}", examine, f"{remedy} {_SEE_THE_MANUAL}", needs, _SECONDS_FOR_A_STEP)
+            for name, examine, remedy, needs in steps
+        ]
+
+    def conclude(self, result: Result, verdicts: dict[str, str]) -> None:
+        """Name what is still unproved. The scratch workspace is kept only if its logs are needed."""
+        steps = {name: verdict for name, verdict in verdicts.items() if name.startswith("trial ")}
+        unproved = [name for name, verdict in steps.items() if verdict not in ("ok", "failed")]
+        collection = self._context.conventions.item_collection
+        unproved.append(f"that the account may add to {collection} and change its items")
+        result.note(f"Still unproved: {'; '.join(unproved)}.")
+        if "failed" in steps.values():
+            result.note(f"The trial's files and logs are kept in {self._workspace.root}.")
+        else:
+            shutil.rmtree(self._workspace.root, ignore_errors=True)
+
+    def _download(self) -> str:
+        self._workspace.ledger.mkdir(parents=True)
+        self._put(self._choose())
+        self._run_stage("gr-site", "download", must_count="downloaded")
+        record = self._record()
+        return f"GR {record.key}: {record.download.size:,} bytes, SHA-256 {record.download.sha256}."
+
+    def _choose(self) -> GRInfo:
+        """A GR whose PDF is served. Best is one without a capture, since the stage would reuse that."""
+        source = self._context.source
+        served = (record for record in self._candidates if is_served(source.fetch, record.source_url))
+        chosen = self._candidates[0]
+        with suppress(Failure):  # the stages report it
+            for lookups, chosen in enumerate(served, start=1):
+                if lookups > _MOST_LOOKUPS or not self._context.captures.find(chosen.source_url):
+                    break
+        return chosen
+
+    def _extract(self) -> str:
+        if self._context.settings.no_extract:
+            raise NotSetUp("GR_NO_EXTRACT is set.")
+        result = self._run_stage("gr-site", "extract")
+        if not result.counters.get("extract_read"):
+            raise Failure("no_text", " ".join(result.warnings) or "the PDF is unreadable")
+        return "The PDF was read."
+
+    def _upload(self) -> str:
+        record = self._record()
+        self._put(
+            transitions.changed(
+                record,
+                self._context.now(),
+                archive=record.archive.with_changes(identifier=self._identifier),
+                wayback=record.wayback.with_changes(status="failed"),  # so that the upload does not wait
+            )
+        )
+        self._run_stage("archive", "archive", must_count="uploaded")
+        return f"archive.org took the PDF: {self._record().archive.url}"
+
+    def _capture(self) -> str:
+        result = self._run_stage("wayback", "wayback")
+        if result.counters.get("wayback_reused"):
+            raise Unproved("Wayback has the newest GRs already. Try again when the portal has a new one.")
+        if not result.counters.get("wayback_captured"):
+            raise Unproved(f"Wayback made no capture yet. {' '.join(result.warnings)}")
+        return f"Wayback made {self._record().wayback.url}"
+
+    def _commit(self) -> str:
+        sent = Result(command="trial")
+        editor = DatasetEditor(self._context, sent)
+        file = OutgoingFile(self._dataset_path, self._workspace.file(self._record().download.path))
+
+        def send() -> None:
+            editor.send([file], "Add the PDF of a trial")
+
+        editor.edit(send)
+        _raise_first_error(sent)
+        return f"Commit {editor.head} was sent by {editor.hub.backend}, and shows the PDF's checksum."
+
+    def _read_item_back(self) -> str:
+        settings, record = self._context.settings, self._record()
+        pacer = Pacer(0, settings.pace_for(settings.archive_url), self._context.stop)
+        for _ in range(_LOOKS_AT_THE_ITEM):
+            item = None
+            with suppress(Busy):  # the item is being created
+                item = self._context.items.item(self._identifier)
+            if item and item.holding(record.download):
+                return "The item shows the PDF's checksum."
+            if item and any(file.sha1 for file in item.pdfs):
+                raise ServiceFailure("archive_mismatch", "the item has other bytes than were sent")
+            pacer.pause(_SECONDS_BETWEEN_LOOKS)
+        raise Unproved(f"archive.org is still taking the PDF in. Look at {record.archive.url} later.")
+
+    def _change_item(self) -> str:
+        self._run_stage("archive", "archive", must_count="linked")
+        return "The item names the capture now."
+
+    def _read_capture_back(self) -> str:
+        record = self._record()
+        link = record.wayback.content_url
+        try:
+            prints = peek(self._context.captures.fetch, link, record, whole=False)
+        except Failure as failure:
+            raise Unproved(
+                f"Wayback can take a day to show a capture ({failure}). Then {link} should give the PDF."
+            ) from None
+        if prints.sha256 != record.download.sha256:
+            raise ServiceFailure("wayback_mismatch", f"{link} gives other bytes than the portal gave us")
+        return "The capture has the PDF's checksum."
+
+    def _run_stage(self, job: Job, name: str, must_count: str = "") -> Result:
+        """Run one stage of a daily job, and raise its first error."""
+
+        def run_if_named(stage: StageCommand) -> Result:
+            if stage.name == name:
+                return stage.run()
+            return Result(command=stage.name)
+
+        options = RunOptions(time_budget=f"{_SECONDS_FOR_A_STEP}s")
+        result = Workflow(self._scratch(), "daily", job).run(options, run_if_named)
+        self._context.stop.check_signal()
+        _raise_first_error(result)
+        if must_count and not result.counters.get(f"{name}_{must_count}"):
+            raise Unproved(f"It has to wait. {' '.join([*result.warnings, *result.notes])}")
+        return result
+
+    def _scratch(self) -> Context:
+        """The caller's clients and stop signal, with the scratch workspace."""
+        context = self._context
+        scratch = Context(
+            context.settings.model_copy(update={"root": self._workspace.root}),
+            context.clock,
+            source=context.source,
+            captures=context.captures,
+            items=cast(Items, _TestItems(context.items)),
+        )
+        scratch.stop = context.stop
+        return scratch
+
+    def _put(self, record: GRInfo) -> None:
+        with open_session(self._scratch(), "trial", keeps_log=False) as session:
+            session.ledger.put(record)
+        _raise_first_error(session.result)
+
+    def _record(self) -> GRInfo:
+        (record,) = Ledger(self._workspace.ledger)
+        return record
+
+
+def _raise_first_error(result: Result) -> None:
+    for error in result.errors:
+        raise Failure(error.kind, error.message.replace(f"{error.kind}: ", "", 1))
 
 
 @dataclass(frozen=True)
@@ -48,215 +252,20 @@ class Doctor:
                 if not dry_run:
                     root, run_id = self.context.workspace.root, new_run_id(self.context.now())
                     stack.enter_context(keeping_evidence(root, run_id, result))
-            return self._examine(result, trial=trial, dry_run=dry_run)
-
-    def _examine(self, result: Result, *, trial: bool, dry_run: bool) -> Result:
-        checkup, examination = Checkup(result, self.context.stop), _Examination(self.context)
-        if not trial:
-            checkup.carry_out(examination.checks())
-            return result
-        self.context.workspace.check_is_inherited("doctor --trial")
-        steps = Trial(self.context)
-        log.warning("%s", steps.announcement())
-        result.note(steps.announcement())
-        checkup.carry_out(examination.checks())
-        if not dry_run:
-            with self.context.stop.during_run():
-                checkup.carry_out(steps.checks(examination.listed))
-            steps.conclude(result, checkup.verdicts)
+            checkup, checks = Checkup(result, self.context.stop), ReadOnlyChecks(self.context)
+            if trial:
+                self._try_out(checkup, checks, result)
+            else:
+                checkup.carry_out(checks.all())
         return result
 
-
-def check_collection(context: Context) -> None:
-    """Raise unless archive.org describes the collection. In an outage it may deny every item."""
-    name = context.conventions.item_collection
-    collection = context.items.item(name)
-    if collection and collection.metadata:
-        return
-    if not context.was_given("items"):  # a client of the user's own need not know the collection
-        raise ServiceFailure("all_copies_missing", f"archive.org does not describe the collection {name}")
-
-
-def _drop(_label: str, _page: bytes) -> None:
-    """The doctor keeps no page."""
-
-
-class _Examination:
-    """The checks that only read."""
-
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.listed: list[GRInfo] = []  # those on the source's first page that have a file to fetch
-
-    def checks(self) -> list[Check]:
-        later = "Check the network and {}, or try again later."
-        address = "`url` in archive.toml" if self.context.config.named_source else "GR_PORTAL_URL"
-        withheld = "If the portal withholds listings, set GR_FRONT_LIST_ONLY=1. Otherwise try again later."
-        blocked = "If a browser gets it, this machine is blocked: run on another, or ask the site's operator."
-        return [
-            Check("settings", self._settings),
-            Check("workspace", self._workspace),
-            Check("ledger", self._ledger, needs=("workspace",)),
-            Check("disk", self._disk, needs=("workspace",)),
-            Check("portal", self._portal, later.format(address), seconds=120),
-            Check("department", self._department, withheld, needs=("portal",), seconds=120),
-            Check("pdf", self._pdf, blocked, needs=("portal",), seconds=180),
-            Check("keys", self._keys, later.format("GR_WAYBACK_URL")),
-            Check("cdx", self._cdx, later.format("GR_WAYBACK_URL"), needs=("portal",), seconds=300),
-            Check("archive.org", self._archive, later.format("GR_ARCHIVE_URL"), seconds=60),
-            Check("dataset", self._dataset, later.format("HF_ENDPOINT")),
-        ]
-
-    def _settings(self) -> str:
-        """A malformed setting has stopped the program by now, so this only shows what is in force."""
-        settings = self.context.settings
-        changed = settings.model_dump(by_alias=True, exclude_defaults=True)
-        return f"Set: {', '.join(changed)}." if changed else "All have their defaults."
-
-    def _workspace(self) -> str:
-        workspace = self.context.workspace
-        for folder in (workspace.root, workspace.ledger, workspace.documents, workspace.logs, workspace.lfs):
-            if os.path.lexists(folder) and not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-                raise WorkspaceError(
-                    f"{folder} is not a folder that can be written. Correct its permissions."
-                )
-        holder = workspace.lock.holder()
-        if holder:
-            return f"{workspace.root}, now in use by {holder}"
-        return str(workspace.root)
-
-    def _ledger(self) -> str:
-        validation = Validate(self.context).run(inherited_quirks=False)
-        if validation.errors:
-            raise WorkspaceError(f"{validation.errors[0]} `gr-pipeline validate` lists every error.")
-        return f"{validation.counters['records']:,} records, all valid."
-
-    def _disk(self) -> str:
-        self.context.check_files_are_kept()
-        settings, free = self.context.settings, self.context.workspace.free_mb()
-        needed = settings.min_free_mb + (settings.max_download_mb or 0)
-        if free < needed:
-            lower = "GR_MIN_FREE_MB" + " or GR_MAX_DOWNLOAD_MB" * bool(settings.max_download_mb)
-            raise WorkspaceError(
-                f"{free:,} MB are free, and a run may need {needed:,}. Free some, or lower {lower}."
-            )
-        return f"{free:,} MB are free."
-
-    def _portal(self) -> str:
-        if isinstance(source := self.context.source, CursorSource):
-            source.start_crawl(
-                dry_run=bool(self.context.workspace.lock.holder())
-            )  # a writer counts the quota
-            listing = cast(CursorListing, source.listing(first := source.departments[0], _drop, 0))
-            page = listing.page_at(None, self.context.today() - FIRST_VISIT_REACH)
-            self._remember(page.rows)
-            return f"{first.name} lists {len(page.rows):,} recent documents on its first page."
-        front = self.context.source.listing(None, _drop, 0).page(1)
-        self._remember(front.rows)
-        return f"Its front list has {front.total_records:,} GRs."
-
-    def _remember(self, rows: Sequence[ListedGR]) -> None:
-        context, rules = self.context, self.context.conventions
-        source = context.config.named_source
-        for row in rows:
-            key, department = (
-                rules.base_key(row.code, row.url),
-                rules.department_code("", row.department_name),
-            )
-            record = transitions.discovered(
-                key, row, department, "daily", context.today(), context.now(), source
-            )
-            if row.url and not record.has_no_file and context.config.allows_licence(row.licence):
-                self.listed.append(record)
-
-    def _pdf(self) -> str:
-        if not self.listed:
-            raise Unproved("The first page names no file to fetch. Try again when it does.")
-        faults = []
-        for record in self.listed[:_MOST_TRIED]:
-            try:
-                prints = peek(self.context.source.fetch, record.source_url, record)
-            except RecordFault as fault:
-                faults.append(fault)
-            else:
-                return f"The file of {record.key} arrived whole, with {prints.size:,} bytes."
-        first = faults[0]
-        raise Failure(first.code, f"none of {len(faults)} files came; {self.listed[0].key}: {first.detail}")
-
-    def _cdx(self) -> str:
-        if not self.context.wants("captures"):
-            raise NotSetUp(HOW_TO_PUBLISH)
-        if not self.context.has("captures"):
-            raise NotSetUp("Without archive.org keys, no capture is looked for.")
-        if not self.listed:
-            raise Unproved("The first page names no file to look up. Try again when it does.")
-        record = self.listed[-1]
-        if self.context.captures.find(record.source_url):
-            return f"Wayback's index answers, and has a capture of {record.key}."
-        return f"Wayback's index answers, and has no capture of {record.key} yet."
-
-    def _department(self) -> str:
-        if self.context.settings.front_list_only:
-            raise NotSetUp("GR_FRONT_LIST_ONLY is set, so no department's listing is asked for.")
-        if isinstance(portal := self.context.source, CursorSource):
-            return f"Chosen: {', '.join(department.code for department in portal.departments)}."
-        front = portal.listing(None, _drop, 0).page(1)
-        # Best is one on the front list, which must have GRs; but not if the two lists would look the same.
-        listed = {self.context.conventions.department_code("", row.department_name) for row in front.rows}
-        department = max(
-            front.departments, key=lambda it: (it.code in listed) == (len(listed) > 1), default=None
-        )
-        if department is None:
-            raise Failure("no_departments", "the portal's dropdown is empty")
-        known_total = max(self._known_total(department.code), int(department.code in listed))
-        page = portal.listing(department, _drop, known_total).page(2)
-        return f"{department.name} lists {page.total_records:,} GRs, and page {page.number} was read."
-
-    def _known_total(self, code: str) -> int:
-        try:
-            return (
-                read_document(self.context.workspace.crawl_state, CrawlState).department(code).total_records
-                or 0
-            )
-        except GRError:  # other checks report that
-            return 0
-
-    def _keys(self) -> str:
-        if not (self.context.wants("captures") or self.context.wants("items")):
-            raise NotSetUp(HOW_TO_PUBLISH)
-        if not (self.context.has("captures") or self.context.has("items")):
-            raise NotSetUp(f"Nothing is sent to Wayback or archive.org. {HOW_TO_GET_CREDENTIALS}")
-        self.context.captures.free_slots()
-        return "Wayback accepts the keys. `doctor --trial` tries a capture and an upload."
-
-    def _archive(self) -> str:
-        if not self.context.wants("items"):
-            raise NotSetUp(HOW_TO_PUBLISH)
-        check_collection(self.context)
-        identifiers = self._known_items()
-        if not identifiers:
-            return "It describes the collection. The ledger names no item yet."
-        for identifier in identifiers:
-            with suppress(RecordFault):
-                if self.context.items.item(identifier):
-                    return f"It describes the collection, and the ledger's item {identifier}."
-        raise ServiceFailure("item_missing", f"archive.org shows none of {', '.join(identifiers)}")
-
-    def _known_items(self) -> list[str]:
-        """An item that has only been sent may not show yet."""
-        try:
-            records = Ledger(self.context.workspace.ledger)
-            known = (record for record in records if first_version(record).copy("archive.org").was_there)
-            return [record.archive.identifier for record in islice(known, _MOST_TRIED)]
-        except GRError:  # other checks report that
-            return []
-
-    def _dataset(self) -> str:
-        settings = self.context.settings
-        if not self.context.wants("dataset"):
-            raise NotSetUp(HOW_TO_PUBLISH)
-        if not (self.context.has("dataset") or settings.hf_token):
-            raise NotSetUp("`sync-hf` has nowhere to send the PDFs. Set GR_HF_REPO and HF_TOKEN.")
-        self.context.dataset.choose("auto")
-        self.context.dataset.check_write_access()
-        return f"HF_TOKEN may write to {settings.hf_repo}."
+    def _try_out(self, checkup: Checkup, checks: ReadOnlyChecks, result: Result) -> None:
+        self.context.workspace.check_is_inherited("doctor --trial")
+        trial = Trial(self.context)
+        log.warning("%s", trial.announcement())
+        result.note(trial.announcement())
+        checkup.carry_out(checks.all())
+        if not result.dry_run:
+            with self.context.stop.during_run():
+                checkup.carry_out(trial.checks(checks.listed))
+            trial.conclude(result, checkup.verdicts)

@@ -41,7 +41,9 @@ class LegacyIntake:
             self._session.checkpoint()
             self._place = f"{file.path}, row {number}"
             try:
-                outcome = self._skip(row) if isinstance(row, Unusable) else take(file, row)
+                if isinstance(row, Unusable):
+                    raise row
+                outcome = take(file, row)
             except Unusable as fault:
                 outcome = self._skip(fault)
             except RecordFault as fault:
@@ -58,9 +60,11 @@ class LegacyIntake:
         """The row's record, or else the key for its new one."""
         base = base_key(row.code, row.url)
         relatives = self._session.ledger.relatives(base)
-        if known := next((record for record in relatives if row.url and record.has_url(row.url)), None):
-            return known
-        if row.has_made_up_link and not ((upload := row.upload or row.claimed_upload) and upload.ok):
+        for record in relatives:
+            if row.url and record.has_url(row.url):
+                return record
+        upload = row.upload or row.claimed_upload
+        if row.has_made_up_link and not (upload and upload.ok):
             raise Unusable("made_up_link")
         if relatives and (not row.url or row.has_made_up_link):  # only a real link shows another document
             return relatives[0]
@@ -87,7 +91,8 @@ class LegacyIntake:
 
     def finish(self) -> None:
         for counter, why in _WHY.items():
-            if count := self._result.counters.get(counter):
+            count = self._result.counters.get(counter)
+            if count:
                 advice = "`monthly` adds the GRs that the portal lists"
                 self._result.warn(f"{count:,} rows were skipped because they {why}; {advice}.")
 
@@ -128,11 +133,8 @@ def _turn(file: LegacyFile) -> tuple[bool, bool, bool, date]:
 
 class _Baseline:
     def __init__(self, session: Session) -> None:
-        self._session, self._ledger, self._archive_url = (
-            session,
-            session.ledger,
-            session.context.settings.archive_url,
-        )
+        self._session, self._ledger = session, session.ledger
+        self._archive_url = session.context.settings.archive_url
         # Daily takes the untried rows of type "daily"; a backlog of years is weekly's work.
         self._intake = LegacyIntake(session, "monthly")
 
@@ -147,14 +149,14 @@ class _Baseline:
     def _take(self, file: LegacyFile, row: LegacyRow) -> str:
         known = self._intake.match(row)
         if isinstance(known, str):
-            record = self._intake.new_record(known, file, row)
+            record, outcome = self._intake.new_record(known, file, row), "added"
         else:
-            record = self._with_address(known, row, self._intake.day_of(file, row))
+            record, outcome = self._with_address(known, row, self._intake.day_of(file, row)), "merged"
         if not self._is_item_of_another(record, row.upload):
             record = evidence.with_reports(record, row, self._archive_url, self._session.now())
         if record is not known:
             self._ledger.put(record)
-        return "added" if isinstance(known, str) else "merged"
+        return outcome
 
     def _take_claims(self, file: LegacyFile) -> None:
         for _, row in file.rows():
@@ -189,12 +191,9 @@ class _Baseline:
         return not upload.identifier or upload.identifier in map(paths.identifier, others)
 
 
-# No existing row changes.
-
-
 @dataclass(frozen=True)
 class AppendLedger:
-    """Adds the GRs of a mahgetGR crawl that the ledger lacks."""
+    """Adds the GRs of a mahgetGR crawl that the ledger lacks. No existing row changes."""
 
     context: Context
 

@@ -79,7 +79,7 @@ def _with_upload(record: GRInfo, upload: Upload, archive_url: str, at: datetime)
     identifier = record.archive.identifier or upload.identifier or paths.identifier(record)
     usual_name = f"/{identifier.removeprefix(record.conventions.item_prefix)}.pdf"
     names_other_file = upload.url.lower().endswith(".pdf") and not upload.url.endswith(usual_name)
-    url = upload.url if names_other_file else f"{archive_url}/details/{identifier}"
+    url = upload.url if names_other_file else paths.item_url(archive_url, identifier)
     fields = {"identifier": identifier, "url": url, "wayback_url": upload.wayback_url}
     return _with(_with_download(record, at), "archive", at, status="success", error="", **fields)
 

@@ -55,8 +55,10 @@ def _without_error_page(record: GRInfo) -> GRInfo:
 
 
 def _without_borrowed_hash(record: GRInfo) -> GRInfo:
-    size = None if record.download.size == record.wayback.archive_length else record.download.size
-    return record.with_changes(download=record.download.with_changes(hash="", size=size))
+    download = record.download.with_changes(hash="")
+    if download.size == record.wayback.archive_length:
+        download = download.with_changes(size=None)
+    return record.with_changes(download=download)
 
 
 REMEDIES: dict[Quirk, Callable[[GRInfo], GRInfo]] = {
@@ -68,9 +70,6 @@ REMEDIES: dict[Quirk, Callable[[GRInfo], GRInfo]] = {
     Quirk.CAPTURED_ERROR_PAGE: _without_error_page,
     Quirk.BORROWED_HASH: _without_borrowed_hash,
 }
-
-
-# Every row and stored identifier is kept.
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """Taking over the archive of the earlier programs, in steps that can be resumed."""
 
-import filecmp
 import logging
-import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,21 +11,22 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from gr_pipeline.checkup.doctor import Doctor, check_collection
+from gr_pipeline.checkup.checks import check_collection
+from gr_pipeline.checkup.doctor import Doctor
 from gr_pipeline.context import Context
-from gr_pipeline.errors import Failure, GRError, Interrupted, UsageError, WorkspaceError
-from gr_pipeline.files import atomic_file, read_document, write_document
+from gr_pipeline.errors import Failure, GRError, Interrupted, UsageError
+from gr_pipeline.files import read_document, write_document
 from gr_pipeline.holders.archive_org.holder import ItemHolder
-from gr_pipeline.ledger import json_lines
 from gr_pipeline.ledger.crawl_state import CrawlState
 from gr_pipeline.ledger.due import Due, Job
+from gr_pipeline.ledger.json_lines import year_files
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.transitions import has_inherited_failure
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.legacy.adopt import Adopt
 from gr_pipeline.legacy.build_ledger import AppendLedger, BaselineLedger
 from gr_pipeline.legacy.files import find_files
-from gr_pipeline.legacy.split_ledger import merge_split_ledger, split_ledger_in
+from gr_pipeline.legacy.split_ledger import copy_ledger, ledger_in, merge_split_ledger, split_ledger_in
 from gr_pipeline.result import Result, Table
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session, open_session
@@ -36,53 +35,29 @@ from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.stages.workflow import Workflow
 from gr_pipeline.text.import_texts import ImportTexts, holds_texts
 from gr_pipeline.values import parse_duration
-from gr_pipeline.workspace.folders import LEDGER_FOLDER, Workspace
 
-
-def year_files(source: Path) -> list[Path]:
-    """The files of the ledger in a clone or a folder, whole or split. Empty if it has none."""
-    split = split_ledger_in(source)
-    if split:
-        return _whole_ledger_in(source) or json_lines.year_files(split / "urlinfos")
-    return _whole_ledger_in(source)
-
-
-def _whole_ledger_in(source: Path) -> list[Path]:
-    for folder in (source / LEDGER_FOLDER, source / "grinfo", source):
-        files = json_lines.year_files(folder)
-        if files:
-            return files
-    return []
-
-
-def ledger_in(source: Path) -> list[Path]:
-    """The `grinfo` files of a `--source`. Raises for a packed ledger, a single year file or an empty one."""
-    if source.name.lower().endswith((".jsonl", ".tar.gz", ".tgz", ".tar", ".zip")):
-        raise UsageError(f"{source} is one file. Unpack it if it is packed, and give --source the folder.")
-    files = _whole_ledger_in(source)
-    if files and not any(path.stat().st_size for path in files):
-        raise UsageError(
-            f"The ledger in {files[0].parent} is empty. Copy it again, or leave that source out."
-        )
-    return files
-
-
-def copy_ledger(files: list[Path], workspace: Workspace) -> None:
-    """Copy the files that the workspace lacks. Raises if it has other ones. The caller holds the lock."""
-    by_name = {path.name: path for path in files}
-    for path in (*files, *json_lines.year_files(workspace.ledger)):
-        if path.name not in by_name or not filecmp.cmp(path, by_name[path.name], shallow=False):
-            raise WorkspaceError(
-                f"{path} belongs to another ledger than {files[-1].parent}, and none is overwritten. "
-                "Name one ledger with --source, or none to go on with the workspace's."
-            )
-    for name, path in by_name.items():
-        if not (workspace.ledger / name).exists():
-            with path.open("rb") as source, atomic_file(workspace.ledger / name) as target:
-                shutil.copyfileobj(source, target)
-
+log = logging.getLogger(__name__)
 
 TRIAL_SIZE = 5
+_AGAIN = "run the same command again, which goes on from here."
+_GET_READY = (
+    "leave the old programs running, since this one could not take their place yet. "
+    "Mend each check that is not ok, and run this command again."
+)
+_STOP_UPLOADS = (
+    "the checks pass. First rehearse with `gr-pipeline doctor --trial`, which makes no permanent item. "
+    "Then disable the scheduled workflows of mahgetGR and mahgetNewGRs, wait for running ones to end, pull "
+    "their last commits, and run this command again with --uploads-stopped."
+)
+_AWAIT_A_GR = (
+    "no GR lacks an item, so there is nothing to try. When the portal has a new GR, record it with "
+    "`gr-pipeline daily --limit 0`, and run this command again."
+)
+_LOOK = (
+    "open the trial's links. Each item should have one PDF and the right title, department and date; "
+    "Wayback can take a day to show a capture. Then commit and push, and turn the schedules on as "
+    "docs/moving-in.md says."
+)
 
 
 def choose_for_trial(session: Session, earlier: list[str]) -> list[str]:
@@ -124,29 +99,6 @@ def _could_get_an_item(record: GRInfo, due: Due) -> bool:
     if record.archive.ok or record.archive.identifier or has_inherited_failure(record):
         return False
     return (record.download.ok or due.download(record)) and due.may_try(record, "archive")
-
-
-log = logging.getLogger(__name__)
-
-_AGAIN = "run the same command again, which goes on from here."
-_GET_READY = (
-    "leave the old programs running, since this one could not take their place yet. "
-    "Mend each check that is not ok, and run this command again."
-)
-_STOP_UPLOADS = (
-    "the checks pass. First rehearse with `gr-pipeline doctor --trial`, which makes no permanent item. "
-    "Then disable the scheduled workflows of mahgetGR and mahgetNewGRs, wait for running ones to end, pull "
-    "their last commits, and run this command again with --uploads-stopped."
-)
-_AWAIT_A_GR = (
-    "no GR lacks an item, so there is nothing to try. When the portal has a new GR, record it with "
-    "`gr-pipeline daily --limit 0`, and run this command again."
-)
-_LOOK = (
-    "open the trial's links. Each item should have one PDF and the right title, department and date; "
-    "Wayback can take a day to show a capture. Then commit and push, and turn the schedules on as "
-    "docs/moving-in.md says."
-)
 
 
 class MoveState(BaseModel):
@@ -195,7 +147,9 @@ class _Move:
         self._deadline = time.monotonic() + parse_duration(budget)
         self._ledger_files = [path for source in sources for path in ledger_in(source)]
         self._texts = [source for source in sources if holds_texts(source)]
-        self._checkouts = [it for it in sources if not (year_files(it) or it in self._texts)]
+        self._checkouts = [
+            it for it in sources if not (ledger_in(it) or split_ledger_in(it) or it in self._texts)
+        ]
         if self._checkouts or not sources:
             find_files(self._checkouts)  # a mistyped source is refused now, not hours later
         self._path = self._workspace.documents / "move-in.json"
@@ -229,15 +183,20 @@ class _Move:
         upcoming = next((name for name in self._steps if name not in done), "look")
         result.tables["steps"] = []
         for number, (name, (title, _)) in enumerate(self._steps.items(), start=1):
-            status = "next" if name == upcoming else "later"
+            status = "later"
             if name in done:
                 status = "done"
+            elif name == upcoming:
+                status = "next"
             result.tables["steps"].append({"step": number, "name": name, "does": title, "status": status})
         if self._state.trial:
             result.tables["trial"] = trial_links(self._context, self._state.trial)
-        advice = _LOOK if upcoming == "look" else self._advice
-        mend = "mend the errors, and " if result.errors and advice is _AGAIN else ""
-        result.note(f"Next, step {list(self._steps).index(upcoming) + 1}: {mend}{advice}")
+        advice = self._advice
+        if upcoming == "look":
+            advice = _LOOK
+        elif result.errors and advice is _AGAIN:
+            advice = f"mend the errors, and {advice}"
+        result.note(f"Next, step {list(self._steps).index(upcoming) + 1}: {advice}")
         return result
 
     def _bring_ledger(self) -> bool:

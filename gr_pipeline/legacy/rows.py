@@ -78,7 +78,11 @@ def read_row(value: object) -> LegacyRow:
         size = _size(_text(fields, "filesizekb") or _text(fields, "filesize"))
         listed = ListedGR(department, title, code, read_date(date_text), url, size)
     uploaded, exported = _flag(fields, "uploadsuccess"), _exported(fields, "archive")
-    upload = None if uploaded is None else _upload(fields, uploaded, "archiveurl")
+    upload = claimed_upload = None
+    if uploaded is not None:
+        upload = _upload(fields, uploaded, "archiveurl")
+    if exported:
+        claimed_upload = _upload(exported, True, "url")
     claimed = _exported(fields, "wayback")
     return LegacyRow(
         code=code,
@@ -94,28 +98,30 @@ def read_row(value: object) -> LegacyRow:
             digest=_text(claimed, "sha1"),
             length=_text(claimed, "length"),
         ),
-        claimed_upload=_upload(exported, True, "url") if exported else None,
+        claimed_upload=claimed_upload,
     )
 
 
 def _code(value: object, url: str) -> str:
+    if value is None:
+        raise Unusable("invalid_code", "it has no Unique Code")
     if not isinstance(value, str) or not any(map(str.isalnum, value)):
-        raise Unusable(
-            "invalid_code", "it has no Unique Code" if value is None else f"its code is {value!r:.60}"
-        )
+        raise Unusable("invalid_code", f"its code is {value!r:.60}")
     code = _clean(value)
-    if code.isdecimal():
-        in_link = _FILE_NUMBER.search(url) if isinstance(value, Number) or code.endswith("000") else None
-        is_rounded = bool(in_link and _is_rounding_of(code, in_link[1], isinstance(value, Number)))
-    else:
-        is_rounded = isinstance(value, Number) or bool(_FLOAT.fullmatch(code))
-    if is_rounded:
+    if _has_lost_digits(code, url, was_number=isinstance(value, Number)):
         detail = f"its code {code:.60} was saved as a number and has lost digits; save the codes as text"
         raise Unusable("invalid_code", detail)
     return code
 
 
-def _is_rounding_of(code: str, digits: str, was_number: bool) -> bool:
+def _has_lost_digits(code: str, url: str, *, was_number: bool) -> bool:
+    """Whether the code is a float, or a rounding of the number in its link."""
+    if not code.isdecimal():
+        return was_number or bool(_FLOAT.fullmatch(code))
+    in_link = _FILE_NUMBER.search(url)
+    if not in_link or not (was_number or code.endswith("000")):
+        return False
+    digits = in_link[1]
     if code == digits or len(code) != len(digits) or len(code) > 30:
         return False
     is_near = abs(int(code) - int(digits)) < 10 ** (len(code) - _SAFE_DIGITS - 1)
@@ -144,7 +150,8 @@ def _looked_up(fields: dict[str, Any]) -> Wayback | None:
 
 
 def _capture(link: str, *, digest: str, length: str, status: str = "", mimetype: str = "") -> Wayback | None:
-    if not (parts := _REPLAY_LINK.fullmatch(link)):
+    parts = _REPLAY_LINK.fullmatch(link)
+    if not parts:
         return None
     size = _size(length)
     capture = Capture(parts[2], parts[3], mimetype, status, digest, None if size is None else int(size))
@@ -160,8 +167,11 @@ def _upload(fields: dict[str, Any], ok: bool, url_field: str) -> Upload:
 
 def _exported(fields: dict[str, Any], stage: str) -> dict[str, Any]:
     """The export's account of a success. Its `false` also stands for "not yet", so it says nothing."""
-    account = _by_plain_name(fields[stage]) if isinstance(fields.get(stage), dict) else {}
-    return account if _flag(account, "status") else {}
+    if isinstance(fields.get(stage), dict):
+        account = _by_plain_name(fields[stage])
+        if _flag(account, "status"):
+            return account
+    return {}
 
 
 def _flag(fields: dict[str, Any], name: str) -> bool | None:
@@ -169,9 +179,11 @@ def _flag(fields: dict[str, Any], name: str) -> bool | None:
     if value is None or isinstance(value, bool):
         return value
     word = _text(fields, name).lower()
-    if word and word not in _YES + _NO:
+    if not word:
+        return None
+    if word not in _YES + _NO:
         raise Unusable("unreadable", f"{word!r:.60} is neither true nor false")
-    return word in _YES if word else None
+    return word in _YES
 
 
 def _text(fields: dict[str, Any], name: str) -> str:
@@ -185,22 +197,22 @@ def _text(fields: dict[str, Any], name: str) -> str:
 
 def _clean(text: str) -> str:
     """JSON can spell half a surrogate pair, which UTF-8 cannot."""
-    return (text if text.isascii() else text.encode(errors="replace").decode()).strip()
+    return text.encode(errors="replace").decode().strip()
 
 
 def _size(text: str) -> float | None:
-    digits = text.replace(",", "") if re.search(r",[0-9]{3}\b", text) else text.replace(",", ".")
+    if re.search(r",[0-9]{3}\b", text):  # the comma separates thousands
+        text = text.replace(",", "")
+    digits = text.replace(",", ".")
     return float(digits) if _SIZE.fullmatch(digits) else None
 
 
 def _day_of(time: str) -> date | None:
     try:
         parts = _TIME.fullmatch(time)
-        return (
-            conventions_of().date_of(datetime.fromisoformat(parts[1]).replace(tzinfo=UTC))
-            if parts
-            else read_date(time)
-        )
+        if not parts:
+            return read_date(time)
+        return conventions_of().date_of(datetime.fromisoformat(parts[1]).replace(tzinfo=UTC))
     except (ValueError, OverflowError):
         return None
 

@@ -1,19 +1,24 @@
-"""The ledger that mahgetNewGRs has kept since February 2026, in three folders that share `record_key`.
+"""The ledgers of mahgetNewGRs: its `grinfo/`, which is copied, and its split ledger, which is merged.
 
-`urlinfos/` has the listing's fields, `uploadinfos/` the stages' results, and `pdfinfos/` the file's size.
+The split one dates from February 2026, and has three folders that share `record_key`: `urlinfos/` has the
+listing's fields, `uploadinfos/` the stages' results, and `pdfinfos/` the file's size.
 """
 
+import filecmp
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from gr_pipeline.errors import GRError
+from gr_pipeline.errors import GRError, UsageError, WorkspaceError
+from gr_pipeline.files import atomic_file
 from gr_pipeline.ledger.json_lines import read_models, year_files
 from gr_pipeline.ledger.record import STAGES, GRInfo
 from gr_pipeline.legacy import evidence
 from gr_pipeline.run.session import Session
+from gr_pipeline.workspace.folders import LEDGER_FOLDER, Workspace
 
 _REMEDY = "Correct the file, or check it out again."
 
@@ -46,6 +51,33 @@ class _PdfInfo(BaseModel):
 
 
 Line = TypeVar("Line", _Part, _UploadInfo, _PdfInfo)
+
+
+def ledger_in(source: Path) -> list[Path]:
+    """The `grinfo` files of a `--source`. Raises for a packed ledger, a single year file or an empty one."""
+    if source.name.lower().endswith((".jsonl", ".tar.gz", ".tgz", ".tar", ".zip")):
+        raise UsageError(f"{source} is one file. Unpack it if it is packed, and give --source the folder.")
+    files = year_files(source / LEDGER_FOLDER) or year_files(source / "grinfo") or year_files(source)
+    if files and not any(path.stat().st_size for path in files):
+        raise UsageError(
+            f"The ledger in {files[0].parent} is empty. Copy it again, or leave that source out."
+        )
+    return files
+
+
+def copy_ledger(files: list[Path], workspace: Workspace) -> None:
+    """Copy the files that the workspace lacks. Raises if it has other ones. The caller holds the lock."""
+    by_name = {path.name: path for path in files}
+    for path in (*files, *year_files(workspace.ledger)):
+        if path.name not in by_name or not filecmp.cmp(path, by_name[path.name], shallow=False):
+            raise WorkspaceError(
+                f"{path} belongs to another ledger than {files[-1].parent}, and none is overwritten. "
+                "Name one ledger with --source, or none to go on with the workspace's."
+            )
+    for name, path in by_name.items():
+        if not (workspace.ledger / name).exists():
+            with path.open("rb") as source, atomic_file(workspace.ledger / name) as target:
+                shutil.copyfileobj(source, target)
 
 
 def split_ledger_in(source: Path) -> Path | None:

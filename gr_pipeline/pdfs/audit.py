@@ -24,9 +24,10 @@ from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.workspace import matching, pdf_files
 from gr_pipeline.workspace.folders import is_lfs_path
-from gr_pipeline.workspace.pdf_files import hash_files
 
 _TOLERATED = 1 / 100  # of the checks may get no answer, as a few do in every long audit; those go first next
+_WEEKS = 52
+_SHARE_TO_CHECK = 9 / 10  # of the time budget; the rest is for the repair
 
 
 class Checks:
@@ -64,7 +65,7 @@ class Checks:
         def unreadable(path: str, _error: OSError) -> None:
             findings.faults += (Fault("local_unreadable", copy) for copy in here[path])
 
-        for file in hash_files(workspace.root, here, unreadable):
+        for file in pdf_files.hash_files(workspace.root, here, unreadable):
             for copy in here[file.path]:
                 if copy.sha256 == file.sha256:
                     result.count("verified")
@@ -106,16 +107,12 @@ class Checks:
             self._result.tables.setdefault("pending", []).append({"unique_code": key})
 
 
-_WEEKS = 52
-
-_SHARE_TO_CHECK = 9 / 10  # of the time budget; the rest is for the repair
-
-
 def parse_slice(text: str, today: date) -> tuple[int, int]:
     """`3/52`, or `auto` for this ISO week's part. Week 53 repeats the first."""
     if text.strip().lower() == "auto":
         return (today.isocalendar().week - 1) % _WEEKS + 1, _WEEKS
-    if not (numbers := re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)):
+    numbers = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)
+    if not numbers:
         raise UsageError(f"{text!r} is not a slice. Write it as in 3/52, or auto.")
     return int(numbers[1]), int(numbers[2])
 
@@ -148,8 +145,10 @@ class Audit:
         ) as session:
             session.result.dry_run = dry_run
             try:
-                stop, share = self.context.stop, _SHARE_TO_CHECK if repair else 1
-                with stop.within(stop.seconds_left * share):
+                seconds = self.context.stop.seconds_left
+                if repair:
+                    seconds *= _SHARE_TO_CHECK
+                with self.context.stop.within(seconds):
                     self._check(session, findings, selection, remote)
                 if repair:
                     Repair(session, findings).run()
@@ -158,17 +157,20 @@ class Audit:
         return session.result
 
     def _check(self, session: Session, findings: Findings, selection: Selection, remote: bool) -> None:
-        holders = holders_of(session) if remote else []
-        checks = Checks(session, findings, holders)
-        result, has_hub = session.result, self.context.has("dataset")
+        result = session.result
         result.start_counting("records", "verified", "unverified", "absent")
         if selection.part:
             result.note("This is part {} of {}.".format(*selection.part))
-        if remote and not has_hub and self.context.wants("dataset"):
-            result.note("Hugging Face was not checked, since GR_HF_REPO is not set.")
-        records = _streamed(session, selection)
+        records: Iterator[GRInfo] = (
+            it for it in Ledger(session.workspace.ledger) if selection.takes(it) and not it.has_no_file
+        )
+        holders = []
         if remote:
+            holders = holders_of(session)
             records = _least_recently_verified(session, records, holders)
+            if self.context.wants("dataset") and not self.context.has("dataset"):
+                result.note("Hugging Face was not checked, since GR_HF_REPO is not set.")
+        checks = Checks(session, findings, holders)
         while batch := list(islice(records, PATHS_PER_REQUEST)):
             self.context.stop.check_signal()
             if self.context.stop.out_of_time:
@@ -178,26 +180,18 @@ class Audit:
             checks.local(batch)
             checks.remote(batch)
         checks.finish()
-        for code in (
-            selection.codes if not (result.counters["records"] or result.counters.get("left")) else ()
-        ):
-            result.problem(code, "unknown_code", "No chosen record has this code. Check it.", makes="failed")
-        unchecked = any(
-            amount
-            for name, amount in result.counters.items()
-            if name == "left" or name.endswith("_unchecked")
-        )
-        if unchecked and self.context.stop.out_of_time:
-            if remote and not session.dry_run:
-                result.note("The time budget has ended. The next audit begins with the GRs that were left.")
-            else:
-                result.warn(
-                    "The time budget ended before all was checked. Raise it, or check a smaller --slice."
-                )
-
-
-def _streamed(session: Session, selection: Selection) -> Iterator[GRInfo]:
-    return (it for it in Ledger(session.workspace.ledger) if selection.takes(it) and not it.has_no_file)
+        left = result.counters.get("left")
+        if not (result.counters["records"] or left):
+            for code in selection.codes:
+                message = "No chosen record has this code. Check it."
+                result.problem(code, "unknown_code", message, makes="failed")
+        unchecked = left or any(result.counters[f"{holder.label}_unchecked"] for holder in holders)
+        if not (unchecked and self.context.stop.out_of_time):
+            return
+        if remote and not session.dry_run:
+            result.note("The time budget has ended. The next audit begins with the GRs that were left.")
+        else:
+            result.warn("The time budget ended before all was checked. Raise it, or check a smaller --slice.")
 
 
 def _least_recently_verified(
@@ -223,7 +217,11 @@ def _last_checked(record: GRInfo, holders: list[Holder], today: date) -> date:
     for version in wanted_versions(record):
         for holder in holders:
             copy = version.copy(holder.name)
-            if copy.is_claimed:
-                days.append(today if holder.may_yet_appear(version) else copy.verified_on or date.min)
+            if copy.is_claimed and holder.may_yet_appear(version):
+                days.append(today)
+            elif copy.is_claimed:
+                days.append(copy.verified_on or date.min)
     last = max(min(days, default=date.min), record.download.audited_on or date.min)
-    return last if last <= today + timedelta(days=1) else date.min  # else a clock was wrong
+    if last > today + timedelta(days=1):  # a clock was wrong
+        return date.min
+    return last

@@ -10,7 +10,7 @@ from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import Version, first_version, version_with
 from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
-from gr_pipeline.pdfs.plan import Plans, read_plan
+from gr_pipeline.pdfs.plan import find_plan, read_plan
 from gr_pipeline.result import Result
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session, open_session
@@ -46,7 +46,7 @@ class DownloadPlanned:
         if limit is not None and limit < 0:
             raise UsageError(f"--limit is {limit}. Give a number of PDFs, 0 or more.")
         parse_duration(time_budget), parse_size(max_bytes or "0")  # a mistyped option is named first
-        path = Plans(self.context.workspace).find(plan)
+        path = find_plan(self.context.workspace, plan)
         planned = [_Task(entry.unique_code, entry.sha256, entry.size) for entry in read_plan(path)]
         with open_session(
             self.context,
@@ -82,14 +82,14 @@ class _Downloads:
 
     def _is_still_needed(self, task: _Task) -> bool:
         self._session.checkpoint()
-        record = self._session.ledger.get(task.key) if task.key in self._session.ledger else None
-        if record is None or (version := _version(record, task)) is None:
+        ledger = self._session.ledger
+        version = task.key in ledger and _version(ledger.get(task.key), task)
+        if not version:
             self._result.count("outdated")
             self._result.warn("The ledger no longer has some of the plan's entries. Run `gr-pipeline plan`.")
             return False
-        needed = any(
-            need.number == version.number for need, *_ in matching.needs(record, self._index.of(record))
-        )
+        needs = matching.needs(version.record, self._index.of(version.record))
+        needed = any(need.number == version.number for need, *_ in needs)
         self._result.count("already_here", not needed)
         return needed
 
@@ -100,8 +100,8 @@ class _Downloads:
             raise Interrupted
         version = _version(record, task) or first_version(record)
         found = self._fetcher.ensure_local(version)
-        for file in self._index.of(record) if version.sha256 is None else ():
-            if file.sha256 != found.sha256 and matching.fits(version, file):
+        for file in self._index.of(record):
+            if version.sha256 is None and file.sha256 != found.sha256 and matching.fits(version, file):
                 self._result.warn(
                     f"{one_line(file.path)} differs from the copy on {found.source}. Both are kept."
                 )
@@ -118,7 +118,9 @@ def _last_tries(session: Session) -> dict[str, str]:
     """When each GR last failed here. Those go last, so that PDFs which nobody has cannot block the rest."""
     tried = {}
     for earlier in reversed(RunFiles.all(session.workspace)):
-        for entry in earlier.downloads() if earlier.workflow == _NAME else ():
+        if earlier.workflow != _NAME:
+            continue
+        for entry in earlier.downloads():
             key = str(entry.get("unique_code"))
             tried[key] = str(entry.get("end"))
             if entry.get("outcome") in ("ok", "interrupted"):

@@ -15,6 +15,7 @@ from gr_pipeline.ledger.paths import beside, pdf_path
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import version_with
 from gr_pipeline.pdfs.local_index import LocalPdfIndex, hashing, indexed_pdfs
+from gr_pipeline.publish.sync import SyncHub
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.values import one_line
@@ -62,8 +63,6 @@ class ImportPdfs:
         if not self.context.has("dataset"):
             result.note("The sync was skipped. Set GR_HF_REPO and HF_TOKEN, then run `gr-pipeline sync-hf`.")
             return
-        from gr_pipeline.publish.sync import SyncHub
-
         try:
             result.absorb(SyncHub(self.context).run().model_copy(update={"command": "sync"}))
         except GRError as error:
@@ -87,7 +86,8 @@ class _Import:
                     record = self._take(record, file)
                 except RecordFault as fault:
                     self._skip(file, "skipped_invalid", fault.code, f"Skipped: {fault.detail}")
-            if record.lfs_path and not self._is_here(record.lfs_path):
+            path = record.lfs_path
+            if path and not (self.index.has(path) or pdf_files.is_here(self.session.workspace, path)):
                 record = corrections.without_path(record, self.session.now())
                 self.session.result.count("cleared_to_null")
             if record != before:
@@ -97,9 +97,8 @@ class _Import:
         ledger = self.session.ledger
         by_name = matching.PortalNames(ledger)
         for file in hashing(self.session, self.source, paths):
-            records = matching.candidates(
-                file, ledger.relatives, self.session.context.conventions
-            ) or by_name.candidates(file, ledger.get)
+            records = matching.candidates(file, ledger.relatives, self.session.context.conventions)
+            records = records or by_name.candidates(file, ledger.get)
             found = [record.unique_code for record in records]
             if len(found) == 1:
                 yield found[0], file
@@ -114,7 +113,7 @@ class _Import:
         session, index, path = self.session, self.index, self.source / file.path
         recorded = version_with(record, file.sha256)
         # A row without a hash may still name a file, which stays its first.
-        names_other = index.has(record.lfs_path) and not index.has(record.lfs_path, file.sha256)
+        names_other = index.has_other(record.lfs_path, file.sha256)
         is_other = not recorded and bool(record.download.sha256 or names_other)
         place = beside(pdf_path(record), file.sha256) if is_other else index.place_for(record, file)
         if recorded:
@@ -140,15 +139,12 @@ class _Import:
 
     def _make_way(self, place: str, file: LocalPdf) -> None:
         """What lies at the place of recorded bytes, and is not those bytes, is a damaged copy."""
-        if self.index.has(place) and not self.index.has(place, file.sha256):
+        if self.index.has_other(place, file.sha256):
             self.session.write(pdf_files.set_aside, self.session.workspace, place)
             self.session.result.warn(
                 f"{place} was damaged. It is kept beside it, under a name that ends in .damaged."
             )
             del self.index.files[place]
-
-    def _is_here(self, path: str) -> bool:
-        return self.index.has(path) or pdf_files.is_here(self.session.workspace, path)
 
     def _skip(self, file: LocalPdf, counter: str, kind: str, message: str) -> None:
         self.session.result.count(counter)

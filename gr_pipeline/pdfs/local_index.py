@@ -55,19 +55,23 @@ class LocalPdfIndex:
         file = self.files.get(path or "")
         return file is not None and sha256 in (None, file.sha256)
 
+    def has_other(self, path: str | None, sha256: str) -> bool:
+        return self.has(path) and not self.has(path, sha256)
+
     def place_for(self, record: GRInfo, file: LocalPdf) -> str:
         """The proper path, or the one beside it where that holds other bytes."""
         wanted, marked = matching.proper_path(record, file), beside(pdf_path(record), file.sha256)
         named = matching.named_paths(record)
         if marked in named or (self.has(marked, file.sha256) and not self.has(wanted, file.sha256)):
             return marked
-        is_taken = self.has(wanted) and not self.has(wanted, file.sha256)
         is_recorded_there = wanted in named and named[wanted].sha256 == file.sha256
-        return marked if is_taken and not is_recorded_there else wanted
+        if self.has_other(wanted, file.sha256) and not is_recorded_there:
+            return marked
+        return wanted
 
     def put(self, record: GRInfo, file: LocalPdf, source: Path, place: str, *, link: bool = False) -> None:
         """Leave `source` as it is, and have its bytes at `place` too."""
-        if self.has(place) and not self.has(place, file.sha256):
+        if self.has_other(place, file.sha256):
             raise RecordFault("conflict", f"{place} holds other bytes. Run `gr-pipeline audit --repair`.")
         if self._session.dry_run:
             self.files.setdefault(place, replace(file, path=place))
@@ -125,10 +129,23 @@ class LocalPdfIndex:
         for file in files.values():
             self._session.checkpoint()
             found = matching.candidates(file, ledger.relatives, self._session.context.conventions)
-            file.unique_code = found[0].unique_code if len(found) == 1 else None
-            if file.unique_code is None:
+            if len(found) == 1:
+                file.unique_code = found[0].unique_code
+            else:
+                file.unique_code = None
                 nameless[file.sha256].append(file)
-        for record in ledger if nameless else ():
+        if nameless:
+            self._match_by_row(nameless)
+        for file in files.values():
+            if file.unique_code:
+                self._files_of[file.unique_code].append(file)
+            else:
+                self.orphans.append(file)
+
+    def _match_by_row(self, nameless: dict[str, list[LocalPdf]]) -> None:
+        """`nameless` has the files by their hash."""
+        files = self.files
+        for record in self._session.ledger:
             self._session.checkpoint()
             for version in record.versions:
                 for file in nameless.get(version.sha256 or "", ()):
@@ -136,8 +153,6 @@ class LocalPdfIndex:
             for path in files.keys() & matching.named_paths(record):
                 if files[path] in nameless.get(files[path].sha256, ()):
                     files[path].unique_code = record.unique_code
-        for file in files.values():
-            (self._files_of[file.unique_code] if file.unique_code else self.orphans).append(file)
 
 
 def _parse(line: bytes) -> LocalPdf:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 from gr_pipeline.errors import Failure, RecordFault
 from gr_pipeline.holders.fetcher import BYTES_LOST, PdfFetcher
 from gr_pipeline.ledger import corrections
-from gr_pipeline.ledger.record import Download, GRInfo
+from gr_pipeline.ledger.record import Download
 from gr_pipeline.ledger.versions import first_version, version_with
 from gr_pipeline.pdfs.local_index import LocalPdfIndex
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session
 from gr_pipeline.run.stage_loop import StageLoop, Step
 from gr_pipeline.workspace import pdf_files
-from gr_pipeline.workspace.pdf_files import local_pdfs
 from gr_pipeline.workspace.run_files import RunFiles
 
 _REPAIR = "Run `gr-pipeline audit --repair`."
@@ -86,20 +85,18 @@ class Findings:
                 result.problem(key, fault.kind, message, makes="failed")
 
 
-_OUTRANKED = "imported_mismatch"
 _REMEDIES = {  # for these faults the right bytes must be on this machine
     "local_corrupt": "restored; the damaged file is kept beside it",
     "local_missing": "restored",
     "hub_missing": "the next sync sends it",
     "hub_mismatch": "the next sync sends it beside the other bytes",
-    _OUTRANKED: "the row now names the item's PDF; the imported file is kept beside it",
+    "imported_mismatch": "the row now names the item's PDF; the imported file is kept beside it",
 }
 _UPLOADS = ("item_missing", "archive_missing", "archive_mismatch")
 _QUEUED = {  # the check has corrected these rows
     **dict.fromkeys(_UPLOADS, "the next weekly run or backfill uploads it"),
-    **dict.fromkeys(
-        ("wayback_missing", "wayback_mismatch"), "the next weekly run or backfill asks for a new capture"
-    ),
+    "wayback_missing": "the next weekly run or backfill asks for a new capture",
+    "wayback_mismatch": "the next weekly run or backfill asks for a new capture",
 }
 
 
@@ -114,7 +111,8 @@ class Repair:
         session, faults = self._session, self._findings.faults
         missing = self._missing()
         faults += (Fault("local_missing", copy) for copy in missing)
-        if left_alone := len(self._findings.absent) - len(missing):
+        left_alone = len(self._findings.absent) - len(missing)
+        if left_alone:
             session.result.note(
                 f"{left_alone:,} absent PDFs are not known to have been here. "
                 "`plan` and `download` fetch those."
@@ -151,8 +149,9 @@ class Repair:
 
     def _restore(self, fault: Fault) -> str:
         record = self._session.ledger.get(fault.copy.key)
-        if fault.kind == _OUTRANKED:
-            self._prefer_item(record)
+        if fault.kind == "imported_mismatch":  # the row forgets that file's hash, and learns the item's
+            unhashed = self._session.change(record.unique_code, corrections.without_hashes)
+            self._fetcher.ensure_local(first_version(unhashed), ("archive.org",))
         else:
             version = version_with(record, fault.copy.sha256) or first_version(record)
             self._restore_from_this_machine(version.pdf, fault.copy.place)
@@ -160,11 +159,6 @@ class Repair:
                 raise RecordFault(BYTES_LOST, "no place has these bytes")
         fault.mended = _REMEDIES[fault.kind]
         return "restored"
-
-    def _prefer_item(self, record: GRInfo) -> None:
-        """The row forgets the imported file's hash, and learns the item's."""
-        unhashed = self._session.change(record.unique_code, corrections.without_hashes)
-        self._fetcher.ensure_local(first_version(unhashed), ("archive.org",))
 
     def _restore_from_this_machine(self, version: Download, place: str) -> None:
         """A misplaced file or a duplicate may have the recorded bytes, and may be the last that does."""
@@ -182,9 +176,10 @@ class Repair:
         records = self._session.ledger.records({fault.copy.key for fault in self._findings.faults})
         sizes = {version.size for record in records for version in record.versions}
         found: dict[int | None, list[Path]] = defaultdict(list)
-        for path in map(self._workspace.file, local_pdfs(self._workspace)):
+        for path in map(self._workspace.file, pdf_files.local_pdfs(self._workspace)):
             with suppress(OSError):
-                if (size := path.stat().st_size) in sizes:
+                size = path.stat().st_size
+                if size in sizes:
                     found[size].append(path)
         return found
 

@@ -14,6 +14,7 @@ from gr_pipeline.values import one_line
 from gr_pipeline.workspace import matching, pdf_files
 from gr_pipeline.workspace.matching import LocalPdf
 
+_MOVES_PER_SAVE = 5000
 _ADVICE = {
     "orphans": "No single record fits an orphan. Rename it to its GR's key, or move it out of LFS/.",
     "misplaced": "`gr-pipeline sort` moves the misplaced files.",
@@ -37,7 +38,8 @@ class Scan:
             found["orphans"] += ({"path": one_line(file.path)} for file in index.orphans)
             for record, held in index.by_record():
                 for file in held:
-                    if kind := _oddity(record, file):
+                    kind = _oddity(record, file)
+                    if kind:
                         found[kind].append({"path": one_line(file.path), "unique_code": record.unique_code})
             for kind, rows in found.items():
                 result.count(kind, len(rows))
@@ -51,10 +53,9 @@ def _oddity(record: GRInfo, file: LocalPdf) -> str | None:
         return "corrupt"
     if matching.is_misplaced(record, file):
         return "misplaced"
-    return None if matching.version_of(record, file) else "other_bytes"
-
-
-_MOVES_PER_SAVE = 5000
+    if matching.version_of(record, file) is None:
+        return "other_bytes"
+    return None
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,8 @@ class Sort:
                 result.count("conflicts")
                 result.problem(one_line(file.path), fault.code, fault.detail)
                 continue
-            if version := matching.version_of(record, file):
+            version = matching.version_of(record, file)
+            if version:
                 named = version.recorded_path
                 # Without a hash, a row stays with the file that it names.
                 if version.sha256 or named == file.path or not index.has(named):
@@ -155,7 +157,8 @@ class BackfillLfsPath:
 def _path_of(session: Session, record: GRInfo, files: list[LocalPdf]) -> str | None:
     # A name that is not UTF-8 text cannot go into the ledger.
     usable = [file for file in files if one_line(file.path) == file.path]
-    if file := matching.best_file(first_version(record), usable):
+    file = matching.best_file(first_version(record), usable)
+    if file:
         return file.path
     if record.lfs_path and pdf_files.is_here(session.workspace, record.lfs_path):
         session.result.warn(
@@ -168,7 +171,8 @@ def _path_of(session: Session, record: GRInfo, files: list[LocalPdf]) -> str | N
 def _apply(session: Session, changes: dict[str, str | None]) -> None:
     for record in session.ledger.records(changes):
         session.checkpoint()
-        if path := changes[record.unique_code]:
+        path = changes[record.unique_code]
+        if path:
             session.ledger.put(corrections.with_path(first_version(record), path, session.now()))
         else:
             session.ledger.put(corrections.without_path(record, session.now()))

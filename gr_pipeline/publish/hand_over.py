@@ -4,29 +4,121 @@ A job begins with `TakeOver`. It ends with `HandOver`, and then uploads the fold
 deleted only once its files are at a holder, or in a later artifact.
 """
 
+import itertools
 import shutil
 import zipfile
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 
+import httpx
 from pydantic import BaseModel, ValidationError
 
 from gr_pipeline.context import Context
-from gr_pipeline.errors import Failure, ServiceFailure, WorkspaceError
+from gr_pipeline.errors import Failure, ServiceFailure, StopStage, UsageError
 from gr_pipeline.files import read_document, write_document, writing_to
 from gr_pipeline.ledger.paths import PDF_FOLDER, beside
+from gr_pipeline.ledger.transfer import Receiver
 from gr_pipeline.ledger.versions import verified_copies, versions_of
 from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.publish.artifacts import Artifact, Artifacts
-from gr_pipeline.publish.local import LedgerFacts, lfs_paths
+from gr_pipeline.net.downloads import CopyHost
+from gr_pipeline.net.http import new_client, send
+from gr_pipeline.net.pacing import Pacer
+from gr_pipeline.net.stop_signal import StopSignal
+from gr_pipeline.publish.local import LedgerFacts
+from gr_pipeline.publish.sync import lfs_paths, pack_loose_pages
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import open_session
+from gr_pipeline.settings import Settings
 from gr_pipeline.workspace import pdf_files
 from gr_pipeline.workspace.folders import is_lfs_path
 from gr_pipeline.workspace.partial import PartFile
-from gr_pipeline.workspace.run_files import pack_snapshots
+
+_NEEDED = ("GITHUB_API_URL", "GITHUB_REPOSITORY", "GITHUB_TOKEN")
+_SECONDS_BETWEEN_REQUESTS = 0.2
+_PER_PAGE = 100
+
+
+class _Run(BaseModel):
+    repository_id: int | None = None
+    head_repository_id: int | None = None
+
+
+class Artifact(BaseModel):
+    """A ZIP file that a job has uploaded."""
+
+    id: int
+    name: str
+    expired: bool
+    digest: str | None = None  # "sha256:" and the ZIP file's hash
+    workflow_run: _Run | None = None
+
+    @property
+    def is_ours(self) -> bool:
+        """A pull request from a fork can upload an artifact of any name."""
+        run = self.workflow_run
+        return bool(run and run.repository_id and run.repository_id == run.head_repository_id)
+
+
+class _Page(BaseModel):
+    total_count: int
+    artifacts: list[Artifact]
+
+
+class Artifacts:
+    """The repository's artifacts, through GitHub's REST API. Only an action can upload one."""
+
+    def __init__(self, settings: Settings, stop: StopSignal) -> None:
+        for name in _NEEDED:
+            if not settings.variable(name):
+                raise UsageError(f"{name} is not set. This is a step of .github/workflows/pipeline.yml.")
+        api = settings.variable("GITHUB_API_URL")
+        self._url = f"{api}/repos/{settings.variable('GITHUB_REPOSITORY')}/actions/artifacts"
+        self._client = new_client(api, settings.timeout_seconds)
+        self._client.headers["Authorization"] = f"Bearer {settings.secret('GITHUB_TOKEN')}"
+        self._pacer = Pacer(_SECONDS_BETWEEN_REQUESTS, settings.pace_for(api), stop)
+        self._files = CopyHost(self._client, self._pacer)
+
+    def newest_first(self) -> tuple[list[Artifact], int]:
+        """Those of all runs, and how many more GitHub counts than it lists."""
+        found: dict[int, Artifact] = {}
+        for number in itertools.count(1):
+            page = self._pacer.read(partial(self._page, number))
+            before = len(found)
+            found.update((artifact.id, artifact) for artifact in page.artifacts)
+            unlisted = max(0, page.total_count - len(found))
+            if not unlisted or len(found) == before:
+                break
+        return [found[number] for number in sorted(found, reverse=True)], unlisted
+
+    def fetch(self, artifact: Artifact, receiver: Receiver) -> None:
+        self._files.fetch(f"{self._url}/{artifact.id}/zip", receiver)
+
+    def delete(self, number: int, result: Result) -> None:
+        try:
+            self._pacer.read(partial(self._ask, "DELETE", f"{self._url}/{number}"))
+        except Failure as failure:
+            result.warn(f"Artifact {number} was not deleted ({failure}). The next job tries again.")
+        else:
+            result.count("artifacts_deleted")
+
+    def _page(self, number: int) -> _Page:
+        reply = self._ask("GET", f"{self._url}?per_page={_PER_PAGE}&page={number}")
+        try:
+            return _Page.model_validate_json(reply.content)
+        except ValidationError:
+            raise ServiceFailure("unreadable_reply", "GitHub's reply is no list of artifacts") from None
+
+    def _ask(self, method: str, url: str) -> httpx.Response:
+        self._pacer.wait()
+        reply = send(self._client, self._client.build_request(method, url), self._pacer.stop)
+        status = reply.status_code
+        if reply.is_success or (method, status) == ("DELETE", httpx.codes.NOT_FOUND):
+            return reply
+        if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN, httpx.codes.NOT_FOUND):
+            raise StopStage(f"http_{status}", "GitHub refuses. The job needs the permission `actions: write`")
+        raise ServiceFailure(f"http_{status}", "GitHub did not answer")
+
 
 ARTIFACT_PREFIX = "hand-over-"
 OUTBOX = "import/logs/hand-over"
@@ -61,12 +153,14 @@ class TakeOver:
                 )
             waiting = [it for it in listed if it.name.startswith(ARTIFACT_PREFIX) and it.is_ours]
             result.count("artifacts", len(waiting))
-            session.write(_Receipt(context, github, result).take, waiting)
+            session.write(_Unpacker(context, github, result).take, waiting)
         return session.result
 
 
 @dataclass
-class _Receipt:
+class _Unpacker:
+    """Downloads artifacts, and stores their files."""
+
     context: Context
     github: Artifacts
     result: Result
@@ -75,11 +169,11 @@ class _Receipt:
         taken, included = _Taken(), set[int]()
         for artifact in waiting:
             if artifact.id in included:
-                _delete(self.github, artifact.id, self.result)
+                self.github.delete(artifact.id, self.result)
             elif artifact.expired:
                 message = "It expired before a sync worked, and its files are lost. Run `gr-pipeline weekly`."
                 self.result.problem(artifact.name, "hand_over_expired", message, makes="failed")
-                _delete(self.github, artifact.id, self.result)
+                self.github.delete(artifact.id, self.result)
             else:
                 try:
                     included.update(self._unpack(artifact).artifacts)
@@ -119,10 +213,7 @@ class _Receipt:
                 with packed.open(member) as source, part.path.open("wb") as target:
                     shutil.copyfileobj(source, target)
             sha256 = pdf_files.fingerprint(part.path).sha256
-            if self._recorded.get(path) not in (
-                None,
-                sha256,
-            ):  # the row has since given that name to other bytes
+            if self._recorded.get(path) not in (None, sha256):  # the row has since named other bytes so
                 path = beside(path, sha256)
             pdf_files.store(workspace, part.path, path, sha256)
         finally:
@@ -131,9 +222,7 @@ class _Receipt:
 
     @cached_property
     def _recorded(self) -> dict[str, str | None]:
-        facts = LedgerFacts()
-        facts.read(self.context.workspace, self.context.stop.check_signal)
-        return facts.sha256_of
+        return LedgerFacts().read(self.context.workspace, self.context.stop.check_signal).sha256_of
 
 
 @dataclass(frozen=True)
@@ -151,7 +240,7 @@ class HandOver:
             result = session.result
             paths = []
             if not (synced and context.has("dataset")):
-                session.write(self._pack_pages, result)
+                session.write(pack_loose_pages, workspace, result)
                 paths = self._without_holder(result)
             result.count("files", len(paths))
             taken = read_document(workspace.logs / _TAKEN, _Taken)
@@ -161,23 +250,16 @@ class HandOver:
             elif taken.artifacts and not dry_run:
                 github = Artifacts(context.settings, context.stop)
                 for number in taken.artifacts:
-                    _delete(github, number, result)
+                    github.delete(number, result)
         return session.result
-
-    def _pack_pages(self, result: Result) -> None:
-        try:
-            pack_snapshots(self.context.workspace)  # a sync that could not start has left them loose
-        except WorkspaceError as error:  # on a full disk the PDFs must still get away
-            result.ended_by(error)
 
     def _without_holder(self, result: Result) -> list[str]:
         """Readers of the repository can download an artifact, so it gets no file that is withheld."""
         context, config = self.context, self.context.config
-        paths = lfs_paths(context.workspace, lambda path, why: result.warn(f"{path} is left behind: {why}."))
+        paths = lfs_paths(context.workspace, result)
         if context.wants("dataset") and not config.licences:
             return list(paths)
-        facts = LedgerFacts()
-        facts.read(context.workspace, context.stop.check_signal)
+        facts = LedgerFacts().read(context.workspace, context.stop.check_signal)
         permitted = [path for path in paths if facts.may_publish(path, config)]
         if context.wants("dataset"):
             return permitted
@@ -192,25 +274,12 @@ class HandOver:
         root = self.context.workspace.root
         shutil.rmtree(root / OUTBOX, ignore_errors=True)
         for path in paths:
-            _link(root / path, root / OUTBOX / path)
+            source, target = root / path, root / OUTBOX / path
+            with writing_to(target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                try:
+                    target.hardlink_to(source.resolve())  # which needs no space
+                except OSError:  # LFS/ may be on another disk
+                    shutil.copyfile(source, target)
         if paths:
             write_document(root / OUTBOX / _TAKEN, taken)
-
-
-def _link(source: Path, target: Path) -> None:
-    """A hard link needs no space. `LFS/` may be on another disk, though."""
-    with writing_to(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            target.hardlink_to(source.resolve())
-        except OSError:
-            shutil.copyfile(source, target)
-
-
-def _delete(github: Artifacts, number: int, result: Result) -> None:
-    try:
-        github.delete(number)
-    except Failure as failure:
-        result.warn(f"Artifact {number} was not deleted ({failure}). The next job tries again.")
-    else:
-        result.count("artifacts_deleted")

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import httpx
-
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, GRError, Interrupted, ServiceFailure, redact
 from gr_pipeline.net.evidence import unrecorded
@@ -17,8 +15,6 @@ from gr_pipeline.reading.status import Status
 from gr_pipeline.result import Result
 from gr_pipeline.settings import Settings
 
-# Its address is a secret.
-
 _SECONDS = 10
 
 
@@ -27,31 +23,23 @@ def _without_secrets(record: logging.LogRecord) -> bool:
     return True
 
 
-def send_heartbeat(address: str, settings: Settings, stop: StopSignal, *, good: bool) -> None:
-    """Request `address`, with `/fail` after its path unless `good`. A failure holds only its code."""
+def _send_heartbeat(url: str, settings: Settings, stop: StopSignal) -> None:
+    """The address is a secret, so only a failure's code may be shown."""
     logging.getLogger("httpx").addFilter(_without_secrets)  # it logs each request's address
-    path, mark, query = address.partition("?")
-    url = address if good else f"{path.rstrip('/')}/fail{mark}{query}"
 
-    def request(client: httpx.Client) -> None:
+    def request() -> None:
         with network_failures():
             reply = following_redirects(partial(send, client, stop=stop), client.build_request("GET", url))
         if not reply.is_success:
             raise ServiceFailure(f"http_{reply.status_code}")
 
-    with unrecorded(), new_client(address, min(_SECONDS, settings.timeout_seconds)) as client:
-        try:
-            Pacer(0, settings.pace_for(address), stop).retry(partial(request, client), READS)
-        except Failure as failure:
-            raise ServiceFailure(failure.code) from None
-
-
-# A schedule that has stopped cannot report itself.
+    with unrecorded(), new_client(url, min(_SECONDS, settings.timeout_seconds)) as client:
+        Pacer(0, settings.pace_for(url), stop).retry(request, READS)
 
 
 @dataclass(frozen=True)
 class Heartbeat:
-    """Requests `GR_HEARTBEAT_URL`, if that is set."""
+    """Tells the monitor at `GR_HEARTBEAT_URL` how a run ended. A stopped schedule cannot report itself."""
 
     context: Context
 
@@ -60,15 +48,17 @@ class Heartbeat:
         if not settings.heartbeat_url:
             result.note("GR_HEARTBEAT_URL is not set, so no monitor is told.")
             return result
+        url, news = settings.heartbeat_url.get_secret_value(), "was good"
+        if failed:
+            path, mark, query = url.partition("?")
+            url, news = f"{path.rstrip('/')}/fail{mark}{query}", "failed"
         try:
             if not dry_run:
-                address = settings.heartbeat_url.get_secret_value()
-                send_heartbeat(address, settings, self.context.stop, good=not failed)
+                _send_heartbeat(url, settings, self.context.stop)
         except Failure as failure:
             message = f"The monitor was not told of this run ({failure.code}). Check GR_HEARTBEAT_URL."
             result.problem("", "heartbeat_failed", message, makes="failed")
         else:
-            news = "failed" if failed else "was good"
             result.note(f"The monitor {'would be' if dry_run else 'was'} told that the run {news}.")
         return result
 

@@ -1,69 +1,135 @@
-"""The last part of a sync: the card, then the ledger, the change log and the facts, with the manifest."""
+"""The last part of a sync: the dataset's card, then the ledger, the change log and the facts."""
 
 import json
-from collections.abc import Generator
+import re
+from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
+from typing import Any
+
+import yaml
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import RecordFault, StopStage, WorkspaceError
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
+from gr_pipeline.ledger.columns import Columns
+from gr_pipeline.ledger.config import ArchiveConfig
 from gr_pipeline.ledger.facts import FactsStore
 from gr_pipeline.ledger.source import DEFAULT_SOURCE
 from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile
-from gr_pipeline.publish.card import updated_card
 from gr_pipeline.publish.local import LedgerFacts
 from gr_pipeline.publish.losses import Loss, find_losses, may_publish
 from gr_pipeline.publish.manifest import MANIFEST, YearFiles
 from gr_pipeline.result import Result
-from gr_pipeline.text.store import TEXT_FILES
-from gr_pipeline.workspace.folders import LEDGER_FOLDER, Workspace
+from gr_pipeline.text.store import TEXT_FEATURES, TEXT_FILES
+from gr_pipeline.workspace.folders import LEDGER_FOLDER
 
-# They can be made again, so a fault in them is a warning and holds nothing back.
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_FIRST_METADATA = {"pretty_name": "Maharashtra Government Resolutions", "language": ["mr", "en"]}
+_FIRST_TEXT = """
+# Maharashtra Government Resolutions
+
+One row for each Government Resolution (GR) that was found on gr.maharashtra.gov.in, with its PDF and its
+copies on the Wayback Machine and archive.org. This is not an official publication.
+
+```python
+from datasets import load_dataset
+
+ledger = load_dataset("{repo}", split="train")
+```
+
+| Path | What it holds |
+|---|---|
+| `import/grinfo/` | The ledger, a JSONL file for each year. Keep `unique_code` a string |
+| `import/documents/changes/` | GRs that the portal altered or withdrew |
+| `import/documents/facts/` | Each PDF's subject, number, citations and signatures, machine-extracted |
+| `LFS/text/` | Each GR's text, machine-made: the `text` configuration. The PDF is the authority |
+| `LFS/pdfs/` | The PDFs. A row names its own in `lfs_path`, and its hash in `download.sha256` |
+| `LFS/html/`, `LFS/runs/` | The portal's pages as they were received, and each run's log |
+
+A text that has an `origin` was made by the Orgpedia Foundation and is under the MIT licence. So is its
+`english`, which is a machine translation.
+
+`gr-pipeline sync-hf` keeps the columns in this card's metadata up to date, and leaves this text alone.
+"""
+_FIRST_TEXT_OF_ANOTHER = """
+# {title}
+
+One row for each document that {title} lists, in `import/grinfo/`. A row names its file in `lfs_path`.
+This is not an official publication.
+
+- Credit: {credit}
+- Licence: {licence}
+"""
 
 
-def sync_facts(
-    workspace: Workspace, dataset: DatasetEditor, years: YearFiles, result: Result, *, force: bool
-) -> None:
-    """Send each year that differs, unless it is damaged or lacks rows that the dataset has."""
-    store, changed = FactsStore(workspace.facts), []
-    held = years.held_in(workspace.relative(store.folder))
-    for path in store.files():
-        file = OutgoingFile(workspace.relative(path), path)
-        try:
-            if path.is_symlink():
-                raise WorkspaceError("It is a link. Put the file itself there.")
-            if file.is_same_as(theirs := held.get(file.path)):
-                result.count("unchanged")
-                continue
-            ours = {(row.unique_code, row.sha256) for row in store.in_year(path.stem)}
-            if theirs and not force and (lacking := _published(dataset, file.path, theirs) - ours):
-                raise WorkspaceError(
-                    f"It lacks {len(lacking):,} published rows. Run `git pull`, or pass --force."
-                )
-        except WorkspaceError as error:
-            result.warn(f"{file.path} was not sent. {error}")
-        else:
-            changed.append(file)
-    if changed:
-        result.count("facts_files", len(years.send(changed, "Update the facts")))
+def _updated_card(card: bytes, columns: Columns, context: Context) -> bytes:
+    """The dataset's README, in which we own the `default` and `text` configs. All else is the owner's.
+
+    If `card` already says what it should, it is returned as it is, so that its layout and comments stay.
+    """
+    metadata, text = _split(card)
+    wanted, body = dict(metadata), text
+    if not text.strip():
+        first_metadata, body = _first_card(context.settings.hf_repo, context.config)
+        wanted = first_metadata | metadata
+    ours = {"default": (f"{LEDGER_FOLDER}/*.jsonl", columns.features())}
+    if any(context.workspace.root.glob(TEXT_FILES)):  # a config without files cannot be loaded
+        ours["text"] = (TEXT_FILES, TEXT_FEATURES)
+    wanted["configs"] = _with_ours(
+        metadata.get("configs"),
+        {name: {"data_files": [{"split": "train", "path": path}]} for name, (path, _) in ours.items()},
+    )
+    wanted["dataset_info"] = _with_ours(
+        metadata.get("dataset_info"), {name: {"features": features} for name, (_, features) in ours.items()}
+    )
+    body = _with_licence(body, context.config)
+    if wanted == metadata and body == text:
+        return card
+    header = yaml.dump(wanted, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
+    return f"---\n{header}---\n{body}".encode()
 
 
-def _published(dataset: DatasetEditor, path: str, held: HubFile) -> set[tuple[str, str]]:
-    with dataset.copy_of(path, held) as copy:
-        return _keys_in(copy)
+def _with_licence(text: str, config: ArchiveConfig) -> str:
+    """The line that names the licence follows `archive.toml`."""
+    if not config.named_source:
+        return text
+    line = f"- Licence: {config.publish.licence}"
+    if config.licences:
+        line += f" (a row's `licence` is its file's own; published: {', '.join(config.licences)})"
+    return re.sub(r"(?m)^- Licence: [^\r\n]*", lambda _: " ".join(line.split()), text, count=1)
 
 
-def _keys_in(path: Path) -> set[tuple[str, str]]:
-    keys = set()
-    with path.open("rb") as lines:
-        for line in lines:
-            with suppress(ValueError, LookupError, TypeError):  # such a line is no row, and no loss
-                row = json.loads(line)
-                keys.add((row["unique_code"], row["sha256"]))
-    return keys
+def _first_card(repo: str | None, config: ArchiveConfig) -> tuple[dict[str, Any], str]:
+    if not config.named_source:
+        return _FIRST_METADATA, _FIRST_TEXT.format(repo=repo or "")
+    title, publish = config.conventions.names.heading, config.publish
+    text = _FIRST_TEXT_OF_ANOTHER.format(title=title, credit=publish.credit, licence=publish.licence)
+    return {"pretty_name": title, "license": "other"}, text
+
+
+def _split(card: bytes) -> tuple[dict[str, Any], str]:
+    try:
+        text = card.decode("utf-8-sig")
+        header = _FRONT_MATTER.match(text)
+        metadata = (header and yaml.load(header[1], yaml.CSafeLoader)) or {}
+    except (UnicodeDecodeError, yaml.YAMLError) as error:
+        raise RecordFault("bad_card", f"it is not UTF-8 text under a YAML header ({error})") from None
+    if not isinstance(metadata, dict):
+        raise RecordFault("bad_card", "its YAML header is not a mapping")
+    if header:
+        text = text[header.end() :]
+    return metadata, text
+
+
+def _with_ours(configs: Any, ours: dict[str, dict[str, Any]]) -> list[Any]:
+    """Give the configs named in `ours` these values, beside any configs that the owner has added."""
+    if not isinstance(configs, list):
+        configs = [configs or None]
+    entries = (entry for entry in configs if isinstance(entry, dict))
+    others = [entry for entry in entries if entry.get("config_name", "default") not in list(ours)]
+    return [*({"config_name": name, **values} for name, values in ours.items()), *others]
 
 
 _CARD = "README.md"
@@ -85,14 +151,17 @@ class LedgerSync:
     def run(self) -> None:
         workspace = self.context.workspace
         years = YearFiles(self.dataset, workspace)
-        ours, held = self._ours(), self._held(years)
-        losses = [*self._losses(ours, held), *self._vanished(years)]
-        if not may_publish(losses, self.result, force=self.force, refusal=_REFUSAL):
-            return
+        ours = self._ours()
+        held = years.held_in(LEDGER_FOLDER) | years.held_in(workspace.relative(workspace.changes))
         changed = {path: file for path, file in ours.items() if not file.is_same_as(held.get(path))}
         unchanged = len(ours) - len(changed)
-        for path in sorted(it for it in held.keys() - ours.keys() if it.startswith(LEDGER_FOLDER)):
-            if losses and self._losses({}, {path: held[path]}):
+        # A change log that only the dataset has is no loss, since a sync deletes no file.
+        only_theirs = sorted(years.held_in(LEDGER_FOLDER).keys() - ours.keys())
+        losses = [*self._losses([*changed, *only_theirs], held), *self._vanished(years)]
+        if not may_publish(losses, self.result, force=self.force, refusal=_REFUSAL):
+            return
+        for path in only_theirs:
+            if losses and self._losses([path], held):
                 self.result.warn(
                     f"{path} is only in the dataset, and stays. Delete it there if it is obsolete."
                 )
@@ -106,38 +175,55 @@ class LedgerSync:
         for file in years.send(list(changed.values()), message):
             self.result.count("ledger_files" if file.path.startswith(LEDGER_FOLDER) else "change_log_files")
         self.result.count("unchanged", unchanged)
-        sync_facts(workspace, self.dataset, years, self.result, force=self.force)
+        self._send_facts(years)
+
+    def _send_facts(self, years: YearFiles) -> None:
+        """Facts can be made again, so a year that is damaged or lacks published rows is only a warning."""
+        workspace = self.context.workspace
+        store, changed = FactsStore(workspace.facts), []
+        for path in store.files():
+            file = OutgoingFile(workspace.relative(path), path)
+            try:
+                if path.is_symlink():
+                    raise WorkspaceError("It is a link. Put the file itself there.")
+                held = years.held.get(file.path)
+                if file.is_same_as(held):
+                    self.result.count("unchanged")
+                    continue
+                ours = {(row.unique_code, row.sha256) for row in store.in_year(path.stem)}
+                if not self.force and (lacking := _facts_in(self._lines(file.path, held)) - ours):
+                    raise WorkspaceError(
+                        f"It lacks {len(lacking):,} published rows. Run `git pull`, or pass --force."
+                    )
+            except WorkspaceError as error:
+                self.result.warn(f"{file.path} was not sent. {error}")
+            else:
+                changed.append(file)
+        if changed:
+            self.result.count("facts_files", len(years.send(changed, "Update the facts")))
 
     def foreign_dataset(self) -> StopStage | None:
         """The reason to send nothing, if the dataset holds another source's archive."""
-        if source := self._other_source():
-            return StopStage(
-                "other_source",
-                f"{self.context.settings.hf_repo} holds an archive of {source!r:.60}, so nothing was sent. "
-                "Give this archive a dataset of its own, in `hub_repo` or GR_HF_REPO.",
-            )
-        return None
-
-    def _other_source(self) -> str | None:
-        """The source of the dataset's ledger, if it is not ours. One PDF in common saves the download."""
         if self.dataset.look_up(list(islice(self.facts.sha256_of, PATHS_PER_REQUEST))):
-            return None
+            return None  # one PDF in common saves the download
         ours, held = self._ours(), YearFiles(self.dataset, self.context.workspace).held_in(LEDGER_FOLDER)
         if not held or any(file.is_same_as(held.get(path)) for path, file in ours.items()):
             return None
         smallest = min(held, key=lambda path: held[path].size)
+        # The comparison of the ledgers reports a damaged one.
         with closing(self._lines(smallest, held[smallest])) as lines, suppress(ValueError, AttributeError):
             source = str(json.loads(next(lines)).get("source") or DEFAULT_SOURCE)
-            return source if source != self.context.config.source else None
-        return None  # the comparison of the ledgers reports a damaged one
+            if source != self.context.config.source:
+                return StopStage(
+                    "other_source",
+                    f"{self.context.settings.hf_repo} holds an archive of {source!r:.60}, so nothing was "
+                    "sent. Give this archive a dataset of its own, in `hub_repo` or GR_HF_REPO.",
+                )
+        return None
 
     def _ours(self) -> dict[str, OutgoingFile]:
         relative = self.context.workspace.relative
         return {relative(file): OutgoingFile(relative(file), file) for file in self.facts.files}
-
-    def _held(self, years: YearFiles) -> dict[str, HubFile]:
-        workspace = self.context.workspace
-        return years.held_in(LEDGER_FOLDER) | years.held_in(workspace.relative(workspace.changes))
 
     def _vanished(self, years: YearFiles) -> list[Loss]:
         """A new manifest must not hide that the dataset has lost a file which we cannot put back."""
@@ -145,13 +231,9 @@ class LedgerSync:
         text = "The dataset's manifest names {}, which is neither there nor here"
         return [Loss("incomplete_dataset", text.format(path)) for path in gone]
 
-    def _losses(self, ours: dict[str, OutgoingFile], held: dict[str, HubFile]) -> list[Loss]:
-        """A change log that only the dataset has is no loss, since a sync deletes no file."""
-        changing = {path for path, file in ours.items() if not file.is_same_as(held.get(path))}
-        changing |= {path for path in held.keys() - ours.keys() if path.startswith(LEDGER_FOLDER)}
-        return find_losses(
-            self.context, ((path, self._lines(path, held.get(path))) for path in sorted(changing))
-        )
+    def _losses(self, paths: list[str], held: dict[str, HubFile]) -> list[Loss]:
+        published = ((path, self._lines(path, held.get(path))) for path in sorted(paths))
+        return find_losses(self.context, published)
 
     def _lines(self, path: str, held: HubFile | None) -> Generator[bytes, None, None]:
         if held:
@@ -161,15 +243,19 @@ class LedgerSync:
     def _update_card(self) -> None:
         card = self.dataset.read(_CARD)
         try:
-            repo, has_texts = (
-                self.context.settings.hf_repo or "",
-                any(self.context.workspace.root.glob(TEXT_FILES)),
-            )
-            wanted = updated_card(
-                card, self.facts.columns, repo, has_texts=has_texts, config=self.context.config
-            )
+            wanted = _updated_card(card, self.facts.columns, self.context)
             if wanted != card:
                 self.dataset.send([OutgoingFile(_CARD, wanted)], "Declare the ledger's columns")
         except RecordFault as fault:
             message = f"The dataset's card was not updated: {fault.detail}. Correct it on Hugging Face."
             self.result.problem(_CARD, "bad_card", message, makes="failed")
+
+
+def _facts_in(lines: Iterable[bytes]) -> set[tuple[str, str]]:
+    """Each row's key and the hash of its PDF."""
+    keys = set()
+    for line in lines:
+        with suppress(ValueError, LookupError, TypeError):  # such a line is no row, and no loss
+            row = json.loads(line)
+            keys.add((row["unique_code"], row["sha256"]))
+    return keys

@@ -21,7 +21,7 @@ from gr_pipeline.ledger.versions import version_with
 from gr_pipeline.ledger.year_files import Ledger, parse_row
 from gr_pipeline.result import Result
 
-# Only evidence may withdraw a success.
+_KEY = re.compile(rb'"unique_code"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
 def setbacks(published: GRInfo, ours: GRInfo, now: datetime) -> Iterator[str]:
@@ -31,8 +31,10 @@ def setbacks(published: GRInfo, ours: GRInfo, now: datetime) -> Iterator[str]:
     """
 
     def is_retracted(before: StageResult, *after: StageResult | None) -> bool:
-        since = before.tried_at if before.tried_at and before.tried_at <= now else None
-        return any(it and it.retracted_at and (not since or it.retracted_at >= since) for it in after)
+        times = [result.retracted_at for result in after if result and result.retracted_at]
+        if before.tried_at is None or before.tried_at > now:  # never tried by us, or the clock was wrong
+            return bool(times)
+        return any(time >= before.tried_at for time in times)
 
     for stage in STAGES:
         before, after = published.result(stage), ours.result(stage)
@@ -50,12 +52,15 @@ def setbacks(published: GRInfo, ours: GRInfo, now: datetime) -> Iterator[str]:
     for pdf in _downloads(published):
         if not (pdf.ok and pdf.sha256) or any(pdf.sha256 in it.lost_sha256 for it in pdfs):
             continue
-        if not (kept := [it for it in pdfs if it.ok and it.sha256 == pdf.sha256]):
+        kept = [it for it in pdfs if it.ok and it.sha256 == pdf.sha256]
+        if not kept:
             if not is_retracted(pdf, *pdfs):
                 yield f"its version {pdf.sha256[:8]}"
         elif pdf.capture and pdf.capture.ok:
             version = version_with(ours, pdf.sha256)
-            captures = [version.capture if version else None, *(it.capture for it in kept)]
+            captures = [it.capture for it in kept]
+            if version:
+                captures.append(version.capture)
             if not (any(it and it.ok for it in captures) or is_retracted(pdf.capture, *captures)):
                 yield f"the capture of its version {pdf.sha256[:8]}"
 
@@ -82,9 +87,6 @@ def _item_setbacks(published: GRInfo, ours: GRInfo) -> Iterator[str]:
 
 def _downloads(record: GRInfo) -> list[Download]:
     return [record.download, *(revision.download for revision in record.revisions if revision.download)]
-
-
-_KEY = re.compile(rb'"unique_code"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,8 @@ class _ChangedRows:
                     "(in git, `git lfs install --force` mends that; in the dataset, only --force does)"
                 )
                 return [Loss("not_compared", text)]
-            if key := _key_in(line):  # a line without one, such as a conflict marker, is no row
+            key = _key_in(line)
+            if key:  # a line without one, such as a conflict marker, is no row
                 self._offsets[key].append(self._spool.tell())
                 self._spool.write(line + b"\n")
                 self._replaced += 1
@@ -152,9 +155,11 @@ class _ChangedRows:
         behind, example, now = 0, "", self._context.now()
         for key, published, ours in self._pairs():
             with suppress(ValidationError):  # an unreadable row claims nothing but its key
-                if lost := next(setbacks(parse_row(published), parse_row(ours), now), ""):
+                lost = next(setbacks(parse_row(published), parse_row(ours), now), "")
+                if lost:
                     behind, example = behind + 1, example or f"{key}, which lacks {lost}"
-        if missing := self._offsets:
+        missing = self._offsets
+        if missing:
             yield Loss(
                 "fewer_records" if self._replaced > len(self._added) else "other_records",
                 f"This ledger lacks {len(missing):,} of the published records, such as {next(iter(missing))}",
@@ -167,9 +172,11 @@ class _ChangedRows:
     def _pairs(self) -> Iterator[tuple[str, bytes, bytes]]:
         """Each published row with ours, in whichever year that is. Those without one stay in `_offsets`."""
         offsets, normal = self._offsets, self._context.conventions.normal_key
-        old_keys = {new: key for key in offsets if (new := normal(key)) != key}
+        old_keys = {normal(key): key for key in offsets if normal(key) != key}
         for path in Ledger(self._context.workspace.ledger).files():
-            for line in _lines_of(path) if offsets else ():
+            if not offsets:
+                return
+            for line in _lines_of(path):
                 key = _key_in(line)
                 if key not in offsets and key in old_keys and hash(line) in self._added:
                     key = old_keys[key]
@@ -189,7 +196,8 @@ def _replaced(published: Iterable[bytes], added: set[int]) -> Iterator[bytes]:
 
 
 def _lost_events(path: Path, name: str, replaced: Iterable[bytes]) -> Iterator[Loss]:
-    if lacking := set(map(_event_in, replaced)) - {""}:
+    lacking = set(map(_event_in, replaced)) - {""}
+    if lacking:
         lacking -= set(map(_event_in, _lines_of(path)))
     if lacking:
         yield Loss("fewer_changes", f"{name} lacks {len(lacking):,} of its published events")
@@ -204,11 +212,11 @@ def _event_in(line: bytes) -> str:
 
 
 def _key_in(line: bytes) -> str:
-    try:
-        found = _KEY.search(line)
-        return str(json.loads(found[1].decode())).strip() if found else ""
-    except ValueError:
-        return ""
+    found = _KEY.search(line)
+    if found:
+        with suppress(ValueError):
+            return str(json.loads(found[1].decode())).strip()
+    return ""
 
 
 def _lines_of(path: Path) -> Iterator[bytes]:

@@ -50,7 +50,9 @@ class YearFiles:
         self._dataset, self._root = dataset, workspace.root
         folders = (workspace.ledger, workspace.changes, workspace.facts)
         self._folders = [workspace.relative(folder) for folder in folders]
-        self._stored = self._read_manifest()
+        self._stored = dataset.read(MANIFEST)
+        if not self._stored:
+            self._check_is_absent(MANIFEST)
         self.is_damaged = False
         try:
             listed = _Manifest.model_validate_json(self._stored or b"{}").files
@@ -92,12 +94,6 @@ class YearFiles:
             files = [*files, OutgoingFile(MANIFEST, content)]
             self._stored = content
         return [file for file in self._dataset.send(files, message) if file.path != MANIFEST]
-
-    def _read_manifest(self) -> bytes:
-        stored = self._dataset.read(MANIFEST)
-        if not stored:
-            self._check_is_absent(MANIFEST)
-        return stored
 
     def _list(self, also_expected: list[str]) -> dict[str, HubFile]:
         dataset, held = self._dataset, {}

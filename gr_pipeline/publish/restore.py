@@ -35,21 +35,24 @@ class Restore:
         context.adopt(workspace)  # which may have an archive.toml and nothing else
         settings = context.settings
         if not context.has("dataset"):
-            raise UsageError(
-                f'{workspace.config_file} names no dataset. Put "hub" in its `to`, and set `hub_repo`.'
-                if context.config.named_source
-                else "GR_HF_REPO is not set. Set it to the dataset to restore from, as owner/name."
-            )
+            cause = "GR_HF_REPO is not set. Set it to the dataset to restore from, as owner/name."
+            if context.config.named_source:
+                cause = (
+                    f'{workspace.config_file} names no dataset. Put "hub" in its `to`, and set `hub_repo`.'
+                )
+            raise UsageError(cause)
         result = Result(command="restore", dry_run=dry_run)
         result.start_counting(*_folders(workspace), "unchanged")
         try:
             with context.stop.during_run():
                 self._restore(workspace, DatasetEditor(context, result), result, force)
         except Failure as failure:
-            is_hidden = failure.code == "bad_token" and not settings.hf_token
-            unseen = f"{settings.hf_repo} is private or does not exist. Set HF_TOKEN, or correct GR_HF_REPO"
-            message = f"{unseen if is_hidden else failure}. Nothing was restored; run again."
-            result.problem("", failure.code, message, makes="failed")
+            cause = str(failure)
+            if failure.code == "bad_token" and not settings.hf_token:
+                cause = (
+                    f"{settings.hf_repo} is private or does not exist. Set HF_TOKEN, or correct GR_HF_REPO"
+                )
+            result.problem("", failure.code, f"{cause}. Nothing was restored; run again.", makes="failed")
         except (GRError, Interrupted) as error:
             result.ended_by(error)
         return result
@@ -85,7 +88,8 @@ class Restore:
         if validation.status == "ok":
             Init(self.context).run()
             result.note(f"{workspace.root} is restored. `plan` and `download` bring the PDFs here.")
-            if alarm := unknown_gaps(workspace):
+            alarm = unknown_gaps(workspace)
+            if alarm:
                 result.note(alarm)
 
 
@@ -119,8 +123,9 @@ def _say_what_is_unchecked(years: YearFiles, result: Result) -> None:
             f"be noticed. Each year from {LIKELY_YEARS[0]} to {LIKELY_YEARS[-1]} was asked for by name. "
             'Compare the records with the count in its commit "Update the ledger". A sync adds one.'
         )
-    elif unlisted := years.unlisted():
-        result.warn(f"The manifest does not name {', '.join(unlisted)}, which may therefore be incomplete.")
+    elif years.unlisted():
+        unlisted = ", ".join(years.unlisted())
+        result.warn(f"The manifest does not name {unlisted}, which may therefore be incomplete.")
 
 
 def _missing_from(workspace: Workspace, files: dict[str, HubFile]) -> set[str]:

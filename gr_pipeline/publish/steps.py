@@ -14,11 +14,11 @@ PublishStep = Callable[[Session], Result]
 
 
 def export(session: Session) -> Result:
-    return _step(session, "export", partial(Export(session.context).run, dry_run=session.dry_run))
+    return _step(session, "export", Export(session.context).run)
 
 
 def commit(session: Session) -> Result:
-    return _step(session, "commit", partial(CommitPush(session.context).run, dry_run=session.dry_run))
+    return _step(session, "commit", CommitPush(session.context).run)
 
 
 def sync(session: Session) -> Result:
@@ -30,16 +30,16 @@ def sync(session: Session) -> Result:
     if not context.has("dataset"):
         session.result.warn("Skipped for lack of a dataset: sync. Set GR_HF_REPO and HF_TOKEN.")
         return Result(command="sync", notes=["Skipped; the run's summary says why."])
-    return _step(session, "sync", partial(SyncHub(context).run, dry_run=session.dry_run, ledger=is_pushed))
+    return _step(session, "sync", partial(SyncHub(context).run, ledger=is_pushed))
 
 
 PUBLISH_STEPS: tuple[PublishStep, ...] = (export, commit, sync)
 
 
-def _step(session: Session, name: str, command: Callable[[], Result]) -> Result:
+def _step(session: Session, name: str, command: Callable[..., Result]) -> Result:
     try:
         session.context.stop.check_signal()
-        result = command().model_copy(update={"command": name})
+        result = command(dry_run=session.dry_run).model_copy(update={"command": name})
     except Exception as error:  # even a bug in one step must not keep the PDFs from the dataset
         result = Result(command=name).ended_by(error)
     session.result.absorb(result)

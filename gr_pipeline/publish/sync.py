@@ -1,27 +1,64 @@
 """Copying `LFS/`, the ledger and the change log to the Hugging Face dataset, and verifying the copy."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, Interrupted, WorkspaceError
 from gr_pipeline.holders.hub.editor import DatasetEditor
 from gr_pipeline.holders.hub.uploader import LfsSync
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
-from gr_pipeline.ports import Dataset
 from gr_pipeline.publish.ledger_sync import LedgerSync
-from gr_pipeline.publish.local import LedgerFacts, lfs_paths
+from gr_pipeline.publish.local import LedgerFacts
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import open_session
 from gr_pipeline.values import readable_size
-from gr_pipeline.workspace.run_files import pack_snapshots, read_history
+from gr_pipeline.workspace.folders import Workspace
+from gr_pipeline.workspace.partial import PARTIAL_SUFFIXES
+from gr_pipeline.workspace.run_files import RunFiles, pack_snapshots, read_history
 
 MOST_FILES = 100_000
 MOST_IN_A_FOLDER = 10_000
 FREE_STORAGE = 100 * 1000**3
 _NEAR = 0.9
 _RUNS_BETWEEN_REMINDERS, _RUNS_IN_A_WEEK = 1500, 30
+_UNFINISHED = (*PARTIAL_SUFFIXES, ".damaged")
+_NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+
+
+def lfs_paths(workspace: Workspace, result: Result, folder: str = "LFS") -> Iterator[str]:
+    """The finished files under `LFS/`, PDFs first. No hidden file, and no link that leads out of it."""
+    place = workspace.root / folder
+    if not place.is_dir() or (folder.startswith("LFS/runs/") and RunFiles(place).is_open()):
+        return
+    inside = workspace.lfs.resolve()  # LFS/ itself may be a link to a larger disk
+    with os.scandir(place) as scan:
+        entries = sorted(scan, key=lambda entry: (entry.name != "pdfs", entry.name))
+    for entry in entries:
+        path = f"{folder}/{entry.name}"
+        if entry.name.startswith(".") or entry.name.endswith(_UNFINISHED) or path == "LFS/lost+found":
+            continue
+        if _NOT_TEXT.search(entry.name):
+            result.warn(f"{path!a} is not synced: its name is not plain UTF-8 text. Rename it.")
+        elif entry.is_dir(follow_symlinks=False):
+            yield from lfs_paths(workspace, result, path)
+        elif entry.is_file() and (not entry.is_symlink() or Path(entry).resolve().is_relative_to(inside)):
+            yield path
+        else:
+            cause = "it is neither a file nor a link to one under LFS/"
+            result.warn(f"{path} is not synced: {cause}. Put the file itself there.")
+
+
+def pack_loose_pages(workspace: Workspace, result: Result) -> None:
+    """A cancelled run leaves its pages loose. If the disk is too full for this, the PDFs must still go."""
+    try:
+        pack_snapshots(workspace)
+    except WorkspaceError as error:
+        result.ended_by(error)
 
 
 def history_warning(runs: int) -> Iterator[str]:
@@ -34,7 +71,7 @@ def history_warning(runs: int) -> Iterator[str]:
         )
 
 
-def nearing_limits(dataset: DatasetEditor, facts: LedgerFacts, paths: list[str]) -> Iterator[str]:
+def _nearing_limits(dataset: DatasetEditor, facts: LedgerFacts, paths: list[str]) -> Iterator[str]:
     """Counts what the ledger and this machine name, since listing a full dataset takes 170 requests."""
     files = facts.sha256_of.keys() | paths
     if len(files) >= MOST_FILES * _NEAR:
@@ -86,48 +123,46 @@ class SyncHub:
             context, "sync-hf", dry_run=dry_run, time_budget=budget, reads_ledger=False, keeps_log=False
         ) as session:
             session.result.start_counting("ledger_files", "lfs_files", "unchanged", "commits")
-            session.write(self._pack_pages, session.result)
-            _summarise(session.result, context.dataset, self._sync(session.result, ledger, force))
+            session.write(pack_loose_pages, context.workspace, session.result)
+            self._sync(session.result, ledger, force)
+            if context.dataset.fallback_reason:
+                reason = context.dataset.fallback_reason
+                session.result.warn(f"Xet failed, so the sync went on by LFS ({reason}).")
         return session.result
 
-    def _pack_pages(self, result: Result) -> None:
-        try:
-            pack_snapshots(self.context.workspace)  # a cancelled run leaves them loose
-        except WorkspaceError as error:  # on a full disk the PDFs must still get away
-            result.ended_by(error)
-
-    def _sync(self, result: Result, ledger: bool, force: bool) -> str | None:
-        """Returns the last commit that is known."""
-        context, facts, dataset = self.context, LedgerFacts(), None
-        paths = list(
-            lfs_paths(context.workspace, lambda path, why: result.warn(f"{path} is not synced: {why}."))
-        )
+    def _sync(self, result: Result, ledger: bool, force: bool) -> None:
+        context, dataset = self.context, None
+        paths = list(lfs_paths(context.workspace, result))
         try:
             context.dataset.check_write_access()
-            facts.read(context.workspace, context.stop.check)
+            facts = LedgerFacts().read(context.workspace, context.stop.check)
             paths = _permitted(paths, facts, context, result)
             dataset = DatasetEditor(context, result)
-            for warning in nearing_limits(dataset, facts, paths):
+            runs = len(read_history(context.workspace.history))
+            for warning in (*_nearing_limits(dataset, facts, paths), *history_warning(runs)):
                 result.warn(warning)
-            for warning in history_warning(len(read_history(context.workspace.history))):
-                result.warn(warning)
-            ledger_sync = LedgerSync(context, dataset, facts, result, force)
-            if not force and (refusal := ledger_sync.foreign_dataset()):
-                result.problem("", refusal.code, refusal.detail, makes="failed")
-                return dataset.head
-            LfsSync(context, dataset, facts.sha256_of, result).run(paths, self.batch_size)
-            if not ledger:
-                result.note("The ledger was left out, as asked.")
-            elif facts.damage:
-                message = f"The ledger was not sent. {facts.damage}"
-                result.problem("", "damaged_ledger", message, makes="failed")
-            else:
-                dataset.edit(ledger_sync.run)
+            self._send(LedgerSync(context, dataset, facts, result, force), paths, ledger)
         except (Failure, Interrupted) as error:
             self._stopped(result, error, len(paths))
-        return dataset.head if dataset else None
+        if dataset and dataset.head:
+            counts = {name: result.counters[name] for name in ("ledger_files", "lfs_files")}
+            row = {"backend": context.dataset.backend, **counts, "commit": dataset.head}
+            result.tables["would_sync" if result.dry_run else "sync"] = [row]
 
-    def _stopped(self, result: Result, error: BaseException, files: int) -> None:
+    def _send(self, sync: LedgerSync, paths: list[str], ledger: bool) -> None:
+        result, facts = sync.result, sync.facts
+        if not sync.force and (refusal := sync.foreign_dataset()):
+            result.problem("", refusal.code, refusal.detail, makes="failed")
+            return
+        LfsSync(self.context, sync.dataset, facts.sha256_of, result).run(paths, self.batch_size)
+        if not ledger:
+            result.note("The ledger was left out, as asked.")
+        elif facts.damage:
+            result.problem("", "damaged_ledger", f"The ledger was not sent. {facts.damage}", makes="failed")
+        else:
+            sync.dataset.edit(sync.run)
+
+    def _stopped(self, result: Result, error: Failure | Interrupted, files: int) -> None:
         left = files - sum(result.counters.get(name, 0) for name in ("lfs_files", "unchanged", "held_back"))
         result.count("left", left)
         rest = (
@@ -136,7 +171,7 @@ class SyncHub:
         if isinstance(error, Failure):
             remedy = " Try --backend lfs." if error.code == "xet_failed" else ""
             result.problem("", error.code, f"{error}.{remedy} {rest}", makes="failed")
-        elif isinstance(error, Interrupted) and not self.context.stop.cancelled:
+        elif not self.context.stop.cancelled:
             result.problem("", "out_of_time", f"The time budget has ended. {rest}", makes="failed")
         else:
             result.ended_by(error)
@@ -145,16 +180,8 @@ class SyncHub:
 
 def _permitted(paths: list[str], facts: LedgerFacts, context: Context, result: Result) -> list[str]:
     permitted = [path for path in paths if facts.may_publish(path, context.config)]
-    if withheld := len(paths) - len(permitted):
+    withheld = len(paths) - len(permitted)
+    if withheld:
         result.count("withheld", withheld)
         result.note(f"{withheld:,} files stay here, since no row gives them a licence that `licences` lists.")
     return permitted
-
-
-def _summarise(result: Result, hub: Dataset, head: str | None) -> None:
-    if hub.fallback_reason:
-        result.warn(f"Xet failed, so the sync went on by LFS ({hub.fallback_reason}).")
-    if head:
-        counts = {name: result.counters[name] for name in ("ledger_files", "lfs_files")}
-        row = {"backend": hub.backend, **counts, "commit": head}
-        result.tables["would_sync" if result.dry_run else "sync"] = [row]

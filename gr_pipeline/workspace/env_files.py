@@ -13,7 +13,9 @@ OF_ONE_ARCHIVE = ("GR_HEARTBEAT_URL", "GR_HF_REPO")  # no archive may take these
 def file_variables(root: Path | None) -> dict[str, str]:
     """What the workspace's `.env` and the nearest one set. The process's own variables outrank these."""
     path = nearest_env_file()
-    nearest = read_env_file(path) if path else {}
+    nearest = {}
+    if path:
+        nearest = read_env_file(path)
     named = root or process_variables().get(_ROOT) or nearest.get(_ROOT)
     folder = _workspace_folder(named)
     if folder is None:

@@ -17,6 +17,19 @@ from gr_pipeline.ledger.journal import Journal
 from gr_pipeline.ledger.source import DEFAULT_SOURCE, Source
 
 CONFIG_FILE = "archive.toml"
+LEDGER_FOLDER = "import/grinfo"
+MEGABYTE = 1_000_000
+NOT_FOR_GIT = (
+    ".env",
+    "/LFS/*",
+    "!/LFS/.gitkeep",
+    "/import/websites/",
+    "/import/logs/",
+    "/import/documents/inventory.jsonl",
+    "/import/documents/plans/",
+    "/.prefect/",
+    ".*.tmp",
+)
 
 
 def read_config(path: Path) -> ArchiveConfig:
@@ -51,21 +64,6 @@ def checked_config(values: dict[str, Any]) -> ArchiveConfig:
     return config
 
 
-LEDGER_FOLDER = "import/grinfo"
-MEGABYTE = 1_000_000
-NOT_FOR_GIT = (
-    ".env",
-    "/LFS/*",
-    "!/LFS/.gitkeep",
-    "/import/websites/",
-    "/import/logs/",
-    "/import/documents/inventory.jsonl",
-    "/import/documents/plans/",
-    "/.prefect/",
-    ".*.tmp",
-)
-
-
 class Workspace:
     """An archive's folder, and where each thing lies in it."""
 
@@ -80,6 +78,7 @@ class Workspace:
         self.history = self.documents / "history.jsonl"
         self.facts = self.documents / "facts"
         self.restored = self.documents / "restored.json"
+        self.plans = self.documents / "plans"
         self.quota = self.documents / "quota.json"
         self.config_file = root / CONFIG_FILE
         self.logs = root / "import/logs"
@@ -119,18 +118,23 @@ class Workspace:
 
     def check_is_inherited(self, command: str) -> None:
         """For the commands that take over the data of Maharashtra's earlier archives."""
-        if source := self.config.named_source:
+        source = self.config.named_source
+        if source:
             raise UsageError(f"{command} is for GRs, and {self.root} is of {source}. Choose another --root.")
 
     @classmethod
     def find(cls, root: Path | None) -> Self:
         """The workspace at `root`, or else the nearest one at or above the current folder."""
         start = (root or Path.cwd()).expanduser().resolve()
-        for folder in (start,) if root else (start, *start.parents):
+        folders, where = [start], str(start)
+        if root is None:
+            folders += start.parents
+            where += " or above it"
+        for folder in folders:
             if (folder / LEDGER_FOLDER).is_dir():
                 return cls(folder)
         raise UsageError(
-            f"There is no {LEDGER_FOLDER}/ in {start}{'' if root else ' or above it'}. "
+            f"There is no {LEDGER_FOLDER}/ in {where}. "
             "Run `gr-pipeline init` to start an archive there, or name one with --root or GR_ROOT."
         )
 

@@ -38,7 +38,8 @@ def candidates(file: LocalPdf, relatives: Callable[[str], list[GRInfo]], rules: 
     """The GRs that a file's name may stand for: one, unless several share its code and nothing decides."""
     stem = _without_marks(file.name, rules)
     for code in dict.fromkeys((_VERSION_MARK.sub("", stem), stem)):
-        if code and (found := relatives(rules.stored_base(code)) or relatives(rules.chosen_key(code))):
+        found = code and (relatives(rules.stored_base(code)) or relatives(rules.chosen_key(code)))
+        if found:
             return _narrowed(found, file, code)
     return []
 
@@ -57,14 +58,10 @@ class PortalNames:
     def _keys(self) -> dict[str, list[str]]:
         keys = defaultdict(list)
         for record in self._records:
-            for stem in _portal_stems(record):
+            for stem in {_stem(plain_path(url).rpartition("/")[2]) for url in record.urls}:
                 if stem and stem != record.base_key:
                     keys[stem].append(record.unique_code)
         return keys
-
-
-def _portal_stems(record: GRInfo) -> set[str]:
-    return {_stem(plain_path(url).rpartition("/")[2]) for url in record.urls}
 
 
 def _stem(name: str) -> str:
@@ -79,14 +76,16 @@ def name_order(path: str, rules: Source) -> tuple[str, int]:
 
 def _without_marks(name: str, rules: Source) -> str:
     ending = ending_of(name)
-    return _COPY_MARKS.sub("", name.removesuffix(f".{ending}") if ending in rules.file_types else name)
+    if ending in rules.file_types:
+        name = name.removesuffix(f".{ending}")
+    return _COPY_MARKS.sub("", name)
 
 
 def _narrowed(records: list[GRInfo], file: LocalPdf, code: str) -> list[GRInfo]:
     clues: tuple[Callable[[GRInfo], bool], ...] = (
         lambda record: file.path in named_paths(record),
         lambda record: version_with(record, file.sha256) is not None,
-        lambda record: file.name in (own := f"{record.key}.{record.ending}", beside(own, file.sha256)),
+        lambda record: file.name in _own_names(record, file.sha256),
         lambda record: any(unquote(url.rpartition("/")[2]) == file.name for url in record.urls),
         lambda record: record.key == code != record.conventions.stored_base(code),
     )
@@ -96,13 +95,21 @@ def _narrowed(records: list[GRInfo], file: LocalPdf, code: str) -> list[GRInfo]:
     return records
 
 
+def _own_names(record: GRInfo, sha256: str) -> tuple[str, str]:
+    plain = f"{record.key}.{record.ending}"
+    return plain, beside(plain, sha256)
+
+
 def named_paths(record: GRInfo) -> dict[str, Version]:
-    return {path: version for version in wanted_versions(record) if (path := version.recorded_path)}
+    return {version.recorded_path: version for version in wanted_versions(record) if version.recorded_path}
 
 
 def version_of(record: GRInfo, file: LocalPdf) -> Version | None:
     """The version that a file is. Where the row has no hash, any file may be the first."""
-    return version_with(record, file.sha256) or (None if record.download.sha256 else first_version(record))
+    version = version_with(record, file.sha256)
+    if version is None and not record.download.sha256:
+        return first_version(record)
+    return version
 
 
 def fits(version: Version, file: LocalPdf) -> bool:
@@ -120,8 +127,9 @@ def proper_path(record: GRInfo, file: LocalPdf) -> str:
     """Only a GR's first PDF takes the plain name, and it too may lie beside it."""
     plain = pdf_path(record)
     marked = beside(plain, file.sha256)
-    may_be_first = fits(first_version(record), file)
-    return plain if may_be_first and file.path != marked else marked
+    if fits(first_version(record), file) and file.path != marked:
+        return plain
+    return marked
 
 
 def is_misplaced(record: GRInfo, file: LocalPdf) -> bool:
@@ -144,8 +152,12 @@ def needs(record: GRInfo, files: Sequence[LocalPdf]) -> Iterator[tuple[Version, 
         home = version.home_path
         if version.sha256 is None:
             fitting = [file.path for file in files if fits(version, file)]
-            named = record.lfs_path if record.lfs_path in fitting else None
-            yield version, "unverified" if fitting else "missing", named or home
+            if not fitting:
+                yield version, "missing", home
+            elif record.lfs_path and record.lfs_path in fitting:
+                yield version, "unverified", record.lfs_path
+            else:
+                yield version, "unverified", home
         elif any(file.path == home and file.sha256 != version.sha256 for file in files):
             yield version, "corrupt", home
         elif all(file.sha256 != version.sha256 for file in files):

@@ -15,12 +15,15 @@ from gr_pipeline.errors import RecordFault
 from gr_pipeline.files import atomic_file, put_in_place, writing_to
 from gr_pipeline.ledger.paths import Fingerprint, beside, ending_of
 from gr_pipeline.ledger.source import Source
-from gr_pipeline.ledger.transfer import LARGEST_PDF
 from gr_pipeline.workspace.folders import MEGABYTE, Workspace, is_lfs_path
 from gr_pipeline.workspace.matching import LocalPdf
 from gr_pipeline.workspace.partial import PARTIAL_SUFFIXES
 
-_EDGE = 1024  # bytes that are read at each end
+_CORES = os.cpu_count() or 1
+_EDGE = 1024  # PDF readers accept this much rubbish before the header
+_PDF_TAIL = 4 * MEGABYTE  # and scanners pad files long after the end mark
+_OBJECT_START = re.compile(rb"[0-9]\s{1,4}[0-9]{1,5}\s{1,4}obj\b")
+_ENDS_AT_CROSS_REFERENCE = re.compile(rb"startxref\s+[0-9]+\s[\s\0%EO]*\Z")
 _BLANK = b"\xef\xbb\xbf \t\r\n"
 _WEB_PAGE = re.compile(rb"<(!doctype html|html)\b", re.IGNORECASE)
 _MAY_BE_A_WEB_PAGE = ("html", "htm")
@@ -34,27 +37,25 @@ _ENDS: _Marks = {"parquet": b"PAR1", "json": (b"}", b"]")}
 def check_type(path: Path, file_type: str) -> None:
     """Raise `RecordFault` for a file, other than a PDF, that is empty, cut, or something else."""
     size = path.stat().st_size
-    with path.open("rb") as file:
-        head = file.read(_EDGE).lstrip(_BLANK)
-        file.seek(max(0, size - _EDGE))
-        tail = file.read().rstrip(_BLANK)
-    if not size:
-        raise RecordFault("empty_file", "the file has no bytes")
+    head, tail = _ends_of(path, _EDGE)
+    head, tail = head.lstrip(_BLANK), tail.rstrip(_BLANK)
     if _WEB_PAGE.match(head) and file_type not in _MAY_BE_A_WEB_PAGE:
         raise RecordFault("wrong_type", f"it is a web page, and no {file_type} file")
     if not head.startswith(_STARTS.get(file_type, b"")):
         raise RecordFault("wrong_type", f"it does not begin as a {file_type} file does")
-    if not tail.endswith(_ENDS.get(file_type, b"")) or (
-        file_type in _ZIPPED and not zipfile.is_zipfile(path)
-    ):
+    is_cut_zip = file_type in _ZIPPED and not zipfile.is_zipfile(path)
+    if is_cut_zip or not tail.endswith(_ENDS.get(file_type, b"")):
         raise RecordFault("cut_file", f"the {file_type} file stops after {size:,} bytes, before its end")
 
 
-CORES = os.cpu_count() or 1
-_HEAD = 1024  # readers accept this much rubbish before the header
-_TAIL = 4 * MEGABYTE  # and scanners pad files long after the end mark
-_OBJECT_START = re.compile(rb"[0-9]\s{1,4}[0-9]{1,5}\s{1,4}obj\b")
-_ENDS_AT_CROSS_REFERENCE = re.compile(rb"startxref\s+[0-9]+\s[\s\0%EO]*\Z")
+def _ends_of(path: Path, tail_size: int) -> tuple[bytes, bytes]:
+    """A file's first and last bytes. Raises `RecordFault` if it has none."""
+    with path.open("rb") as file:
+        head = file.read(_EDGE + len(b"%PDF-"))
+        if not head:
+            raise RecordFault("empty_file", "the file has no bytes")
+        file.seek(max(0, path.stat().st_size - tail_size))
+        return head, file.read()
 
 
 def fingerprint(path: Path) -> Fingerprint:
@@ -73,26 +74,22 @@ def check_whole(path: Path, file_type: str, rules: Source) -> None:
     if file_type != "pdf" and file_type in rules.file_types:
         check_type(path, file_type)
     else:
-        check_whole_pdf(path, rules.largest_file)
+        _check_pdf(path, rules.largest_file)
 
 
-def check_whole_pdf(path: Path, largest: int = LARGEST_PDF) -> None:
+def _check_pdf(path: Path, largest: int) -> None:
     """Raise `RecordFault` unless the file begins and ends as a PDF. What lies between may be untidy."""
     size = path.stat().st_size
     if size > largest:
         raise RecordFault("too_large", f"{size:,} bytes is over the limit of {largest // MEGABYTE:,} MB")
-    with path.open("rb") as file:
-        head = file.read(_HEAD + len(b"%PDF-"))
-        file.seek(max(0, size - _TAIL))
-        tail = file.read()
-    if not head:
-        raise RecordFault("empty_file", "the file has no bytes")
+    head, tail = _ends_of(path, _PDF_TAIL)
     if b"%PDF-" not in head:
         looks_like_html = re.search(rb"<(!doctype|html|body)", head, re.IGNORECASE)
         raise RecordFault("not_a_pdf", "it is a web page" if looks_like_html else "it has no PDF header")
     # A PDF may have several end marks; an object after the last one means that the rest was cut off.
     _, end_mark, after = tail.rpartition(b"%%EOF")
-    if not ((end_mark and not _OBJECT_START.search(after)) or _ENDS_AT_CROSS_REFERENCE.search(tail[-_HEAD:])):
+    is_ended = end_mark and not _OBJECT_START.search(after)
+    if not (is_ended or _ENDS_AT_CROSS_REFERENCE.search(tail[-_EDGE:])):
         raise RecordFault("cut_pdf", f"the PDF stops after {size:,} bytes without its end mark")
 
 
@@ -118,20 +115,15 @@ def has_bytes(path: Path, sha256: str) -> bool:
         return False
 
 
-def free_path(workspace: Workspace, wanted: str, sha256: str) -> str:
-    """`wanted`, unless other bytes are there; then the name beside it."""
-    for candidate in (wanted, beside(wanted, sha256)):
-        path = workspace.file(candidate)
-        if not path.exists() or has_bytes(path, sha256):
-            return candidate
-    set_aside(workspace, candidate)  # its name promises these bytes, so it is a damaged copy
-    return candidate
-
-
 def store(workspace: Workspace, finished: Path, wanted: str, sha256: str) -> str:
-    """Move a finished file to `wanted` or beside it, and return where it is."""
-    place = free_path(workspace, wanted, sha256)
-    put_in_place(finished, workspace.file(place))
+    """Move a finished file to `wanted`, or beside it if other bytes are there. Returns where it is."""
+    for place in (wanted, beside(wanted, sha256)):
+        path = workspace.file(place)
+        if not path.exists() or has_bytes(path, sha256):
+            break
+    else:
+        set_aside(workspace, place)  # its name promises these bytes, so it is a damaged copy
+    put_in_place(finished, path)
     return place
 
 
@@ -210,8 +202,8 @@ def hash_files(
 ) -> Iterator[LocalPdf]:
     """On all cores. Few files are in hand at a time, so that stopping is quick."""
     waiting = iter(paths)
-    with ThreadPoolExecutor(CORES) as pool:
-        while batch := {path: pool.submit(_hashed, folder, path) for path in islice(waiting, 8 * CORES)}:
+    with ThreadPoolExecutor(_CORES) as pool:
+        while batch := {path: pool.submit(_hashed, folder, path) for path in islice(waiting, 8 * _CORES)}:
             for path, hashing in batch.items():
                 try:
                     yield hashing.result()

@@ -29,6 +29,8 @@ from gr_pipeline.workspace.folders import Workspace
 
 RUN_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}")
 _OPEN_LOGS: ContextVar[tuple[logging.Handler, ...]] = ContextVar("open_logs", default=())
+_MOST_KINDS = 5  # of errors in a line of the history
+_LONGEST_TEXT = 200
 
 
 class RedactingFormatter(logging.Formatter):
@@ -79,9 +81,8 @@ class RunFiles:
     def _when(self) -> tuple[str, float]:
         """A run cannot have begun after its log was written, so a clock that was ahead does not count."""
         written = self.log.stat().st_mtime
-        return min(
-            self.run_id.partition("-")[0], time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(written))
-        ), written
+        written_at = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(written))
+        return min(self.run_id.partition("-")[0], written_at), written
 
     @contextmanager
     def logging(self) -> Iterator[None]:
@@ -97,7 +98,8 @@ class RunFiles:
         # Runs that go on side by side share the logger, and each keeps only its own lines.
         handler.addFilter(lambda _: handler in (_OPEN_LOGS.get() or (handler,)))
         logger.addHandler(handler)
-        _OPEN_LOGS.set((*(outer := _OPEN_LOGS.get()), handler))
+        outer = _OPEN_LOGS.get()
+        _OPEN_LOGS.set((*outer, handler))
         try:
             yield
         finally:
@@ -154,14 +156,8 @@ class RunFiles:
             return None
 
 
-# It is kept in git.
-
-_MOST_KINDS = 5
-_LONGEST_TEXT = 200
-
-
 class PastRun(BaseModel):
-    """How a run ended, and how the archive stood after it."""
+    """A line of the history, which git keeps: how a run ended, and how the archive stood after it."""
 
     model_config = ConfigDict(extra="allow")
 

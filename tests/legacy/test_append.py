@@ -7,10 +7,10 @@ import pytest
 
 from gr_pipeline.errors import GRError
 from gr_pipeline.ledger.record import State
-from gr_pipeline.legacy import json_array
+from gr_pipeline.legacy import files
 from gr_pipeline.values import read_date
 from tests.legacy.legacy import PREFIX, append, checkout, listed, uploaded, write
-from tests.stand_ins import Document, made_up_documents
+from tests.stand_ins import Document
 from tests.support.real_data import real
 
 GR = Document("05", "202401101217404701", "निधी वितरण", date(2024, 1, 10))
@@ -23,6 +23,7 @@ def append_bytes(me, content):
     return append(me, path)
 
 
+@pytest.mark.slow
 def test_every_row_of_the_real_ledger_stays_byte_for_byte(heir):
     def lines():
         return {line for content in heir.ledger_bytes.values() for line in content.splitlines(keepends=True)}
@@ -139,10 +140,10 @@ def test_a_file_that_cannot_be_read_is_named_before_anything_is_written(me, cont
 
 
 def test_rows_are_read_whole_across_the_blocks_of_a_large_file(tmp_path):
-    rows = [listed(document) for document in made_up_documents(9000)]
+    rows = [listed(GR, SN=str(number), Title=GR.title * 100) for number in range(3000)]
     path = write(tmp_path / "large.json", rows)
     assert path.stat().st_size > 3_000_000
-    assert list(json_array.elements(path, str)) == rows
+    assert list(files.elements(path)) == rows
 
 
 def test_a_plain_file_over_2_gb_is_refused_unread(me, tmp_path):
@@ -154,6 +155,6 @@ def test_a_plain_file_over_2_gb_is_refused_unread(me, tmp_path):
 
 @pytest.mark.parametrize("members", [[3_000_000], [900_000] * 4])
 def test_a_packed_file_is_measured_unpacked(me, monkeypatch, members):
-    monkeypatch.setattr(json_array, "LARGEST_FILE", 2_000_000)
+    monkeypatch.setattr(files, "LARGEST_FILE", 2_000_000)
     with pytest.raises(GRError, match="too large"):
         append_bytes(me, b"".join(gzip.compress(b" " * size) for size in members))

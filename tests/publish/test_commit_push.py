@@ -7,7 +7,6 @@ import pytest
 
 from gr_pipeline.errors import UsageError
 from gr_pipeline.publish.commit_push import CommitPush
-from gr_pipeline.publish.git import Git
 from gr_pipeline.reading.status import StatusReadme
 from tests.support.clones import git
 from tests.support.real_data import CHECKOUT
@@ -79,14 +78,9 @@ def test_a_dry_run_lists_the_files_and_writes_nothing(remote, job):
 
 
 def test_a_push_that_loses_a_race_is_rebased_and_both_changes_survive(remote, job):
-    class Slow(Git):
-        def push(self, *branch):
-            if not remote.subjects:
-                remote.someone_pushes({"docs/page.md": "Theirs"})
-            super().push(*branch)
-
+    remote.someone_pushes({"docs/page.md": "Theirs"})
     write(job, ".gitignore", edit := (job.root / ".gitignore").read_bytes() + b"mine\n")
-    result = CommitPush(job.context(), Slow(job.root)).run()
+    result = push(job)
     assert (result.status, result.counters["rebases"]) == ("ok", 1)
     assert remote.subjects == ["Another change", "Update the archive"]
     assert (remote.text("docs/page.md"), remote.text(YEAR)) == ("Theirs", row("1").strip())
