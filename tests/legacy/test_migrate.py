@@ -30,6 +30,7 @@ def standing(me):
     )
 
 
+@pytest.mark.slow
 def test_the_real_ledger_is_valid_as_it_is_and_status_agrees_with_an_independent_count(heir):
     rows = [json.loads(line) for content in heir.ledger_bytes.values() for line in content.splitlines()]
     result = Validate(heir.context()).run()

@@ -180,17 +180,18 @@ def test_what_only_archive_org_can_mend_stays_a_fault(me, reply, kind):
     assert (me.record(gr).download.archive_verified_on is None) == (kind != "item_stuck")
 
 
-@pytest.mark.parametrize("reply", [503, Reply.html("<html>Maintenance</html>"), Reply.dropped()], ids=str)
 @pytest.mark.parametrize(("service", "route"), [("archive", "metadata"), ("hub", "paths_info")])
-def test_a_service_that_does_not_answer_is_neither_a_fault_nor_a_pass(me, service, route, reply):
+def test_a_service_that_does_not_answer_is_neither_a_fault_nor_a_pass(me, service, route):
     archived(me, 1)
     confirm_on_hub(me)
     do(me, "audit", "--remote", "--repair")
-    getattr(me.box, service).fail(route, reply, times=None)
     ledger = me.ledger_bytes
-    result = do(me, "audit", "--remote", "--repair", code=3)
-    assert counted(result, "faults", f"{service}_verified", f"{service}_unchecked") == (0, 0, 1)
-    assert me.ledger_bytes == ledger
+    for reply in (503, Reply.html("<html>Maintenance</html>"), Reply.dropped()):
+        me.box.clear_faults()
+        getattr(me.box, service).fail(route, reply, times=None)
+        result = do(me, "audit", "--remote", "--repair", code=3)
+        assert counted(result, "faults", f"{service}_verified", f"{service}_unchecked") == (0, 0, 1)
+        assert me.ledger_bytes == ledger
 
 
 def test_an_outage_or_the_time_budget_ends_the_asking(me):

@@ -193,10 +193,7 @@ def test_after_a_kill_every_row_names_a_file_and_the_next_sort_finishes(me, mome
     assert set(stored(me)) == set(map(canonical, documents))
 
 
-@pytest.mark.parametrize(
-    "command", ["scan", "sort", "plan", "download", "backfill-lfs-path", "import-pdfs --source in"]
-)
-def test_a_dry_run_writes_nothing(me, tmp_path, command):
+def test_a_dry_run_writes_nothing(me, tmp_path):
     moved, deleted = archived(me, 2)
     move(me, canonical(moved), older(moved))
     write(tmp_path, f"in/{deleted.code}.pdf", deleted.content)
@@ -204,5 +201,6 @@ def test_a_dry_run_writes_nothing(me, tmp_path, command):
     do(me, "plan")
     (me.workspace.documents / "inventory.jsonl").unlink()
     before = me.files()
-    assert do(me, *command.split(), "--dry-run")["dry_run"]
-    assert (me.files(), me.box.hub.files.keys() - {".gitattributes"}) == (before, set())
+    for command in ("scan", "sort", "plan", "download", "backfill-lfs-path", "import-pdfs --source in"):
+        assert do(me, *command.split(), "--dry-run")["dry_run"]
+        assert (me.files(), me.box.hub.files.keys() - {".gitattributes"}) == (before, set()), command

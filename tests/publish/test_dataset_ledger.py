@@ -68,7 +68,7 @@ def test_the_change_log_is_synced_and_never_shortened_unless_forced(me, hub):
 
 
 def metadata(hub):
-    return yaml.safe_load(hub.files["README.md"].split(b"---\n")[1])
+    return yaml.load(hub.files["README.md"].split(b"---\n")[1], yaml.CSafeLoader)
 
 
 def declared(features, prefix=""):

@@ -13,7 +13,7 @@ from tests.support.syncing import write
 
 @pytest.fixture(autouse=True)
 def _portal_with_two_departments(me):
-    me.publish(26, departments=("05", "07"))
+    me.publish(2, departments=("05", "07"))
 
 
 def not_ok(me):
@@ -22,6 +22,7 @@ def not_ok(me):
 
 
 def test_a_sound_set_up_passes_and_nothing_is_written_anywhere(me, box):
+    me.publish(24, departments=("05", "07"), seed=1)  # so that each has a second page
     places = (me.root, Path(os.environ["HF_HOME"]))
     before = [sorted(place.rglob("*")) for place in places]
     typed = me.type("doctor", "--json")

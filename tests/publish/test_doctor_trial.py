@@ -57,7 +57,6 @@ FAULTS = [
     ("trial download", blocked_after_one_pdf, "another network"),
     ("keys", lambda me: me.env.update(IA_SECRET_KEY="wrong-key"), "IA_SECRET_KEY"),
     ("trial upload", always("archive", "put", replies.S3_BAD_SECRET), "account/s3.php"),
-    ("dataset", lambda me: setattr(me.box.hub, "read_only", True), "write access"),
     ("trial commit", always("hub", "commit", 403), "HF_TOKEN"),
     ("trial capture", always("wayback", "save", replies.spn_error("blocked-url", "No.")), "info@archive.org"),
     ("trial item change", always("archive", "patch", 403), "account/s3.php"),

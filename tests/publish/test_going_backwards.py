@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from datetime import date, timedelta
 
 import pytest
@@ -17,7 +16,7 @@ from gr_pipeline.publish import losses
 from gr_pipeline.publish.commit_push import CommitPush
 from gr_pipeline.publish.losses import setbacks
 from tests.stand_ins import made_up_pdf
-from tests.support.clones import PLAIN_GIT, Remote, git
+from tests.support.clones import git
 from tests.support.rows import CAPTURE, LONG_AGO, PDF, kinds, new_row
 from tests.support.syncing import add_pdfs, sync, under, write
 
@@ -48,12 +47,6 @@ EVENT = Change(unique_code="1", kind="withdrawn", date=LATER.date(), title="рдир
 
 def lines(*rows):
     return b"".join(row.to_line() + b"\n" for row in rows)
-
-
-@pytest.fixture
-def remote(box, tmp_path):
-    os.environ |= PLAIN_GIT
-    return Remote(tmp_path, box)
 
 
 def push(clone, **options):
@@ -157,16 +150,32 @@ NO_LOSSES = {
 }
 
 
+def change(me, files):
+    for path, text in files.items():
+        if text is None:
+            (me.root / path).unlink()
+        else:
+            write(me, path, text)
+
+
+@pytest.mark.parametrize("case", LOSSES | NO_LOSSES)
+def test_what_is_a_loss_and_what_is_only_tidying(me, case):
+    published, ours, *expected = (LOSSES | NO_LOSSES)[case]
+    change(me, published)
+    change(me, ours)
+    files = [(path, published.get(path, b"").splitlines(keepends=True)) for path in sorted(ours)]
+    assert [loss.kind for loss in losses.find_losses(me.context(), files)] == expected
+
+
 def clone_with(remote, published, ours):
     remote.someone_pushes({path: text.decode() for path, text in published.items()})
     remote._box.hub.seed(published)
     clone = remote.clone()
-    for path, text in ours.items():
-        (clone.root / path).unlink() if text is None else write(clone, path, text)
+    change(clone, ours)
     return clone
 
 
-@pytest.mark.parametrize("case", LOSSES)
+@pytest.mark.parametrize("case", ["deleted", "older", "event"])
 def test_git_and_the_hub_refuse_the_same_losses_unless_forced(remote, box, case):
     published, ours, kind = LOSSES[case]
     clone = clone_with(remote, published, ours)
@@ -178,9 +187,8 @@ def test_git_and_the_hub_refuse_the_same_losses_unless_forced(remote, box, case)
     assert sync(clone, force=True).status == "ok"
 
 
-@pytest.mark.parametrize("case", NO_LOSSES)
-def test_git_and_the_hub_take_the_same_tidying(remote, case):
-    clone = clone_with(remote, *NO_LOSSES[case])
+def test_git_and_the_hub_take_the_same_tidying(remote):
+    clone = clone_with(remote, *NO_LOSSES["dated"])
     assert (push(clone).errors, len(remote.subjects), sync(clone).errors) == ([], 2, [])
 
 

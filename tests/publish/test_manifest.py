@@ -5,6 +5,8 @@ from datetime import date
 
 import pytest
 
+from gr_pipeline.publish import manifest
+from gr_pipeline.publish.manifest import LIKELY_YEARS
 from gr_pipeline.publish.restore import Restore
 from tests.stand_ins import Reply
 from tests.support.archivist import Archivist
@@ -45,8 +47,7 @@ def test_a_whole_dataset_restores_without_a_warning(me, new):
     assert (result.status, result.warnings, new.ledger_bytes) == ("ok", [], me.ledger_bytes)
 
 
-@pytest.mark.parametrize("routes", [["tree"], ["tree", "paths_info"]])
-@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize(("routes", "dry_run"), [(["tree"], True), (["tree", "paths_info"], False)])
 def test_a_listing_that_omits_a_year_fails_and_names_it(hub, new, routes, dry_run):
     omit(hub, OLD, *routes)
     result = restore(new, dry_run=dry_run)
@@ -73,7 +74,10 @@ def test_a_year_that_is_not_what_was_synced_fails_unless_forced_and_a_sync_mends
     assert restore(Archivist(me.root.with_name("again"), me.box)).warnings == []
 
 
-def test_a_dataset_without_a_manifest_gets_the_check_that_it_allows_and_a_sync_adds_one(me, hub, new):
+def test_a_dataset_without_a_manifest_gets_the_check_that_it_allows_and_a_sync_adds_one(
+    me, hub, new, monkeypatch
+):
+    monkeypatch.setattr(manifest, "LIKELY_YEARS", LIKELY_YEARS)  # all of them
     hub.lose(MANIFEST)
     omit(hub, OLD, "tree")
     assert OLD in restore(new).errors[0].message

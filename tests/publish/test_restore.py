@@ -2,8 +2,12 @@
 
 import pytest
 
+from gr_pipeline.publish.restore import Restore
+from gr_pipeline.reading.status import Status
 from tests.stand_ins import Reply
+from tests.support.archivist import Archivist
 from tests.support.rows import new_row
+from tests.support.syncing import sync
 
 YEAR, FACTS = "import/grinfo/2026.jsonl", "import/documents/facts/2026.jsonl"
 ROW = new_row().to_line() + b"\n"
@@ -37,6 +41,38 @@ def test_what_a_sync_sent_comes_back_byte_for_byte_without_a_token_and_a_repeat_
     hub.requests.clear()
     assert restore(me).json["counters"]["unchanged"] == 3
     assert [it.args["path"] for it in hub.requests_to("resolve")] == ["manifest.json"]
+
+
+def alarms(me):
+    return {error.kind for error in Status(me.context()).run(check=True).errors}
+
+
+@pytest.mark.parametrize("remedy", ["monthly", "requeue"])
+def test_uncovered_days_are_not_forgotten_in_a_restore(me, hub, remedy):
+    me.env["GR_FRONT_LIST_ONLY"] = "1"
+    me.wait(days=-20)
+    for seed in (0, 1):  # the front list does not reach back from the second run to the first
+        me.wait(days=20 * seed)
+        me.publish(1, newest=me.clock.today(), seed=seed)
+        me.run("daily", "gr-site")
+        me.box.portal.unlist(me.box.portal.documents[0])
+    assert (sync(me).status, "days_uncovered" in alarms(me)) == ("ok", True)
+
+    new = Archivist(me.root.with_name("new"), me.box)
+    assert "does not say which days" in Restore(new.context()).run().notes[-1]
+    assert "days_uncovered" in alarms(new)
+    new.publish(1, newest=new.clock.today(), seed=2)
+    new.run("daily", "gr-site")
+    assert "days_uncovered" in alarms(new)
+    if remedy == "monthly":
+        new.monthly()
+    else:
+        new.type("requeue", "--error", "days_uncovered")
+    assert "days_uncovered" not in alarms(new)
+    assert (Restore(new.context()).run().counters["ledger_files"], "days_uncovered" in alarms(new)) == (
+        0,
+        False,
+    )
 
 
 def test_one_file_with_other_bytes_than_the_dataset_lists_leaves_nothing_behind(me, hub):

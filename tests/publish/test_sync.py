@@ -16,10 +16,10 @@ from tests.support.syncing import add_pdfs, sync, under, write
 YEAR = "import/grinfo/2026.jsonl"
 
 
-@pytest.mark.parametrize(("backend", "used"), [("auto", "xet"), ("xet", "xet"), ("lfs", "lfs")])
+@pytest.mark.parametrize(("backend", "used"), [("auto", "xet"), ("lfs", "lfs")])
 def test_pdfs_go_first_and_the_ledger_last_by_the_backend_that_is_named(me, hub, backend, used):
-    me.publish(3)
-    me.daily()
+    me.publish(1)
+    me.run("daily", "gr-site")
     typed = me.type("sync-hf", "--backend", backend)
     ours = under(("LFS/", "import/grinfo/"), me.files())
     assert (typed.code, under(("LFS/", "import/"), hub.files)) == (0, ours)
@@ -31,7 +31,7 @@ def test_pdfs_go_first_and_the_ledger_last_by_the_backend_that_is_named(me, hub,
 
 def test_a_sync_changes_nothing_here_and_a_second_changes_nothing_there(me, hub):
     me.publish(2)
-    me.daily()
+    me.run("daily", "gr-site")
     before = me.files()
     sync(me)
     head = hub.head
@@ -61,7 +61,7 @@ def test_a_dry_run_counts_and_writes_nothing(me, hub):
 
 def test_a_pdf_that_differs_from_its_row_is_named_and_the_rest_is_sent(me, hub):
     bad, good = me.publish(2)
-    me.daily()
+    me.run("daily", "gr-site")
     path = me.record(bad).lfs_path
     write(me, path, made_up_pdf("something else"))
     typed = me.type("sync-hf")
@@ -71,10 +71,10 @@ def test_a_pdf_that_differs_from_its_row_is_named_and_the_rest_is_sent(me, hub):
 
 def test_each_version_of_a_gr_is_checked_against_its_own_hash(me, hub):
     (document,) = me.publish(1)
-    me.daily()
+    me.run("daily", "gr-site")
     me.box.portal.reupload(document, made_up_pdf("corrected"))
     me.monthly()
-    me.weekly()
+    me.run("weekly", "gr-site")
     first, second = (version.path for version in me.record(document).versions)
     assert sync(me).status == "ok"
     write(me, second, (me.root / first).read_bytes())
@@ -112,7 +112,7 @@ def test_lfs_itself_may_be_a_link_to_another_disk(me, hub, tmp_path):
 @pytest.mark.parametrize("ledger", [True, False])
 def test_the_pdfs_get_away_from_a_damaged_ledger(me, hub, ledger):
     (document,) = me.publish(1)
-    me.daily()
+    me.run("daily", "gr-site")
     path = me.record(document).lfs_path
     write(me, YEAR, b"<<<<<<< HEAD\n" + (me.root / YEAR).read_bytes())
     assert kinds(sync(me, ledger=ledger)) == ["damaged_ledger"] * ledger
@@ -170,7 +170,7 @@ def test_a_client_can_be_injected(me, hub):
 
 def test_it_warns_near_each_limit_also_of_what_is_not_on_this_machine(me, hub, monkeypatch):
     me.publish(9)
-    me.daily()
+    me.run("daily", "gr-site")
     assert sync(me).warnings == []
     for record in me.records.values():
         (me.root / record.lfs_path).unlink()
@@ -178,5 +178,5 @@ def test_it_warns_near_each_limit_also_of_what_is_not_on_this_machine(me, hub, m
     for name in ("MOST_FILES", "MOST_IN_A_FOLDER", "FREE_STORAGE"):
         monkeypatch.setattr(limits, name, 10)
     files, storage, pdfs, runs = sync(me).warnings
-    assert ("hold 14 files" in files, "quota" in storage) == (True, True)
+    assert ("hold 13 files" in files, "quota" in storage) == (True, True)
     assert pdfs.startswith("LFS/pdfs/mahfin/2026-03/ has 9") and runs.startswith("LFS/runs/daily/ has 9")

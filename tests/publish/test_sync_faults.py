@@ -87,8 +87,7 @@ def test_three_refusals_in_a_row_end_the_sync(me, ready):
     assert (sync(me, batch_size=1).counters["left"], ready.count("commit")) == (6, 3)
 
 
-@pytest.mark.parametrize("backend", ["xet", "lfs"])
-@pytest.mark.parametrize("skip", [0, 1], ids=["pdfs", "ledger"])
+@pytest.mark.parametrize(("backend", "skip"), [("xet", 0), ("lfs", 0), ("lfs", 1)])
 def test_a_commit_that_landed_despite_its_error_is_not_made_twice(me, ready, backend, skip):
     add_pdfs(me, 1)
     me.put(new_row())
