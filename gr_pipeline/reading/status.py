@@ -7,7 +7,7 @@ from typing import get_args
 
 from gr_pipeline.context import Context
 from gr_pipeline.files import write_if_changed
-from gr_pipeline.ledger.crawl_state import report_gaps
+from gr_pipeline.ledger.crawl_state import DAYS_UNCOVERED, report_gaps
 from gr_pipeline.ledger.record import STAGES, Place
 from gr_pipeline.ledger.tally import RowGroups, copies
 from gr_pipeline.ledger.versions import verified_copies
@@ -17,7 +17,7 @@ from gr_pipeline.result import Result
 from gr_pipeline.run.report import StatusReport
 from gr_pipeline.values import readable_size
 from gr_pipeline.workspace.folders import Workspace
-from gr_pipeline.workspace.run_files import RunFiles
+from gr_pipeline.workspace.run_files import RunFiles, unknown_gaps
 
 
 def report_copies(workspace: Workspace, result: Result) -> None:
@@ -66,7 +66,7 @@ def report_copies(workspace: Workspace, result: Result) -> None:
     )
 
 
-_DAYS_WITHOUT_MONTHLY = 45
+DAYS_WITHOUT_MONTHLY = 45
 _DAYS_OF_FAILURE = 7
 _DAYS_WITHOUT_SYNC = 3
 _ONLY_IN_BACKFILL = ("fetch", "verify")  # so no other run ends their alarm
@@ -121,8 +121,11 @@ class Status:
             message = (
                 "No complete monthly crawl for {days} days. Run `gr-pipeline monthly` and read its errors."
             )
-            alarm("no_monthly", state.monthly_completed_on or began, _DAYS_WITHOUT_MONTHLY, message)
+            alarm("no_monthly", state.monthly_completed_on or began, DAYS_WITHOUT_MONTHLY, message)
         report_gaps(state.coverage, result, worded)
+        unknown = unknown_gaps(self.context.workspace)
+        if unknown:
+            result.problem("", DAYS_UNCOVERED, unknown, makes="failed")
         if self.context.has("dataset"):
             message = (
                 f"{tally.unsynced.total():,} new PDFs have not been seen on Hugging Face, the oldest for "
