@@ -11,9 +11,8 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger import paths, transitions
 from gr_pipeline.ledger.record import GRInfo, RunType
-from gr_pipeline.legacy import evidence
 from gr_pipeline.legacy.files import LegacyFile, examine, find_files
-from gr_pipeline.legacy.rows import LegacyRow, Unusable, Upload
+from gr_pipeline.legacy.rows import LegacyRow, Unusable, Upload, with_claims, with_reports
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, short_code
@@ -153,7 +152,7 @@ class _Baseline:
         else:
             record, outcome = self._with_address(known, row, self._intake.day_of(file, row)), "merged"
         if not self._is_item_of_another(record, row.upload):
-            record = evidence.with_reports(record, row, self._archive_url, self._session.now())
+            record = with_reports(record, row, self._archive_url, self._session.now())
         if record is not known:
             self._ledger.put(record)
         return outcome
@@ -168,7 +167,7 @@ class _Baseline:
     def _take_claim(self, row: LegacyRow) -> None:
         known = self._intake.match(row)
         if isinstance(known, GRInfo) and not self._is_item_of_another(known, row.claimed_upload):
-            record = evidence.with_claims(known, row, self._archive_url, self._session.now())
+            record = with_claims(known, row, self._archive_url, self._session.now())
             if record is not known:
                 self._ledger.put(record)
 

@@ -16,7 +16,7 @@ from gr_pipeline.errors import GRError, UsageError, WorkspaceError
 from gr_pipeline.files import atomic_file
 from gr_pipeline.ledger.json_lines import read_models, year_files
 from gr_pipeline.ledger.record import STAGES, GRInfo
-from gr_pipeline.legacy import evidence
+from gr_pipeline.legacy.rows import with_results_of
 from gr_pipeline.run.session import Session
 from gr_pipeline.workspace.folders import LEDGER_FOLDER, Workspace
 
@@ -98,7 +98,7 @@ def merge_split_ledger(session: Session, folder: Path) -> None:
             session.ledger.put(theirs)
             session.result.count("added")
             continue
-        merged = evidence.with_results_of(ours, theirs, session.now())
+        merged = with_results_of(ours, theirs, session.now())
         if merged is ours:
             session.result.count("unchanged")
         else:

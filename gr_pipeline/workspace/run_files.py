@@ -19,12 +19,12 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
-from gr_pipeline.errors import WorkspaceError, one_line, redact, scrub, without_paths
+from gr_pipeline.errors import WorkspaceError, redact, scrub, without_paths
 from gr_pipeline.files import atomic_file, read_document, write_document, write_if_changed, writing_to
 from gr_pipeline.ledger.crawl_state import DAYS_UNCOVERED, CrawlState
 from gr_pipeline.ledger.json_lines import read_models
 from gr_pipeline.result import Problem, Result
-from gr_pipeline.values import json_line
+from gr_pipeline.values import json_line, one_line
 from gr_pipeline.workspace.folders import Workspace
 
 RUN_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}")
@@ -42,7 +42,7 @@ class RedactingFormatter(logging.Formatter):
         return "\n| ".join(redact(super().format(record)).splitlines())
 
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802 (logging's name)
-        return one_line(super().formatMessage(record))
+        return one_line(redact(super().formatMessage(record)))
 
 
 class _LogFile(logging.FileHandler):

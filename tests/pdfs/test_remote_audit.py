@@ -59,7 +59,10 @@ def test_checksums_are_compared_without_downloading(me):
 @pytest.mark.parametrize("kind", ["archive_missing", "item_missing"])
 def test_an_emptied_or_vanished_item_is_filled_by_the_next_weekly(me, kind, inherited):
     (gr,) = me.publish(1)
-    me.put(inherited_upload(me, gr)) if inherited else me.daily()
+    if inherited:
+        me.put(inherited_upload(me, gr))
+    else:
+        me.daily()
     (item_of(me, gr).files if kind == "archive_missing" else me.box.archive.items).clear()
     assert counted(mend_and_prove(me, (gr.code, kind)), "archive_verified") == (1,)
     assert item_of(me, gr).files == {f"{gr.code}.pdf": gr.content}

@@ -2,7 +2,24 @@ import os
 
 import pytest
 
+from tests.stand_ins import Sandbox
+from tests.support.archivist import Archivist
 from tests.support.clones import PLAIN_GIT, Remote
+from tests.support.syncing import sync
+
+
+@pytest.fixture(scope="session")
+def dataset_after(tmp_path_factory):
+    """Gives the files that a first sync of some rows leaves, for tests that start from there."""
+
+    def first_sync(*rows):
+        with Sandbox() as box:
+            me = Archivist(tmp_path_factory.mktemp("first-sync"), box)
+            me.put(*rows)
+            assert sync(me).status == "ok"
+            return {path: bytes(content) for path, content in box.hub.files.items()}
+
+    return first_sync
 
 
 @pytest.fixture(autouse=True)

@@ -158,7 +158,7 @@ def test_nothing_is_sent_to_the_dataset_of_another_source(me, hub):
 
 def test_an_ordinary_sync_downloads_a_changed_year_once(me, hub):
     me.publish(1)
-    me.daily()
+    me.run("daily", "gr-site")
     sync(me)
     me.put(new_row("1"))
     assert sync(me).status == "ok"

@@ -14,12 +14,18 @@ from tests.support.rows import kinds, new_row
 from tests.support.syncing import sync, under
 
 OLD, NEW, MANIFEST = "import/grinfo/2025.jsonl", "import/grinfo/2026.jsonl", "manifest.json"
+ROWS = new_row("1", date(2025, 1, 1)), new_row("2", date(2025, 1, 2)), new_row("3")
+
+
+@pytest.fixture(scope="module")
+def dataset(dataset_after):
+    return dataset_after(*ROWS)
 
 
 @pytest.fixture(autouse=True)
-def synced(me, hub):
-    me.put(new_row("1", date(2025, 1, 1)), new_row("2", date(2025, 1, 2)), new_row("3"))
-    assert sync(me).status == "ok"
+def _synced(me, hub, dataset):
+    me.put(*ROWS)
+    hub.seed(dataset)
 
 
 @pytest.fixture

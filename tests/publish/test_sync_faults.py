@@ -14,12 +14,16 @@ from tests.support.rows import LONG_AGO, PDF, kinds, new_row
 from tests.support.syncing import add_pdfs, sends_pdfs, sync, under
 
 
+@pytest.fixture(scope="module")
+def rule_and_card(dataset_after):
+    return dataset_after()
+
+
 @pytest.fixture
-def ready(me, hub):
+def ready(hub, rule_and_card):
     """A dataset that has its rule and its card, so that the next commit is one of PDFs."""
-    sync(me)
+    hub.seed(rule_and_card)
     hub.commits.clear()
-    hub.requests.clear()
     return hub
 
 
