@@ -1,6 +1,7 @@
 """A server that can speak HTTPS, hang up, drip and break off."""
 
 import math
+import re
 import socket
 import ssl
 import sys
@@ -9,6 +10,10 @@ from typing import Any
 
 from gr_pipeline.sandbox import server
 from tests.stand_ins.messages import Reply
+
+_REQUEST_LINE = re.compile(r"([A-Z]+) (/\S*) (HTTP/1\.[01])\r\n")
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([^\r\n\0]*)\r\n", re.ASCII)
+_LONGEST_HEADER, _MOST_HEADERS = 65_536, 100
 
 
 class Listener(server.Listener):
@@ -30,6 +35,28 @@ class Listener(server.Listener):
 
 
 class Connection(server.Connection):
+    def parse_request(self) -> bool:
+        """Stricter than the standard library's, whose e-mail parser takes a third of a request's time."""
+        self.close_connection, self.headers = True, {}
+        self.requestline = self.raw_requestline.decode("latin-1")
+        self.command, self.request_version = "", self.protocol_version
+        start = _REQUEST_LINE.fullmatch(self.requestline)
+        if not start:
+            self.send_error(400, "Bad request line")
+            return False
+        self.command, self.path, version = start.groups()
+        for _ in range(_MOST_HEADERS):
+            line = self.rfile.readline(_LONGEST_HEADER).decode("latin-1")
+            if line == "\r\n":
+                self.close_connection = version == "HTTP/1.0" or self.headers.get("connection") == "close"
+                return True
+            header = _HEADER.fullmatch(line)
+            if not header:
+                break
+            self.headers[header[1].lower()] = header[2]
+        self.send_error(400, "Bad headers")
+        return False
+
     def _send(self, reply: Reply) -> None:
         if reply.hang_up:
             self.close_connection = True

@@ -20,7 +20,7 @@ def validate_card(request: Request) -> Reply:
     """Only the syntax; the real Hub checks the fields too."""
     header = re.match(r"\s*---\r?\n(.*?)\n---", json.loads(request.body)["content"], re.DOTALL)
     try:
-        yaml.safe_load(header[1] if header else "")
+        yaml.load(header[1] if header else "", yaml.CSafeLoader)
     except yaml.YAMLError as error:
         return Reply.json({"errors": [{"message": str(error)}], "warnings": []}, 400)
     return Reply.json({"errors": [], "warnings": []})
