@@ -2,12 +2,14 @@
 
 from typing import Self
 
-from gr_pipeline.sandbox import credentials
-from gr_pipeline.sandbox.archive import Archive
-from gr_pipeline.sandbox.hub.service import Hub
-from gr_pipeline.sandbox.portal.service import Portal
-from gr_pipeline.sandbox.service import Service
-from gr_pipeline.sandbox.wayback import Wayback
+from gr_pipeline.sandbox.holders import Archive, Hub, Wayback
+from gr_pipeline.sandbox.portal import Portal
+from gr_pipeline.sandbox.server import Service
+
+# Made up, and distinctive enough to search a log for.
+ACCESS_KEY = "SandboxAccessKey7Q"
+SECRET_KEY = "SandboxSecretKey9Z"
+HF_TOKEN = "hf_SandboxTokenMadeUpForTestsOnly0000"
 
 
 class Sandbox:
@@ -44,8 +46,8 @@ class Sandbox:
             "GR_ARCHIVE_S3_URL": self.archive.s3_url,
             "HF_ENDPOINT": self.hub.url,
             "GR_HF_REPO": self.hub.repo_id,
-            "IA_ACCESS_KEY": credentials.ACCESS_KEY,
-            "IA_SECRET_KEY": credentials.SECRET_KEY,
-            "HF_TOKEN": credentials.HF_TOKEN,
+            "IA_ACCESS_KEY": ACCESS_KEY,
+            "IA_SECRET_KEY": SECRET_KEY,
+            "HF_TOKEN": HF_TOKEN,
             "GR_PACE": "0",
         }

@@ -3,9 +3,7 @@
 import datetime
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from urllib.parse import quote
+from dataclasses import dataclass
 
 UPLOAD_PATH = "/Site/Upload/Government%20Resolutions/"
 
@@ -20,39 +18,10 @@ class Document:
     code: str
     title: str
     date: datetime.date
-    file_name: str | None = None
-    folder: str = "English"
-    pdf: bytes | Path | None = field(default=None, repr=False)
-    department_name: str | None = None
-    size_kb: int | str | None = None
-
-    def __post_init__(self) -> None:
-        if self.file_name is None:
-            object.__setattr__(self, "file_name", f"{self.code}.pdf")
-
-    @property
-    def location(self) -> str:
-        return f"{self.folder}/{self.file_name}"
 
     @property
     def path(self) -> str:
-        return UPLOAD_PATH + quote(self.location, safe="/()")
-
-    @property
-    def source(self) -> bytes | Path:
-        return made_up_pdf(self.location) if self.pdf is None else self.pdf
-
-    @property
-    def content(self) -> bytes:
-        source = self.source
-        return source.read_bytes() if isinstance(source, Path) else source
-
-    @property
-    def listed_size(self) -> str:
-        if self.size_kb is not None:
-            return str(self.size_kb)
-        size = self.pdf.stat().st_size if isinstance(self.pdf, Path) else len(self.pdf or b"")
-        return str(max(round(size / 1024), 1))
+        return f"{UPLOAD_PATH}English/{self.code}.pdf"
 
 
 def made_up_documents(
@@ -78,29 +47,22 @@ def made_up_documents(
     return documents
 
 
-def made_up_pdf(text: str, size: int | None = None) -> bytes:
-    """A valid one-page PDF showing `text`, padded to `size` bytes if that is more than it needs."""
+def made_up_pdf(text: str, *unused_streams: bytes) -> bytes:
+    """A valid one-page PDF that shows `text`."""
     shown = text.encode("unicode_escape").replace(b"\\", b"\\\\").replace(b"(", b"\\(").replace(b")", b"\\)")
-    bare = _pdf(shown, b"")
-    if size is None or size <= len(bare):
-        return bare
-    return _pdf(shown, random.Random(text).randbytes(size - len(bare)))
-
-
-def _pdf(shown: bytes, padding: bytes) -> bytes:
-    # Numbers have a fixed width, so that padding adds exactly its own length.
-    drawing = b"BT /F1 12 Tf 72 770 Td (%s) Tj ET" % shown
+    streams = (b"BT /F1 12 Tf 72 770 Td (%s) Tj ET" % shown, *unused_streams)
     objects = (
         b"<< /Type /Catalog /Pages 2 0 R >>",
         b"<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
         b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents 5 0 R"
         b" /Resources << /Font << /F1 4 0 R >> >> >>",
         b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
-        *(b"<< /Length %010d >>\nstream\n%s\nendstream" % (len(data), data) for data in (drawing, padding)),
+        *(b"<< /Length %010d >>\nstream\n%s\nendstream" % (len(data), data) for data in streams),
     )
-    pdf, index = bytearray(b"%PDF-1.4\n"), b"xref\n0 7\n0000000000 65535 f \n"
+    count = len(objects) + 1
+    pdf, index = bytearray(b"%PDF-1.4\n"), b"xref\n0 %d\n0000000000 65535 f \n" % count
     for number, content in enumerate(objects, 1):
         index += b"%010d 00000 n \n" % len(pdf)
         pdf += b"%d 0 obj\n%s\nendobj\n" % (number, content)
-    pdf += index + b"trailer\n<< /Size 7 /Root 1 0 R >>\nstartxref\n%010d\n%%%%EOF\n" % len(pdf)
+    pdf += index + b"trailer\n<< /Size %d /Root 1 0 R >>\nstartxref\n%010d\n%%%%EOF\n" % (count, len(pdf))
     return bytes(pdf)

@@ -1,17 +1,63 @@
-"""HTTP on a free loopback port, quick to start and to stop."""
+"""A small HTTP server on a free loopback port, which routes each request to a handler."""
 
 from __future__ import annotations
 
+import json
+import re
 import socket
 import socketserver
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
-from typing import Any
+from typing import Any, Self
+from urllib.parse import parse_qsl, unquote
 
-from gr_pipeline.sandbox.messages import Fields, Reply, Request
+
+class Fields(dict[str, str]):
+    """A query or form. Indexing gives a name's last value."""
+
+    def __init__(self, encoded: str = "") -> None:
+        pairs = parse_qsl(encoded, keep_blank_values=True)
+        super().__init__(pairs)
+        self._repeats = []  # kept only if a name is repeated, since the tests log every form
+        if len(pairs) > len(self):
+            self._repeats = pairs
+
+    def every(self, name: str) -> list[str]:
+        return [value for key, value in self._repeats or self.items() if key == name]
+
+
+@dataclass
+class Request:
+    method: str
+    path: str  # as sent, still percent-encoded
+    query: Fields
+    form: Fields
+    headers: dict[str, str]  # names in lower case
+    body: bytes
+    host: str  # which of the service's listeners took it
+    route: str = "unknown"
+    args: dict[str, str] = field(default_factory=dict)  # the named parts of the path, decoded
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int = 200
+    body: bytes = b""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def json(cls, value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Reply:
+        return cls(
+            status, json.dumps(value).encode(), {"Content-Type": "application/json", **(headers or {})}
+        )
+
+    @classmethod
+    def html(cls, text: str, status: int = 200, headers: Mapping[str, str] | None = None) -> Reply:
+        return cls(status, text.encode(), {"Content-Type": "text/html; charset=utf-8", **(headers or {})})
 
 
 class Listener(socketserver.ThreadingTCPServer):
@@ -70,28 +116,18 @@ class Connection(BaseHTTPRequestHandler):
 
     def _serve(self) -> None:
         headers = {name.lower(): value for name, value in self.headers.items()}
-        body = self._read_chunks() if "transfer-encoding" in headers else self._read_sized(headers)
+        body = self._read_body(headers)
         path, _, query = self.path.partition("?")
-        is_form = headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
-        form = Fields(body.decode(errors="replace") if is_form else "")
+        form = Fields()
+        if headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
+            form = Fields(body.decode(errors="replace"))
         request = Request(self.command, path, Fields(query), form, headers, body, self.server.host)
         self._send(self.server.answer(request))
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = _serve  # noqa: N815
 
-    def _read_sized(self, headers: dict[str, str]) -> bytes:
+    def _read_body(self, headers: dict[str, str]) -> bytes:
         return self._read(int(headers.get("content-length", 0)))
-
-    def _read_chunks(self) -> bytes:
-        parts = []
-        while True:
-            line = self.rfile.readline()
-            if not line.endswith(b"\n"):
-                raise ConnectionAbortedError
-            size = int(line.split(b";")[0], 16)
-            parts.append(self._read(size + 2)[:size])
-            if not size:
-                return b"".join(parts)
 
     def _read(self, size: int) -> bytes:
         data = self.rfile.read(size)
@@ -116,3 +152,63 @@ class Connection(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
+
+
+Handler = Callable[[Request], Reply]
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    methods: str
+    pattern: str
+    handler: Handler
+    host: str = "main"
+
+
+class Service:
+    def __init__(self, routes: Iterable[Route]) -> None:
+        self._routes = list(routes)
+        self._listeners: dict[str, Listener] = {}
+        self._lock = threading.RLock()
+
+    def start(self) -> Self:
+        hosts = {route.host for route in self._routes}
+        self._listeners = {host: self._listen(host) for host in hosts}
+        return self
+
+    def stop(self) -> None:
+        """Close the ports, so that clients find their connections refused."""
+        for listener in self._listeners.values():
+            if not listener.stopped:
+                listener.stop()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    @property
+    def url(self) -> str:
+        return self._listeners["main"].url
+
+    def _not_found(self, request: Request) -> Reply:
+        return Reply.html("<html><body><h1>404 Not Found</h1></body></html>", 404)
+
+    def _listen(self, host: str) -> Listener:
+        return Listener(host, self._answer, Connection)
+
+    def _answer(self, request: Request) -> Reply:
+        with self._lock:
+            return self._resolve(request)(request)
+
+    def _resolve(self, request: Request) -> Handler:
+        for route in self._routes:
+            if route.host != request.host or request.method not in route.methods.split():
+                continue
+            if match := re.fullmatch(route.pattern, request.path):
+                request.route = route.name
+                request.args = {name: unquote(text) for name, text in match.groupdict().items() if text}
+                return route.handler
+        return self._not_found

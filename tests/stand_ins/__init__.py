@@ -1,4 +1,4 @@
-"""The demo's sandbox, with the services' other routes, their limits, and faults to inject.
+"""Strict loopback stand-ins for the services, with their limits, and faults to inject.
 
     with Sandbox() as box:
         box.portal.publish(*made_up_documents(25))
@@ -8,17 +8,17 @@
 They follow recordings and public descriptions of the services, and never contact the real ones.
 """
 
-from gr_pipeline.sandbox import credentials
-from gr_pipeline.sandbox.documents import Document, made_up_documents, made_up_pdf
-from tests.stand_ins import drift, replies
-from tests.stand_ins.archive import Archive, Item
+from tests.stand_ins import credentials, drift, replies
+from tests.stand_ins.archive import Archive
+from tests.stand_ins.archive_items import Item
 from tests.stand_ins.box import Sandbox
 from tests.stand_ins.certificates import Certificates
+from tests.stand_ins.documents import Document, made_up_documents, made_up_pdf
 from tests.stand_ins.hub import Hub
-from tests.stand_ins.limits import RateLimit
 from tests.stand_ins.messages import Reply, Request
 from tests.stand_ins.portal import Portal
 from tests.stand_ins.preloading import preload
+from tests.stand_ins.service import RateLimit
 from tests.stand_ins.wayback import Capture, Wayback
 
 __all__ = [

@@ -1,38 +1,73 @@
-"""The Hub with its switches, its limits, downloads over Xet, and commits by other writers."""
+"""A stand-in for one Hugging Face dataset, over both Git LFS and Xet.
+
+Reply shapes are those the real client accepts. Server policy (which files are large, the ignore rules,
+limits, error wording) imitates public descriptions and is not the real Hub's.
+"""
 
 from collections.abc import Mapping
 from functools import partial
 
-from gr_pipeline.sandbox.hub import service
-from gr_pipeline.sandbox.hub.errors import error_reply, refusal
-from gr_pipeline.sandbox.hub.repository import Blob, Commit, Tree
-from gr_pipeline.sandbox.hub.service import API, REV
-from gr_pipeline.sandbox.service import Handler, Route
-from tests.stand_ins.messages import Reply, Request
-from tests.stand_ins.service import Predicate, Service
+from tests.stand_ins import credentials
+from tests.stand_ins.hub_repository import (
+    Blob,
+    Commit,
+    Repository,
+    Tree,
+    error_reply,
+    folders_in,
+    lfs_batch,
+    lfs_put,
+    lfs_verify,
+    preupload,
+    read_commit,
+    refusal,
+    validate_card,
+)
+from tests.stand_ins.messages import Reply, Request, ranged
+from tests.stand_ins.service import Handler, Predicate, Route, Service
 from tests.stand_ins.xet import XetStore
 
+_DATASET = r"/datasets/(?P<repo>[^/]+/[^/]+)"
+API = "/api" + _DATASET
+REV = r"(?P<rev>[^/]+)"
 MAX_FORM_FIELDS = 1000
 
 
-class Hub(Service, service.Hub):
-    xet_store = XetStore
+class Hub(Service):
+    """One public dataset with one branch, `main`."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self.repo_id, self.token, self.page_size = "sandbox/gr-archive", credentials.HF_TOKEN, 1000
         self.reject_token = False  # 401 wherever the token is sent or needed
         self.read_only = False  # 403 on writes
         self.xet_unavailable = False  # 404 on the Xet token routes
         self.drop_paths: set[str] = set()  # a commit answers 200 but leaves these out
         self.corrupt_paths: set[str] = set()  # a commit answers 200 but stores other bytes
+        self._repository = Repository()
+        self._xet = XetStore(self._repository, lambda: self.url)
+        super().__init__([*self._hub_routes(), *self._xet.routes()])
 
-    def _more_routes(self) -> list[Route]:
-        read, write = self._reader, self._writer
+    def _hub_routes(self) -> list[Route]:
+        read, write, repository = self._reader, self._writer, self._repository
         user = {"type": "user", "name": "tester", "auth": {"accessToken": {"role": "write"}}}
         return [
             Route("whoami", "GET", "/api/whoami-v2", read(lambda _: Reply.json(user))),
             Route("create_repo", "POST", "/api/repos/create", write(self._create_repo)),
             Route("xet_read_token", "GET", f"{API}/xet-read-token/{REV}", read(self._xet_token)),
+            Route("agent_harnesses", "GET", "/api/agent-harnesses", _always({"harnesses": {}})),
+            Route("validate_yaml", "POST", "/api/validate-yaml", validate_card),
+            Route("auth_check", "GET", f"{API}/auth-check", read(_always({}))),
+            Route("auth_check", "GET", f"{API}/auth-check/write", write(_always({}))),
+            Route("repo_info", "GET", f"{API}(?:/revision/{REV})?", read(self._repo_info)),
+            Route("tree", "GET", f"{API}/tree/{REV}(?:/(?P<path>.+))?", read(self._tree)),
+            Route("paths_info", "POST", f"{API}/paths-info/{REV}", read(self._paths_info)),
+            Route("preupload", "POST", f"{API}/preupload/{REV}", write(partial(preupload, repository))),
+            Route("commit", "POST", f"{API}/commit/{REV}", write(self._commit)),
+            Route("xet_write_token", "GET", f"{API}/xet-write-token/{REV}", write(self._xet_token)),
+            Route("lfs_batch", "POST", rf"{_DATASET}\.git/info/lfs/objects/batch", write(self._lfs_batch)),
+            Route("lfs_put", "PUT", r"/lfs/objects/(?P<oid>\w+)", partial(lfs_put, repository)),
+            Route("lfs_verify", "POST", "/lfs/verify", write(partial(lfs_verify, repository))),
+            Route("resolve", "GET HEAD", f"{_DATASET}/resolve/{REV}/(?P<path>.+)", read(self._download)),
         ]
 
     @property
@@ -102,44 +137,101 @@ class Hub(Service, service.Hub):
     def _create_repo(self, request: Request) -> Reply:
         return Reply.json({"error": "already exists", "url": f"{self.url}/datasets/{self.repo_id}"}, 409)
 
-    def _accepts(self, authorization: str | None) -> bool:
-        return not self.reject_token and super()._accepts(authorization)
+    def _reader(self, handler: Handler) -> Handler:
+        return partial(self._guarded, handler, False)
 
     def _writer(self, handler: Handler) -> Handler:
-        return super()._writer(partial(self._unless_read_only, handler))
+        return partial(self._guarded, handler, True)
 
-    def _unless_read_only(self, handler: Handler, request: Request) -> Reply:
-        if self.read_only:
+    def _guarded(self, handler: Handler, writing: bool, request: Request) -> Reply:
+        sent = request.headers.get("authorization")
+        if (writing or sent is not None) and (self.reject_token or sent != f"Bearer {self.token}"):
+            raise refusal(401, "Invalid credentials in Authorization header")
+        if request.args.get("repo", self.repo_id) != self.repo_id:
+            raise refusal(404, "Repository not found", "RepoNotFound")
+        if writing and self.read_only:
             raise refusal(403, "this token cannot write")
         return handler(request)
+
+    def _not_found(self, request: Request) -> Reply:
+        return error_reply(404, "the stand-in has no such route")
+
+    def _revision(self, request: Request) -> tuple[str, Tree]:
+        oid = self._repository.resolve(request.args.get("rev", "main"))
+        return oid, self._repository.trees[oid]
+
+    def _repo_info(self, request: Request) -> Reply:
+        oid, tree = self._revision(request)
+        info: dict[str, object] = {"id": self.repo_id, "sha": oid, "private": False}
+        if "expand" not in request.query:
+            info["siblings"] = [{"rfilename": path} for path in sorted(tree)]
+        return Reply.json(info)
+
+    def _tree(self, request: Request) -> Reply:
+        _, tree = self._revision(request)
+        folder, folders = request.args.get("path", "").strip("/"), folders_in(tree)
+        if folder and folder not in folders:
+            raise refusal(404, f"{folder} does not exist", "EntryNotFound")
+        prefix = f"{folder}/" if folder else ""
+        recursive = request.query.get("recursive", "").lower() in ("true", "1")
+        inside = (path for path in (*folders, *tree) if path.startswith(prefix))
+        paths = sorted(path for path in inside if recursive or "/" not in path[len(prefix) :])
+        start = int(request.query.get("cursor", "0"))
+        end, headers = start + self.page_size, {}
+        if end < len(paths):
+            headers["Link"] = f'<{self.url}{request.path}?recursive={recursive}&cursor={end}>; rel="next"'
+        entries = [self._repository.describe(path, tree.get(path)) for path in paths[start:end]]
+        return Reply.json(entries, headers=headers)
 
     def _paths_info(self, request: Request) -> Reply:
         if request.body.count(b"&") >= MAX_FORM_FIELDS:
             raise refusal(413, "too many parameters")
-        return super()._paths_info(request)
+        _, tree = self._revision(request)
+        folders = folders_in(tree)
+        known = (path for path in request.form.every("paths") if path in tree or path in folders)
+        return Reply.json([self._repository.describe(path, tree.get(path)) for path in known])
+
+    def _commit(self, request: Request) -> Reply:
+        message, added, deleted = read_commit(self._repository, request)
+        oid = self._store(message, added, deleted)
+        return Reply.json({"commitOid": oid, "commitUrl": f"{self.url}/datasets/{self.repo_id}/commit/{oid}"})
 
     def _store(self, message: str, added: Tree, deleted: list[str]) -> str:
         added = {path: blob for path, blob in added.items() if path not in self.drop_paths}
         for path in self.corrupt_paths & set(added):  # same size, other content
             added[path] = Blob(bytes(byte ^ 1 for byte in added[path].data), added[path].via)
         before = self._repository.tip
-        oid = super()._store(message, added, deleted)
+        oid = self._repository.commit(message, added, deleted)
         self.sent_twice.update(path for path, blob in added.items() if before.get(path) == blob)
         return oid
+
+    def _lfs_batch(self, request: Request) -> Reply:
+        return lfs_batch(self._repository, request, self.url)
 
     def _xet_token(self, request: Request) -> Reply:
         if self.xet_unavailable:
             raise refusal(404, "Xet is not available for this repo")
-        return super()._xet_token(request)
+        return self._xet.grant()
 
     def _download(self, request: Request) -> Reply:
-        reply = super()._download(request)
         oid, tree = self._revision(request)
-        xet_hash = self._repository.xet_hashes.get(tree[request.args["path"]].content_id)
-        if xet_hash is None or reply.status == 416:
-            return reply
-        refresh = f"{self.url}/api/datasets/{self.repo_id}/xet-read-token/{oid}"
-        return reply.with_headers({"X-Xet-Hash": xet_hash, "X-Xet-Refresh-Route": refresh})
+        blob = tree.get(request.args["path"])
+        if blob is None:
+            raise refusal(404, "Entry not found", "EntryNotFound")
+        headers = {
+            "Content-Type": "application/octet-stream",
+            "X-Repo-Commit": oid,
+            "ETag": f'"{blob.content_id}"',
+        }
+        xet_hash = self._repository.xet_hashes.get(blob.content_id)
+        if xet_hash:
+            refresh = f"{self.url}/api/datasets/{self.repo_id}/xet-read-token/{oid}"
+            headers |= {"X-Xet-Hash": xet_hash, "X-Xet-Refresh-Route": refresh}
+        return ranged(request, blob.data, headers)
+
+
+def _always(value: object) -> Handler:
+    return lambda request: Reply.json(value)
 
 
 def rate_limited(reset: int) -> Reply:

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gr_pipeline.sandbox import messages
+from gr_pipeline.sandbox import server
 
 _CHUNK_BYTES = 1 << 20
 _LOGGED_BYTES = 4096
 
 
 @dataclass
-class Request(messages.Request):
+class Request(server.Request):
     time: float = field(default_factory=time.monotonic)
 
     def shed_bulk(self) -> None:
@@ -49,7 +49,7 @@ class FileSpan:
 
 
 @dataclass(frozen=True)
-class Reply(messages.Reply):
+class Reply(server.Reply):
     body: bytes | str | FileSpan = b""
     hang_up: bool = False  # close the connection without a word
     cut_after: int | None = None  # promise the whole body, send this much, close
@@ -83,7 +83,7 @@ class Reply(messages.Reply):
         return replace(self, headers={**self.headers, **headers})
 
     @classmethod
-    def of(cls, reply: messages.Reply) -> Reply:
+    def of(cls, reply: server.Reply) -> Reply:
         return cls(**vars(reply))
 
     @classmethod
@@ -123,6 +123,14 @@ class Reply(messages.Reply):
     def edited(cls, edit: Callable[[bytes], bytes]) -> Reply:
         """The real reply with another body, and a Content-Length that agrees with it."""
         return cls(from_real=lambda real: replace(real, body=edit(real.content)))
+
+
+class Refusal(Exception):
+    """Raised to leave a route early with a reply."""
+
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(reply.status)
+        self.reply = reply
 
 
 def whole(source: bytes | Path) -> bytes | FileSpan:

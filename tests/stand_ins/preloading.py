@@ -6,8 +6,9 @@ from datetime import date
 from typing import Any
 from urllib.parse import unquote
 
-from gr_pipeline.sandbox.documents import UPLOAD_PATH, Document
+from gr_pipeline.sandbox.documents import UPLOAD_PATH
 from tests.stand_ins.box import Sandbox
+from tests.stand_ins.documents import Document
 
 Row = Mapping[str, Any]
 _OWNERS_ROOT = "LFS/mahGRs/"  # the earlier dataset has this folder as its root

@@ -2,8 +2,7 @@
 
 from html import escape
 
-from gr_pipeline.sandbox.credentials import ACCOUNT
-from gr_pipeline.sandbox.portal import errors
+from tests.stand_ins.credentials import ACCOUNT
 from tests.stand_ins.messages import Reply
 
 
@@ -17,7 +16,13 @@ def too_many_requests(retry_after: int | None = None, text: str = "Too Many Requ
 
 
 def aspnet_error(message: str = "The wait operation timed out", status: int = 500) -> Reply:
-    return Reply.of(errors.aspnet_error(message, status))
+    return Reply.html(
+        f'<!DOCTYPE html>\r\n<html><head><title>{escape(message)}</title></head><body bgcolor="white">'
+        "<span><h1>Server Error in '/' Application.<hr width=100% size=1 color=silver></h1>"
+        f"<h2> <i>{escape(message)}</i> </h2></span><b> Description: </b>An unhandled exception occurred "
+        "during the execution of the current web request.</body></html>",
+        status,
+    )
 
 
 def spn_error(status_ext: str, message: str = "The capture failed.") -> Reply:
@@ -76,8 +81,8 @@ ASPNET_ERROR = aspnet_error()
 POOL_TIMEOUT = aspnet_error(
     "Timeout expired. The timeout period elapsed prior to obtaining a connection from the pool."
 )
-VIEW_STATE_FAILURE = Reply.of(errors.VIEW_STATE_FAILURE)
-INVALID_POSTBACK = Reply.of(errors.INVALID_POSTBACK)
+VIEW_STATE_FAILURE = aspnet_error("Validation of viewstate MAC failed.")
+INVALID_POSTBACK = aspnet_error("Invalid postback or callback argument.")
 CUT_OFF_PAGE = Reply.edited(
     lambda page: page.partition(b'<div id="SitePH_pager"')[0].partition(b'<div class="gridView')[0]
 )
@@ -86,7 +91,7 @@ ANGULAR_SITE = Reply.html(
     '<!doctype html><html lang="en"><head><title>Government Resolutions</title><base href="/"></head>'
     '<body><app-root></app-root><script src="main.js" type="module"></script></body></html>'
 )
-FILE_NOT_FOUND = Reply.of(errors.FILE_NOT_FOUND)
+FILE_NOT_FOUND = Reply.html("<html><body><h2>404 - File or directory not found.</h2></body></html>", 404)
 NOT_A_PDF = Reply.html("<html><body>This document is not available.</body></html>")
 
 # The Wayback Machine

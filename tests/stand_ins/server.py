@@ -57,6 +57,19 @@ class Connection(server.Connection):
         self.send_error(400, "Bad headers")
         return False
 
+    def _read_body(self, headers: dict[str, str]) -> bytes:
+        if "transfer-encoding" not in headers:
+            return super()._read_body(headers)
+        parts = []
+        while True:
+            line = self.rfile.readline()
+            if not line.endswith(b"\n"):
+                raise ConnectionAbortedError
+            size = int(line.split(b";")[0], 16)
+            parts.append(self._read(size + 2)[:size])
+            if not size:
+                return b"".join(parts)
+
     def _send(self, reply: Reply) -> None:
         if reply.hang_up:
             self.close_connection = True

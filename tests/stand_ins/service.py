@@ -1,22 +1,21 @@
-"""What the tests add to every stand-in: a request log, injected faults and rate limits."""
+"""What every stand-in has: a request log, injected faults and rate limits."""
 
+import math
 import random
 import ssl
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 from typing import Self
 
-from gr_pipeline.sandbox import messages, service
-from gr_pipeline.sandbox.service import Handler, Route
+from gr_pipeline.sandbox import server
+from gr_pipeline.sandbox.server import Handler, Route
 from tests.stand_ins import replies
-from tests.stand_ins.limits import RateLimit
-from tests.stand_ins.messages import Reply, Request, ranged
+from tests.stand_ins.messages import Refusal, Reply, Request
 from tests.stand_ins.server import Connection, Listener
 
 Clock = Callable[[], datetime]
@@ -26,6 +25,24 @@ Interceptor = Callable[[Request, Callable[[], Reply]], Reply]
 
 def real_clock() -> datetime:
     return datetime.now(UTC)
+
+
+@dataclass
+class RateLimit:
+    """At most `most` requests to these routes in any span of `seconds`. Refused requests do not count."""
+
+    name: str
+    routes: Collection[str]
+    most: int
+    seconds: float
+    refusal: Callable[[int], Reply] = replies.too_many_requests  # is given the seconds to wait
+    admitted: deque[float] = field(default_factory=deque, repr=False)
+
+    def wait_at(self, now: float) -> int:
+        """The whole seconds until a request would be admitted; 0 if it is now."""
+        while self.admitted and self.admitted[0] + self.seconds <= now:
+            self.admitted.popleft()
+        return math.ceil(self.admitted[0] + self.seconds - now) if len(self.admitted) >= self.most else 0
 
 
 @dataclass
@@ -41,11 +58,14 @@ class _Fault:
         return self.route == request.route and self.times != 0 and (not self.when or bool(self.when(request)))
 
 
-class Service(service.Service):
-    """Is given its routes, or is mixed in before one of the demo's stand-ins."""
-
-    def __init__(self, *arguments: object) -> None:
-        super().__init__(*arguments)
+class Service(server.Service):
+    def __init__(self, routes: Iterable[Route]) -> None:
+        routes = list(routes)
+        outage_pages = [
+            Route("outage", "GET HEAD POST PUT", replies.OUTAGE_PATH, lambda _: replies.OUTAGE_PAGE, host)
+            for host in {route.host for route in routes}
+        ]
+        super().__init__([*outage_pages, *routes])
         self.requests: list[Request] = []
         self.peak_concurrency = 0
         self.delay = 0.0
@@ -55,12 +75,6 @@ class Service(service.Service):
         self.sent_twice: Counter[str] = Counter()  # content that the service already held, by its place
         # Answers every request. Its second argument does the work, and gives the service's own reply.
         self.intercept: Interceptor = lambda _, serve: serve()
-        routes = [*self._routes, *self._more_routes()]
-        outage_pages = [
-            Route("outage", "GET HEAD POST PUT", replies.OUTAGE_PATH, lambda _: replies.OUTAGE_PAGE, host)
-            for host in {route.host for route in routes}
-        ]
-        self._routes = [*outage_pages, *routes]
         self._faults: list[_Fault] = []
         self._random_faults: list[_Fault] = []
         self._callbacks: list[tuple[str, Callable[[Request], object]]] = []
@@ -143,10 +157,6 @@ class Service(service.Service):
         if name not in names:
             raise ValueError(f"No route is called {name!r}. Use one of: {', '.join(sorted(names))}.")
 
-    def _more_routes(self) -> list[Route]:
-        """A hook for the routes that the demo does not need."""
-        return []
-
     def _arrived(self, request: Request) -> None:
         """A hook for what must be noticed even when a fault answers the request."""
 
@@ -156,13 +166,13 @@ class Service(service.Service):
     def _listen(self, host: str) -> Listener:
         return Listener(host, self._answer, Connection)
 
-    def _file_reply(self, request: Request, content: bytes | Path, headers: Mapping[str, str]) -> Reply:
-        return ranged(request, content, headers)
-
     def _run(self, handler: Handler, request: Request) -> Reply:
-        return Reply.of(super()._run(handler, request))
+        try:
+            return Reply.of(handler(request))
+        except Refusal as refusal:
+            return Reply.of(refusal.reply)
 
-    def _answer(self, received: messages.Request) -> Reply:
+    def _answer(self, received: server.Request) -> Reply:
         request = Request(**vars(received))
         handler = self._resolve(request)
         with self._lock:

@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 from parsel import Selector
 
-from gr_pipeline.sandbox.portal.controls import DROPDOWN, GO, LANGUAGE, PAGE_BOX, PAGER, SEARCH
+from gr_pipeline.sandbox.portal import DROPDOWN, GO, PAGE_BOX, PAGER
 from tests.stand_ins import Sandbox, drift, made_up_documents, made_up_pdf, replies
+from tests.stand_ins.portal_page import LANGUAGE, SEARCH
 
 FINANCE = made_up_documents(35, ["05"], per_day=2)
 HOUSING = made_up_documents(3, ["09"])

@@ -11,20 +11,17 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from email.utils import format_datetime
 
-from gr_pipeline.sandbox import credentials, wayback
-from gr_pipeline.sandbox.documents import made_up_pdf
-from gr_pipeline.sandbox.messages import Refusal
-from gr_pipeline.sandbox.service import Route
-from tests.stand_ins import replies
-from tests.stand_ins.messages import Reply, Request, ranged
-from tests.stand_ins.service import Clock, Service, real_clock
-from tests.stand_ins.wayback import cdx
+from tests.stand_ins import credentials, replies
+from tests.stand_ins.documents import made_up_pdf
+from tests.stand_ins.messages import Refusal, Reply, Request, ranged
+from tests.stand_ins.service import Clock, Route, Service, real_clock
 from tests.stand_ins.wayback.captures import (
     TIMESTAMP_FORMAT,
     Capture,
     CaptureIndex,
     as_stored,
     digest_of,
+    search,
     url_key,
 )
 
@@ -43,10 +40,21 @@ class _Job:
     result: Reply | None = None
 
 
-class Wayback(Service, wayback.Wayback):
+class Wayback(Service):
     def __init__(self, fetch: Callable[[str], bytes | None], now: Clock = real_clock) -> None:
         """`fetch` gives the PDF at a URL, or None for a 404."""
-        super().__init__(fetch)
+        super().__init__(
+            [
+                Route("save", "POST", r"/save/?", self._save),
+                Route("user", "GET", r"/save/status/user", self._user),
+                Route("system", "GET", r"/save/status/system", lambda _: Reply.json({"status": "ok"})),
+                Route("status", "GET", r"/save/status/(?P<job_id>[^/]+)", self._status),
+                Route("cdx", "GET", r"/cdx/search/cdx", self._cdx),
+                Route("save", "GET", r"/save/.+", lambda _: replies.too_many_requests()),
+                Route("replay", "GET HEAD", _REPLAY, self._replay),
+            ]
+        )
+        self.fetch = fetch
         self.access_key, self.secret_key = credentials.ACCESS_KEY, credentials.SECRET_KEY
         self.concurrency_limit = 3
         self.per_url_daily_cap = 1  # as reported for PDFs; pages get 5
@@ -66,12 +74,6 @@ class Wayback(Service, wayback.Wayback):
         self._running: dict[str, _Job] = {}
         self._jobs_by_day: Counter[date] = Counter()
         self._bytes_by_day: Counter[date] = Counter()
-
-    def _more_routes(self) -> list[Route]:
-        return [
-            Route("save", "GET", r"/save/.+", lambda _: replies.too_many_requests()),
-            Route("replay", "GET HEAD", _REPLAY, self._replay),
-        ]
 
     @property
     def captures(self) -> list[Capture]:
@@ -238,7 +240,7 @@ class Wayback(Service, wayback.Wayback):
         return is_indexed and not (self.cdx_lag and capture.lagging)
 
     def _cdx(self, request: Request) -> Reply:
-        return cdx.search(self._index, request.query, self._visible)
+        return search(self._index, request.query, self._visible)
 
     def _replay(self, request: Request) -> Reply:
         url = request.path.split("/", 3)[3]  # still encoded, as a capture's own URL is

@@ -1,4 +1,4 @@
-"""archive.org's routes, on three hosts that share their items: the site, S3 and a storage node."""
+"""A stand-in for archive.org, on three hosts that share their items: the site, S3 and a storage node."""
 
 import hashlib
 import mimetypes
@@ -8,22 +8,41 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Literal
 
-from gr_pipeline.sandbox import archive, credentials
-from gr_pipeline.sandbox.archive import COLLECTION, ITEM_PATH, UPLOAD_PATH, metadata_in
-from gr_pipeline.sandbox.messages import Refusal
-from gr_pipeline.sandbox.service import Route
-from tests.stand_ins import replies
-from tests.stand_ins.archive import patches, search, uploads
-from tests.stand_ins.archive.items import Item, Metadata, as_list
-from tests.stand_ins.messages import Reply, Request, ranged
-from tests.stand_ins.service import Service
+from gr_pipeline.sandbox.holders import COLLECTION, Metadata, metadata_in
+from tests.stand_ins import credentials, replies
+from tests.stand_ins.archive_items import (
+    Item,
+    as_list,
+    check_keys,
+    check_metadata,
+    check_upload,
+    patched,
+    refused_patch,
+    scrape,
+)
+from tests.stand_ins.messages import Refusal, Reply, Request, ranged
+from tests.stand_ins.service import Route, Service
 
+ITEM_PATH = r"/(?P<identifier>[^/]+)"
+UPLOAD_PATH = ITEM_PATH + r"(?:/(?P<name>.*))?"
 _DOWNLOAD = "/download" + ITEM_PATH + r"/(?P<name>.+)"
 
 
-class Archive(Service, archive.Archive):
+class Archive(Service):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(
+            [
+                Route("metadata", "GET", f"/metadata{ITEM_PATH}/?", self._metadata),
+                Route("scrape", "GET POST", r"/services/search/v1/scrape", self._scrape),
+                Route("put", "PUT", UPLOAD_PATH, self._put, host="s3"),
+                Route("patch", "POST", f"/metadata{ITEM_PATH}/?", self._patch),
+                Route("download", "GET HEAD", _DOWNLOAD, self._download),
+                Route("download", "GET HEAD", _DOWNLOAD, self._download, host="node"),
+                Route("put", "PUT", UPLOAD_PATH, self._put, host="node"),
+                Route("check_limit", "GET", r"/", self._check_limit, host="s3"),
+            ]
+        )
+        self.writable_collections = {COLLECTION, "opensource", "test_collection"}
         self.access_key, self.secret_key = credentials.ACCESS_KEY, credentials.SECRET_KEY
         self.account = credentials.ACCOUNT
         self.items: dict[str, Item] = {}
@@ -39,14 +58,9 @@ class Archive(Service, archive.Archive):
         self._ingest_lag = False
         self._ingesting: list[tuple[float, Item, str]] = []  # when each upload shows
 
-    def _more_routes(self) -> list[Route]:
-        return [
-            Route("patch", "POST", f"/metadata{ITEM_PATH}/?", self._patch),
-            Route("download", "GET HEAD", _DOWNLOAD, self._download),
-            Route("download", "GET HEAD", _DOWNLOAD, self._download, host="node"),
-            Route("put", "PUT", UPLOAD_PATH, self._put, host="node"),
-            Route("check_limit", "GET", r"/", self._check_limit, host="s3"),
-        ]
+    @property
+    def s3_url(self) -> str:
+        return self._listeners["s3"].url
 
     @property
     def node_url(self) -> str:
@@ -103,8 +117,8 @@ class Archive(Service, archive.Archive):
         if self.redirect_uploads and "redirected" not in request.query:
             base = self.node_url if self.redirect_uploads == "node" else self.s3_url
             return Reply.redirect(f"{base}{request.path}?redirected=1", 307)
-        uploads.check_keys(request, self.access_key, self.secret_key)
-        uploads.check_upload(request)
+        check_keys(request, self.access_key, self.secret_key)
+        check_upload(request)
         identifier, name = request.args["identifier"], request.args.get("name")
         item = self.items.get(identifier)
         if item is None:
@@ -127,7 +141,7 @@ class Archive(Service, archive.Archive):
 
     def _new_metadata(self, request: Request) -> Metadata:
         defaults: Metadata = {"collection": "opensource", "mediatype": "data"}
-        uploads.check_metadata(request)
+        check_metadata(request)
         metadata = defaults | metadata_in(request)
         if not self.writable_collections.issuperset(as_list(metadata["collection"])):
             raise Refusal(replies.S3_COLLECTION_DENIED)
@@ -145,23 +159,26 @@ class Archive(Service, archive.Archive):
         item.files[name] = request.body
         self.uploads.append((item.identifier, name))
 
-    def _describe(self, identifier: str) -> dict[str, object]:
+    def _metadata(self, request: Request) -> Reply:
+        identifier = request.args["identifier"]
         item = self.items.get(identifier)
-        return item.describe() if item else {}
+        if identifier in self.writable_collections:  # a collection is an item too
+            item = Item(identifier, {"identifier": identifier, "mediatype": "collection"})
+        return Reply.json(item.describe() if item else {})
 
     def _patch(self, request: Request) -> Reply:
         form = request.form
         in_form = (form.get("access"), form.get("secret")) == (self.access_key, self.secret_key)
         if not in_form and request.headers.get("authorization") != f"LOW {self.access_key}:{self.secret_key}":
-            raise patches.refusal("Authorization failed", 401)
+            raise refused_patch("Authorization failed", 401)
         item = self.items.get(request.args["identifier"])
         if item is None or item.being_created or item.dark:
-            raise patches.refusal("The item cannot be located")
+            raise refused_patch("The item cannot be located")
         if item.owner != self.account:
-            raise patches.refusal("Not authorized to write to this item", 403)
+            raise refused_patch("Not authorized to write to this item", 403)
         if form.get("-target") != "metadata":
-            raise patches.refusal("-target must be metadata")
-        metadata = patches.patched(item.metadata, form.get("-patch", ""))
+            raise refused_patch("-target must be metadata")
+        metadata = patched(item.metadata, form.get("-patch", ""))
         if metadata == item.metadata:
             return replies.PATCH_NO_CHANGES
         item.metadata = metadata
@@ -170,9 +187,7 @@ class Archive(Service, archive.Archive):
         return Reply.json({"success": True, "task_id": task, "log": f"{self.url}/log/{task}"})
 
     def _scrape(self, request: Request) -> Reply:
-        return search.scrape(
-            self.items.values(), request.query, self.scrape_page_size, self.count_disables_cursor
-        )
+        return scrape(self.items.values(), request.query, self.scrape_page_size, self.count_disables_cursor)
 
     def _download(self, request: Request) -> Reply:
         item, name = self.items.get(request.args["identifier"]), request.args["name"]

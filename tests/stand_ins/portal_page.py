@@ -1,17 +1,95 @@
-"""The listing page, in the style of the server's own output: CRLF, no tbody, `&#39;` in links."""
+"""The portal's listing page: its controls, its view state and its markup."""
 
+import base64
+import hashlib
+import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
+from typing import NamedTuple
 
-from gr_pipeline.sandbox.documents import Document
-from gr_pipeline.sandbox.portal import controls
-from gr_pipeline.sandbox.portal.view_state import View
+from gr_pipeline.sandbox.portal import DROPDOWN, GO, HEADINGS, PAGE_BOX, PAGER, ROWS_PER_PAGE
+from tests.stand_ins import replies
+from tests.stand_ins.documents import Document
+from tests.stand_ins.messages import Refusal
+
+LANGUAGE = "ctl00$HeaderMain1$SetCulture1$btn_Language"
+LOGIN = "ctl00$HeaderMain1$HeadLoginView$btnlogin"
+FONT_SIZE = "ctl00$HeaderMain1$SetCulture1$btn_Large1"
+SEARCH = "ctl00$SitePH$btnSearch"
+RESET = "ctl00$SitePH$btnReset"
+CATEGORY = "ctl00$SitePH$ddlCategory"
+DATE_FILTER = "ctl00$SitePH$rblDateFilter"
+TEXT_BOXES = tuple(
+    f"ctl00$SitePH${name}"
+    for name in ("txtKeywords", "txtTitle", "txtFromDate", "txtToDate", "txtGRNo", "txtimgcode")
+)
+ALWAYS_SHOWN = frozenset({DROPDOWN, LANGUAGE, LOGIN, FONT_SIZE, SEARCH, RESET})
+
+
+def pager_links(page: int, pages: int) -> dict[str, int]:
+    """The links that a page shows, in order, and the page that each leads to."""
+    before = {"lnkFirst": 1, "lnkPre": page - 1, "p1": page - 3, "p2": page - 2, "p3": page - 1}
+    after = {"p4": page + 1, "p5": page + 2, "p6": page + 3, "lnkNext": page + 1, "lnkLast": pages}
+    return {name: to for name, to in (before | after).items() if 1 <= to <= pages and to != page}
+
+
+def buttons_pressed(form: dict[str, str]) -> set[str]:
+    """An image button sends `name.x` and `name.y`; a submit button sends its name."""
+    names = (name.removesuffix(".x").removesuffix(".y") for name in form)
+    return {name for name in names if name.rpartition("$")[2].startswith("btn")}
+
+
+_GENERATOR = "5A4DB0C5"
+_SIGNATURE_LENGTH = 32
+
+
+class View(NamedTuple):
+    selected: str = ""  # what the dropdown shows
+    applied: str = ""  # whose rows the grid shows; "" is the front list
+    page: int = 1
+    pages: int = 0  # as the pager shows it; 0 without a pager
+
+
+class Signer:
+    """Signs the state in a page's hidden fields, so that only true echoes pass."""
+
+    def __init__(self) -> None:
+        self._key = os.urandom(16)
+
+    def hidden_fields(self, view: View, padding: bytes = b"") -> dict[str, str]:
+        # The fixed bytes encode as "+/", which a client that does not form-encode would spoil.
+        state = b"\xfb\xff\xbf" + json.dumps(view).encode() + b"\n" + padding
+        encoded = base64.b64encode(state).decode()
+        view_state = self._sign(encoded) + encoded
+        return {
+            "__EVENTTARGET": "",
+            "__EVENTARGUMENT": "",
+            "__LASTFOCUS": "",
+            "__VIEWSTATE": view_state,
+            "__VIEWSTATEGENERATOR": _GENERATOR,
+            "__VIEWSTATEENCRYPTED": "",
+            "__EVENTVALIDATION": self._sign(view_state[:_SIGNATURE_LENGTH]),
+        }
+
+    def view_in(self, form: dict[str, str]) -> View:
+        view_state = form.get("__VIEWSTATE", "")
+        signature, encoded = view_state[:_SIGNATURE_LENGTH], view_state[_SIGNATURE_LENGTH:]
+        echoed = form.get("__VIEWSTATEGENERATOR") == _GENERATOR and "__VIEWSTATEENCRYPTED" in form
+        if not echoed or signature != self._sign(encoded):
+            raise Refusal(replies.VIEW_STATE_FAILURE)
+        if form.get("__EVENTVALIDATION") != self._sign(signature):
+            raise Refusal(replies.INVALID_POSTBACK)
+        return View(*json.loads(base64.b64decode(encoded)[3:].partition(b"\n")[0]))
+
+    def _sign(self, text: str) -> str:
+        return hashlib.sha256(self._key + text.encode()).hexdigest()[:_SIGNATURE_LENGTH]
+
 
 _DEVANAGARI = str.maketrans("0123456789", "०१२३४५६७८९")
 _CELL_IDS = ("lblSN", "Label6", "Label1", "Label2", "Label7", "lblFileSize")
-_HEADINGS = ("SN", "Department Name", "Title", "Unique Code", "G.R. Date", "File Size (KB)", "Download")
 _LINK_LABELS = {"lnkFirst": "<< First", "lnkPre": "< Previous", "lnkNext": "Next >", "lnkLast": "Last >>"}
 _MARATHI = {
     "Government Resolutions": "शासन निर्णय",
@@ -38,6 +116,8 @@ _MARATHI = {
 
 @dataclass(frozen=True)
 class Page:
+    """In the style of the server's own output: CRLF, no tbody, `&#39;` in links."""
+
     view: View
     english: bool
     hidden: Mapping[str, str]
@@ -55,9 +135,9 @@ class Page:
             '<meta http-equiv="Content-Type" content="text/html; charset=utf-8" /></head><body>',
             '<form method="post" action="./Government-Resolutions" id="frmMOLSite">',
             *(f'<input type="hidden" name="{k}" id="{k}" value="{v}" />' for k, v in self.hidden.items()),
-            _input("image", controls.FONT_SIZE),
-            _input("submit", controls.LANGUAGE, other),
-            _input("submit", controls.LOGIN, "Login"),
+            _input("image", FONT_SIZE),
+            _input("submit", LANGUAGE, other),
+            _input("submit", LOGIN, "Login"),
             *self._search_panel(),
             *(self._pager() if self.view.pages else ()),
             *self._grid(),
@@ -75,32 +155,32 @@ class Page:
     def _search_panel(self) -> list[str]:
         return [
             '<div id="SitePH_SearchDocument">',
-            f'<select name="{controls.DROPDOWN}" id="{_id(controls.DROPDOWN)}" onchange="javascript:'
-            f'setTimeout(&#39;__doPostBack(\\&#39;{controls.DROPDOWN}\\&#39;,\\&#39;\\&#39;)&#39;, 0)">',
+            f'<select name="{DROPDOWN}" id="{_id(DROPDOWN)}" onchange="javascript:'
+            f'setTimeout(&#39;__doPostBack(\\&#39;{DROPDOWN}\\&#39;,\\&#39;\\&#39;)&#39;, 0)">',
             f'<option value="">{self._say("-- Select --")}</option>',
             _options(tuple(self.departments.items()), self.view.selected, self.english),
             "</select>",
-            f'<select name="{controls.CATEGORY}" id="{_id(controls.CATEGORY)}">',
+            f'<select name="{CATEGORY}" id="{_id(CATEGORY)}">',
             '<option selected="selected" value="">-- All --</option><option value="2">GR</option></select>',
-            f'<input type="radio" name="{controls.DATE_FILTER}" value="1" checked="checked" />',
-            f'<input type="radio" name="{controls.DATE_FILTER}" value="2" />',
-            *(_input("text", name) for name in controls.TEXT_BOXES),
+            f'<input type="radio" name="{DATE_FILTER}" value="1" checked="checked" />',
+            f'<input type="radio" name="{DATE_FILTER}" value="2" />',
+            *(_input("text", name) for name in TEXT_BOXES),
             '<img id="SitePH_ImgCaptcha" src="../Site/Information/captcha.aspx" />',
             '<input type="image" src="../../Images/Refresh.png" alt="Refresh Captcha" />',
-            _input("submit", controls.SEARCH, self._say("Search")),
-            _input("submit", controls.RESET, self._say("Reset")),
+            _input("submit", SEARCH, self._say("Search")),
+            _input("submit", RESET, self._say("Reset")),
             "</div>",
         ]
 
     def _pager(self) -> list[str]:
         page, pages = self.view.page, self.view.pages
-        links = controls.pager_links(page, pages).items()
+        links = pager_links(page, pages).items()
         return [
             '<div id="SitePH_pager"><div class="pagination">',
             f"{self._say('Total Records')} : {self._label('lblTotalRecords', self.total)}",
-            f"{self._say('Page No.')} : {_input('text', controls.PAGE_BOX, str(page))}",
+            f"{self._say('Page No.')} : {_input('text', PAGE_BOX, str(page))}",
             f"/ {self._label('lblTotalPages', pages)}",
-            _input("submit", controls.GO, self._say("Go")),
+            _input("submit", GO, self._say("Go")),
             *(self._link(name, to) for name, to in links if to < page),
             self._label("lblCurrentPageNo", page),
             *(self._link(name, to) for name, to in links if to > page),
@@ -112,12 +192,12 @@ class Page:
 
     def _link(self, name: str, to: int) -> str:
         label = self._say(_LINK_LABELS[name]) if name in _LINK_LABELS else self._number(to)
-        postback = f"javascript:__doPostBack(&#39;{controls.PAGER}{name}&#39;,&#39;&#39;)"
+        postback = f"javascript:__doPostBack(&#39;{PAGER}{name}&#39;,&#39;&#39;)"
         return f'<a id="SitePH_ucPaging_{name}" href="{postback}">{label}</a>'
 
     def _grid(self) -> list[str]:
         if self.documents:
-            headings = "".join(f'<th scope="col">{self._say(heading)}</th>' for heading in _HEADINGS)
+            headings = "".join(f'<th scope="col">{self._say(heading)}</th>' for heading in HEADINGS)
             rows = [f"<tr>{headings}</tr>", *(self._row(*entry) for entry in enumerate(self.documents))]
         else:
             rows = [f'<tr><td colspan="7">{self._say("No records found.")}</td></tr>']
@@ -129,7 +209,7 @@ class Page:
         if not self.english_rows:
             department, title = _marathi_name(value), f"काल्पनिक शासन निर्णय {document.code}"
             link = link.replace("/English/", "/Marathi/", 1)
-        serial = (self.view.page - 1) * controls.ROWS_PER_PAGE + index + 1
+        serial = (self.view.page - 1) * ROWS_PER_PAGE + index + 1
         date = f"{day.day:02}-{day.month:02}-{day.year:04}"
         texts = (self._number(serial), department, title, document.code, date, document.listed_size)
         cells = "".join(
