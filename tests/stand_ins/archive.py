@@ -53,8 +53,8 @@ class Archive(Service):
         self.over_limit = False
         self.ingest_seconds = 0.0  # how long, on the clock, new items and files stay hidden from readers
         self.scrape_page_size = 5000  # when no `count` is given
-        self.count_disables_cursor = False  # a scrape with `count` gets the first page every time
-        self.missing_item_status = 404  # of a download from an item that does not exist
+        self.count_disables_cursor = True  # a scrape with `count` gets the first page every time
+        self.missing_item_status = 503  # of a download from an item that does not exist
         self._ingest_lag = False
         self._ingesting: list[tuple[float, Item, str]] = []  # when each upload shows
 
@@ -195,7 +195,7 @@ class Archive(Service):
             return Reply.html("<html><body>This item is no longer available.</body></html>", 403)
         if item is None or item.being_created:
             return replace(self._not_found(request), status=self.missing_item_status)
-        data = item.visible_files().get(name)
+        data = (item.derived_files() | item.visible_files()).get(name)
         if data is None:
             return self._not_found(request)
         if self.redirect_downloads and request.host != "node":

@@ -10,10 +10,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from gr_pipeline.sandbox.holders import META_HEADER, Metadata, describe_item
+from gr_pipeline.sandbox.holders import META_HEADER, Metadata, describe_file, describe_item
 from gr_pipeline.sandbox.server import Fields
 from tests.stand_ins import replies
 from tests.stand_ins.credentials import ACCOUNT
+from tests.stand_ins.documents import made_up_pdf
 from tests.stand_ins.messages import Refusal, Reply, Request
 
 _FORMATS = {"pdf": "Text PDF", "json": "JSON", "xml": "Metadata"}
@@ -41,6 +42,14 @@ class Item:
             return {}
         return {name: data for name, data in self.files.items() if name not in self.queued_files}
 
+    def derived_files(self) -> dict[str, bytes]:
+        """What the Archive makes of each PDF. One of them is a whole PDF too, with other bytes."""
+        derived = {}
+        for name in self.visible_files():
+            if name.endswith(".pdf") and "/" not in name:
+                derived[name.removesuffix(".pdf") + "_text.pdf"] = made_up_pdf(f"Derived from {name}")
+        return derived
+
     def describe(self) -> dict[str, object]:
         if self.being_created:
             return {}
@@ -48,9 +57,13 @@ class Item:
         if self.dark:
             return described | {"is_dark": True}
         described |= describe_item(self.identifier, self.metadata, self.visible_files())
+        for name, data in self.derived_files().items():
+            described["files"].append(describe_file(name, data) | {"source": "derivative"})
+        # The list of files cannot hold its own checksum.
+        described["files"].append({"name": f"{self.identifier}_files.xml", "source": "original"})
         for file in described["files"]:
             file["format"] = _FORMATS.get(file["name"].rpartition(".")[2].lower(), "Unknown")
-        sizes = [int(file["size"]) for file in described["files"]]
+        sizes = [int(file.get("size", 0)) for file in described["files"]]
         described |= {"files_count": len(sizes), "item_size": sum(sizes)}
         if self.pending_tasks or self.queued_files:
             described |= {"pending_tasks": True, "tasks": [{"cmd": "archive.php"}]}

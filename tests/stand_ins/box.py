@@ -103,7 +103,6 @@ def _add_failures(wayback: Wayback, archive: Archive, hub: Hub, seed: int) -> No
     hub_errors = [error_reply(status, "Internal error") for status in _SERVER_ERRORS]
     for route in (*_HUB_API_READS, "resolve"):
         hub.fail_at_random(route, _FAILING_READS, *hub_errors, seed=seed)
-    archive.count_disables_cursor, archive.missing_item_status = True, 503
 
 
 def _add_limits(wayback: Wayback, hub: Hub) -> None:
@@ -128,4 +127,4 @@ def _add_delays(wayback: Wayback, archive: Archive) -> None:
 def _reset_switches(wayback: Wayback, archive: Archive) -> None:
     """Turn off each switch that the functions above turn on."""
     wayback.daily_bytes, wayback.index_seconds = math.inf, 0
-    archive.count_disables_cursor, archive.missing_item_status, archive.ingest_seconds = False, 404, 0
+    archive.ingest_seconds = 0

@@ -33,7 +33,7 @@ class Client:
 
     def files(self, identifier):
         names = (file["name"] for file in self.metadata(identifier).json().get("files", ()))
-        return [name for name in names if not name.endswith("_meta.xml")]
+        return [name for name in names if not name.endswith(("_meta.xml", "_files.xml"))]
 
     def scrape(self, **query):
         query["q"] = "collection:maharashtragr"

@@ -148,7 +148,7 @@ class Hub(Service):
         if (writing or sent is not None) and (self.reject_token or sent != f"Bearer {self.token}"):
             raise refusal(401, "Invalid credentials in Authorization header")
         if request.args.get("repo", self.repo_id) != self.repo_id:
-            raise refusal(404, "Repository not found", "RepoNotFound")
+            raise refusal(404 if sent else 401, "Repository not found", "RepoNotFound")
         if writing and self.read_only:
             raise refusal(403, "this token cannot write")
         return handler(request)

@@ -95,6 +95,15 @@ def test_a_second_upload_replaces_the_file_but_not_the_metadata(http, archive, p
     assert http.get(f"{archive.url}/download/gr.1/1.pdf", headers={"Range": "bytes=5-"}).content == PDF[5:]
 
 
+def test_an_item_lists_and_serves_a_derived_pdf(http, archive, client):
+    archive.add_item("gr.1", {"1.pdf": PDF})
+    sources = {file["name"]: file["source"] for file in client.metadata("gr.1").json()["files"]}
+    assert (sources["1.pdf"], sources["1_text.pdf"]) == ("original", "derivative")
+    derived = http.get(f"{archive.url}/download/gr.1/1_text.pdf").content
+    assert derived.startswith(b"%PDF-")
+    assert derived != PDF
+
+
 def test_ingest_lag_hides_what_was_accepted(http, archive, put):
     archive.add_item("old")
     archive.ingest_lag = True
@@ -120,8 +129,9 @@ def test_scrape_pages_with_a_cursor(http, archive):
 
     def scrape(**query):
         url = f"{archive.url}/services/search/v1/scrape"
-        return http.get(url, params={"q": "collection:maharashtragr", "count": 100, **query}).json()
+        return http.get(url, params={"q": "collection:maharashtragr", **query}).json()
 
+    archive.scrape_page_size = 100
     first = scrape()
     second = scrape(cursor=first["cursor"])
     assert len({row["identifier"] for row in first["items"] + second["items"]}) == first["total"] == 150

@@ -107,6 +107,7 @@ def test_commit_faults(hub, push):
 def test_access_and_limits(hub, api, repo, push):
     assert refused(api.get_paths_info, paths=[str(n) for n in range(1000)], **repo) == 413
     assert refused(api.repo_info, "sandbox/other", repo_type="dataset") == 404
+    assert refused(api.repo_info, "sandbox/other", repo_type="dataset", token=False) == 401
     hub.read_only = True
     assert refused(api.auth_check, write=True, **repo) == 403
     hub.reject_token = True

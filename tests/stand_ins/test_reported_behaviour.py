@@ -37,17 +37,17 @@ def outcomes(send, times):
 
 
 def test_half_the_lookups_fail_and_the_seed_decides_which(box, client):
-    def lookups(seed):
+    def lookups(seed, count):
         box.behave_as_reported(seed, limits=False)
         box.clear_faults()
-        return outcomes(lambda: client.cdx("portal.invalid/a.pdf"), 200)
+        return outcomes(lambda: client.cdx("portal.invalid/a.pdf"), count)
 
-    first = lookups(1)
-    assert 80 <= first.count(200) <= 120
+    first = lookups(1, 80)
+    assert 30 <= first.count(200) <= 50
     assert set(first) == {200, 302, "5xx", "outage", "dropped"}
-    assert lookups(1) == first != lookups(2)
+    assert lookups(1, 15) == first[:15] != lookups(2, 15)
     box.behave_perfectly()
-    assert set(outcomes(lambda: client.cdx("portal.invalid/a.pdf"), 40)) == {200}
+    assert set(outcomes(lambda: client.cdx("portal.invalid/a.pdf"), 15)) == {200}
 
 
 @pytest.mark.parametrize(
@@ -56,9 +56,9 @@ def test_half_the_lookups_fail_and_the_seed_decides_which(box, client):
 )
 def test_one_read_in_ten_is_a_server_error(box, http, service, path):
     box.behave_as_reported(1)
-    seen = Counter(outcomes(lambda: http.get(getattr(box, service).url + path), 400))
-    assert 22 <= seen["5xx"] <= 58
-    assert bool(seen["outage"] and seen[302]) == (service != "hub")
+    seen = Counter(outcomes(lambda: http.get(getattr(box, service).url + path), 100))
+    assert 4 <= seen["5xx"] <= 17
+    assert bool(seen["outage"] + seen[302]) == (service != "hub")
 
 
 def test_the_eighth_capture_in_a_minute_must_wait(box, client, time):

@@ -2,6 +2,7 @@
 
 import io
 import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -52,8 +53,9 @@ def test_broken_connections(box, http, url, fault):
 
 def test_concurrency_is_measured_and_callbacks_see_each_request(box, http, url):
     seen = []
-    box.portal.delay = 0.2
+    together = threading.Barrier(3)
     box.portal.on("pdf", seen.append)
+    box.portal.on("pdf", lambda _: together.wait(30))
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(http.get, [url] * 3))
     assert box.portal.peak_concurrency == len(seen) == 3
@@ -68,6 +70,14 @@ def test_a_vanishing_client_prints_nothing(box, http, url, capfd):
     time.sleep(0.05)
     assert capfd.readouterr().err == ""
     assert box.archive.requests == []
+
+
+@pytest.mark.parametrize("header", [b"No colon", b"Two words: a", b"Folded: a\r\n b"])
+def test_a_malformed_header_is_refused(box, header):
+    with socket.create_connection(("127.0.0.1", httpx.URL(box.hub.url).port), timeout=5) as connection:
+        connection.sendall(b"GET /api/whoami-v2 HTTP/1.1\r\n%s\r\n\r\n" % header)
+        assert connection.recv(12) == b"HTTP/1.1 400"
+    assert box.hub.requests == []
 
 
 def test_a_stopped_service_drops_open_connections(box, http, url):

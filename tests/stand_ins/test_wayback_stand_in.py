@@ -66,6 +66,11 @@ def test_missing_files_and_unknown_jobs(api):
     assert api.poll({"job_id": "spn2-expired"})["status"] == "pending"
 
 
+def test_a_url_that_lost_its_encoding_and_a_query_that_drops_rows_are_refused(wayback, api, http):
+    assert api.submit(URLS[0].replace("%20", " "))["status_ext"] == "error:invalid-url-syntax"
+    assert http.get(f"{wayback.url}/cdx/search/cdx", params={"url": URLS[0], "page": 0}).status_code == 400
+
+
 def test_three_jobs_at_once(api):
     jobs = [api.submit(url) for url in URLS[:4]]
     assert jobs[3]["status_ext"] == "error:user-session-limit"

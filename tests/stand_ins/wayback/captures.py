@@ -15,6 +15,18 @@ from gr_pipeline.sandbox.server import Fields
 from tests.stand_ins.messages import Refusal, Reply
 
 COLUMNS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length")
+_PARAMETERS = {
+    "url",
+    "matchType",
+    "output",
+    "fl",
+    "filter",
+    "from",
+    "to",
+    "limit",
+    "showResumeKey",
+    "resumeKey",
+}
 _Row = tuple[str, ...]
 TIMESTAMP_FORMAT = "%Y%m%d%H%M%S"
 _URL = re.compile(r"(?:https?:/+)?(?:www\.)?([^/:]*)(?::(\d+))?/?(.*)", re.DOTALL)
@@ -97,6 +109,8 @@ class CaptureIndex:
 
 
 def search(index: CaptureIndex, query: Fields, visible: Callable[[Capture], bool]) -> Reply:
+    if query.keys() - _PARAMETERS:  # such as `page` or `collapse`, with which the real server leaves rows out
+        raise _bad_query(f"the stand-in does not imitate {sorted(query.keys() - _PARAMETERS)}")
     names = query["fl"].split(",") if query.get("fl") else list(COLUMNS)
     columns = [_column(name) for name in names]
     filters = [_filter(text) for text in query.every("filter")]

@@ -152,7 +152,7 @@ class Wayback(Service):
     def _save(self, request: Request) -> Reply:
         self._admit(request)
         url, now = request.form.get("url", ""), self._utc_now()
-        if not re.fullmatch(r"https?://[\w.:-]+(/.*)?", url):
+        if not re.fullmatch(r"https?://[\w.:-]+(/\S*)?", url):
             return replies.spn_error("invalid-url-syntax", "The URL syntax is not valid.")
         if self._jobs_by_day[now.date()] >= self.daily_quota:
             return self._refuse("captures a day", replies.spn_daily_quota(self.daily_quota))
