@@ -11,10 +11,9 @@ from typing import Any
 from fontTools.agl import toUnicode
 from fontTools.encodings.StandardEncoding import StandardEncoding
 
-from gr_pipeline.text.devanagari import REPH, VIRAMA
 from gr_pipeline.text.objects import elements, entry
 from gr_pipeline.text.results import UNKNOWN
-from gr_pipeline.text.spelling import is_devanagari, read_font_program, spell_font
+from gr_pipeline.text.spelling import REPH, VIRAMA, is_devanagari, read_font_program, spell_font
 
 _HEX = rb"<([0-9A-Fa-f\s]*)>"
 _PAIR = re.compile(_HEX + rb"\s*" + _HEX)

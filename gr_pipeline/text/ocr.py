@@ -9,8 +9,8 @@ from itertools import groupby
 from operator import attrgetter
 from statistics import fmean
 
-from gr_pipeline.text.devanagari import ODD_CHARACTERS
 from gr_pipeline.text.results import UNKNOWN
+from gr_pipeline.text.spelling import ODD_CHARACTERS
 
 DPI = 200
 # Tesseract's own confidence, from 0 to 100, averaged over the words.

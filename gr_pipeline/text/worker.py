@@ -104,7 +104,7 @@ class PdfWorker:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         search_path = (environment.get("PYTHONPATH"), str(Path(__file__).parents[2]))
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "gr_pipeline.text.worker_process", self._arguments],
+            [sys.executable, "-P", "-m", "gr_pipeline.text.document", self._arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

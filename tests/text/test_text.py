@@ -7,9 +7,9 @@ import pytest
 from pypdf import PdfWriter
 
 from gr_pipeline.text import Method, PageText, Signature
-from gr_pipeline.text.devanagari import REPH, logical_order
 from gr_pipeline.text.document import extract
 from gr_pipeline.text.fonts import parse_to_unicode
+from gr_pipeline.text.spelling import REPH, logical_order
 from tests.text.synthetic import GLYPHS, english, marathi, pdf
 
 SCAN = "q 600 0 0 800 0 0 cm /Scan Do Q "
