@@ -207,7 +207,8 @@ class Service:
         for route in self._routes:
             if route.host != request.host or request.method not in route.methods.split():
                 continue
-            if match := re.fullmatch(route.pattern, request.path):
+            match = re.fullmatch(route.pattern, request.path)
+            if match:
                 request.route = route.name
                 request.args = {name: unquote(text) for name, text in match.groupdict().items() if text}
                 return route.handler

@@ -55,7 +55,7 @@ class _Fill(NamedTuple):
 
 
 class Canvas:
-    """The areas that were painted, in turn."""
+    """The areas that a page has painted, in turn, which tell whether a reader can see a word."""
 
     def __init__(self) -> None:
         self.turn = 0
@@ -65,9 +65,11 @@ class Canvas:
         """`is_opaque` means that nothing shows through anywhere in the box. Only then is its colour known."""
         if min(box.right - box.left, box.top - box.bottom) < _THINNEST:
             return
+        if not is_opaque:
+            colour = None
         self.turn += 1
         for band in range(int(box.bottom // _BAND), int(box.top // _BAND) + 1)[:_MOST_BANDS]:
-            self._bands[band].append(_Fill(box, colour if is_opaque else None, is_opaque, self.turn))
+            self._bands[band].append(_Fill(box, colour, is_opaque, self.turn))
 
     def shows(self, box: Box, colour: Colour | None, turn: int) -> bool:
         """Whether a word that was drawn at that turn is neither covered nor the colour of its ground."""
@@ -195,7 +197,7 @@ def _shift(matrix: Matrix, x: float, y: float) -> Matrix:
     return _multiply((1, 0, 0, 1, x, y), matrix)
 
 
-def _placed(points: list[Point], matrix: Matrix) -> Box:
+def _box_on_page(points: list[Point], matrix: Matrix) -> Box:
     a, b, c, d, e, f = matrix
     return Box.around([(a * x + c * y + e, b * x + d * y + f) for x, y in points])
 
@@ -213,14 +215,16 @@ class ContentReader:
     def read(self, page: PageObject) -> Drawing:
         self._drawing, self._canvas = Drawing(), Canvas()
         self._drawn: list[_Drawn] = []
-        self._page = _placed(_corners(*map(float, page.cropbox)), _IDENTITY)
+        self._page = _box_on_page(_corners(*map(float, page.cropbox)), _IDENTITY)
         contents = page.get_contents()
         if contents is not None:
             self._follow(contents, entry(page, "/Resources"), _State(self._page), depth=0)
         elif "/Contents" in page:
             raise ValueError("the page's contents are missing")
-        seen = (it.run for it in self._drawn if not it.box or self._canvas.shows(it.box, it.colour, it.turn))
-        self._drawing.runs = list(_once(seen))
+        seen = (
+            run for run, box, colour, turn in self._drawn if not box or self._canvas.shows(box, colour, turn)
+        )
+        self._drawing.runs = list(_without_overprints(seen))
         return self._drawing
 
     def _follow(self, stream: ContentStream, resources: Any, state: _State, depth: int) -> None:
@@ -290,11 +294,11 @@ class ContentReader:
         inner.is_blended |= state.opacity < 1  # a group keeps this opacity, whatever it sets itself
         bounds = elements(entry(xobject, "/BBox"))
         if bounds:
-            inner.clip = state.clip.within(_placed(_corners(*map(float, bounds)), inner.matrix))
+            inner.clip = state.clip.within(_box_on_page(_corners(*map(float, bounds)), inner.matrix))
         self._follow(ContentStream(xobject, None), entry(xobject, "/Resources", resources), inner, depth + 1)
 
     def _add_image(self, state: _State, *, has_mask: bool) -> None:
-        box = state.clip.within(_placed(_corners(0, 0, 1, 1), state.matrix))
+        box = state.clip.within(_box_on_page(_corners(0, 0, 1, 1), state.matrix))
         self._drawing.image_share += box.area / (self._page.area or 1)
         self._canvas.paint(box, is_opaque=state.covers and not has_mask)
 
@@ -310,7 +314,7 @@ class ContentReader:
                 points += _corners(x, y, x + width, y + height)
             else:
                 points += zip(numbers[::2], numbers[1::2], strict=False)
-        box = state.clip.within(_placed(points, state.matrix))
+        box = state.clip.within(_box_on_page(points, state.matrix))
         is_upright = state.matrix[1:3] == (0, 0)
         is_exact = state.is_clip_exact and is_upright and [operator for _, operator in parts] == [b"re"]
         if is_filled:
@@ -322,7 +326,7 @@ class ContentReader:
 
     def _show(self, items: list[Any], state: _State, cursor: Matrix) -> Matrix:
         """Record the text of one instruction, and return the cursor behind it."""
-        pieces, advance = _set_in_type(items, state)
+        pieces, advance = _words_and_spaces(items, state)
         if pieces and state.mode not in _INVISIBLE and (state.opacity or state.mode not in _FILLED):
             self._add_runs(pieces, state, _multiply(cursor, state.matrix))
         return _shift(cursor, advance * state.scale / 100, 0)
@@ -331,7 +335,7 @@ class ContentReader:
         a, b, c, d, x, y = matrix
         angle, scale, height = math.atan2(b, a), state.scale / 100, _LETTER_HEIGHT * state.size
         # The instruction is judged whole, since a font that gives no widths puts its last words too far out.
-        if not state.clip.touches(_placed([(0, 0), (pieces[-1].end * scale, height)], matrix)):
+        if not state.clip.touches(_box_on_page([(0, 0), (pieces[-1].end * scale, height)], matrix)):
             return
         origin = x * math.cos(angle) + y * math.sin(angle)
         baseline = y * math.cos(angle) - x * math.sin(angle)
@@ -342,7 +346,7 @@ class ContentReader:
             run = Run(piece.text, start, end, baseline, size, round(math.degrees(angle)), state.font)
             box = None
             if piece.text != " ":
-                box = _placed([(piece.start * scale, 0), (piece.end * scale, height)], matrix)
+                box = _box_on_page([(piece.start * scale, 0), (piece.end * scale, height)], matrix)
             self._drawn.append(_Drawn(run, box, colour, self._canvas.turn))
 
 
@@ -353,7 +357,7 @@ class _Piece:
     end: float
 
 
-def _set_in_type(items: list[Any], state: _State) -> tuple[list[_Piece], float]:
+def _words_and_spaces(items: list[Any], state: _State) -> tuple[list[_Piece], float]:
     """The words and spaces of one instruction, and how far it moves the cursor."""
     font, size, advance = state.font, abs(state.size), 0.0
     pieces: list[_Piece] = []
@@ -401,7 +405,7 @@ def _set_colour(state: _State, operator: bytes, operands: list[Any], resources: 
         state.colour, state.has_plain_colours = colour_of(list(map(float, operands))), True
 
 
-def _once(runs: Iterator[Run]) -> Iterator[Run]:
+def _without_overprints(runs: Iterator[Run]) -> Iterator[Run]:
     """Leave out what is drawn again in the same place, as is done to make a font look bold."""
     earlier: dict[tuple[str, int, int], list[Run]] = defaultdict(list)
     for run in runs:

@@ -16,7 +16,7 @@ from gr_pipeline.workspace.partial import PartFile
 
 
 def lost_files(context: Context, files: Iterable[str | None], result: Result) -> set[str]:
-    """Those that are neither on this machine nor in the dataset. None while the dataset does not answer."""
+    """The files that neither this machine nor the dataset has. Empty while the dataset does not answer."""
     store = TextStore(context.workspace)
     lost = {file for file in files if file and is_text_file(file) and not store.has(file)}
     if lost and context.has("dataset"):

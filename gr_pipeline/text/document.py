@@ -30,11 +30,14 @@ from gr_pipeline.text.ocr import NoOcr, Tesseract
 from gr_pipeline.text.pages import decoded_page, draft_page, failed_fonts
 from gr_pipeline.text.results import Extraction, PageText, Signature
 
+_GRACE_SECONDS = 5
+_NICENESS = 5  # so that preservation gets a processor first
+_SHARE_FOR_TESSERACT = 0.75
 _PDF_TIME = re.compile(r"(?:D:)?(\d{8})(\d{4}(?:\d\d)?)(Z|[+-]\d\d(?:'?\d\d)?)?")
 
 
-def read_signatures(reader: PdfReader, data: bytes) -> tuple[Signature, ...]:
-    """The signed fields, in the form's order. `data` is the whole file."""
+def _read_signatures(reader: PdfReader, data: bytes) -> tuple[Signature, ...]:
+    """The signed fields, in the form's order and unchecked. `data` is the whole file."""
     pending = elements(entry(entry(reader.root_object, "/AcroForm"), "/Fields"))[::-1]
     seen, signatures = set(), []
     while pending:
@@ -44,7 +47,8 @@ def read_signatures(reader: PdfReader, data: bytes) -> tuple[Signature, ...]:
         seen.add(id(field))
         pending += elements(entry(field, "/Kids"))[::-1]
         value = entry(field, "/V")
-        if ranges := elements(entry(value, "/ByteRange")):
+        ranges = elements(entry(value, "/ByteRange"))
+        if ranges:
             signer = " ".join(_text(entry(value, "/Name")).split()) or None
             signatures.append(Signature(signer, _iso_time(_text(entry(value, "/M"))), _covers(ranges, data)))
     return tuple(signatures)
@@ -53,11 +57,14 @@ def read_signatures(reader: PdfReader, data: bytes) -> tuple[Signature, ...]:
 def _text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode("utf-8", "replace")
-    return str(value) if isinstance(value, str) else ""
+    if isinstance(value, str):
+        return str(value)
+    return ""
 
 
 def _iso_time(text: str) -> str | None:
-    if not (match := _PDF_TIME.match(text)):
+    match = _PDF_TIME.match(text)
+    if not match:
         return None
     day, time, offset = match.groups("")
     try:
@@ -105,7 +112,7 @@ def _decode(data: bytes) -> Extraction:
         reader = PdfReader(io.BytesIO(data))  # this tries the empty password
         content = ContentReader()
         drafts = [draft_page(page, content) for page in reader.pages]
-        signatures = read_signatures(reader, data)
+        signatures = _read_signatures(reader, data)
     except MemoryError:
         raise
     except FileNotDecryptedError:
@@ -119,11 +126,6 @@ def _decode(data: bytes) -> Extraction:
     failed = failed_fonts(word for draft in drafts for word in draft.words)
     pages = tuple(decoded_page(draft.without(failed)) for draft in drafts)
     return Extraction(pages, signatures, failed_fonts=tuple(sorted(failed)))
-
-
-_GRACE_SECONDS = 5
-_NICENESS = 5  # so that preservation gets a processor first
-_SHARE_FOR_TESSERACT = 0.75
 
 
 def serve(seconds: float, memory_mb: int) -> None:

@@ -55,7 +55,7 @@ class DueReadings:
         return reading
 
     def settle(self, record: GRInfo, sha256: str) -> None:
-        """This run has had its turn at the PDF."""
+        """Mark the PDF as not due for the rest of this run."""
         self._year(record.partition)[record.unique_code][sha256] = EarlierReading(is_current=True)
 
     def _is_finished(self, record: GRInfo, reading: EarlierReading) -> bool:

@@ -54,8 +54,6 @@ _PRIVATE = re.compile("[\ue000-\uf8ff]|$")  # or empty
 _DEVANAGARI_LETTER = re.compile("[\u0900-\u0963\u0970-\u097f]")
 _FONT_FILES = ("/FontFile", "/FontFile2", "/FontFile3")
 _ENCODINGS = {"/WinAnsiEncoding": "cp1252", "/MacRomanEncoding": "mac_roman"}
-
-
 _FEWEST_CONSONANTS = 3  # to judge a text layer by
 _NARROWEST_LETTER = 0.1  # of the widest
 _NARROWEST_CONSONANT = 0.6  # of the average; ि and the reph are narrower
@@ -92,14 +90,18 @@ class Font:
     def codes(self, string: bytes) -> Sequence[int]:
         if not self.two_byte:
             return string
-        whole = struct.unpack_from(f">{len(string) // 2}H", string)
-        return (*whole, -1) if len(string) % 2 else whole
+        codes = struct.unpack_from(f">{len(string) // 2}H", string)
+        if len(string) % 2:
+            return (*codes, -1)  # half a code, which is unknown
+        return codes
 
 
 def load_font(source: Any) -> Font:
     """Read a font dictionary. A code whose text cannot be trusted gets none."""
     stream = entry(source, "/ToUnicode")
-    layer = parse_to_unicode(stream.get_data()) if hasattr(stream, "get_data") else {}
+    layer = {}
+    if hasattr(stream, "get_data"):
+        layer = parse_to_unicode(stream.get_data())
     name = str(entry(source, "/BaseFont", ""))
     key = f"{name} {getattr(getattr(source, 'indirect_reference', None), 'idnum', '')}"
     two_byte, spelt = entry(source, "/Subtype") == "/Type0", {}
@@ -122,9 +124,11 @@ def load_font(source: Any) -> Font:
         return Font(key, _symbols(layer), widths, default_width, two_byte, missing=_SYMBOL)
     letters = {code: text for code, text in layer.items() if _DEVANAGARI_LETTER.search(text)}
     texts = {code: text for code, text in layer.items() if code not in letters and not _PRIVATE.match(text)}
-    trusts_layer = _is_sound(letters, spelt, {code: widths.get(code, default_width) for code in letters})
+    letter_widths = {code: widths.get(code, default_width) for code in letters}
+    trusts_layer = _is_layer_trustworthy(letters, spelt, letter_widths)
     if trusts_layer:
-        texts |= {code: REPH if text == f"र{VIRAMA}" else text for code, text in letters.items()}
+        texts |= letters
+        texts |= {code: REPH for code, text in letters.items() if text == f"र{VIRAMA}"}
     texts |= spelt
     texts |= {code: "" for code, text in texts.items() if text == "\xad" and widths.get(code) == 0}
     return Font(
@@ -132,7 +136,7 @@ def load_font(source: Any) -> Font:
     )
 
 
-def _is_sound(letters: dict[int, str], spelt: dict[int, str], widths: dict[int, float]) -> bool:
+def _is_layer_trustworthy(letters: dict[int, str], spelt: dict[int, str], widths: dict[int, float]) -> bool:
     """Whether the text layer's Devanagari can stand in for that of a font which tells us none.
 
     Word's is wrong. It gives ि and the reph the letters of their neighbours, so that a consonant has two
@@ -180,8 +184,8 @@ def _glyph_texts(descendant: Any) -> dict[int, str]:
 
 def _encoding(source: Any) -> dict[int, str]:
     encoding = entry(source, "/Encoding")
-    base = entry(encoding, "/BaseEncoding") if isinstance(encoding, dict) else encoding
-    if codec := _ENCODINGS.get(str(base)):
+    codec = _ENCODINGS.get(str(entry(encoding, "/BaseEncoding", encoding)))  # a dictionary, or only a name
+    if codec:
         texts = {code: bytes([code]).decode(codec, "replace") for code in range(0x20, 0x100)}
     elif entry(source, "/Subtype") == "/Type1":
         texts = {code: toUnicode(name) for code, name in enumerate(StandardEncoding)}

@@ -16,8 +16,25 @@ from operator import attrgetter
 
 import pypdfium2
 
-from gr_pipeline.text.ocr import DPI, SURE, FoundWord, Tesseract, confidence, is_level, sure_lines
-from gr_pipeline.text.pages import Draft, Word, decoded_page, is_unlike_english, joined, typed_method
+from gr_pipeline.text.ocr import (
+    DPI,
+    ONE_COLUMN,
+    SURE,
+    WHOLE_PAGE,
+    FoundWord,
+    Tesseract,
+    confidence,
+    is_level,
+    sure_lines,
+)
+from gr_pipeline.text.pages import (
+    Draft,
+    Word,
+    decoded_page,
+    is_unlike_english,
+    publishable_text,
+    typed_method,
+)
 from gr_pipeline.text.results import UNKNOWN, Method, PageText
 
 _MOST_PIXELS = 16_000_000
@@ -94,9 +111,10 @@ class PagePicture(Picture):
     def _columns(self, words: list[Word]) -> tuple[int, int]:
         start = min(word.start - _BESIDE * word.size for word in words)
         end = max(word.end + _BESIDE * word.size for word in words)
-        return max(0, round((start - self._left) * self._scale)), max(
-            0, round((end - self._left) * self._scale)
-        )
+        return self._column_at(start), self._column_at(end)
+
+    def _column_at(self, position: float) -> int:
+        return max(0, round((position - self._left) * self._scale))
 
 
 def _hide_rules(page: pypdfium2.PdfPage) -> None:
@@ -131,12 +149,12 @@ Gap = list[Word]  # unread words that stand side by side
 
 def mended_page(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -> PageText:
     """The page with all that OCR can add. Raises `NoOcr`."""
-    parts = [list(_parts(line)) for line in draft.lines]
+    parts = [list(_gaps_and_words(line)) for line in draft.lines]
     gaps = [part for line in parts for part in line if UNKNOWN in part[0].text]
     read = _read_gaps(gaps, page, tesseract)
     lines = [" ".join(read.get(id(part)) or _text(part) for part in line) for line in parts]
     uses_ocr = bool(read)
-    if lines and not joined(lines) and all(map(_is_embedded, gaps)):
+    if lines and not publishable_text(lines) and all(map(_is_embedded, gaps)):
         # The fonts may be wrong about where their words are.
         draft, lines = Draft([], has_picture=True), []
     if draft.has_picture:
@@ -146,17 +164,19 @@ def mended_page(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -> 
         uses_ocr |= any(text.strip(f"{UNKNOWN} ") for _, text in found)
         if not uses_ocr and found and not decoded_page(draft).text:
             return PageText(Method.UNREADABLE)
-    text = joined(lines)
+    text = publishable_text(lines)
     if not text:
         return PageText(Method.UNREADABLE)
-    return PageText(Method.OCR if uses_ocr else typed_method(draft), text)
+    if uses_ocr:
+        return PageText(Method.OCR, text)
+    return PageText(typed_method(draft), text)
 
 
 def _text(words: list[Word]) -> str:
     return " ".join(word.text for word in words)
 
 
-def _parts(line: list[Word]) -> Iterator[list[Word]]:
+def _gaps_and_words(line: list[Word]) -> Iterator[list[Word]]:
     """Each gap of a line, and each of its other words alone."""
     part = line[:1]
     for word in line[1:]:
@@ -193,16 +213,19 @@ def _read_in_either_language(
     for place, gap in enumerate(gaps):
         if confidence(found[place]) < _LEAST_OF_A_GAP or not _is_embedded(gap):
             found[place] = []
-    doubtful = [place for place, words in enumerate(found) if confidence(words) < _VERY_SURE]
     if "eng" not in tesseract.languages:
         return found
-    english = dict(
-        zip(doubtful, _read_cut_outs([cut_outs[it] for it in doubtful], "eng", tesseract), strict=True)
-    )
-    latin = {place: words for place, words in english.items() if _shows_latin(gaps[place], words)}
+    doubtful = [place for place, words in enumerate(found) if confidence(words) < _VERY_SURE]
+    english = _read_cut_outs([cut_outs[place] for place in doubtful], "eng", tesseract)
+    latin = {}
+    for place, words in zip(doubtful, english, strict=True):
+        if _shows_latin(gaps[place], words):
+            latin[place] = words
     is_garbage = is_unlike_english(word.text for words in latin.values() for word in words)
     for place, words in latin.items():
-        found[place] = [] if is_garbage or confidence(words) < _VERY_SURE else words
+        found[place] = []
+        if not is_garbage and confidence(words) >= _VERY_SURE:
+            found[place] = words
     return found
 
 
@@ -234,7 +257,7 @@ def _read_cut_outs(cut_outs: list[Picture], language: str, tesseract: Tesseract)
             margin = b"\xff" * _MARGIN
             sheet.rows += [margin + row + margin for row in remaining.pop().rows] + [margin] * _MARGIN
         found: list[list[FoundWord]] = [[] for _ in tops]
-        for word in tesseract.read(sheet.to_pgm(), language, one_column=True):
+        for word in tesseract.read(sheet.to_pgm(), language, ONE_COLUMN):
             found[max(0, bisect(tops, word.top + word.height // 2) - 1)].append(word)
         yield from (sorted(words, key=attrgetter("left")) for words in found)
 
@@ -250,7 +273,7 @@ def _with_typed_figures(text: str, gap: Gap) -> str:
 def _read_picture(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -> list[tuple[int, str]]:
     """The lines that the page shows besides its typed ones, each with how many of those come before it."""
     directions = Counter(word.first.degrees for word in draft.words if word.first.degrees % 90 == 0)
-    upright = directions.most_common(1)[0][0] if directions else page.get_rotation()
+    upright = max(directions, key=directions.__getitem__, default=page.get_rotation())
     typed = PagePicture(page, upright)
     for word in filter(typed.is_level, draft.words):
         typed.erase(word)
@@ -271,7 +294,7 @@ def _surest_reading(picture: Picture, tesseract: Tesseract, *, is_optional: bool
     for language, turn in _TRIES:
         if language not in tesseract.languages:
             continue
-        words = tesseract.read(picture.turned(turn).to_pgm(), language)
+        words = tesseract.read(picture.turned(turn).to_pgm(), language, WHOLE_PAGE)
         if is_level(words) and confidence(words) > confidence(surest):
             surest = words
         if confidence(surest) >= SURE:

@@ -7,11 +7,18 @@ from pypdf.generic import NullObject
 
 def entry(holder: Any, key: str, default: Any = None) -> Any:
     """The resolved value of `key`, or `default` if there is none or `holder` is no dictionary."""
-    value = holder.get(key) if isinstance(holder, dict) else None
-    value = None if value is None else value.get_object()
-    return default if value is None or isinstance(value, NullObject) else value
+    value = None
+    if isinstance(holder, dict):
+        value = holder.get(key)
+    if value is not None:
+        value = value.get_object()
+    if value is None or isinstance(value, NullObject):
+        return default
+    return value
 
 
 def elements(array: Any) -> list[Any]:
     """The resolved elements of an array, or none if it is something else."""
-    return [each.get_object() for each in array] if isinstance(array, list) else []
+    if not isinstance(array, list):
+        return []
+    return [each.get_object() for each in array]

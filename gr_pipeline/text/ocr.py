@@ -23,7 +23,7 @@ _LONGEST_SMUDGE = 12  # characters; a doubtful line that is no longer is the emb
 _MARATHI = re.compile("[\u0900-\u0963]{3}")
 _MISREAD = re.compile(f"[{ODD_CHARACTERS}§£©®«{{}}$^~`]")  # no GR has these; § is a 5, and } a rule
 _LANGUAGES = ("mar", "eng")  # one at a time: together, they turn Marathi words into English ones
-_WHOLE_PAGE, _ONE_COLUMN = "3", "6"  # Tesseract's ways to find the lines
+WHOLE_PAGE, ONE_COLUMN = "3", "6"  # Tesseract's ways to find the lines
 
 
 class NoOcr(Exception):
@@ -37,7 +37,9 @@ def ocr_languages() -> tuple[str, ...]:
     except OSError:
         return ()
     installed = listed.stdout.split()
-    return tuple(each for each in _LANGUAGES if each in installed) if "mar" in installed else ()
+    if "mar" not in installed:
+        return ()
+    return tuple(each for each in _LANGUAGES if each in installed)
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,7 @@ class Tesseract:
         if not self.languages:
             raise NoOcr("Tesseract is not installed with Marathi")
 
-    def read(self, image: bytes, language: str, *, one_column: bool = False) -> list[FoundWord]:
-        layout = _ONE_COLUMN if one_column else _WHOLE_PAGE
+    def read(self, image: bytes, language: str, layout: str) -> list[FoundWord]:
         try:
             answer = subprocess.run(
                 ["tesseract", "stdin", "stdout", "-l", language, "--dpi", str(DPI), "--psm", layout, "tsv"],

@@ -86,8 +86,8 @@ class _Line:
         return [Word("".join(run.text for run in group), group) for group in groups]
 
     def add(self, run: Run) -> None:
-        last = self.phrases[-1] if self.phrases else None
-        if last and last.start - _STEP_BACK * run.size <= run.start <= last.end + _WORD_GAP * run.size:
+        last = self.phrases[-1]
+        if last.start - _STEP_BACK * run.size <= run.start <= last.end + _WORD_GAP * run.size:
             last.runs.append(run)
             last.end = max(last.end, run.end)
         else:
@@ -112,19 +112,22 @@ def _kind(run: Run) -> str:
     """A bullet is no part of the word behind it."""
     if run.text == " ":
         return "space"
-    return "symbol" if run.font.draws_symbols else "letters"
+    if run.font.draws_symbols:
+        return "symbol"
+    return "letters"
 
 
 def _lines(runs: list[Run]) -> list[_Line]:
     lines: list[_Line] = []
     for run in runs:
-        if not (lines and _level(lines[-1].first, run)):
-            lines.append(_Line(run, []))
-        lines[-1].add(run)
+        if lines and _share_a_line(lines[-1].first, run):
+            lines[-1].add(run)
+        else:
+            lines.append(_Line(run, [_Phrase(run.start, run.end, [run])]))
     return [line for line in lines if any(run.text != " " for it in line.phrases for run in it.runs)]
 
 
-def _level(first: Run, second: Run) -> bool:
+def _share_a_line(first: Run, second: Run) -> bool:
     apart = abs(first.baseline - second.baseline)
     return first.degrees == second.degrees and apart <= _NEW_LINE * max(first.size, second.size)
 
@@ -199,7 +202,7 @@ def failed_fonts(words: Iterable[Word]) -> set[str]:
     return {font.key for font, texts in yields.items() if _is_garbage(font, texts)}
 
 
-def marked(line: list[Word], failed: set[str]) -> list[Word]:
+def _with_garbage_marked(line: list[Word], failed: set[str]) -> list[Word]:
     """The line with a mark for each word of a failed font, except figures, which any font draws rightly.
 
     Some 8-bit text was pasted in a sound font, and shows as garbage on the page too. That is also marked.
@@ -247,7 +250,7 @@ class Draft:
 
     def without(self, failed_fonts: set[str]) -> "Draft":
         """With the words of these fonts marked as unread."""
-        return Draft([marked(line, failed_fonts) for line in self.lines], self.has_picture)
+        return Draft([_with_garbage_marked(line, failed_fonts) for line in self.lines], self.has_picture)
 
     @property
     def words(self) -> list[Word]:
@@ -274,7 +277,9 @@ def decoded_page(draft: Draft) -> PageText:
         return PageText(Method.EMPTY)
     if draft.has_picture and len("\n".join(lines)) < _LITTLE_TEXT:
         return PageText(Method.UNREADABLE, needs_ocr=True)
-    text = joined([*lines, UNKNOWN] if draft.has_picture else lines)
+    if draft.has_picture:
+        lines.append(UNKNOWN)
+    text = publishable_text(lines)
     if not text:
         return PageText(Method.UNREADABLE, needs_ocr=True)
     return PageText(typed_method(draft), text, needs_ocr)
@@ -287,7 +292,7 @@ def typed_method(draft: Draft) -> Method:
     return Method.LAYER
 
 
-def joined(lines: list[str]) -> str:
+def publishable_text(lines: list[str]) -> str:
     """The text to publish, or "" if most of its words are unread."""
     text = "\n".join(filter(None, lines))
     if unread_share(text) > _MOST_UNREAD:

@@ -35,10 +35,6 @@ class PageText:
     text: str = ""
     needs_ocr: bool = False  # it has unread words or a picture, and OCR has not been tried
 
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
-        return cls(Method(data["method"]), data["text"], data["needs_ocr"])
-
 
 @dataclass(frozen=True)
 class Signature:
@@ -84,13 +80,3 @@ class Extraction:
             "signatures": [asdict(signature) for signature in self.signatures],
             "error": self.error,
         }
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
-        """The inverse of `dataclasses.asdict`."""
-        return cls(
-            tuple(map(PageText.from_dict, data["pages"])),
-            tuple(Signature(**signature) for signature in data["signatures"]),
-            data["error"],
-            tuple(data["failed_fonts"]),
-        )

@@ -18,6 +18,7 @@ from typing import Any
 
 from fontTools.ttLib import TTFont, newTable
 
+TABLES_FILE = "glyph_tables.json"
 VIRAMA = "\u094d"
 # The hook above a syllable that stands for a र् before it. A noncharacter, so no real text holds it.
 REPH = "\ufdd0"
@@ -91,7 +92,9 @@ class FontProgram:
     gsub: bytes
 
     def substitutions(self) -> tuple[Substitution, ...]:
-        return _parse_gsub(self.gsub, self.glyph_count) if self.gsub else ()
+        if not self.gsub:
+            return ()
+        return _parse_gsub(self.gsub, self.glyph_count)
 
 
 @lru_cache(maxsize=16)
@@ -109,11 +112,14 @@ def read_font_program(data: bytes) -> FontProgram:
     (count,) = struct.unpack_from(">H", font.reader["maxp"], 4)
     (created,) = struct.unpack_from(">Q", font.reader["head"], 20)
     font.setGlyphOrder(_glyph_names(count))
-    cmap = (font["cmap"].getBestCmap() if "cmap" in font else None) or {}
+    cmap: dict[int, str] = {}
+    if "cmap" in font:
+        cmap = font["cmap"].getBestCmap() or {}
     # Where characters share a glyph, the lowest wins: a hyphen, not a soft hyphen.
     letters = {_id(name): chr(code) for code, name in sorted(cmap.items(), reverse=True) if code >= 0x20}
     letters.pop(0, None)
-    return FontProgram(f"{count}-{created}", letters, count, font.reader["GSUB"] if "GSUB" in font else b"")
+    gsub = font.reader["GSUB"] if "GSUB" in font else b""
+    return FontProgram(f"{count}-{created}", letters, count, gsub)
 
 
 @lru_cache(maxsize=64)
@@ -142,9 +148,6 @@ def _rules(subtable: Any) -> Iterator[tuple[list[str], str]]:
         for first, ligatures in subtable.ligatures.items():
             for ligature in ligatures:
                 yield [first, *ligature.Component], ligature.LigGlyph
-
-
-TABLES_FILE = "glyph_tables.json"
 
 
 def is_devanagari(text: str) -> bool:

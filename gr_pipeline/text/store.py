@@ -7,10 +7,8 @@ the others, and the whole is still an ordinary gzip file.
 import gzip
 import json
 import zlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -34,7 +32,6 @@ TEXT_FEATURES = [
     {"name": "licence", "dtype": "string"},
     {"name": "credit", "dtype": "string"},
 ]
-_BATCH = 500
 _MOST_UNREAD = 0.1  # of the words of our page, if it is to replace an imported one
 
 
@@ -95,53 +92,24 @@ class TextStore:
 
     def at(self, places: Iterable[TextPlace]) -> GrText | None:
         """The same, for a caller that has kept the facts' `text_places`."""
-        return best_text(self._rows(places).values())
+        return best_text(self._row(place) for place in places if self.has(place.file))
 
-    def each(self, many: Iterable[Facts]) -> Iterator[tuple[Facts, GrText | None]]:
-        """The same for many GRs, in their order."""
-        remaining = iter(many)
-        while batch := list(islice(remaining, _BATCH)):
-            rows = self._rows(place for facts in batch for place in facts.text_places)
-            for facts in batch:
-                yield facts, best_text(rows[place] for place in facts.text_places if place in rows)
-
-    def _rows(self, places: Iterable[TextPlace]) -> dict[TextPlace, TextRow]:
-        by_file = defaultdict(list)
-        for place in places:
-            by_file[place.file].append(place)
-        rows: dict[TextPlace, TextRow] = {}
-        for file in filter(self.has, by_file):
-            try:
-                rows.update(self._rows_of_file(file, by_file[file]))
-            except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
-                raise WorkspaceError(
-                    f"{self._workspace.file(file)} is damaged ({type(error).__name__}). Move it away, "
-                    "then run `gr-pipeline download --texts` or `gr-pipeline extract`."
-                ) from None
-        return rows
-
-    def _rows_of_file(self, file: str, places: list[TextPlace]) -> Iterator[tuple[TextPlace, TextRow]]:
+    def _row(self, place: TextPlace) -> TextRow:
         """The first release stored no offsets, so its files are read from their start."""
-        starts = defaultdict(list)
-        for place in places:
-            starts[place.offset or 0].append(place)
-        with self._workspace.file(file).open("rb") as packed:
-            for start, wanted in starts.items():
-                packed.seek(start)
+        path = self._workspace.file(place.file)
+        try:
+            with path.open("rb") as packed:
+                packed.seek(place.offset or 0)
                 with gzip.open(packed) as lines:
-                    yield from _find(wanted, lines)
-
-
-def _find(places: list[TextPlace], lines: Iterable[bytes]) -> Iterator[tuple[TextPlace, TextRow]]:
-    wanted = {(place.unique_code, place.sha256): place for place in places}
-    for line in lines:
-        fields = json.loads(line)
-        place = wanted.pop((fields["unique_code"], fields["sha256"]), None)
-        if place:
-            yield place, TextRow.model_validate(fields)
-        if not wanted:
-            return
-    raise LookupError("a row is missing")
+                    for fields in map(json.loads, lines):
+                        if (fields["unique_code"], fields["sha256"]) == (place.unique_code, place.sha256):
+                            return TextRow.model_validate(fields)
+            raise LookupError("the row is missing")
+        except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
+            raise WorkspaceError(
+                f"{path} is damaged ({type(error).__name__}). Move it away, "
+                "then run `gr-pipeline download --texts` or `gr-pipeline extract`."
+            ) from None
 
 
 def best_text(rows: Iterable[TextRow]) -> GrText | None:
@@ -152,8 +120,10 @@ def best_text(rows: Iterable[TextRow]) -> GrText | None:
             imported = row
         else:
             own = row
+    if own and not imported:
+        return GrText(tuple(_pages(own)))
     if not imported:
-        return GrText(tuple(_pages(own))) if own else None
+        return None
     pages = _pages(own or imported)
     if len(pages) == len(imported.text):  # otherwise it is the text of another version
         for number, theirs in enumerate(_pages(imported)):

@@ -17,10 +17,15 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Self, TypeVar
 
+from pydantic import TypeAdapter
+
 from gr_pipeline.errors import Interrupted
 from gr_pipeline.net.stop_signal import Work
 from gr_pipeline.text.results import Extraction, PageText
 
+T = TypeVar("T")
+_ANSWER = TypeAdapter(Extraction)
+_MOST_WORKERS = 16  # each may take a gigabyte
 _START_SECONDS = 60
 _OCR_SECONDS = 60
 # The process parses files from outside, so it gets these variables and no credentials.
@@ -51,8 +56,10 @@ class PdfWorker:
         With `ocr`, pages are also read by OCR for up to a minute. The rest are in the result's `ocr_due`.
         """
         extraction = self._ask(path)
+        if not self._ocr:
+            return extraction
         deadline = time.monotonic() + _OCR_SECONDS
-        for number in extraction.ocr_due if self._ocr else ():
+        for number in extraction.ocr_due:
             page = self.read_by_ocr(path, extraction, number)
             extraction = extraction.with_page(number, page)
             if page.needs_ocr or time.monotonic() > deadline:
@@ -61,10 +68,11 @@ class PdfWorker:
 
     def read_by_ocr(self, path: Path, extraction: Extraction, number: int) -> PageText:
         """One page of a PDF that `read` has read. It still `needs_ocr` if time or Tesseract was lacking."""
-        answer, page = self._ask(path, number, extraction.failed_fonts), extraction.pages[number - 1]
+        answer = self._ask(path, number, extraction.failed_fonts)
         if not answer.error:
             return answer.pages[0]
-        return replace(page, needs_ocr=answer.error.startswith(("unavailable", "timeout")))
+        may_work_later = answer.error.startswith(("unavailable", "timeout"))
+        return replace(extraction.pages[number - 1], needs_ocr=may_work_later)
 
     def _ask(self, path: Path, number: int | None = None, failed_fonts: tuple[str, ...] = ()) -> Extraction:
         try:
@@ -77,7 +85,7 @@ class PdfWorker:
             assert process.stdin
             process.stdin.write(json.dumps([str(path.absolute()), number, failed_fonts]).encode() + b"\n")
             process.stdin.flush()
-            result = Extraction.from_dict(json.loads(_read_line(process, self._seconds)))
+            result = _ANSWER.validate_python(json.loads(_read_line(process, self._seconds)))
             reusable = not (result.error or "").startswith("memory")
         except TimeoutError:
             return Extraction(error=f"timeout: it takes more than {self._seconds:g} seconds")
@@ -123,18 +131,15 @@ def _read_line(process: subprocess.Popen[bytes], seconds: float) -> bytes:
         while not line.endswith(b"\n"):
             if not selector.select(deadline - time.monotonic()):
                 raise TimeoutError
-            if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+            chunk = os.read(process.stdout.fileno(), 1 << 16)
+            if not chunk:
                 raise EOFError
             line += chunk
     return bytes(line)
 
 
-T = TypeVar("T")
-_MOST_WORKERS = 16  # each may take a gigabyte
-
-
 def core_count() -> int:
-    """Those that this process may use. macOS does not say."""
+    """The number of cores that this process may use. macOS gives only the machine's."""
     if hasattr(os, "sched_getaffinity"):
         return min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
     return min(os.cpu_count() or 1, _MOST_WORKERS)

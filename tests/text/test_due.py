@@ -38,7 +38,7 @@ def start_afresh(me):
 
 
 @pytest.fixture
-def ocr(monkeypatch):
+def ocr(monkeypatch, no_worker_process):
     """Stands in for Tesseract, with one core. It lists the numbers of the pages that it was given."""
     numbers = []
 
@@ -106,7 +106,7 @@ def test_what_ocr_gave_an_older_extractor_stays_while_tesseract_is_absent(me, oc
 
 
 @pytest.mark.parametrize("cause", ["never read", "older extractor", "lost text"])
-def test_backfill_fetches_from_the_dataset_what_is_due(me, cause):
+def test_backfill_fetches_from_the_dataset_what_is_due(me, no_worker_process, cause):
     (document,) = give(me, None)
     sync(me)
     if cause != "never read":
@@ -126,7 +126,7 @@ def test_backfill_fetches_from_the_dataset_what_is_due(me, cause):
     assert (result.status, "fetch_read" in result.counters) == ("ok", False)
 
 
-def test_a_text_file_is_lost_only_on_the_word_of_a_dataset_that_answers(me):
+def test_a_text_file_is_lost_only_on_the_word_of_a_dataset_that_answers(me, no_worker_process):
     give(me, None)
     Extract(me.context()).run()
     sync(me)

@@ -222,8 +222,8 @@ def test_texts_and_facts_of_the_first_release_open(me, folder):
     me.workspace.facts.mkdir(parents=True)
     FactsStore(me.workspace.facts).path(me.record(FIRST).partition).write_text("\n".join(facts))
     assert Reader(me.context()).text(me.record(FIRST)) == [f"पान {FIRST}"]
-    both = TextStore(me.workspace).each(FactsStore(me.workspace.facts))
-    assert [text.texts for _, text in both] == [[f"पान {SECOND}"], [f"पान {FIRST}"]]
+    both = map(TextStore(me.workspace).of, FactsStore(me.workspace.facts))
+    assert [text.texts for text in both] == [[f"पान {SECOND}"], [f"पान {FIRST}"]]
     assert me.type("status", "--json").json["counters"]["with_text"] == 2
 
 

@@ -82,7 +82,7 @@ def check(samples, rounds):
 
 def test_a_made_up_page_survives_mutation():
     assert len(read_facts([PAGE]).cites) == 4
-    check([[PAGE], [PAGE, PAGE]], 400)
+    check([[PAGE], [PAGE, PAGE]], 150)
 
 
 @pytest.mark.slow

@@ -34,5 +34,6 @@ def test_a_worker_gives_the_same_result_as_this_process(training):
     assert result.signatures[-1].covers_whole_file
 
 
+@pytest.mark.slow
 def test_the_glyph_tables_are_what_the_training_part_gives(training):
     assert derive([sample.path for sample in training]) == json.loads(TABLES.read_bytes())

@@ -25,7 +25,7 @@ FACTS = "import/documents/facts/2026.jsonl"
 
 
 @pytest.fixture
-def downloaded(me):
+def downloaded(me, no_worker_process):
     """Three GRs whose PDFs are here and unread. From now on, runs read PDFs."""
     documents = me.publish(3)
     me.run("daily", "gr-site")
@@ -65,11 +65,8 @@ def test_the_command_changes_no_row_and_a_newer_extractor_reads_again(me, downlo
     }
     stored = me.root / FACTS
     stored.write_bytes(stored.read_bytes().replace(b'"extractor": ', b'"extractor": -', 1))
-    assert (extract(me).counters["read"], extract(me, again=True).counters["read"], len(facts(me))) == (
-        1,
-        3,
-        3,
-    )
+    assert extract(me).counters["read"] == 1
+    assert (extract(me, again=True).counters["read"], len(facts(me))) == (3, 3)
 
 
 def test_a_broken_pdf_gets_a_reason_and_the_wrong_pdf_a_warning(me):
@@ -165,7 +162,7 @@ def test_the_dataset_gets_the_facts_the_texts_and_a_second_configuration_and_los
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="the real PDFs are absent")
-def test_a_real_gr_is_found_by_its_marathi_subject_and_its_number(me):
+def test_a_real_gr_is_found_by_its_marathi_subject_and_its_number(me, no_worker_process):
     me.put(new_row(REAL.stem))
     (source := me.root.parent / "pdfs").mkdir()
     shutil.copy(REAL, source)

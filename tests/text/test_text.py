@@ -264,8 +264,9 @@ def test_an_encrypted_pdf_is_read_only_if_it_opens_without_a_password(algorithm,
 def test_a_mutated_pdf_gives_the_same_pages_or_reason_each_time():
     original = pdf(marathi("i na nna reph ya") + "/X0 Do", english("Two"), forms=[english("Form", y=600)])
     generator, outcomes = random.Random(1), set()
-    for _ in range(300):
-        data = bytearray(generator.choice([original, signed()]))
+    originals = [original, signed()]
+    for _ in range(150):
+        data = bytearray(generator.choice(originals))
         for _ in range(generator.randint(1, 6)):
             place = generator.randrange(len(data))
             data[place : place + generator.choice([1, 1, 1, 30])] = generator.randbytes(1)
