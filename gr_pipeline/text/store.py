@@ -125,7 +125,7 @@ def best_text(rows: Iterable[TextRow]) -> GrText | None:
     if not imported:
         return None
     pages = _pages(own or imported)
-    if len(pages) == len(imported.text):  # otherwise it is the text of another version
+    if own and len(pages) == len(imported.text):  # otherwise it is the text of another version
         for number, theirs in enumerate(_pages(imported)):
             ours = pages[number].text
             if theirs.text and (not ours or unread_share(ours) > _MOST_UNREAD):

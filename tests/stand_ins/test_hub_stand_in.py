@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, errors
 
-from tests.stand_ins import made_up_pdf
+from gr_pipeline.holders.receiving import peek
+from tests.stand_ins import Reply, made_up_pdf
 
 RULE = b"LFS/** filter=lfs diff=lfs merge=lfs -text\n"
 PDF = "LFS/pdfs/mahedu/2024-01/202401011200000001.pdf"
@@ -80,6 +81,16 @@ def test_upload_list_download_and_delete(hub, api, repo, push, backend, http, tm
     )
     api.create_commit(operations=[CommitOperationDelete("LFS/")], commit_message="tidy", **repo)
     assert set(hub.files) == {".gitattributes", LEDGER}
+
+
+def test_our_client_follows_a_download_to_another_host_without_its_token(me):
+    """The real Hub sends large files from a CDN. The portal plays that part here."""
+    (gr,) = me.publish(1)
+    hub, cdn = me.box.hub, me.box.portal
+    hub.fail("resolve", Reply.redirect(cdn.url_of(gr)))
+    assert peek(me.context().dataset.fetch, PDF).size == len(gr.content)
+    assert "authorization" in hub.requests[0].headers
+    assert "authorization" not in cdn.requests[0].headers
 
 
 def test_xet_can_be_unavailable(hub, push, monkeypatch):
