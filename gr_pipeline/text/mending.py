@@ -4,22 +4,132 @@ Only those parts are given to Tesseract, so the figures, the English and the tab
 decoded stay exact.
 """
 
+import math
 import re
 import unicodedata
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from operator import attrgetter
 
 import pypdfium2
 
-from gr_pipeline.text.judging import is_unlike_english
-from gr_pipeline.text.layout import Word
-from gr_pipeline.text.ocr import SURE, FoundWord, Tesseract, confidence, is_level, sure_lines
-from gr_pipeline.text.pages import Draft, decoded_page, joined, typed_method
-from gr_pipeline.text.pictures import PagePicture, Picture
+from gr_pipeline.text.ocr import (
+    DPI,
+    ONE_COLUMN,
+    SURE,
+    WHOLE_PAGE,
+    FoundWord,
+    Tesseract,
+    confidence,
+    is_level,
+    sure_lines,
+)
+from gr_pipeline.text.pages import (
+    Draft,
+    Word,
+    decoded_page,
+    is_unlike_english,
+    publishable_text,
+    typed_method,
+)
 from gr_pipeline.text.results import UNKNOWN, Method, PageText
+
+_MOST_PIXELS = 16_000_000
+_WHITE = b"\xff"
+_DARKEST_PAPER = 200
+# How far a word's ink may reach beyond its baseline and its ends, in font sizes.
+_ABOVE, _BELOW, _BESIDE = 1.05, 0.42, 0.12
+_THICKEST_RULE, _SHORTEST_RULE = 3, 12  # points
+_BODY = 0.3  # a height above the baseline at which every letter has ink
+
+
+@dataclass
+class Picture:
+    """Rows of grey pixels."""
+
+    rows: list[bytes]
+
+    @property
+    def width(self) -> int:
+        return max(map(len, self.rows), default=0)
+
+    def turned(self, degrees: int) -> "Picture":
+        """Turned clockwise, by a multiple of 90."""
+        rows = self.rows
+        for _ in range(degrees // 90):
+            pixels, width = b"".join(reversed(rows)), len(rows[0])
+            rows = [pixels[column::width] for column in range(width)]
+        return Picture(rows)
+
+    def to_pgm(self) -> bytes:
+        width = self.width
+        pixels = b"".join(row.ljust(width, _WHITE) for row in self.rows)
+        return b"P5 %d %d 255\n" % (width, len(self.rows)) + pixels
+
+
+class PagePicture(Picture):
+    """A page, turned so that text which runs in the direction `degrees` is level."""
+
+    def __init__(self, page: pypdfium2.PdfPage, degrees: int, dpi: int = DPI) -> None:
+        self._degrees = degrees % 360
+        self._scale = min(dpi / 72, math.sqrt(_MOST_PIXELS / max(1, math.prod(page.get_size()))))
+        _hide_rules(page)
+        turn = (degrees - page.get_rotation()) % 360
+        bitmap = page.render(scale=self._scale, rotation=turn, grayscale=True, draw_annots=False)
+        pixels, width = bytes(bitmap.buffer), bitmap.width
+        self.rows = [pixels[start : start + width] for start in range(0, len(pixels), bitmap.stride)]
+        left, bottom, right, top = page.get_bbox()
+        origins = {0: (left, top), 90: (bottom, -left), 180: (-right, -bottom), 270: (-top, right)}
+        self._left, self._top = origins[self._degrees]
+
+    def is_level(self, word: Word) -> bool:
+        return word.first.degrees % 360 == self._degrees
+
+    def row_of(self, word: Word, height: float = _BODY) -> int:
+        """The row that lies `height` font sizes above the word's baseline."""
+        row = round((self._top - word.first.baseline - height * word.size) * self._scale)
+        return min(max(row, 0), len(self.rows))
+
+    def erase(self, word: Word) -> None:
+        left, right = self._columns([word])
+        for number in range(self.row_of(word, _ABOVE), self.row_of(word, -_BELOW)):
+            row = self.rows[number]
+            self.rows[number] = row[:left] + _WHITE * len(row[left:right]) + row[right:]
+
+    def cut_out(self, words: list[Word]) -> Picture:
+        """Words of one line, without what reaches in from the lines above and below."""
+        left, right = self._columns(words)
+        tallest = max(words, key=lambda word: word.size)
+        top, body, bottom = (self.row_of(tallest, height) for height in (_ABOVE, _BODY, -_BELOW))
+        upper = [row[left:right] for row in self.rows[top:body]]
+        lower = [row[left:right] for row in self.rows[body:bottom]]
+        return Picture(_from_first_gap(upper) + _from_first_gap(lower[::-1])[::-1])
+
+    def _columns(self, words: list[Word]) -> tuple[int, int]:
+        start = min(word.start - _BESIDE * word.size for word in words)
+        end = max(word.end + _BESIDE * word.size for word in words)
+        return self._column_at(start), self._column_at(end)
+
+    def _column_at(self, position: float) -> int:
+        return max(0, round((position - self._left) * self._scale))
+
+
+def _hide_rules(page: pypdfium2.PdfPage) -> None:
+    """Tesseract takes a table's rule, or an underline, for part of the word beside it."""
+    for path in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_PATH]):
+        left, bottom, right, top = path.get_bounds()
+        thickness, length = sorted((right - left, top - bottom))
+        if thickness < _THICKEST_RULE and length > _SHORTEST_RULE:
+            pypdfium2.raw.FPDFPageObj_SetIsActive(path, False)
+
+
+def _from_first_gap(rows: list[bytes]) -> list[bytes]:
+    blank = (number for number, row in enumerate(rows) if min(row, default=255) > _DARKEST_PAPER)
+    return rows[next(blank, 0) :]
+
 
 _WIDEST_SPACE = 1.0  # in font sizes; a wider one parts two table cells
 _MARGIN = 24  # pixels around each cut-out
@@ -39,12 +149,12 @@ Gap = list[Word]  # unread words that stand side by side
 
 def mended_page(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -> PageText:
     """The page with all that OCR can add. Raises `NoOcr`."""
-    parts = [list(_parts(line)) for line in draft.lines]
+    parts = [list(_gaps_and_words(line)) for line in draft.lines]
     gaps = [part for line in parts for part in line if UNKNOWN in part[0].text]
     read = _read_gaps(gaps, page, tesseract)
     lines = [" ".join(read.get(id(part)) or _text(part) for part in line) for line in parts]
     uses_ocr = bool(read)
-    if lines and not joined(lines) and all(map(_is_embedded, gaps)):
+    if lines and not publishable_text(lines) and all(map(_is_embedded, gaps)):
         # The fonts may be wrong about where their words are.
         draft, lines = Draft([], has_picture=True), []
     if draft.has_picture:
@@ -54,17 +164,19 @@ def mended_page(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -> 
         uses_ocr |= any(text.strip(f"{UNKNOWN} ") for _, text in found)
         if not uses_ocr and found and not decoded_page(draft).text:
             return PageText(Method.UNREADABLE)
-    text = joined(lines)
+    text = publishable_text(lines)
     if not text:
         return PageText(Method.UNREADABLE)
-    return PageText(Method.OCR if uses_ocr else typed_method(draft), text)
+    if uses_ocr:
+        return PageText(Method.OCR, text)
+    return PageText(typed_method(draft), text)
 
 
 def _text(words: list[Word]) -> str:
     return " ".join(word.text for word in words)
 
 
-def _parts(line: list[Word]) -> Iterator[list[Word]]:
+def _gaps_and_words(line: list[Word]) -> Iterator[list[Word]]:
     """Each gap of a line, and each of its other words alone."""
     part = line[:1]
     for word in line[1:]:
@@ -101,16 +213,19 @@ def _read_in_either_language(
     for place, gap in enumerate(gaps):
         if confidence(found[place]) < _LEAST_OF_A_GAP or not _is_embedded(gap):
             found[place] = []
-    doubtful = [place for place, words in enumerate(found) if confidence(words) < _VERY_SURE]
     if "eng" not in tesseract.languages:
         return found
-    english = dict(
-        zip(doubtful, _read_cut_outs([cut_outs[it] for it in doubtful], "eng", tesseract), strict=True)
-    )
-    latin = {place: words for place, words in english.items() if _shows_latin(gaps[place], words)}
+    doubtful = [place for place, words in enumerate(found) if confidence(words) < _VERY_SURE]
+    english = _read_cut_outs([cut_outs[place] for place in doubtful], "eng", tesseract)
+    latin = {}
+    for place, words in zip(doubtful, english, strict=True):
+        if _shows_latin(gaps[place], words):
+            latin[place] = words
     is_garbage = is_unlike_english(word.text for words in latin.values() for word in words)
     for place, words in latin.items():
-        found[place] = [] if is_garbage or confidence(words) < _VERY_SURE else words
+        found[place] = []
+        if not is_garbage and confidence(words) >= _VERY_SURE:
+            found[place] = words
     return found
 
 
@@ -142,7 +257,7 @@ def _read_cut_outs(cut_outs: list[Picture], language: str, tesseract: Tesseract)
             margin = b"\xff" * _MARGIN
             sheet.rows += [margin + row + margin for row in remaining.pop().rows] + [margin] * _MARGIN
         found: list[list[FoundWord]] = [[] for _ in tops]
-        for word in tesseract.read(sheet.to_pgm(), language, one_column=True):
+        for word in tesseract.read(sheet.to_pgm(), language, ONE_COLUMN):
             found[max(0, bisect(tops, word.top + word.height // 2) - 1)].append(word)
         yield from (sorted(words, key=attrgetter("left")) for words in found)
 
@@ -158,7 +273,7 @@ def _with_typed_figures(text: str, gap: Gap) -> str:
 def _read_picture(draft: Draft, page: pypdfium2.PdfPage, tesseract: Tesseract) -> list[tuple[int, str]]:
     """The lines that the page shows besides its typed ones, each with how many of those come before it."""
     directions = Counter(word.first.degrees for word in draft.words if word.first.degrees % 90 == 0)
-    upright = directions.most_common(1)[0][0] if directions else page.get_rotation()
+    upright = max(directions, key=directions.__getitem__, default=page.get_rotation())
     typed = PagePicture(page, upright)
     for word in filter(typed.is_level, draft.words):
         typed.erase(word)
@@ -179,7 +294,7 @@ def _surest_reading(picture: Picture, tesseract: Tesseract, *, is_optional: bool
     for language, turn in _TRIES:
         if language not in tesseract.languages:
             continue
-        words = tesseract.read(picture.turned(turn).to_pgm(), language)
+        words = tesseract.read(picture.turned(turn).to_pgm(), language, WHOLE_PAGE)
         if is_level(words) and confidence(words) > confidence(surest):
             surest = words
         if confidence(surest) >= SURE:

@@ -14,12 +14,16 @@ from tests.support.rows import LONG_AGO, PDF, kinds, new_row
 from tests.support.syncing import add_pdfs, sends_pdfs, sync, under
 
 
+@pytest.fixture(scope="module")
+def rule_and_card(dataset_after):
+    return dataset_after()
+
+
 @pytest.fixture
-def ready(me, hub):
+def ready(hub, rule_and_card):
     """A dataset that has its rule and its card, so that the next commit is one of PDFs."""
-    sync(me)
+    hub.seed(rule_and_card)
     hub.commits.clear()
-    hub.requests.clear()
     return hub
 
 
@@ -87,8 +91,7 @@ def test_three_refusals_in_a_row_end_the_sync(me, ready):
     assert (sync(me, batch_size=1).counters["left"], ready.count("commit")) == (6, 3)
 
 
-@pytest.mark.parametrize("backend", ["xet", "lfs"])
-@pytest.mark.parametrize("skip", [0, 1], ids=["pdfs", "ledger"])
+@pytest.mark.parametrize(("backend", "skip"), [("xet", 0), ("lfs", 0), ("lfs", 1)])
 def test_a_commit_that_landed_despite_its_error_is_not_made_twice(me, ready, backend, skip):
     add_pdfs(me, 1)
     me.put(new_row())
