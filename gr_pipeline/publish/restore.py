@@ -3,11 +3,12 @@
 import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, GRError, Interrupted, UsageError, WorkspaceError
-from gr_pipeline.files import atomic_file
+from gr_pipeline.files import atomic_file, write_document
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
 from gr_pipeline.ledger.transfer import HubFile
 from gr_pipeline.publish.manifest import LIKELY_YEARS, MANIFEST, YearFiles
@@ -15,6 +16,7 @@ from gr_pipeline.result import Result
 from gr_pipeline.run.init import Init
 from gr_pipeline.run.validate import Validate
 from gr_pipeline.workspace.folders import LEDGER_FOLDER, Workspace
+from gr_pipeline.workspace.run_files import Restored, unknown_gaps
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,24 @@ class Restore:
         context.adopt(workspace)  # which may have an archive.toml and nothing else
         settings = context.settings
         if not context.has("dataset"):
-            raise UsageError(
-                f'{workspace.config_file} names no dataset. Put "hub" in its `to`, and set `hub_repo`.'
-                if context.config.named_source
-                else "GR_HF_REPO is not set. Set it to the dataset to restore from, as owner/name."
-            )
+            cause = "GR_HF_REPO is not set. Set it to the dataset to restore from, as owner/name."
+            if context.config.named_source:
+                cause = (
+                    f'{workspace.config_file} names no dataset. Put "hub" in its `to`, and set `hub_repo`.'
+                )
+            raise UsageError(cause)
         result = Result(command="restore", dry_run=dry_run)
         result.start_counting(*_folders(workspace), "unchanged")
         try:
             with context.stop.during_run():
                 self._restore(workspace, DatasetEditor(context, result), result, force)
         except Failure as failure:
-            is_hidden = failure.code == "bad_token" and not settings.hf_token
-            unseen = f"{settings.hf_repo} is private or does not exist. Set HF_TOKEN, or correct GR_HF_REPO"
-            message = f"{unseen if is_hidden else failure}. Nothing was restored; run again."
-            result.problem("", failure.code, message, makes="failed")
+            cause = str(failure)
+            if failure.code == "bad_token" and not settings.hf_token:
+                cause = (
+                    f"{settings.hf_repo} is private or does not exist. Set HF_TOKEN, or correct GR_HF_REPO"
+                )
+            result.problem("", failure.code, f"{cause}. Nothing was restored; run again.", makes="failed")
         except (GRError, Interrupted) as error:
             result.ended_by(error)
         return result
@@ -66,7 +71,7 @@ class Restore:
         files = years.held
         missing = _missing_from(workspace, files)
         if not result.dry_run:
-            _fetch(workspace, dataset, files)
+            _fetch(workspace, dataset, files, self.context.today())
         for name, folder in held.items():
             result.count(name, len(folder.keys() & missing))
         result.count("unchanged", len(files) - len(missing))
@@ -82,10 +87,10 @@ class Restore:
         result.worsen(validation.status)
         if validation.status == "ok":
             Init(self.context).run()
-            result.note(
-                f"{workspace.root} is restored. The crawl state is not in the dataset, so run "
-                "`gr-pipeline monthly` once. `plan` and `download` bring the PDFs, if you want them here."
-            )
+            result.note(f"{workspace.root} is restored. `plan` and `download` bring the PDFs here.")
+            alarm = unknown_gaps(workspace)
+            if alarm:
+                result.note(alarm)
 
 
 def _folders(workspace: Workspace) -> dict[str, Path]:
@@ -118,8 +123,9 @@ def _say_what_is_unchecked(years: YearFiles, result: Result) -> None:
             f"be noticed. Each year from {LIKELY_YEARS[0]} to {LIKELY_YEARS[-1]} was asked for by name. "
             'Compare the records with the count in its commit "Update the ledger". A sync adds one.'
         )
-    elif unlisted := years.unlisted():
-        result.warn(f"The manifest does not name {', '.join(unlisted)}, which may therefore be incomplete.")
+    elif years.unlisted():
+        unlisted = ", ".join(years.unlisted())
+        result.warn(f"The manifest does not name {unlisted}, which may therefore be incomplete.")
 
 
 def _missing_from(workspace: Workspace, files: dict[str, HubFile]) -> set[str]:
@@ -135,10 +141,12 @@ def _missing_from(workspace: Workspace, files: dict[str, HubFile]) -> set[str]:
     return files.keys() - here.keys()
 
 
-def _fetch(workspace: Workspace, dataset: DatasetEditor, files: dict[str, HubFile]) -> None:
+def _fetch(workspace: Workspace, dataset: DatasetEditor, files: dict[str, HubFile], today: date) -> None:
     with workspace.lock.held_by("`restore`"), ExitStack() as stack:
         missing = sorted(_missing_from(workspace, files))  # again, now that no run can write
         copies = {path: stack.enter_context(dataset.copy_of(path, files[path])) for path in missing}
+        if any(path.startswith(LEDGER_FOLDER) for path in missing):  # first, so that a kill cannot skip it
+            write_document(workspace.restored, Restored(restored_on=today))
         for path, copy in copies.items():
             with copy.open("rb") as source, atomic_file(workspace.root / path) as target:
                 shutil.copyfileobj(source, target)
