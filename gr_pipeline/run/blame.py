@@ -92,11 +92,16 @@ class Blame(Generic[T]):
         self._waiting: list[_Suspect[T]] = []  # for a witness
         self._recent_faults: list[_Suspect[T]] = []  # that have one, and wait for the other recent GRs
         self._successes: list[Success] = []  # the last one, and the recent GRs'
-        self.recent_tried = self.recent_failed = 0
+        self._recent_tried: set[str] = set()  # their codes
+        self.recent_failed = 0
 
     @property
     def waiting(self) -> int:
         return len(self._waiting)
+
+    @property
+    def recent_tried(self) -> int:
+        return len(self._recent_tried)
 
     @property
     def most_recent_failed(self) -> bool:
@@ -104,7 +109,8 @@ class Blame(Generic[T]):
 
     def worked(self, record: GRInfo, *, used_service: bool) -> Iterator[tuple[T, Failure]]:
         now = self._session.now()
-        self.recent_tried += is_recent(record, now)
+        if is_recent(record, now):
+            self._recent_tried.add(record.unique_code)
         if used_service:
             if self._successes and not is_recent(self._successes[-1].record, now):
                 self._successes.pop()
@@ -114,7 +120,7 @@ class Blame(Generic[T]):
     def failed(self, entry: T, record: GRInfo, failure: Failure) -> Iterator[tuple[T, Failure]]:
         now = self._session.now()
         if is_recent(record, now):
-            self.recent_tried += 1
+            self._recent_tried.add(record.unique_code)
             self.recent_failed += 1
         if not isinstance(failure, RecordFault) or failure.code in OF_THE_ROW:
             yield entry, failure
@@ -140,11 +146,22 @@ class Blame(Generic[T]):
     def conclude(self) -> Iterator[tuple[T, Failure]]:
         """At the step's end."""
         yield from self.settle()
+        if self._recent_faults and self.recent_tried < MANY:
+            self._count_earlier_successes()
         for suspect in self._recent_faults:
             if self.most_recent_failed:
                 yield suspect.entry, ServiceFailure(suspect.fault.code, suspect.fault.detail)
             else:
                 yield suspect.entry, suspect.fault
+
+    def _count_earlier_successes(self) -> None:
+        """A later run tries only the GRs that failed. Those that came with them and worked still count."""
+        now = self._session.now()
+        found_on = min(suspect.record.first_seen_crawl_date for suspect in self._recent_faults)
+        for record in islice(self._session.ledger.newest_first(), _NEWEST):
+            is_as_new = is_recent(record, now) and record.first_seen_crawl_date >= found_on
+            if is_as_new and record.has_passed(self._stage):
+                self._recent_tried.add(record.unique_code)
 
     def _witnessed_by(self, successes: list[Success]) -> Iterator[tuple[T, Failure]]:
         now = self._session.now()

@@ -9,7 +9,7 @@ from gr_pipeline.ledger.record import State
 from gr_pipeline.run.blame import Success, is_never_own, is_witness
 from tests.holders.rules.days import alarms, day, publish_today, verified
 from tests.stand_ins import replies
-from tests.support.rows import LONG_AGO, add_witness, item_of, new_row, row_of
+from tests.support.rows import LONG_AGO, add_witness, item_of, kinds, new_row, row_of
 
 NOW = LONG_AGO + timedelta(days=30)
 
@@ -90,6 +90,14 @@ def test_a_lone_dead_link_gets_its_item_once_a_newer_gr_has_worked(me):
     publish_today(me, 1)
     day(me)
     assert (list(item_of(me, gr).files), alarms(me)) == ([f"{gr.code}.json"], [])
+
+
+def test_most_of_five_are_still_most_when_a_later_run_tries_only_them(me):
+    for gr in publish_today(me, 5)[1:]:
+        me.box.portal.set_file(gr, None)
+    for mode in ("daily", "daily", "weekly"):
+        assert "recent_failed" in kinds(me.run(mode))
+    assert (len(me.box.archive.items), attempts(me, "download")) == (1, {0})
 
 
 def test_rejected_uploads_spend_no_attempt_and_raise_the_alarm(me):
