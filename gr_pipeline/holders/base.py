@@ -17,7 +17,7 @@ from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.record import GRInfo, Wayback
 from gr_pipeline.ledger.remote import Item
 from gr_pipeline.ledger.transfer import Origin, Receiver
-from gr_pipeline.ledger.versions import HolderName, Version, as_it_stands, versions_of, wanted_versions
+from gr_pipeline.ledger.versions import HolderName, Version, current_version, versions_of, wanted_versions
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.run.session import Session
 
@@ -59,7 +59,6 @@ class Holder(ABC):
     """A service that keeps copies. A subclass asks it, and this class decides what to believe."""
 
     name: ClassVar[HolderName]
-    service: ClassVar[Literal["dataset", "items", "captures"]]  # its client's name in a `Context`
     label: ClassVar[str]  # what its counters and its kinds of fault begin with
     proof_counter: ClassVar[str] = "verified"
     rows_a_request: ClassVar[int] = 1
@@ -73,7 +72,7 @@ class Holder(ABC):
     @property
     def can_be_asked(self) -> bool:
         """Reading needs no credentials."""
-        return self._context.wants(self.service)
+        return self._context.wants(self.name)
 
     def is_known_to_have(self, version: Version) -> bool:
         return version.copy(self.name).is_claimed
@@ -89,12 +88,13 @@ class Holder(ABC):
     def offers(self, version: Version, *, search: bool) -> Iterator[Offer]:
         """The addresses that may give a version. With `search`, also those that the row does not name."""
 
-    def fetch(self, address: str, receiver: Receiver) -> Origin:
-        origin: Origin = getattr(self._context, self.service).fetch(address, receiver)
-        return origin
+    @abstractmethod
+    def fetch(self, address: str, receiver: Receiver) -> Origin: ...
 
     def find(self, versions: Sequence[Version]) -> list[Finding]:
         """What the holder has of these versions."""
+        if not versions:
+            return []
         findings = self.witnessed(partial(self._look_patiently, versions), _lost_among)
         self._check_by_name([finding for finding in findings if finding.verdict == "missing"])
         shown = [it.version for it in findings if it.verdict == "verified" and not it.capture]
@@ -124,8 +124,10 @@ class Holder(ABC):
         """Tell the row: the day of a proof, or that a claim is withdrawn."""
 
         def corrected(row: GRInfo, at: datetime) -> GRInfo:
-            version = as_it_stands(finding.version, row)
-            return self._corrected(version, finding, at) if version else row
+            version = current_version(finding.version, row)
+            if version is None:
+                return row
+            return self._corrected(version, finding, at)
 
         self._session.change(finding.version.record.unique_code, corrected)
 

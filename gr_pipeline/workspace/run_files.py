@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -19,15 +19,18 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
-from gr_pipeline.errors import WorkspaceError, one_line, redact, scrub, without_paths
-from gr_pipeline.files import atomic_file, write_document, write_if_changed, writing_to
+from gr_pipeline.errors import WorkspaceError, redact, scrub, without_paths
+from gr_pipeline.files import atomic_file, read_document, write_document, write_if_changed, writing_to
+from gr_pipeline.ledger.crawl_state import DAYS_UNCOVERED, CrawlState
 from gr_pipeline.ledger.json_lines import read_models
 from gr_pipeline.result import Problem, Result
-from gr_pipeline.values import json_line
+from gr_pipeline.values import json_line, one_line
 from gr_pipeline.workspace.folders import Workspace
 
 RUN_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}")
 _OPEN_LOGS: ContextVar[tuple[logging.Handler, ...]] = ContextVar("open_logs", default=())
+_MOST_KINDS = 5  # of errors in a line of the history
+_LONGEST_TEXT = 200
 
 
 class RedactingFormatter(logging.Formatter):
@@ -39,7 +42,7 @@ class RedactingFormatter(logging.Formatter):
         return "\n| ".join(redact(super().format(record)).splitlines())
 
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802 (logging's name)
-        return one_line(super().formatMessage(record))
+        return one_line(redact(super().formatMessage(record)))
 
 
 class _LogFile(logging.FileHandler):
@@ -78,9 +81,8 @@ class RunFiles:
     def _when(self) -> tuple[str, float]:
         """A run cannot have begun after its log was written, so a clock that was ahead does not count."""
         written = self.log.stat().st_mtime
-        return min(
-            self.run_id.partition("-")[0], time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(written))
-        ), written
+        written_at = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(written))
+        return min(self.run_id.partition("-")[0], written_at), written
 
     @contextmanager
     def logging(self) -> Iterator[None]:
@@ -96,7 +98,8 @@ class RunFiles:
         # Runs that go on side by side share the logger, and each keeps only its own lines.
         handler.addFilter(lambda _: handler in (_OPEN_LOGS.get() or (handler,)))
         logger.addHandler(handler)
-        _OPEN_LOGS.set((*(outer := _OPEN_LOGS.get()), handler))
+        outer = _OPEN_LOGS.get()
+        _OPEN_LOGS.set((*outer, handler))
         try:
             yield
         finally:
@@ -153,14 +156,8 @@ class RunFiles:
             return None
 
 
-# It is kept in git.
-
-_MOST_KINDS = 5
-_LONGEST_TEXT = 200
-
-
 class PastRun(BaseModel):
-    """How a run ended, and how the archive stood after it."""
+    """A line of the history, which git keeps: how a run ended, and how the archive stood after it."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -217,6 +214,27 @@ def read_history(path: Path, damaged: Callable[[int], object] = lambda _number: 
 def add_to_history(path: Path, run: PastRun) -> None:
     earlier = path.read_bytes().splitlines() if path.exists() else []
     write_if_changed(path, b"\n".join([*earlier, run.model_dump_json().encode(), b""]))
+
+
+class Restored(BaseModel):
+    """When the ledger was restored from the dataset, which does not hold the crawl state."""
+
+    restored_on: date | None = None
+
+
+def unknown_gaps(workspace: Workspace) -> str:
+    """The alarm for a restored archive that no complete crawl has checked yet. Otherwise empty."""
+    restored_on = read_document(workspace.restored, Restored).restored_on
+    if restored_on is None:
+        return ""
+    completed_on = read_document(workspace.crawl_state, CrawlState).monthly_completed_on
+    if completed_on and completed_on >= restored_on:
+        return ""
+    return workspace.conventions.worded(
+        f"The archive was restored on {restored_on}, and the dataset does not say which days no crawl had "
+        "covered. GRs may be missing. Run `gr-pipeline monthly` to its end (GR_FRONT_LIST_ONLY must be "
+        f"unset), or accept that with `gr-pipeline requeue --error {DAYS_UNCOVERED}`."
+    )
 
 
 class Snapshots:

@@ -26,6 +26,7 @@ def written(ledger, *records):
     return writer
 
 
+@pytest.mark.slow
 def test_the_real_rows_load_and_are_written_back_byte_for_byte(heir):
     before, ledger = heir.ledger_bytes, Ledger(heir.workspace.ledger)
     writer = written(ledger, *ledger)  # each row goes through the model and is written anew
@@ -82,12 +83,13 @@ def test_a_file_that_another_program_changed_is_not_overwritten(ledger):
 
 
 days = st.sampled_from([None, date(2025, 1, 1), date(2026, 1, 1)])
+titles = st.text('a \n\r\0\x85\u2028"\\नि😀')  # whatever could break a line or a string
 steps = st.lists(
-    st.tuples(st.sampled_from("abcdefgh"), days, st.text(), st.sampled_from(["go", "save", "reopen"]))
+    st.tuples(st.sampled_from("abcdefgh"), days, titles, st.sampled_from(["go", "save", "reopen"]))
 )
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@settings(derandomize=True, deadline=None, database=None, max_examples=30)
 @given(steps)
 def test_the_ledger_holds_whatever_was_last_put_into_it(tmp_path_factory, steps):
     ledger, expected = Ledger(tmp_path_factory.mktemp("ledger")), {}

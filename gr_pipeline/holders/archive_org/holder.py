@@ -6,16 +6,18 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from gr_pipeline.errors import Busy, Deferred, RecordFault, ServiceFailure
+from gr_pipeline.errors import Busy, Deferred, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.holders.base import Finding, Holder, Verdict, free_name, kept_beside
+from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.holders.receiving import Offer, Received, is_served
-from gr_pipeline.holders.unadopted import check_all_are_adopted
+from gr_pipeline.holders.unadopted import HOW_TO_IGNORE, in_the_way
 from gr_pipeline.ledger import corrections, paths, transitions
 from gr_pipeline.ledger.due import unsent_versions
 from gr_pipeline.ledger.record import GRInfo, ItemFile
 from gr_pipeline.ledger.remote import Item, RemoteFile
+from gr_pipeline.ledger.transfer import Origin, Receiver
 from gr_pipeline.ledger.versions import (
     Version,
     first_version,
@@ -35,7 +37,6 @@ class ItemHolder(Holder):
     """The archive's items on archive.org."""
 
     name = "archive.org"
-    service = "items"
     label = "archive"
     _may_create_items = False  # until the collection is known to have none that awaits `adopt`
 
@@ -58,7 +59,7 @@ class ItemHolder(Holder):
     def item(self, record: GRInfo) -> Item | None:
         """The row's item, or None if it is believed not to exist."""
         read = partial(self._read, record)
-        if self._context.was_given("items") and not record.archive.identifier:
+        if self._context.was_given("archive.org") and not record.archive.identifier:
             return read()  # a client of the user's own need not know the collection
         return self.witnessed(read, lambda item: [] if item else [first_version(record)])
 
@@ -70,11 +71,14 @@ class ItemHolder(Holder):
             yield Offer(self._address(record, version.item_file_name), version.url)
             return
         item = self.item(record) if is_known else self._read(record)
-        file = self._first_document(version, item) if item else None
+        file = item and self._first_document(version, item)
         if file:
             yield Offer(self._address(record, file.name), record.source_url, partial(_is_listed_as, file))
         elif is_known:
             self._check_that_it_lacks(record, version.item_file_name)
+
+    def fetch(self, address: str, receiver: Receiver) -> Origin:
+        return archive_org_client(self._context).fetch(address, receiver)
 
     def note_what_it_holds(self, record: GRInfo) -> None:
         """Record the versions that the item has already, so that nobody fetches them for an upload."""
@@ -86,8 +90,9 @@ class ItemHolder(Holder):
         """Make an item that has only the row. Returns False if the item exists already."""
         item = self._item_to_change(record)
         if item is None:
+            ending = "row.json" if record.ending == "json" else "json"  # never the document's own name
             with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / (record.key + (".row.json" if record.ending == "json" else ".json"))
+                path = Path(folder) / f"{record.key}.{ending}"
                 path.write_bytes(record.to_line() + b"\n")
                 self._upload(record, path.name, path)
         self._record_item(record, item, [])
@@ -97,7 +102,7 @@ class ItemHolder(Holder):
         item = self._item_to_change(record)
         if item is None:
             raise RecordFault(ITEM_MISSING, "the item does not exist; run `audit --remote --repair`")
-        if record.archive.has_document is None and not (item.pending or item.pdfs):
+        if record.archive.is_inherited and not (item.pending or item.pdfs):
             # The predecessors took "the item exists" for "the PDF is uploaded".
             for finding in self.find([first_version(record)]):
                 self.record(finding)
@@ -107,7 +112,7 @@ class ItemHolder(Holder):
     def link(self, record: GRInfo, item: Item) -> None:
         """Make the item name the row's capture. A change shows at once, so it is read back."""
         if item.wayback_url != record.wayback.url:
-            self._context.items.set_wayback_url(item, record.wayback.url)
+            archive_org_client(self._context).set_wayback_url(item, record.wayback.url)
             changed = self._read(record)
             if changed is None or changed.wayback_url != record.wayback.url:
                 raise ServiceFailure("link_not_shown", "archive.org took the link, and does not show it")
@@ -121,9 +126,11 @@ class ItemHolder(Holder):
         _wait_for_ingest(item, versions[0].record.ending)
         for version in versions:
             record, path = self._session.ledger.get(key), self._session.workspace.file(version.home_path)
-            held = item.holding(pdf_files.fingerprint(path)) if item else None
-            name = held.name if held else self._name_for(version, record, item)
-            if not held:
+            held = item and item.holding(pdf_files.fingerprint(path))
+            if held:
+                name = held.name
+            else:
+                name = self._name_for(version, record, item)
                 self._upload(record, name, path)
             files = [ItemFile(name=name, sha256=version.sha256 or "")]
             self._record_item(record, item, files, is_first_upload=not has_uploaded)
@@ -162,8 +169,11 @@ class ItemHolder(Holder):
         return [self._look_in(item, version) for version in versions if self.is_known_to_have(version)]
 
     def _look_in(self, item: Item, version: Version) -> Finding:
-        local = self._local_prints(version) if not item.holding(version.pdf) else None
-        if held := item.holding(local or version.pdf):
+        held, local = item.holding(version.pdf), None
+        if not held:
+            local = self._local_prints(version)
+            held = item.holding(local or version.pdf)
+        if held:
             return Finding(version, "verified", held.name, item=item)
         name, verdict = version.item_file_name, self._verdict(item, version, local)
         finding = Finding(version, verdict, f"{item.identifier}/{name}", item=item)
@@ -207,7 +217,7 @@ class ItemHolder(Holder):
         return record
 
     def _shows_landmark(self) -> bool:
-        collection = self._context.items.item(self._context.conventions.item_collection)
+        collection = archive_org_client(self._context).item(self._context.conventions.item_collection)
         return collection is not None and bool(collection.metadata)
 
     def _check_by_name(self, missing: list[Finding]) -> None:
@@ -236,14 +246,42 @@ class ItemHolder(Holder):
         return item
 
     def _read(self, record: GRInfo) -> Item | None:
-        return self._context.items.item(self._identifier(record))
+        return archive_org_client(self._context).item(self._identifier(record))
 
     def _upload(self, record: GRInfo, name: str, path: Path) -> None:
         if not (record.archive.identifier or self._may_create_items):
-            check_all_are_adopted(self._session)
+            self._check_all_are_adopted()
             self._may_create_items = True
         metadata = self._context.conventions.item_metadata(record)
-        self._context.items.upload(self._identifier(record), name, path, metadata)
+        archive_org_client(self._context).upload(self._identifier(record), name, path, metadata)
+
+    def _check_all_are_adopted(self) -> None:
+        """Raise if an item has the archive's prefix and no row names it, since an upload might repeat it."""
+        context, source = self._context, self._context.conventions
+        if not source.matches_items:
+            return
+        is_real = not context.was_given(self.name)  # a client of the user's own need not know the collection
+        query = source.item_collection
+        if is_real:  # a shared collection has millions of items
+            query += f" AND identifier:{source.item_prefix}*"
+        self._refuse_unnamed(query)
+        if is_real and not self._shows_landmark():
+            detail = "archive.org does not show the collection either, so its empty search proves nothing"
+            raise ServiceFailure("all_copies_missing", detail)
+        self._refuse_unnamed(query)  # an outage may have ended in between
+
+    def _refuse_unnamed(self, query: str) -> None:
+        unnamed = set(archive_org_client(self._context).identifiers(query))
+        if unnamed:
+            with self._session.ledger.lock:
+                unnamed.difference_update(map(self._identifier, self._session.ledger))
+        items = in_the_way(unnamed, self._context.config.publish)
+        if items:
+            raise StopStage(
+                "items_to_adopt",
+                f"no row names {len(items):,} of the collection's items, such as {items[0]}, so uploads "
+                f"wait. Run `gr-pipeline monthly`, then `gr-pipeline adopt`. {HOW_TO_IGNORE}",
+            )
 
     def _record_item(
         self, record: GRInfo, item: Item | None, files: list[ItemFile], *, is_first_upload: bool = True
@@ -277,9 +315,7 @@ class ItemHolder(Holder):
         return paths.identifier(record, self._context.conventions)
 
     def _address(self, record: GRInfo, name: str) -> str:
-        return (
-            f"{self._context.settings.archive_url}/download/{quote(self._identifier(record))}/{quote(name)}"
-        )
+        return paths.item_file_url(self._context.settings.archive_url, self._identifier(record), name)
 
 
 def _was_adopted(record: GRInfo) -> bool:

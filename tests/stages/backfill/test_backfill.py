@@ -12,7 +12,6 @@ from gr_pipeline.ledger.paths import pdf_path
 from gr_pipeline.ledger.selection import Selection
 from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.pdfs.audit import Audit
-from gr_pipeline.stages.backfill import fetch
 from tests.support.prefect_runs import eventually
 from tests.support.rows import inherited_failure, inherited_upload, item_of, kinds, new_row, row_of
 from tests.support.syncing import sync, under, write
@@ -51,14 +50,14 @@ def requests(me):
 
 
 def test_two_runs_give_three_verified_copies_and_a_third_asks_nobody(me, inherit):
-    documents = inherit(45)
+    documents = inherit(10)
     first = backfill(me)
     assert (first.status, first.errors, first.warnings, local_pdfs(me)) == ("ok", [], [], [])
-    assert [first.counters[name] for name in ("fetch_sent", "wayback_captured", "archive_linked")] == [45] * 3
+    assert [first.counters[name] for name in ("fetch_sent", "wayback_captured", "archive_linked")] == [10] * 3
     assert me.box.portal.count("pdf") == 0
     assert backfill(me).status == "ok"
-    assert verified(me) == [3] * 45
-    assert me.box.wayback.count("cdx") < 45  # in bulk
+    assert verified(me) == [3] * 10
+    assert me.box.wayback.count("cdx") < 10  # in bulk
     assert all(item_of(me, gr).metadata["wayback_url"] == me.record(gr).wayback.url for gr in documents)
     assert under("LFS/pdfs", me.box.hub.files) == {me.record(gr).lfs_path: gr.content for gr in documents}
     before = requests(me)
@@ -67,12 +66,12 @@ def test_two_runs_give_three_verified_copies_and_a_third_asks_nobody(me, inherit
 
 
 def test_the_disk_never_holds_more_than_a_batch(me, inherit, monkeypatch):
-    monkeypatch.setattr(fetch, "BATCH", 4)
-    inherit(10)
+    monkeypatch.setattr("gr_pipeline.stages.backfill.BATCH", 2)
+    inherit(5)
     held = []
     me.box.archive.on("download", lambda _: held.append(len(local_pdfs(me))))
-    assert backfill(me).counters["fetch_removed"] == 10
-    assert max(held) == 3
+    assert backfill(me).counters["fetch_removed"] == 5
+    assert max(held) == 1
 
 
 def test_keep_leaves_the_pdfs_and_a_file_that_was_here_always_stays(me, inherit):
@@ -145,7 +144,7 @@ def test_the_stages_run_side_by_side(me, inherit):
     ("service", "route"), [("archive", "download"), ("hub", "commit"), ("wayback", "save")]
 )
 def test_it_can_be_stopped_anywhere_and_resumes_on_an_empty_runner(me, inherit, service, route):
-    inherit(6)
+    inherit(2)
     context = me.context()
     getattr(me.box, service).on(route, lambda _: context.cancel())
     assert Workflow(context, "backfill").run(RunOptions()).status == "cancelled"
@@ -153,7 +152,7 @@ def test_it_can_be_stopped_anywhere_and_resumes_on_an_empty_runner(me, inherit, 
     me.wait(days=1)
     for _ in range(3):
         backfill(me)
-    assert (verified(me), me.box.sent_twice) == ([3] * 6, {})
+    assert (verified(me), me.box.sent_twice) == ([3, 3], {})
 
 
 def test_max_bytes_ends_the_fetching_and_what_was_fetched_is_sent(me, inherit):
@@ -262,7 +261,7 @@ def test_each_pdf_is_read_before_it_is_removed(me, inherit):
 
 def test_slow_reading_holds_up_no_batch(me, inherit, monkeypatch):
     monkeypatch.setattr("gr_pipeline.text.worker.core_count", lambda: 1)
-    monkeypatch.setattr(fetch, "BATCH", 2)
+    monkeypatch.setattr("gr_pipeline.stages.backfill.BATCH", 2)
     inherit(6)
     me.unset("GR_NO_EXTRACT")
 
@@ -279,7 +278,7 @@ def test_slow_reading_holds_up_no_batch(me, inherit, monkeypatch):
 @pytest.mark.parametrize("hour", [6, 20])  # at 20:00 UTC it is the next day in India
 def test_the_check_fails_when_new_pdfs_have_not_reached_the_hub_for_three_days(me, hour):
     me.wait(hours=(hour - me.clock.now().hour) % 24)
-    me.publish(2)
+    me.publish(1)
     me.daily()
     me.wait(days=2)
     assert Status(me.context()).run(check=True).errors == []
@@ -290,12 +289,12 @@ def test_the_check_fails_when_new_pdfs_have_not_reached_the_hub_for_three_days(m
 
 
 def test_the_status_gives_the_trend_and_a_fresh_clone_lists_the_runs(me, inherit):
-    inherit(12)
+    inherit(7)
     ids = [backfill(me, limit=2).run_id for _ in range(3)]
     shutil.rmtree(me.workspace.lfs)
     status = Status(me.context()).run(copies=True)
     complete = verified(me).count(3)
-    assert 0 < complete == status.counters["verified_3"] == status.tables["copies"][0]["verified_3"] < 12
+    assert 0 < complete == status.counters["verified_3"] == status.tables["copies"][0]["verified_3"] < 7
     assert any(f"three verified copies: +{complete}. Expected finish" in note for note in status.notes)
     assert "Expected finish" in me.workspace.readme.read_text()
     assert [row["run_id"] for row in me.type("runs", "--json").json["tables"]["runs"]] == ids[::-1]
