@@ -23,13 +23,13 @@ Place = tuple[str, str]  # a year of the ledger, and a `unique_code` in it
 class Finder:
     """Looks through one archive."""
 
-    def __init__(self, context: Context, watching: Watcher = nullcontext) -> None:
-        self._context, self._watching = context, watching
+    def __init__(self, context: Context, _watching: Watcher = nullcontext) -> None:
+        self._context = context
         self._ledger, self._years = Ledger(context.workspace.ledger), Years(context.workspace)
 
     def places(self, query: Query, selection: Selection, *, sort: Sort, exact: bool = False) -> list[Place]:
         """Where all the GRs are that have every word, in order."""
-        with open_index(self._context, self._watching) as index:
+        with open_index(self._context) as index:
             found = find(index, query, self.filters(index, selection), sort=sort, exact=exact)
             places = {rank: place_of(index.row(rank)) for rank in sorted(found.ranks)}
         return [places[rank] for rank in found.ranks]
@@ -72,7 +72,10 @@ class Finder:
 
 
 def place_of(row: Row) -> Place:
-    return row.get("date", "")[:4] or UNKNOWN_PARTITION, row.get("stored_code") or row["code"]
+    if "stored" in row:
+        year, unique_code = row["stored"]
+        return year, unique_code
+    return row.get("date", "")[:4] or UNKNOWN_PARTITION, row["code"]
 
 
 def _is_at(record: GRInfo, address: str) -> bool:

@@ -75,10 +75,10 @@ def _search(context: Context, name: str, table: object) -> SavedSearch:
 
 
 def saved_results(
-    context: Context, watching: Watcher = nullcontext
+    context: Context, _watching: Watcher = nullcontext
 ) -> Iterator[tuple[SavedSearch, list[GRInfo]]]:
     """Each saved search, with as many of its newest GRs as a feed may hold."""
-    finder = Finder(context, watching)
+    finder = Finder(context)
     for search in read_saved_searches(context):
         places = finder.places(Query(search.words), search.selection, sort="newest", exact=search.exact)
         yield search, list(finder.records(places[:MOST_OF_A_DEPARTMENT]).values())

@@ -1,6 +1,6 @@
 """The command `search`."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from gr_pipeline.reading.table import summary
 from gr_pipeline.result import Result
 from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.search.analyser import term_of
-from gr_pipeline.search.cache import Watcher, open_index
+from gr_pipeline.search.cache import open_index
 from gr_pipeline.search.find import Found, Sort, find
 from gr_pipeline.search.index import Index, Row
 from gr_pipeline.search.overview import by_department, by_year, year_spans
@@ -30,7 +30,7 @@ class Search:
     """The GRs that match, how many do, and what the search could not look at."""
 
     context: Context
-    watching: Watcher = nullcontext
+    watching: object = None  # unused
 
     def run(
         self,
@@ -47,7 +47,7 @@ class Search:
         check_limit(limit)
         selection = replace(selection, rules=self.context.conventions)
         result = Result(command="search")
-        with open_index(self.context, self.watching) as index:
+        with open_index(self.context) as index:
             query, selection = self._with_departments(index, words, selection, result)
             found = find(index, query, finder.filters(index, selection), sort=sort, exact=exact, wanted=limit)
             self._list(index, found, finder, limit, result)

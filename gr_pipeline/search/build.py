@@ -1,5 +1,6 @@
 """Builds the index from the years' tables and the texts. Only what is new is analysed."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
@@ -13,75 +14,75 @@ from gr_pipeline.ledger.crawl_state import Progress
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION
 from gr_pipeline.search import index
 from gr_pipeline.search.analyser import analysed, form_of, term_of
-from gr_pipeline.search.index import EPOCH, write_packed
+from gr_pipeline.search.index import EPOCH, encoded, write_packed
 from gr_pipeline.search.merge import Merger
 from gr_pipeline.search.parts import Part, TextParts, analyse_headings
 from gr_pipeline.search.progress import step
-from gr_pipeline.search.years import Listed, Years
+from gr_pipeline.search.years import Amendments, Listed, Years
 from gr_pipeline.text.store import TextStore
 
 _MOST_IN_A_BYTE = 255
 
 
-def build_index(
-    context: Context, years: Years, gone: Mapping[str, str | None], cache: Path, folder: Path
-) -> None:
-    """Write the index into `folder`. The parts are kept in `cache`."""
+def build_index(context: Context, years: Years, amendments: Amendments, cache: Path) -> None:
+    """Write the index into the cache, which also keeps the parts."""
+    folder = cache / "index"
     with step(context, "index: titles", len(years.names())) as progress:
-        grs, parts = _headings(context, years, cache / "headings", progress)
+        grs, parts = _headings(context, years, amendments, cache / "headings", progress)
     texts = TextParts(cache, TextStore(context.workspace))
     with step(context, "index: texts") as progress:
         parts += texts.update(grs, progress)
     with step(context, "index: merging", 2) as progress:
-        summary = _write_rows(grs, gone, texts.addresses, folder)
+        summary = _write_rows(grs, amendments, texts.addresses, folder)
         total = len(grs)
         del grs
         for remembered in (analysed, term_of, form_of):  # the merge needs the room
             remembered.cache_clear()
         progress.done += 1
         summary |= Merger(parts, total, folder).write()
-    write_packed(folder / "summary.gz", to_json(summary))
+    write_packed(folder / "summary.gz", encoded(summary))
 
 
 def _headings(
-    context: Context, years: Years, folder: Path, progress: Progress
+    context: Context, years: Years, amendments: Amendments, folder: Path, progress: Progress
 ) -> tuple[list[Listed], list[Part]]:
     """Every GR in the order of its rank, and a part for each year."""
-    grs: list[Listed] = []
-    parts: list[Part] = []
-    seen: set[str] = set()
+    by_code: dict[str, Listed] = {}
+    of_parts: dict[Path, list[Listed]] = {}
     for name in years.names():
-        digest, listed = years.listed(name)
-        path = folder / f"{digest}.npz"
+        digest, stored = years.listed(name)
+        listed = list(map(amendments.applied, stored))
+        amended = [gr for gr, before in zip(listed, stored, strict=True) if gr != before]
+        path = folder / f"{hashlib.sha256(to_json([digest, amended])).hexdigest()[:16]}.npz"
         if not path.exists():
             analyse_headings(listed, context.conventions, path)
-        if not seen.isdisjoint(gr.unique_code for gr in listed):
+        if any(gr.unique_code in by_code for gr in listed):
             years.check_ledger()
-        ranks = []
         for gr in listed:
-            if gr.unique_code in seen:
-                ranks.append(-1)
-            else:
-                ranks.append(len(grs))
-                grs.append(gr)
-                seen.add(gr.unique_code)
-        parts.append(Part(path, ranks))
+            by_code.setdefault(gr.unique_code, gr)
+        of_parts[path] = listed
         progress.done += 1
-    for path in set(folder.glob("*")) - {part.path for part in parts}:
+    for path in set(folder.glob("*")) - set(of_parts):
         path.unlink()
-    return grs, [part for part in parts if part.ranks]
+    grs = sorted(by_code.values(), reverse=True)
+    ranks = {(gr.year, gr.unique_code): rank for rank, gr in enumerate(grs)}
+    return grs, [
+        Part(path, [ranks.get((gr.year, gr.unique_code), -1) for gr in listed])
+        for path, listed in of_parts.items()
+        if listed
+    ]
 
 
 def _write_rows(
-    grs: Sequence[Listed], gone: Mapping[str, str | None], texts: Mapping[int, tuple[str, int]], folder: Path
+    grs: Sequence[Listed], amendments: Amendments, texts: Mapping[int, tuple[str, int]], folder: Path
 ) -> dict[str, object]:
     """Also writes the files with a byte for each GR. Gives what the summary says of the GRs."""
     (folder / "rows").mkdir(parents=True)
     size = index.ROWS_A_FILE
     for start in range(0, len(grs), size):
         some = enumerate(grs[start : start + size], start)
-        rows = [_row(gr, gone.get(gr.key), texts.get(rank)) for rank, gr in some]
-        write_packed(folder / f"rows/{start // size}.gz", to_json(rows), level=4)
+        rows = [_row(gr, amendments, texts.get(rank)) for rank, gr in some]
+        write_packed(folder / f"rows/{start // size}.gz", encoded(rows), level=4)
     write_packed(folder / "cited.gz", bytes(_times_cited(grs)))
     departments = [code for code, _ in Counter(gr.department for gr in grs).most_common(_MOST_IN_A_BYTE)]
     places = {code: place for place, code in enumerate(departments)}
@@ -100,12 +101,23 @@ def _write_rows(
     }
 
 
-def _row(gr: Listed, gone: str | None, text: tuple[str, int] | None) -> dict[str, object]:
+def _row(gr: Listed, amendments: Amendments, text: tuple[str, int] | None) -> dict[str, object]:
     row: dict[str, object] = {"code": gr.key, "title": gr.title, "department": gr.department}
-    others = {"date": gr.day, "subject": gr.subject, "number": gr.number, "gone": gone, "text": text}
-    if gr.unique_code != gr.key:
-        row["stored_code"] = gr.unique_code
-    return row | {name: value for name, value in others.items() if value}
+    if gr.unique_code != gr.key or gr.year != (gr.day[:4] or UNKNOWN_PARTITION):
+        row["stored"] = gr.year, gr.unique_code
+    optional = (
+        ("department_name", gr.department_name),
+        ("date", gr.day),
+        ("subject", gr.subject),
+        ("number", gr.number),
+        ("gone", amendments.gone.get(gr.key)),
+        ("withheld", gr.key in amendments.withheld),
+        ("text", text),
+    )
+    for name, value in optional:
+        if value:
+            row[name] = value
+    return row
 
 
 def _times_cited(grs: Sequence[Listed]) -> Iterator[int]:

@@ -9,13 +9,18 @@ department, `%` and the figures of a number, or `~` and a sound.
     rows/N       JSON: the GRs of ROWS_A_FILE ranks in a row
     cited, departments   a byte for each GR
     spelling/HEX JSON: the words with one first letter, to suggest from
-    ../text/     JSON: the texts of TEXTS_A_FILE GRs. A row says where its own is
+    ../text/     JSON: `texts`, `english` and `about`, for TEXTS_A_FILE GRs. A row says where its own are
+
+The JSON has a byte for each character: ASCII, and above it the Devanagari block. Any other character is
+escaped. That is a sixth smaller than UTF-8 once gzipped, and twice as quick to pack.
 
 Postings are a byte for each GR, and then the gaps between their ranks as varints. The byte says how the GR
 has the term: in which forms (four bits), and at a level from 0 to 3 in its heading and in its body.
 """
 
+import codecs
 import gzip
+import json
 import re
 import zlib
 from bisect import bisect_left, bisect_right
@@ -28,18 +33,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from gr_pipeline.errors import WorkspaceError
 
 FORMS_SHIFT, HEADING_SHIFT = 4, 2
 LEVELS_MASK, BODY_MASK = 0b1111, 0b11
 ROWS_A_FILE = 16
-TEXTS_A_FILE = 16
+TEXTS_A_FILE = 8
 COMMON = 3000  # a term that so many GRs have gets a file of its own
 EPOCH = date(1970, 1, 1).toordinal()
 _MOST_SHARDS = 4  # read for one prefix
 _LONG_VARINT = re.compile(rb"([\x80-\xff][\x80-\xff]*[\x00-\x7f])")
+_ALPHABET = "".join(map(chr, [*range(0x80), *range(0x900, 0x980)]))
+_TO_BYTES = codecs.charmap_build(_ALPHABET)
 Row = dict[str, Any]
 
 
@@ -75,7 +82,7 @@ class Hits(NamedTuple):
 class _Shard:
     def __init__(self, content: bytes) -> None:
         header, _, self._postings = content.partition(b"\n")
-        self._columns = from_json(header, cache_strings=False)
+        self._columns = _decoded(header)
         self.terms: list[str] = self._columns["terms"]
 
     def entry(self, term: str) -> Entry:
@@ -96,11 +103,11 @@ class Index:
 
     def __init__(self, folder: Path, texts: Path) -> None:
         self.folder, self.text_folder = folder, texts
-        self.summary: dict[str, Any] = from_json(_read(folder / "summary.gz"))
+        self.summary: dict[str, Any] = read_json(folder / "summary.gz")
         self.total: int = self.summary["total"]
         self._shard = cache(lambda number: _Shard(_read(folder / f"shards/{number}.gz")))
-        self._rows = lru_cache(256)(lambda number: from_json(_read(folder / f"rows/{number}.gz")))
-        self._texts = lru_cache(32)(lambda name: from_json(_read(texts / f"{name}.gz")))
+        self._rows = lru_cache(256)(lambda number: read_json(folder / f"rows/{number}.gz"))
+        self._texts = lru_cache(32)(lambda name: read_json(texts / f"{name}.gz"))
 
     def entry(self, term: str) -> Entry:
         return self._shard_of(term).entry(term)
@@ -129,16 +136,17 @@ class Index:
         return row
 
     def texts(self, row: Row) -> list[str]:
-        """A GR's text and its English translation, where it has them. A form feed ends each page."""
+        """A GR's text and its English translation, where it has them. Form feeds part the pages."""
         if "text" not in row:
             return []
         name, place = row["text"]
-        return list(filter(None, self._texts(name)[place]))
+        block = self._texts(name)
+        return list(filter(None, (block["texts"][place], block["english"][place])))
 
     def words_with_initial(self, letter: str) -> list[tuple[str, int]]:
         if letter not in self.summary["initials"]:
             return []
-        return list(from_json(_read(self.folder / f"spelling/{letter.encode().hex()}.gz")))
+        return list(read_json(self.folder / f"spelling/{letter.encode().hex()}.gz"))
 
     @cached_property
     def cited(self) -> bytes:
@@ -194,6 +202,26 @@ def reading(path: Path) -> Iterator[None]:
 def _read(path: Path) -> bytes:
     with reading(path):
         return zlib.decompress(path.read_bytes(), wbits=31)
+
+
+def read_json(path: Path) -> Any:
+    return _decoded(_read(path))
+
+
+def _decoded(content: bytes) -> Any:
+    return from_json(codecs.charmap_decode(content, "strict", _ALPHABET)[0], cache_strings=False)
+
+
+def encoded(value: object) -> bytes:
+    """The value as the index's JSON."""
+    return codecs.charmap_encode(to_json(value).decode(), "json-escape", _TO_BYTES)[0]
+
+
+def _escaped(error: Any) -> tuple[str, int]:
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
+codecs.register_error("json-escape", _escaped)
 
 
 def write_packed(path: Path, content: bytes, level: int = 6) -> None:

@@ -9,10 +9,9 @@ from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
-from pydantic_core import to_json
 
 from gr_pipeline.search import index
-from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, Link, write_packed
+from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, Link, encoded, write_packed
 from gr_pipeline.search.parts import Part
 from gr_pipeline.search.postings import STRENGTH_BITS, Numbers, Postings, combined, spans, to_varints
 from gr_pipeline.search.sounds import sound_of
@@ -184,7 +183,7 @@ class Merger:
             if grs >= _FEWEST_TO_SUGGEST and len(word) > 2 and word[0].isalpha():
                 by_initial[word[0]].append((word, grs))
         for initial, words in by_initial.items():
-            write_packed(self._folder / f"spelling/{initial.encode().hex()}.gz", to_json(words))
+            write_packed(self._folder / f"spelling/{initial.encode().hex()}.gz", encoded(words))
         return "".join(sorted(by_initial))
 
     def _write_shards(self, links: dict[str, list[Link]]) -> list[str]:
@@ -207,7 +206,7 @@ class Merger:
                 "sizes": sizes[start:end].tolist(),
                 "links": {term: links[term] for term in terms[start:end] if term in links},
             }
-            content = to_json(header) + b"\n" + inline[offsets[start] : offsets[end]]
+            content = encoded(header) + b"\n" + inline[offsets[start] : offsets[end]]
             write_packed(self._folder / f"shards/{number}.gz", content, level=4)
         return ["", *(_parting(terms[cut - 1], terms[cut]) for cut in cuts.tolist())]
 

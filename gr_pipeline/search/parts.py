@@ -2,9 +2,10 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic_core import from_json, to_json
 
@@ -13,12 +14,12 @@ from gr_pipeline.ledger.crawl_state import Progress
 from gr_pipeline.ledger.facts import TextPlace
 from gr_pipeline.ledger.source import Source
 from gr_pipeline.search.analyser import spelled
-from gr_pipeline.search.index import TEXTS_A_FILE, reading, write_packed
+from gr_pipeline.search.index import TEXTS_A_FILE, encoded, reading, write_packed
 from gr_pipeline.search.postings import BODY, HEADING, LABEL, Collector
 from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.search.query import bare_code, number_terms
 from gr_pipeline.search.years import Listed
-from gr_pipeline.text.store import TextStore
+from gr_pipeline.text.store import GrText, TextStore
 
 TEXTS_A_PART = 2048
 
@@ -38,7 +39,7 @@ def analyse_headings(grs: Sequence[Listed], rules: Source, path: Path) -> None:
         collector.add(place, HEADING, gr.title)
         collector.add(place, HEADING, gr.subject)
         names = [rules.department_name(gr.department, ""), *(it.get(gr.department, "") for it in translated)]
-        collector.add(place, LABEL, " ".join([gr.number, *names]))
+        collector.add(place, LABEL, " ".join([gr.number, *names, gr.former_title]))
         collector.add_term(place, f"@{gr.department}")
         for code in {gr.key, gr.base_key}:
             collector.add_term(place, f"#{bare_code(spelled(code))}")
@@ -73,6 +74,8 @@ class TextParts:
         missing = list(wanted)
         for start in range(0, len(missing), TEXTS_A_PART):
             texts = missing[start : start + TEXTS_A_PART]
+            # Like texts side by side pack a tenth smaller.
+            texts.sort(key=lambda text: (grs[wanted[text]].department, grs[wanted[text]].title))
             parts[self._analyse(texts, progress)] = [wanted[text] for text in texts]
         for name, ranks in parts.items():
             for place, rank in enumerate(ranks):
@@ -84,12 +87,13 @@ class TextParts:
         collector, digest, draft = Collector(), hashlib.sha256(to_json(texts)), self.texts / "draft"
         draft.mkdir(parents=True)
         for start in range(0, len(texts), TEXTS_A_FILE):
-            block = list(self._read(texts[start : start + TEXTS_A_FILE]))
-            for place, languages in enumerate(block, start):
-                for text in languages:
+            some = texts[start : start + TEXTS_A_FILE]
+            block = _block([self._read(text) for text in some])
+            for language in ("texts", "english"):
+                for place, text in enumerate(block[language], start):
                     collector.add(place, BODY, text)
-            progress.done += len(block)
-            content = to_json(block)
+            progress.done += len(some)
+            content = encoded(block)
             digest.update(content)
             write_packed(draft / f"{start // TEXTS_A_FILE}.gz", content)
         name = digest.hexdigest()[:10]
@@ -98,11 +102,8 @@ class TextParts:
         write_if_changed(self._parts / f"{name}.json", to_json(texts))  # last: it says that the part is whole
         return name
 
-    def _read(self, texts: list[str]) -> Iterator[list[str]]:
-        for places in texts:
-            text = self._store.at([TextPlace(*place) for place in from_json(places)])
-            languages = (text.texts, text.english) if text else ((), ())
-            yield [hide_private_numbers("\f".join(pages)) for pages in languages]
+    def _read(self, places: str) -> GrText:
+        return self._store.at([TextPlace(*place) for place in from_json(places)]) or GrText(())
 
     def _remove_all_but(self, names: set[str]) -> None:
         for path in sorted(self._parts.glob("*")):  # a part's list goes before its other files
@@ -111,3 +112,24 @@ class TextParts:
         for path in self.texts.glob("*"):
             if path.name not in names:
                 shutil.rmtree(path)
+
+
+def _block(texts: list[GrText]) -> dict[str, list[Any]]:
+    """The content of a file of texts. Each language stands together, which packs a tenth smaller."""
+    return {
+        "texts": [_joined(text.texts) for text in texts],
+        "english": [_joined(text.english) for text in texts],
+        "about": [
+            {
+                "read": [page.read for page in text.pages],
+                "origin": text.origin,
+                "licence": text.licence,
+                "credit": text.credit,
+            }
+            for text in texts
+        ],
+    }
+
+
+def _joined(pages: Sequence[str]) -> str:
+    return hide_private_numbers("\f".join(page.replace("\f", "\n") for page in pages))

@@ -1,12 +1,16 @@
-"""Hides bank account, telephone, PAN and Aadhaar numbers.
+"""What the index leaves out: the texts that the operator withholds, and bank account, telephone, PAN and
+Aadhaar numbers.
 
 Tables list account numbers far from any label, so every long number is hidden unless it is a GR's code.
 """
 
 import re
 
+from gr_pipeline.errors import UsageError
 from gr_pipeline.values import fold
+from gr_pipeline.workspace.folders import Workspace
 
+WITHHELD_FILE = "withheld.txt"
 HIDDEN = "[…]"
 _DIGITS = re.compile(r"[0-9०-९](?:[0-9०-९]|(?: ?[-–] ?|[ \n])(?=[0-9०-९])){5,}")
 _PAN = re.compile(r"[A-Z](?<![A-Za-z].)[A-Z]{2}[ABCFGHJLPT][A-Z] ?[0-9०-९]{4} ?[A-Z](?![A-Za-z])")
@@ -22,6 +26,23 @@ _PHONE_LABEL = re.compile(rf"(?:ध्वनी|ध्वनि|फोन|मो
 _ACCOUNT_LABEL = re.compile(rf"(?:खाते|खाता|आधार|account|a/c|aadh?aa?r){_LABEL}")
 _BUDGET_HEAD_DIGITS = 8  # translations call a budget head an account
 _LABEL_REACH = 60
+
+
+def withheld_codes(workspace: Workspace) -> frozenset[str]:
+    """The keys of the GRs whose text is withheld. The file has a code a line, and `#` starts a comment."""
+    path = workspace.root / WITHHELD_FILE
+    if not (path.exists() or path.is_symlink()):
+        return frozenset()
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Make it readable, or remove it.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.")
+    codes = (line.partition("#")[0].strip() for line in text.splitlines())
+    return frozenset(map(workspace.conventions.chosen_key, filter(None, codes)))
 
 
 def hide_private_numbers(text: str) -> str:

@@ -12,6 +12,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from pydantic_core import from_json, to_json
 
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import atomic_file
+from gr_pipeline.ledger.changes import Change
 from gr_pipeline.ledger.citations import citation_key
 from gr_pipeline.ledger.facts import Facts, FactsStore
 from gr_pipeline.ledger.json_lines import LONGEST_LINE
@@ -31,7 +33,7 @@ from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.values import one_line
 from gr_pipeline.workspace.folders import Workspace
 
-FORMAT = 1  # raise it when the analyser or any file of the cache changes, and every cache is built again
+FORMAT = 2  # raise it when the analyser or any file of the cache changes, and every cache is built again
 _TRIES = 3
 _NO_FACTS = Facts(unique_code="", sha256="")
 Stamp = tuple[int, ...]
@@ -44,13 +46,43 @@ class Listed(NamedTuple):
     unique_code: str
     key: str
     base_key: str
+    year: str  # of the ledger's file, which a corrected date does not change
     department: str
+    department_name: str  # as the portal listed it, if the department is not known
     title: str
     subject: str
     number: str
     citation: int  # stands for its number and date; 0 if it lacks one
     cites: list[int]
     text_places: list[list[object]]
+    former_title: str = ""  # before the portal corrected it
+
+    def edited(self, edits: dict[str, str]) -> "Listed":
+        gr = self
+        if "title" in edits:
+            gr = gr._replace(title=_public(edits["title"]), former_title=self.title)
+        if "gr_date" in edits:
+            day = edits["gr_date"]
+            gr = gr._replace(day=day, citation=_citation(citation_key(gr.number, day)))
+        if "department" in edits:
+            gr = gr._replace(department=edits["department"], department_name="")
+        return gr
+
+    def without_facts(self) -> "Listed":
+        return self._replace(subject="", number="", citation=0, cites=[], text_places=[])
+
+
+class Amendments(NamedTuple):
+    """What the change log and the operator say of some GRs, by key."""
+
+    gone: dict[str, str | None]
+    edits: dict[str, dict[str, str]]
+    withheld: dict[str, bool]
+
+    def applied(self, gr: Listed) -> Listed:
+        if gr.key in self.edits:
+            gr = gr.edited(self.edits[gr.key])
+        return gr.without_facts() if gr.key in self.withheld else gr
 
 
 @dataclass
@@ -229,20 +261,50 @@ def stamp_of(file: Path | str | int) -> Stamp:
 
 def _listed(record: GRInfo, facts: Facts | None) -> Listed:
     day = record.gr_date.isoformat() if record.gr_date else ""
-    facts = facts or _NO_FACTS
+    facts, department = facts or _NO_FACTS, record.department
+    is_unknown = department == record.conventions.unknown_department
     return Listed(
         day=day,
         unique_code=record.unique_code,
         key=record.key,
         base_key=record.base_key,
-        department=record.department,
-        title=hide_private_numbers(one_line(record.title).strip()),
-        subject=hide_private_numbers(one_line(facts.subject or "")),
-        number=hide_private_numbers(one_line(facts.number or "")),
+        year=record.partition,
+        department=department,
+        department_name=one_line(record.department_name) if is_unknown else "",
+        title=_public(record.title),
+        subject=_public(facts.subject),
+        number=_public(facts.number),
         citation=_citation(citation_key(facts.number, day)),
         cites=sorted({_citation(citation_key(it.number, it.date)) for it in facts.cites} - {0}),
         text_places=[list(place) for place in facts.text_places if facts.has_text],
     )
+
+
+def corrected(record: GRInfo, history: list[Change]) -> GRInfo:
+    """The record with the title, date and department that the portal last showed.
+
+    It is for showing: its `partition` may not be that of the ledger's row.
+    """
+    edits = edits_in(history)
+    fields: dict[str, object] = {}
+    if "title" in edits:
+        fields["title"] = edits["title"]
+    if "gr_date" in edits:
+        fields["gr_date"] = date.fromisoformat(edits["gr_date"])
+    if "department" in edits:
+        fields["department_code"] = edits["department"]
+        fields["department_name"] = record.conventions.department_name(edits["department"], "")
+    return record.with_changes(**fields) if fields else record
+
+
+def edits_in(history: list[Change]) -> dict[str, str]:
+    """The latest value of each field that the portal has corrected."""
+    edits = (change.after for change in history if change.kind == "edited")
+    return {name: value for after in edits for name, value in after.items() if value}
+
+
+def _public(text: str | None) -> str:
+    return hide_private_numbers(one_line(text or "").strip())
 
 
 def _citation(key: tuple[str, str] | None) -> int:

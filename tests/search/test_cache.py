@@ -4,12 +4,12 @@ import gzip
 import os
 import random
 import shutil
-from contextlib import nullcontext
 from datetime import date
 
 import pytest
 
 from gr_pipeline import Reader, State
+from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.reading.search import Search
 from gr_pipeline.search import build, index, merge, parts
 from gr_pipeline.search.years import cache_folder
@@ -80,10 +80,55 @@ def test_without_the_texts_it_covers_the_rest_and_says_so(me):
 
 def test_a_build_shows_its_progress_and_a_plain_search_none(me):
     fill(me.workspace, gr(1, text="kite"))
-    context, watched = me.context(), []
-    for _ in range(2):
-        Search(context, lambda: watched.append(1) or nullcontext()).run("kite")
-    assert (watched, context.tracker.percent("index: texts")[0]) == ([1], 100)
+    building, plain = me.context(), me.context()
+    Search(building).run("kite")
+    Search(plain).run("kite")
+    assert (building.tracker.percent("index: texts")[0], plain.tracker.percent("index: titles")) == (
+        100,
+        None,
+    )
+
+
+def test_a_withheld_text_leaves_every_file_and_comes_back(me):
+    fill(me.workspace, gr(1, "Kite", text="alpha", subject="beta", number="gamma-1/2"), gr(2, text="delta"))
+    assert found(me, "alpha beta gamma") == ["1"]
+    (me.root / "withheld.txt").write_bytes(b"\xef\xbb\xbf# by request\r\n\r\n 1  # a minor\r\n")
+    assert [found(me, word) for word in ("alpha", "beta", "gamma", "kite", "delta")] == [
+        [],
+        [],
+        [],
+        ["1"],
+        ["2"],
+    ]
+    published = b"".join(map(gzip.decompress, index_files(me).values()))
+    assert [word for word in (b"alpha", b"beta", b"gamma", b"delta") if word in published] == [b"delta"]
+    (me.root / "withheld.txt").unlink()
+    assert found(me, "alpha") == ["1"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_an_unreadable_list_of_withheld_codes_is_not_taken_for_an_empty_one(me, encoding):
+    (me.root / "withheld.txt").write_text("1\n", encoding)
+    typed = me.type("search", "kite")
+    assert (typed.code, "withheld.txt is not UTF-8" in typed.err) == (2, True)
+
+
+def test_it_follows_the_portals_corrections_and_the_former_title_still_finds(me):
+    fill(me.workspace, gr(1, "Kite", "2020-01-01", text="string"), gr(2, "Kite", "2021-01-01"))
+    assert found(me, "kite", "--sort", "newest") == ["2", "1"]
+    log = ChangeLog(me.workspace.changes)
+    after = {"title": "Balloon", "gr_date": "2022-02-02", "department": "mahedu"}
+    log.add(Change(unique_code="1", kind="edited", date=date(2026, 1, 1), before={}, after=after))
+    log.save()
+    assert found(me, "kite", "--sort", "newest") == ["1", "2"]
+    assert found(me, "balloon string 2.2.2022", "--department", "mahedu") == ["1"]
+    assert found(me, "1.1.2020") == []
+
+
+def test_any_character_survives_the_files_of_the_index(tmp_path):
+    value = ["a\\é\x80ÿ \u08ff\u0900शेत\u097f\u0980 ₹\u200d😀\n\f"]
+    index.write_packed(tmp_path / "file.gz", index.encoded(value))
+    assert index.read_json(tmp_path / "file.gz") == value
 
 
 def test_an_interrupted_build_keeps_its_texts_and_is_finished_next_time(me, monkeypatch):

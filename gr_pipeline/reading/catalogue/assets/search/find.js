@@ -2,7 +2,7 @@
 
 import { range, site } from "../data.js";
 import { asUsuallyTyped, formOf } from "./analyser.js";
-import { between, cited, near, postings, ranksOf, rows, texts } from "./index.js";
+import { between, cited, isLeftOff, near, postings, ranksOf, rows, texts } from "./index.js";
 import { meanings, OWN } from "./meanings.js";
 import { bareCode, hasPhrases, readQuery } from "./query.js";
 
@@ -173,7 +173,7 @@ async function withPhrases(query, ranks, wanted) {
     const some = ranks.slice(checked, checked + PAGE);
     const verdicts = await Promise.all((await rows(some)).map(async (row) => {
       const heading = [row.title, row.subject ?? "", row.number ?? ""];
-      return hasPhrases(query, heading) || hasPhrases(query, [...heading, ...(await texts(row))]);
+      return isLeftOff(row) || hasPhrases(query, heading) || hasPhrases(query, [...heading, ...(await texts(row))]);
     }));
     kept.push(...some.filter((_, place) => verdicts[place]));
   }

@@ -1,9 +1,15 @@
 // Reads the index. gr_pipeline/search/index.py describes its files.
 
-import { json, loadFile, range, site } from "../data.js";
+import { loadFile, range, site } from "../data.js";
 
 const MOST_SHARDS = 4;
 const DAY_MS = 86_400_000;
+
+/** The index's JSON has a byte for each character: ASCII, and above it Devanagari. @param {Uint8Array} bytes */
+function json(bytes) {
+  const points = new Uint16Array(bytes).map((byte) => (byte < 0x80 ? byte : byte - 0x80 + 0x900));
+  return JSON.parse(new TextDecoder("utf-16le").decode(points));
+}
 
 /** @template T @param {string} name @param {(bytes: Uint8Array) => T} read */
 const load = (name, read) => loadFile(`data/${site.build}/index/${name}.gz`, read);
@@ -26,9 +32,22 @@ export function rows(ranks) {
   return Promise.all(ranks.map(async (rank) => (await load(`rows/${Math.floor(rank / size)}`, json))[rank % size]));
 }
 
-/** A GR's text and its English translation, where it has them. @param {Row} row @returns {Promise<string[]>} */
-export async function texts({ text }) {
-  return text ? (await loadFile(`text/${text[0]}.gz`, json))[text[1]].filter(Boolean) : [];
+/** Whether the GR's text is in the index, but was left off the site for lack of room. @param {Row} row */
+export const isLeftOff = (row) => Boolean(row.text && site.text_since && (row.date ?? "") < site.text_since);
+
+/** A GR's text, or null if the site has none. @param {Row} row @returns {Promise<GrText | null>} */
+export async function pagesOf(row) {
+  if (!row.text || isLeftOff(row)) return null;
+  const [name, place] = row.text;
+  const block = await loadFile(`text/${name}.gz`, json);
+  const english = block.english[place] ? block.english[place].split("\f") : [];
+  return { ...block.about[place], pages: block.texts[place].split("\f"), english };
+}
+
+/** A GR's text and its English translation, where it has them. Form feeds part the pages. @param {Row} row */
+export async function texts(row) {
+  const text = await pagesOf(row);
+  return text ? [text.pages.join("\f"), text.english.join("\f")].filter(Boolean) : [];
 }
 
 /** @param {string} letter @returns {Promise<[string, number][]>} */
