@@ -9,6 +9,8 @@ from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gr_pipeline.search import index
 from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, Link, encoded, write_packed
@@ -33,14 +35,9 @@ class _Loaded:
     """A part's postings, under the numbers that its terms have among all terms."""
 
     def __init__(self, terms: Numbers, postings: Postings, ranks: Sequence[int]) -> None:
-        self.terms, self.sizes = terms, postings.sizes
-        self._starts = np.cumsum(self.sizes, dtype=np.int32) - self.sizes
+        order, starts = np.argsort(terms), np.cumsum(postings.sizes, dtype=np.int32) - postings.sizes
+        self.terms, self.sizes, self._starts = terms[order], postings.sizes[order], starts[order]
         self._places, self._strengths, self._ranks = postings.places, postings.strengths, np.array(ranks)
-
-    def renumber(self, numbers: Numbers) -> None:
-        terms = numbers[self.terms]
-        order = np.argsort(terms)
-        self.terms, self.sizes, self._starts = terms[order], self.sizes[order], self._starts[order]
 
     def keys(self, first: int, after: int) -> Numbers:
         """The postings of these terms as numbers: term, rank and strength. -1 for a rank gives below 0."""
@@ -76,27 +73,19 @@ class Merger:
 
     def _load(self) -> list[_Loaded]:
         """Also finds every term, and its commonest form."""
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        words, word_counts = np.empty(0, object), np.zeros(0, np.int32)
-        loaded = []
-        for part in self._parts:
-            postings = Postings.load(part.path)
-            terms = np.fromiter(map(numbers.__getitem__, postings.terms), np.int32, len(postings.terms))
-            if len(numbers) > len(words):
-                words = np.concatenate([words, np.full(len(numbers), "", object)])
-                word_counts = np.concatenate([word_counts, np.zeros(len(numbers), np.int32)])
-            better = np.flatnonzero(postings.word_counts > word_counts[terms])
-            words[terms[better]] = [postings.words[at] for at in better.tolist()]
-            word_counts[terms[better]] = postings.word_counts[better]
-            loaded.append(_Loaded(terms, postings, part.ranks))
-
-        self._terms = sorted(numbers)
-        order = np.fromiter(map(numbers.__getitem__, self._terms), np.int64, len(numbers))
-        self._words = words[order].tolist()
-        sorted_places = np.argsort(order).astype(np.int32)
-        for its in loaded:
-            its.renumber(sorted_places)
-        return loaded
+        loaded = [Postings.load(part.path) for part in self._parts]
+        if not loaded:
+            return []
+        known = pa.concat_arrays([its.terms for its in loaded]).dictionary_encode()
+        order = pc.sort_indices(known.dictionary).to_numpy()
+        terms = np.argsort(order).astype(np.int32)[known.indices.to_numpy()]
+        word_counts = np.concatenate([its.word_counts for its in loaded]).astype(np.int64)
+        commonest = np.zeros(len(order), np.int64)
+        np.maximum.at(commonest, terms, word_counts << 32 | np.arange(len(terms)))
+        self._terms = known.dictionary.take(order).to_pylist()
+        self._words = pa.concat_arrays([its.words for its in loaded]).take(commonest & 0xFFFFFFFF).to_pylist()
+        of_parts = np.split(terms, np.cumsum([len(its.terms) for its in loaded]))
+        return list(map(_Loaded, of_parts, loaded, [part.ranks for part in self._parts]))
 
     def _encode_all(self, loaded: list[_Loaded]) -> None:
         self._grs, self._sizes, postings = np.zeros((3, len(self._terms)), np.int64)

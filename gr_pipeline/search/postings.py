@@ -1,13 +1,14 @@
 """Which GR has which term, and how strongly, for one part of the archive."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gr_pipeline.files import atomic_file
@@ -40,15 +41,15 @@ LABEL = Field(usual_length=1, steps=(9, 9), shift=0)  # always the lowest level
 class Postings:
     """Postings in order of term. A GR is known by its place in the part."""
 
-    terms: list[str]
-    words: list[str]  # each term's commonest form
+    terms: pa.Array
+    words: pa.Array  # each term's commonest form
     word_counts: Numbers  # how often that form occurs
     sizes: Numbers  # each term's number of postings
     places: Numbers
     strengths: Numbers
 
     def save(self, path: Path) -> None:
-        arrays: dict[str, Any] = vars(self) | {"terms": packed(self.terms), "words": packed(self.words)}
+        arrays: dict[str, Any] = vars(self) | {"terms": _packed(self.terms), "words": _packed(self.words)}
         with atomic_file(path) as file:
             np.savez(file, **arrays)
 
@@ -57,7 +58,7 @@ class Postings:
         with reading(path), path.open("rb") as file, np.load(file) as arrays:
             fields: dict[str, Any] = dict(arrays)
         for name in ("terms", "words"):
-            fields[name] = unpacked(fields[name])
+            fields[name] = _unpacked(fields[name])
         return cls(**fields)
 
 
@@ -65,14 +66,13 @@ class Collector:
     """Takes the texts of some GRs. Each different piece of text is analysed once, at the end."""
 
     def __init__(self) -> None:
-        self._pieces: dict[str, int] = defaultdict(count().__next__)
-        self._texts: dict[Field, list[tuple[int, Numbers]]] = defaultdict(list)
+        self._places: dict[Field, list[int]] = defaultdict(list)
+        self._texts: dict[Field, list[str]] = defaultdict(list)
         self._labels: list[tuple[str, int]] = []
 
     def add(self, place: int, field: Field, text: str) -> None:
-        pieces = join_budget_heads(text).split()
-        numbers = np.fromiter(map(self._pieces.__getitem__, pieces), np.int32, len(pieces))
-        self._texts[field].append((place, numbers))
+        self._places[field].append(place)
+        self._texts[field].append(join_budget_heads(text).strip())
 
     def add_term(self, place: int, term: str) -> None:
         """A term that is not a word, such as a code."""
@@ -80,24 +80,27 @@ class Collector:
 
     def postings(self) -> Postings:
         forms: dict[tuple[str, str], int] = defaultdict(count().__next__)  # by term and word
-        of_pieces = [[forms[form] for form in analysed(piece)] for piece in self._pieces]
+        split = {field: _split(texts) for field, texts in self._texts.items()}
+        of_pieces = {
+            field: [[forms[form] for form in analysed(piece)] for piece in pieces.different]
+            for field, pieces in split.items()
+        }
         label_forms = [forms[term, ""] for term, _ in self._labels]
         terms: dict[str, int] = defaultdict(count().__next__)
         term_of_form = np.array([terms[term] for term, _ in forms], np.int64)
         bit_of_form = np.array([form_of(word) for _, word in forms], np.int64)
-        piece_sizes = np.array([len(its) for its in of_pieces], np.int64)
-        piece_starts = np.cumsum(piece_sizes) - piece_sizes
-        piece_forms = np.array([form for its in of_pieces for form in its], np.int64)
 
         label_places = np.array([place for _, place in self._labels], np.int64)
         keys = [(term_of_form[label_forms] << 32 | label_places) << STRENGTH_BITS | 1]
         form_counts = np.zeros(len(forms), np.int64)
-        for field, texts in self._texts.items():
-            places = np.array([place for place, _ in texts])
-            lengths = np.array([len(pieces) for _, pieces in texts])
-            pieces = np.concatenate([pieces for _, pieces in texts])
-            found = piece_forms[spans(piece_starts[pieces], piece_sizes[pieces])]
-            in_text = np.arange(len(texts)).repeat(lengths).repeat(piece_sizes[pieces])
+        for field, (_, pieces, lengths) in split.items():
+            places = np.array(self._places[field])
+            piece_sizes = np.fromiter(map(len, of_pieces[field]), np.int64)
+            piece_starts = np.cumsum(piece_sizes) - piece_sizes
+            piece_forms = np.fromiter(chain.from_iterable(of_pieces[field]), np.int64)
+            sizes = piece_sizes[pieces]
+            found = piece_forms[spans(piece_starts[pieces], sizes)]
+            in_text = np.arange(len(places)).repeat(lengths).repeat(sizes)
             form_counts += np.bincount(found, minlength=len(forms))
             uses = np.sort((term_of_form[found] << 32 | in_text) << 4 | bit_of_form[found])
             firsts = np.flatnonzero(np.diff(uses >> 4, prepend=-1))
@@ -111,15 +114,29 @@ class Collector:
         commonest = np.zeros(len(terms), np.int64)
         by_count = np.argsort(form_counts, kind="stable")
         commonest[term_of_form[by_count]] = by_count  # of several for a term, the last stays
-        words = [word for _, word in forms]
         return Postings(
-            terms=list(terms),
-            words=[words[form] for form in commonest.tolist()],
+            terms=pa.array(terms, pa.string()),
+            words=pa.array([word for _, word in forms], pa.string()).take(commonest),
             word_counts=form_counts[commonest].astype(np.int32),
             sizes=np.bincount(pairs >> 32, minlength=len(terms)).astype(np.int32),
             places=(pairs & 0xFFFFFFFF).astype(np.min_scalar_type((pairs & 0xFFFFFFFF).max(initial=0))),
             strengths=strengths,
         )
+
+
+class _Pieces(NamedTuple):
+    """What stands between the spaces of some texts."""
+
+    different: list[str]
+    places: Numbers  # of each piece in turn, in `different`
+    lengths: Numbers  # the number of pieces in each text
+
+
+def _split(texts: list[str]) -> _Pieces:
+    """Arrow does this several times as fast as `str.split` and a dictionary."""
+    lists = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
+    pieces = lists.flatten().dictionary_encode()
+    return _Pieces(pieces.dictionary.to_pylist(), pieces.indices.to_numpy(), lists.value_lengths().to_numpy())
 
 
 def combined(sorted_keys: Numbers) -> tuple[Numbers, Numbers]:
@@ -144,12 +161,12 @@ def spans(starts: Numbers, sizes: Numbers) -> Numbers:
     return numbers
 
 
-def packed(lines: Iterable[str]) -> Numbers:
-    return np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8)
+def _packed(lines: pa.Array) -> Numbers:
+    return np.frombuffer("\n".join([*lines.to_pylist(), ""]).encode(), np.uint8)
 
 
-def unpacked(array: Numbers) -> list[str]:
-    return array.tobytes().decode().split("\n")[:-1]
+def _unpacked(array: Numbers) -> pa.Array:
+    return pc.split_pattern(pa.array([array.tobytes()], pa.string()), "\n").flatten()[:-1]
 
 
 def to_varints(values: Numbers) -> tuple[Numbers, Numbers]:

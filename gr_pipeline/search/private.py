@@ -22,7 +22,10 @@ _PRIVATE_BY_SHAPE = re.compile(
     r"|0\d{2,4}\D{1,3}(?:\d{6,8}|\d{4} \d{4}))(?!\d)"  # a landline with its area code
 )
 _LABEL = r"(?:\W|\d|क्रमांक|क्र|नंबर|न|numbers?|nos?|is)*$"
-_PHONE_LABEL = re.compile(rf"(?:ध्वनी|ध्वनि|फोन|मोबा[ईइ]ल|फॅक्स|संपर्क|phone|mobile|fax|\b(?:tel|mob|ph)){_LABEL}")
+_PHONE_LABEL = re.compile(
+    r"(?:ध्वनी|ध्वनि|फोन|मोबा[ईइ]ल|फॅक्स|संपर्क|phone|mobile|fax"
+    rf"|tel(?<!\w...)|mob(?<!\w...)|ph(?<!\w..)){_LABEL}"  # with \b in front, the search is far slower
+)
 _ACCOUNT_LABEL = re.compile(rf"(?:खाते|खाता|आधार|account|a/c|aadh?aa?r){_LABEL}")
 _BUDGET_HEAD_DIGITS = 8  # translations call a budget head an account
 _LABEL_REACH = 60
