@@ -1,5 +1,6 @@
 """The command `search`."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,10 +20,9 @@ from gr_pipeline.search.analyser import term_of
 from gr_pipeline.search.cache import open_index
 from gr_pipeline.search.find import Found, Sort, find
 from gr_pipeline.search.index import Index, Row
-from gr_pipeline.search.overview import by_department, by_year, year_spans
+from gr_pipeline.search.meanings import suggestion
 from gr_pipeline.search.query import Query
 from gr_pipeline.search.sentences import best_sentence
-from gr_pipeline.search.spelling import suggestion
 
 
 @dataclass(frozen=True)
@@ -132,11 +132,11 @@ class Search:
         if found.ranks or not has_dates:
             return
         if index.total and not selection.departments and all(word.is_year for word in query.words):
-            result.note(f"The archive has these years: {year_spans(by_year(index, range(index.total)))}.")
+            result.note(f"The archive has these years: {_year_spans(index.by_year(range(index.total)))}.")
         listed = listed_by_portal(self.context.workspace)
         for code in selection.departments:
             ranks, name = index.ranks(f"@{code}"), rules.department_name(code, "")
-            years = year_spans(by_year(index, ranks)) or "none"
+            years = _year_spans(index.by_year(ranks)) or "none"
             result.note(f"Of the {name}, the archive has these years: {years}.")
             if code not in listed:
                 result.note(rules.worded("The portal may list more: no crawl has counted them."))
@@ -151,6 +151,17 @@ class Search:
                     rules.worded("For its earlier GRs, add ")
                     + f"--department {rules.names.predecessors[code]}."
                 )
+
+
+def _year_spans(years: Iterable[str]) -> str:
+    """The years in a line, with those in a row given as the first and the last."""
+    spans: list[list[int]] = []
+    for year in sorted(int(year) for year in years if year.isdecimal()):
+        if spans and spans[-1][-1] == year - 1:
+            spans[-1][1:] = [year]
+        else:
+            spans.append([year])
+    return ", ".join("–".join(map(str, span)) for span in spans)
 
 
 def _sentence(index: Index, row: Row, found: Found) -> dict[str, Any]:
@@ -168,7 +179,7 @@ def _count(index: Index, found: Found, result: Result) -> None:
     result.count("shown", len(result.tables["records"]) - partial)
     result.count("partial", partial)
     result.count("unchecked", found.unchecked)
-    result.tables["years"] = [{"year": year, "matches": n} for year, n in by_year(index, found.ranks).items()]
+    result.tables["years"] = [{"year": year, "matches": n} for year, n in index.by_year(found.ranks).items()]
     result.tables["departments"] = [
-        {"department_code": code, "matches": n} for code, n in by_department(index, found.ranks).items()
+        {"department_code": code, "matches": n} for code, n in index.by_department(found.ranks).items()
     ]

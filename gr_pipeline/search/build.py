@@ -1,25 +1,35 @@
-"""Builds the index from the years' tables and the texts. Only what is new is analysed."""
+"""Builds the index from the years' tables and the texts.
+
+The headings of a year, or the texts of some GRs, are analysed into a part. Parts are kept for later builds,
+so only what is new is analysed.
+"""
 
 import hashlib
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from itertools import groupby, pairwise
 from pathlib import Path
+from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from gr_pipeline.context import Context
+from gr_pipeline.files import write_if_changed
 from gr_pipeline.ledger.crawl_state import Progress
+from gr_pipeline.ledger.facts import TextPlace
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION
-from gr_pipeline.search import index
-from gr_pipeline.search.analyser import analysed, form_of, term_of
-from gr_pipeline.search.index import EPOCH, encoded, write_packed
-from gr_pipeline.search.merge import Merger
-from gr_pipeline.search.parts import Part, TextParts, analyse_headings
+from gr_pipeline.ledger.source import Source
+from gr_pipeline.search.analyser import analysed, form_of, spelled, term_of
+from gr_pipeline.search.index import EPOCH, ROWS_A_FILE, TEXTS_A_FILE, encoded, reading, write_packed
+from gr_pipeline.search.merge import Merger, Part
+from gr_pipeline.search.postings import BODY, HEADING, LABEL, Collector
+from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.search.progress import step
+from gr_pipeline.search.query import bare_code, number_terms
 from gr_pipeline.search.years import Amendments, Listed, Years
-from gr_pipeline.text.store import TextStore
+from gr_pipeline.text.store import GrText, TextStore
 
 _MOST_IN_A_BYTE = 255
 
@@ -29,7 +39,7 @@ def build_index(context: Context, years: Years, amendments: Amendments, cache: P
     folder = cache / "index"
     with step(context, "index: titles", len(years.names())) as progress:
         grs, parts = _headings(context, years, amendments, cache / "headings", progress)
-    texts = TextParts(cache, TextStore(context.workspace))
+    texts = _TextParts(cache, TextStore(context.workspace))
     with step(context, "index: texts") as progress:
         parts += texts.update(grs, progress)
     with step(context, "index: merging", 2) as progress:
@@ -55,7 +65,7 @@ def _headings(
         amended = [gr for gr, before in zip(listed, stored, strict=True) if gr != before]
         path = folder / f"{hashlib.sha256(to_json([digest, amended])).hexdigest()[:16]}.npz"
         if not path.exists():
-            analyse_headings(listed, context.conventions, path)
+            _analyse_headings(listed, context.conventions, path)
         if any(gr.unique_code in by_code for gr in listed):
             years.check_ledger()
         for gr in listed:
@@ -78,7 +88,7 @@ def _write_rows(
 ) -> dict[str, object]:
     """Also writes the files with a byte for each GR. Gives what the summary says of the GRs."""
     (folder / "rows").mkdir(parents=True)
-    size = index.ROWS_A_FILE
+    size = ROWS_A_FILE
     for start in range(0, len(grs), size):
         some = enumerate(grs[start : start + size], start)
         rows = [_row(gr, amendments, texts.get(rank)) for rank, gr in some]
@@ -138,3 +148,109 @@ def _years(grs: Sequence[Listed]) -> Iterator[tuple[str, int, int]]:
         end = start + len(list(of_year))
         yield year, start, end
         start = end
+
+
+TEXTS_A_PART = 2048
+
+
+def _analyse_headings(grs: Sequence[Listed], rules: Source, path: Path) -> None:
+    """Titles, subjects, numbers, codes and departments."""
+    collector, translated = Collector(), rules.names.translated_departments.values()
+    for place, gr in enumerate(grs):
+        collector.add(place, HEADING, gr.title)
+        collector.add(place, HEADING, gr.subject)
+        names = [rules.department_name(gr.department, ""), *(it.get(gr.department, "") for it in translated)]
+        collector.add(place, LABEL, " ".join([gr.number, *names, gr.former_title]))
+        collector.add_term(place, f"@{gr.department}")
+        for code in {gr.key, gr.base_key}:
+            collector.add_term(place, f"#{bare_code(spelled(code))}")
+        for term in number_terms(spelled(gr.number.replace(",", " "))):
+            collector.add_term(place, term)
+    collector.postings().save(path)
+
+
+class _TextParts:
+    """The analysed texts. A part is kept for as long as all its texts are current."""
+
+    def __init__(self, folder: Path, store: TextStore) -> None:
+        self._parts, self.texts, self._store = folder / "bodies", folder / "text", store
+        self.addresses: dict[int, tuple[str, int]] = {}  # by rank: a text's file, and its place there
+
+    def update(self, grs: Sequence[Listed], progress: Progress) -> list[Part]:
+        """Analyse the texts that no part has. `grs` are in the order of their ranks."""
+        here = self._store.files()
+        wanted: dict[str, int] = {}
+        for rank, gr in enumerate(grs):
+            places = [place for place in gr.text_places if place[0] in here]
+            if places:
+                wanted[to_json(places).decode()] = rank
+        parts = {}
+        for path in sorted(self._parts.glob("*.json")):
+            with reading(path):
+                texts = from_json(path.read_bytes())
+            if all(text in wanted for text in texts):
+                parts[path.stem] = [wanted.pop(text) for text in texts]
+        self._remove_all_but(set(parts))
+        progress.total = len(wanted)
+        missing = list(wanted)
+        for start in range(0, len(missing), TEXTS_A_PART):
+            texts = missing[start : start + TEXTS_A_PART]
+            # Like texts side by side pack a tenth smaller.
+            texts.sort(key=lambda text: (grs[wanted[text]].department, grs[wanted[text]].title))
+            parts[self._analyse(texts, progress)] = [wanted[text] for text in texts]
+        for name, ranks in parts.items():
+            for place, rank in enumerate(ranks):
+                self.addresses[rank] = f"{name}/{place // TEXTS_A_FILE}", place % TEXTS_A_FILE
+        return [Part(self._parts / f"{name}.npz", ranks) for name, ranks in parts.items()]
+
+    def _analyse(self, texts: list[str], progress: Progress) -> str:
+        """Gives the part's name, which depends on its content, since browsers keep its files."""
+        collector, digest, draft = Collector(), hashlib.sha256(to_json(texts)), self.texts / "draft"
+        draft.mkdir(parents=True)
+        for start in range(0, len(texts), TEXTS_A_FILE):
+            some = texts[start : start + TEXTS_A_FILE]
+            block = _block([self._read(text) for text in some])
+            for language in ("texts", "english"):
+                for place, text in enumerate(block[language], start):
+                    collector.add(place, BODY, text)
+            progress.done += len(some)
+            content = encoded(block)
+            digest.update(content)
+            write_packed(draft / f"{start // TEXTS_A_FILE}.gz", content)
+        name = digest.hexdigest()[:10]
+        draft.rename(self.texts / name)
+        collector.postings().save(self._parts / f"{name}.npz")
+        write_if_changed(self._parts / f"{name}.json", to_json(texts))  # last: it says that the part is whole
+        return name
+
+    def _read(self, places: str) -> GrText:
+        return self._store.at([TextPlace(*place) for place in from_json(places)]) or GrText(())
+
+    def _remove_all_but(self, names: set[str]) -> None:
+        for path in sorted(self._parts.glob("*")):  # a part's list goes before its other files
+            if path.stem not in names:
+                path.unlink()
+        for path in self.texts.glob("*"):
+            if path.name not in names:
+                shutil.rmtree(path)
+
+
+def _block(texts: list[GrText]) -> dict[str, list[Any]]:
+    """The content of a file of texts. Each language stands together, which packs a tenth smaller."""
+    return {
+        "texts": [_joined(text.texts) for text in texts],
+        "english": [_joined(text.english) for text in texts],
+        "about": [
+            {
+                "read": [page.read for page in text.pages],
+                "origin": text.origin,
+                "licence": text.licence,
+                "credit": text.credit,
+            }
+            for text in texts
+        ],
+    }
+
+
+def _joined(pages: Sequence[str]) -> str:
+    return hide_private_numbers("\f".join(page.replace("\f", "\n") for page in pages))

@@ -24,6 +24,7 @@ import json
 import re
 import zlib
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -166,6 +167,20 @@ class Index:
         first = bisect_left(ages, EPOCH - (until or date.max).toordinal())
         after = bisect_right(ages, EPOCH - (since or date.min).toordinal())
         return range(starts[first], starts[after])
+
+    def by_year(self, ranks: Iterable[int]) -> dict[str, int]:
+        """How many of these GRs each year has, newest first. Years without any are left out."""
+        ranks = sorted(ranks)
+        counts = {
+            year: bisect_left(ranks, end) - bisect_left(ranks, start)
+            for year, start, end in self.summary["years"]
+        }
+        return {year: count for year, count in counts.items() if count}
+
+    def by_department(self, ranks: Iterable[int]) -> dict[str, int]:
+        """How many of these GRs each department has, the one with most first."""
+        counts, codes = Counter(map(self.departments.__getitem__, ranks)), self.summary["departments"]
+        return {codes[place]: count for place, count in counts.most_common() if place < len(codes)}
 
     @cached_property
     def _days(self) -> tuple[list[int], list[int]]:

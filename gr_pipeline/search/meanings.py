@@ -1,9 +1,17 @@
-"""Chooses the terms to look up for each word: its own, and what else the reader may mean by it."""
+"""What else a reader may mean by a word: the other terms to look up, and a likelier spelling."""
 
-from gr_pipeline.search.analyser import is_marathi, term_of
+import re
+
+from gr_pipeline.search.analyser import (
+    LETTER,
+    as_usually_typed,
+    is_marathi,
+    sound_of,
+    term_of,
+    without_ending,
+)
 from gr_pipeline.search.index import Index, Link
-from gr_pipeline.search.query import Word
-from gr_pipeline.search.sounds import sound_of, without_ending
+from gr_pipeline.search.query import Query, Word
 
 OWN = 100  # the weight of a word's own term
 _COMPLETION = 65
@@ -46,7 +54,7 @@ def _others(index: Index, word: Word, own: list[Link]) -> list[Link]:
     """Its translations. Failing those, words that sound like it with theirs, and words that begin so."""
     others = index.entry(word.term).links
     if not others:
-        alike = sounding_alike(index, word)
+        alike = _sounding_alike(index, word)
         others = alike[:1]
         if alike:
             others += [
@@ -56,7 +64,7 @@ def _others(index: Index, word: Word, own: list[Link]) -> list[Link]:
         others += alike[1:] + _completions(index, word.typed, max(link.grs for link in own + alike))
         for joined in word.joined:  # Ralegan Siddhi is राळेगणसिद्धी
             if len(sound_of(joined)) >= _LONG_SOUND:
-                others += sounding_alike(index, Word(joined))[:1]
+                others += _sounding_alike(index, Word(joined))[:1]
     known, new = {link.term for link in own}, []
     for link in others:
         if link.term not in known:
@@ -65,7 +73,7 @@ def _others(index: Index, word: Word, own: list[Link]) -> list[Link]:
     return new
 
 
-def sounding_alike(index: Index, word: Word) -> list[Link]:
+def _sounding_alike(index: Index, word: Word) -> list[Link]:
     if is_marathi(word.typed):
         mark, forms = "~e", (word.typed, word.term)
     else:
@@ -95,3 +103,38 @@ def _completions(index: Index, typed: str, found: int) -> list[Link]:
 
 def _cost(link: Link) -> int:
     return min(max(link.grs, _LEAST_BYTES), _MOST_BYTES)
+
+
+_RARE = 20  # headings have typing mistakes too, so a word in so few GRs may still be one
+_COMMONER_THAN_TYPED = 5
+_COMMONER_THAN_ALIKE = 20  # `juni` is Marathi in Latin letters, and no mistake for `june`
+_SLIP = 30  # a word that is one edit further must be this many times as common
+
+
+def suggestion(index: Index, query: Query) -> str | None:
+    """The query with its rare words replaced by far commoner ones that are spelt nearly alike."""
+    if query.number:
+        return None
+    better = {}
+    for word in query.words:
+        grs = index.entry(word.term).grs
+        if grs <= _RARE and len(word.typed) > 2 and not word.typed[0].isdecimal():
+            alike = max((link.grs for link in _sounding_alike(index, word)), default=0)
+            fewest = max(grs * _COMMONER_THAN_TYPED, alike * _COMMONER_THAN_ALIKE)
+            better[word.typed] = _nearest(index, word.typed, fewest)
+    mended = re.sub(f"{LETTER}+", lambda word: better.get(word[0], word[0]), query.text)
+    return as_usually_typed(mended) if mended != query.text else None
+
+
+def _nearest(index: Index, typed: str, fewest: int) -> str:
+    from rapidfuzz.distance import OSA  # few searches need it
+
+    furthest = 2 if len(typed) > 5 else 1
+    best, best_score = typed, 0.0
+    for word, grs in index.words_with_initial(typed[0]):
+        if grs > fewest:
+            # Without viramas, a missing half letter is one slip and not two.
+            edits = OSA.distance(typed.replace("्", ""), word.replace("्", ""))
+            if edits <= furthest and grs / _SLIP**edits > best_score:
+                best, best_score = word, grs / _SLIP**edits
+    return best

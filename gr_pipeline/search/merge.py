@@ -7,16 +7,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gr_pipeline.search import index
+from gr_pipeline.search.analyser import sound_of
 from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, Link, encoded, write_packed
-from gr_pipeline.search.parts import Part
 from gr_pipeline.search.postings import STRENGTH_BITS, Numbers, Postings, combined, spans, to_varints
-from gr_pipeline.search.sounds import sound_of
 from gr_pipeline.search.word_list import Headings, learn
 
 SHARD_BYTES = 20_000  # before compression
@@ -29,6 +29,13 @@ _MOST_ALIKE, _RARER_BY = 3, 10
 _SOUND_WEIGHT = 90
 _FEWEST_TO_SUGGEST = 1
 _ENGLISH, _MARATHI = re.compile("[a-z]{2}"), re.compile("[\u0900-\u0963]{2}")
+
+
+class Part(NamedTuple):
+    """A file of postings, and the rank of the GR at each of its places: -1 for one that is left out."""
+
+    path: Path
+    ranks: Sequence[int]
 
 
 class _Loaded:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.search.analyser import analysed, as_usually_typed, join_budget_heads, spelled
+from gr_pipeline.search.analyser import analysed, as_usually_typed, join_budget_heads, sound_of, spelled
 from gr_pipeline.search.private import HIDDEN, hide_private_numbers
 from gr_pipeline.search.query import Query
-from gr_pipeline.search.sounds import sound_of
 
 VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_text(encoding="utf-8"))
 

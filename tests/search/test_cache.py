@@ -11,7 +11,7 @@ import pytest
 from gr_pipeline import Reader, State
 from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.reading.search import Search
-from gr_pipeline.search import build, index, merge, parts
+from gr_pipeline.search import build, index, merge
 from gr_pipeline.search.years import cache_folder
 from tests.reading.facts import give_facts
 from tests.search.archive import bilingual, fill, found, gr, search
@@ -35,8 +35,8 @@ def test_only_new_texts_are_read_and_the_result_is_that_of_a_whole_build(me, mon
     fill(me.workspace, *bilingual())
     search(me, "drought")
     fill(me.workspace, gr("new", "Drought again", text="दुष्काळ पडला"))
-    read, at = [], parts.TextStore.at
-    monkeypatch.setattr(parts.TextStore, "at", lambda store, places: read.append(places) or at(store, places))
+    read, at = [], build.TextStore.at
+    monkeypatch.setattr(build.TextStore, "at", lambda store, places: read.append(places) or at(store, places))
     in_part = search(me, "drought")
     assert [places[0].unique_code for places in read] == ["new"]
     shutil.rmtree(cache_folder(me.workspace))
@@ -140,7 +140,7 @@ def test_an_interrupted_build_keeps_its_texts_and_is_finished_next_time(me, monk
     with monkeypatch.context() as patch:
         patch.setattr(merge.Merger, "write", interrupt)
         assert me.type("search", "kite").code == 130
-    monkeypatch.setattr(parts.TextStore, "at", None)
+    monkeypatch.setattr(build.TextStore, "at", None)
     assert found(me, "kite") == ["1"]
 
 
@@ -186,7 +186,7 @@ def test_it_finds_exactly_what_a_scan_does_however_it_is_cut(me, monkeypatch):
         (merge, "_POSTINGS_AT_ONCE", 50),
         (merge, "_VERY_COMMON", 60),
         (index, "COMMON", 20),
-        (parts, "TEXTS_A_PART", 64),
+        (build, "TEXTS_A_PART", 64),
     ):
         monkeypatch.setattr(module, name, value)
     chance = random.Random(1)

@@ -11,8 +11,7 @@ from benchmarks.browser import served, settle
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.reading.search import Search
 from gr_pipeline.search import index, merge
-from gr_pipeline.search.analyser import analysed, form_of
-from gr_pipeline.search.sounds import sound_of
+from gr_pipeline.search.analyser import analysed, form_of, sound_of
 from tests.reading.catalogue.conftest import MARKUP, Built, context_for
 from tests.search.archive import bilingual, fill, gr
 from tests.search.test_analyser import VECTORS

@@ -1,4 +1,4 @@
-// Finds the days and months among the words of a query, as gr_pipeline/search/dates.py does.
+// Finds the days and months among the words of a query, as gr_pipeline/search/query.py does.
 
 const MONTHS = [
   "jan(?:uary)?|जाने(?:वार[िी])?",

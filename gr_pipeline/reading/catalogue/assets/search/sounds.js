@@ -1,4 +1,4 @@
-// A key that a word has in both scripts, as in gr_pipeline/search/sounds.py.
+// A key that a word has in both scripts, as in gr_pipeline/search/analyser.py.
 
 import { replaced } from "./analyser.js";
 

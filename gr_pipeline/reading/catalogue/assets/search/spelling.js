@@ -1,4 +1,4 @@
-// Suggests a query from the words of the archive's headings, as gr_pipeline/search/spelling.py does.
+// Suggests a query from the words of the archive's headings, as gr_pipeline/search/meanings.py does.
 
 import { asUsuallyTyped, LETTER } from "./analyser.js";
 import { entry, wordsWithInitial } from "./index.js";
