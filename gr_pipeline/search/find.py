@@ -22,7 +22,7 @@ _SHORTEST_CODE_PREFIX = 6
 _NOT_AS_TYPED = 70  # per cent, for another form or another word
 _LOOSE = 60  # a link's weight
 _LIFT = (100, 101, 103, 106, 110, 115, 121, 128, 136)  # per cent, as a GR's citations double
-_CHECKS_A_RESULT = 5
+_CHECKS_A_RESULT = 2  # for a phrase. Each may cost a visitor a file of texts
 _IS_IN_HEADING = bytes(strength & LEVELS_MASK > BODY_MASK for strength in range(256))
 Scores = list[int]  # a word's score in every GR, by rank; 0 if the GR lacks it
 
@@ -80,7 +80,7 @@ def find(
 
     links = meanings(index, query.words, exact=exact)
     postings = {link: _postings(index, link) for link in chain.from_iterable(links)}
-    of_words = [_scores(index, its, postings) for its in links]
+    of_words = [_scores(index, word, its, postings) for word, its in zip(query.words, links, strict=True)]
     _add_years(index, query.words, of_words)
     totals = _totals(narrowed(_in_all(index, of_words)), of_words)
     totals |= dict.fromkeys(narrowed(_with_code(index, query)), _NAMED)
@@ -156,10 +156,11 @@ def _rarity(index: Index, grs: int) -> int:
     return 1 + int(10 * math.log(1 + (index.total - grs + 0.5) / (grs + 0.5)))
 
 
-def _scores(index: Index, links: list[Link], postings: dict[Link, Hits]) -> Scores:
+def _scores(index: Index, word: Word, links: list[Link], postings: dict[Link, Hits]) -> Scores:
     """A word's score in each GR, by the best of its terms. No term counts as rarer than one before it."""
     scores = [0] * index.total
     anywhere = in_headings = 0
+    for_other_forms = 0 if word.is_quoted else _NOT_AS_TYPED
     for link in links:
         ranks, strengths = postings[link]
         headed = strengths.translate(_IS_IN_HEADING).count(1)
@@ -172,7 +173,7 @@ def _scores(index: Index, links: list[Link], postings: dict[Link, Hits]) -> Scor
             heading, body = (strength & LEVELS_MASK) >> HEADING_SHIFT, strength & BODY_MASK
             weight = link.weight
             if weight < OWN or not (strength >> FORMS_SHIFT) & form:
-                weight = weight * _NOT_AS_TYPED // 100
+                weight = weight * for_other_forms // 100
             by_strength.append(weight * (for_heading * _IN_HEADING[heading] + for_body * _IN_BODY[body]))
         for rank, score in zip(ranks, map(by_strength.__getitem__, strengths), strict=True):
             if score > scores[rank]:

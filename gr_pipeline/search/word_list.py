@@ -14,7 +14,7 @@ MOST_PAIRS = 30_000
 _LONGEST_HEADING = 45  # terms in one language; a longer heading teaches little and costs much
 _ROUNDS = 5
 _SOUNDS_ALIKE = 4  # how much likelier such a pair is, as a name and its transliteration are
-_LIKELY_BOTH_WAYS, _LIKELY, _SURE = 0.15, 0.2, 0.45
+_BY_CHANCE, _LIKELY_BOTH_WAYS, _LIKELY, _VERY_LIKELY, _SURE = 0.01, 0.15, 0.2, 0.3, 0.45
 _MOST_LINKS = 5
 _LEAST_LIKENESS = 0.4
 _TRANSLATION, _BY_WAY_OF_ONE = 85, 60  # the weights of a best translation, and of another word for it
@@ -76,7 +76,8 @@ def _translations(
     del cells
     english_terms, marathi_terms = pairs >> 32, pairs & 0xFFFFFFFF
 
-    liking = np.where(sounds[english_terms] == sounds[marathi_terms], _SOUNDS_ALIKE, 1)
+    sounds_alike = sounds[english_terms] == sounds[marathi_terms]
+    liking = np.where(sounds_alike, _SOUNDS_ALIKE, 1)
     to_marathi = to_english = np.ones(len(pairs))
     for _ in range(_ROUNDS):
         # The directions share their counts, or a rare word would be taken to translate all around it.
@@ -97,9 +98,14 @@ def _translations(
         # title with `fasal` has पीक in its subject, a search for पीक does well to take such titles.
         comes_with_it = (together >= 0.75 * of_others) & (backward >= 0.1) & (of_terms <= most_grs)
         comes_with_it &= (of_others >= 0.1 * of_terms) & (of_others <= 0.5 * of_terms)
-        means_it = ((backward >= _SURE) & (together >= 3)) | (comes_with_it & (together >= 5))
+        is_sure = (backward >= _SURE) & (together >= 3)
+        means_it = is_sure | (comes_with_it & (together >= 5))
         is_likely = (forward >= _LIKELY) | (np.minimum(forward, backward) >= _LIKELY_BOTH_WAYS)
-        kept = np.flatnonzero(means_it | (is_likely & (together >= 2)))
+        # A rare word meets a very common one by chance, as तिकीट meets `regarding`.
+        is_likely &= (together >= 2) & ((backward >= _BY_CHANCE) | (forward >= _VERY_LIKELY) | sounds_alike)
+        # A word that only comes with another is no translation of it, and is kept only beside one.
+        has_translation = np.isin(terms, terms[is_likely | is_sure])
+        kept = np.flatnonzero(is_likely | (means_it & has_translation))
         for at in kept[np.argsort(-forward[kept], kind="stable")].tolist():
             its = found[int(terms[at])]
             if len(its) < _MOST_LINKS:

@@ -72,6 +72,12 @@ def test_quotes_are_checked_in_the_text_and_what_was_not_checked_is_said(me, mon
     assert [it.key for it in Reader(me.context()).search('"old pension"')] == ["1"]
 
 
+def test_another_form_of_a_quoted_word_costs_no_check(me):
+    fill(me.workspace, gr(1, text="old pension"), *(gr(n, text="old pensions") for n in range(2, 60)))
+    counters = search(me, '"old pension"')["counters"]
+    assert (counters["matches"], counters["unchecked"]) == (1, 0)
+
+
 def test_either_language_and_either_script_finds_the_other(me):
     fill(me.workspace, *bilingual())
     for typed in ("drought", "दुष्काळ", "dushkal", "dushkalachi"):

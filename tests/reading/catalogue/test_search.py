@@ -169,8 +169,9 @@ def test_since_until_and_sort_live_in_the_address(visitor):
 
 def test_a_phrase_of_common_words_is_counted_only_as_far_as_it_was_checked(visitor):
     visitor.open('?q="old pension"&sort=oldest')
-    assert (visitor.heading, "21 more" in visitor.texts(".note")[0]) == ("0 GRs so far", True)
-    visitor.click("Check more")
+    assert (visitor.heading, "81 more" in visitor.texts(".note")[0]) == ("0 GRs so far", True)
+    for _ in range(2):
+        visitor.click("Check more")
     assert (visitor.heading, visitor.texts(".note")) == ("1 GR", [])
 
 

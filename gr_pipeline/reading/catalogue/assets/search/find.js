@@ -15,7 +15,7 @@ const SHORTEST_CODE_PREFIX = 6;
 const NOT_AS_TYPED = 70;
 const LOOSE = 60;
 const LIFT = [100, 101, 103, 106, 110, 115, 121, 128, 136];
-const CHECKS_A_RESULT = 5;
+const CHECKS_A_RESULT = 2;
 
 /** @typedef {Map<number, number>} Scores by rank */
 
@@ -41,7 +41,7 @@ export async function find(query, filters, { sort = "best", exact = false, wante
 
   const links = await meanings(query.words, exact);
   const lists = await Promise.all(links.map((its) => Promise.all(its.map(postingsOf))));
-  const ofWords = links.map((its, place) => wordScores(its, lists[place]));
+  const ofWords = links.map((its, place) => wordScores(query.words[place], its, lists[place]));
   await addYears(query.words, ofWords);
   const inAll = [...ofWords[0].keys()].filter((rank) => ofWords.every((scores) => scores.has(rank)));
   const byCode = narrowed(await withCodeTyped(query));
@@ -110,21 +110,24 @@ async function postingsOf(link) {
 /** @param {number} grs */
 const rarity = (grs) => 1 + Math.floor(10 * Math.log(1 + (site.total - grs + 0.5) / (grs + 0.5)));
 
-/** @param {Link[]} links @param {Scores[]} lists */
-function wordScores(links, lists) {
+/** @param {Word} word @param {Link[]} links @param {Scores[]} lists */
+function wordScores(word, links, lists) {
   /** @type {Scores} */
   const scores = new Map();
   let [anywhere, inHeadings] = [0, 0];
+  const forOtherForms = word.isQuoted ? 0 : NOT_AS_TYPED;
   for (const [place, link] of links.entries()) {
     const headed = [...lists[place].values()].filter((strength) => strength & 0b1100).length;
     const [inAny, inHeading] = [Math.max(link.grs, anywhere), Math.max(headed, inHeadings)];
     if (link.weight < OWN || !place) [anywhere, inHeadings] = [inAny, inHeading];
     const byStrength = range(0, 256).map((strength) => {
       const isAsTyped = link.weight === OWN && (strength >> 4) & formOf(link.word);
-      const weight = isAsTyped ? OWN : Math.floor((link.weight * NOT_AS_TYPED) / 100);
+      const weight = isAsTyped ? OWN : Math.floor((link.weight * forOtherForms) / 100);
       return weight * (rarity(inHeading) * IN_HEADING[(strength >> 2) & 3] + rarity(inAny) * IN_BODY[strength & 3]);
     });
-    for (const [rank, strength] of lists[place]) scores.set(rank, Math.max(byStrength[strength], scores.get(rank) ?? 0));
+    for (const [rank, strength] of lists[place]) {
+      if (byStrength[strength] > (scores.get(rank) ?? 0)) scores.set(rank, byStrength[strength]);
+    }
   }
   return scores;
 }
