@@ -1,5 +1,6 @@
 """Search at full size: its ranking on the recorded texts, and its costs with a text for every GR."""
 
+import os
 import shutil
 import statistics
 import tarfile
@@ -24,14 +25,8 @@ def measure(folder: Path, rows: int, report: Report) -> None:
         report("Search", "not measured: the recorded texts are absent")
         return
     real, later, made = (Workspace(folder / name) for name in ("real", "later", "made"))
-    corpus.write_ledger(real.ledger, corpus.documents(rows))
-    with tarfile.open(ranking.TEXTS / "mahGRs.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    cost_of(["import-texts", "--source", str(folder / "mahGRs")], _settings(real))
-    shutil.copytree(real.root, later.root)
-    for path in later.facts.iterdir():
-        if path.stem <= ranking.BEFORE_THE_TEXTS[:4]:
-            path.unlink()
+    write_real(real, rows)
+    write_later(real, later)
     measure_ranking(real, [name for name in ranking.TARGETS if name != "across"], "", report)
     measure_ranking(later, ["across"], ranking.BEFORE_THE_TEXTS, report)
 
@@ -44,6 +39,23 @@ def measure(folder: Path, rows: int, report: Report) -> None:
     measure_searches(made, report)
     site.measure_build(made.root, "text for all", report)
     site.measure_visits(made.root / "export/site", report)
+
+
+def write_real(workspace: Workspace, rows: int) -> None:
+    """The recorded rows, with the recorded texts."""
+    corpus.write_ledger(workspace.ledger, corpus.documents(rows))
+    folder = workspace.root.parent
+    with tarfile.open(ranking.TEXTS / "mahGRs.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    cost_of(["import-texts", "--source", str(folder / "mahGRs")], _settings(workspace))
+
+
+def write_later(real: Workspace, later: Workspace) -> None:
+    """The same, as if only the later GRs had been read."""
+    shutil.copytree(real.root, later.root, copy_function=os.link)
+    for path in later.facts.iterdir():
+        if path.stem <= ranking.BEFORE_THE_TEXTS[:4]:
+            path.unlink()
 
 
 def measure_ranking(workspace: Workspace, names: list[str], until: str, report: Report) -> None:

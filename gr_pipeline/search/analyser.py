@@ -25,6 +25,8 @@ _LOOK_ALIKES = [
         ("अ\u094b|आ\u0947", "ओ"),
         ("अ\u094c|आ\u0948", "औ"),
         ("आ\u0945", "अ\u0949"),
+        ("ध्द", "द्ध"),  # पध्दत and पद्धत are about as common
+        ("त्त्व", "त्व"),
         ("\u0903", ":"),  # the visarga and the colon stand for each other
         ("(?<![\u0900-\u0963])(नि|दु|पुन|स्वत|अंत|प्रात|मन):", "\\1"),
         ("(?<=[क-ह\u093e])-(?=या(?!द|त्र|चिक|ंत्र))", "र्"),  # a hyphen for the eyelash ra, as in शेतक-यांना
@@ -52,10 +54,14 @@ _POSTPOSITION = re.compile(
 # Many words end so by themselves, such as महिला and विकास, so these come only off a longer stem.
 _CASE_ENDING = re.compile("(?<=[ािु])(?:ने|ला|स|त)$")
 _LAST_VOWEL = re.compile("(?:्य)?[ािुेो]?ं?$")
+# June, which a twelfth of all GRs name, is not a form of जुना, old. Nor is Maratha one of Marathi.
+_NOT_STEMMED = {"जून": "जून", "जुन": "जून", "मराठा": "मराठा"}
 _SOUNDED = re.compile("[अ-ह]")
 _EYELASH_RA = re.compile("(?<!का)(?<!सू)(?<![पमआ])र(?=्या)")  # and not कार्यालय or पर्याय
 _ROUGHLY = [
     *zip("ीूईऊऱॲऑ०१२३४५६७८९", "िुइउरअअ0123456789", strict=True),
+    ("ध्द", "द्ध"),
+    ("त्त्व", "त्व"),
     *((half_nasal + "्", "") for half_nasal in "ङञणनम"),
     *((sign, "") for sign in "\u0901\u0902\u0903\u093c\u0945\u0949\u200c\u200d:.-"),
 ]
@@ -123,8 +129,8 @@ def is_marathi(word: str) -> bool:
 
 
 def _marathi_stem(word: str) -> str:
-    if word in ("जून", "जुन"):  # June, which a twelfth of all GRs name, is not a form of जुना, old
-        return "जून"
+    if word in _NOT_STEMMED:
+        return _NOT_STEMMED[word]
     stem = _HALF_NASAL.sub("ं", word.translate(_SHORT_VOWELS)) or word
     stem = _without(_GENITIVE, stem, 2)
     stem = _without(_POSTPOSITION, stem, 2)

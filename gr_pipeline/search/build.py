@@ -216,7 +216,7 @@ class _TextParts:
             progress.done += len(some)
             content = encoded(block)
             digest.update(content)
-            write_packed(draft / f"{start // TEXTS_A_FILE}.gz", content)
+            write_packed(draft / f"{start // TEXTS_A_FILE}.gz", content, level=5)
         name = digest.hexdigest()[:10]
         draft.rename(self.texts / name)
         collector.postings().save(self._parts / f"{name}.npz")

@@ -17,6 +17,7 @@ OWN = 100  # the weight of a word's own term
 _COMPLETION = 65
 _LONG_SOUND = 6
 _MOST_COMPLETIONS, _COMMONER_BY = 3, 10
+_ASPIRATED = re.compile("[kgdb]h|[खघढधभ]")
 # A reader on a phone waits for every term's file, so those of a query may hold about this many bytes.
 _BUDGET, _LEAST_BYTES, _MOST_BYTES = 170_000, 8_000, 30_000
 
@@ -80,6 +81,8 @@ def _sounding_alike(index: Index, word: Word) -> list[Link]:
         mark, forms = "~m", (word.typed, without_ending(word.typed))
     for sound in map(sound_of, forms):
         links = index.entry(mark + sound).links
+        if _ASPIRATED.search(word.typed):  # people leave out an h, and seldom add one: `siddhi` is not सीडी
+            links = [link for link in links if _ASPIRATED.search(link.word)]
         if links and len(sound) > 1:
             # A sound leaves out the last vowel, so a word that agrees in having one is the likelier.
             return sorted(links, key=lambda link: _ends_in_a_vowel(link.word) != _ends_in_a_vowel(word.typed))
@@ -108,11 +111,12 @@ def _cost(link: Link) -> int:
 _RARE = 20  # headings have typing mistakes too, so a word in so few GRs may still be one
 _COMMONER_THAN_TYPED = 5
 _COMMONER_THAN_ALIKE = 20  # `juni` is Marathi in Latin letters, and no mistake for `june`
+_SHORTEST_PART = 3
 _SLIP = 30  # a word that is one edit further must be this many times as common
 
 
 def suggestion(index: Index, query: Query) -> str | None:
-    """The query with its rare words replaced by far commoner ones that are spelt nearly alike."""
+    """The query with its rare words replaced by far commoner ones that are spelt nearly alike, or by two."""
     if query.number:
         return None
     better = {}
@@ -121,7 +125,8 @@ def suggestion(index: Index, query: Query) -> str | None:
         if grs <= _RARE and len(word.typed) > 2 and not word.typed[0].isdecimal():
             alike = max((link.grs for link in _sounding_alike(index, word)), default=0)
             fewest = max(grs * _COMMONER_THAN_TYPED, alike * _COMMONER_THAN_ALIKE)
-            better[word.typed] = _nearest(index, word.typed, fewest)
+            near = _nearest(index, word.typed, fewest)
+            better[word.typed] = near or _parted(index, word.typed, max(fewest, _RARE)) or word.typed
     mended = re.sub(f"{LETTER}+", lambda word: better.get(word[0], word[0]), query.text)
     return as_usually_typed(mended) if mended != query.text else None
 
@@ -130,7 +135,7 @@ def _nearest(index: Index, typed: str, fewest: int) -> str:
     from rapidfuzz.distance import OSA  # few searches need it
 
     furthest = 2 if len(typed) > 5 else 1
-    best, best_score = typed, 0.0
+    best, best_score = "", 0.0
     for word, grs in index.words_with_initial(typed[0]):
         if grs > fewest:
             # Without viramas, a missing half letter is one slip and not two.
@@ -138,3 +143,15 @@ def _nearest(index: Index, typed: str, fewest: int) -> str:
             if edits <= furthest and grs / _SLIP**edits > best_score:
                 best, best_score = word, grs / _SLIP**edits
     return best
+
+
+def _parted(index: Index, typed: str, fewest: int) -> str:
+    """Two common words that make it up. Marathi is written both ways: कर्जमाफी, कर्ज माफी."""
+    if not is_marathi(typed):
+        return ""
+    for first, grs in index.words_with_initial(typed[0]):
+        rest = typed.removeprefix(first)
+        is_likely = grs > fewest and _SHORTEST_PART <= len(rest) < len(typed)
+        if is_likely and index.entry(term_of(rest)).grs > fewest:
+            return f"{first} {rest}"
+    return ""

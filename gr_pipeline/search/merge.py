@@ -5,7 +5,7 @@ import zlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count, pairwise
+from itertools import compress, count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from gr_pipeline.search import index
 from gr_pipeline.search.analyser import sound_of
-from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, Link, encoded, write_packed
+from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, encoded, write_packed
 from gr_pipeline.search.postings import STRENGTH_BITS, Numbers, Postings, combined, spans, to_varints
 from gr_pipeline.search.word_list import Headings, learn
 
@@ -27,8 +27,10 @@ _VERY_COMMON = 20_000  # GRs. How a GR has such a word says little, and costs a 
 _ANY_FORM = 255 - LEVELS_MASK
 _MOST_ALIKE, _RARER_BY = 3, 10
 _SOUND_WEIGHT = 90
-_FEWEST_TO_SUGGEST = 1
 _ENGLISH, _MARATHI = re.compile("[a-z]{2}"), re.compile("[\u0900-\u0963]{2}")
+
+
+Link = tuple[str, str, int, int]  # as `index.Link`, which is slower to make
 
 
 class Part(NamedTuple):
@@ -83,13 +85,10 @@ class Merger:
         loaded = [Postings.load(part.path) for part in self._parts]
         if not loaded:
             return []
-        known = pa.concat_arrays([its.terms for its in loaded]).dictionary_encode()
-        order = pc.sort_indices(known.dictionary).to_numpy()
-        terms = np.argsort(order).astype(np.int32)[known.indices.to_numpy()]
+        self._terms, terms = _numbered(pa.concat_arrays([its.terms for its in loaded]))
         word_counts = np.concatenate([its.word_counts for its in loaded]).astype(np.int64)
-        commonest = np.zeros(len(order), np.int64)
+        commonest = np.zeros(len(self._terms), np.int64)
         np.maximum.at(commonest, terms, word_counts << 32 | np.arange(len(terms)))
-        self._terms = known.dictionary.take(order).to_pylist()
         self._words = pa.concat_arrays([its.words for its in loaded]).take(commonest & 0xFFFFFFFF).to_pylist()
         of_parts = np.split(terms, np.cumsum([len(its.terms) for its in loaded]))
         return list(map(_Loaded, of_parts, loaded, [part.ranks for part in self._parts]))
@@ -132,9 +131,9 @@ class Merger:
         self._inline.append(content[start:])
 
     def _link(self, term: int, weight: int) -> Link:
-        return Link(self._terms[term], self._words[term], int(self._grs[term]), weight)
+        return self._terms[term], self._words[term], int(self._grs[term]), weight
 
-    def _word_list(self, headings: Numbers) -> dict[str, list[Link]]:
+    def _word_list(self, headings: Numbers) -> dict[int, list[Link]]:
         terms, ranks = headings >> _RANK_BITS, headings & ((1 << _RANK_BITS) - 1)
         used, sides = _distinct(terms).tolist(), []
         for script in (_ENGLISH, _MARATHI):
@@ -147,49 +146,51 @@ class Merger:
         sounds[used] = np.unique(keys, return_inverse=True)[1][: len(used)]
         learnt = learn(sides[0], sides[1], sounds, self._total)
         return {  # a hyphenated word adds nothing to its parts
-            self._terms[term]: [self._link(*link) for link in links if "-" not in self._words[link[0]]]
+            term: [self._link(*link) for link in links if "-" not in self._words[link[0]]]
             for term, links in learnt.items()
         }
 
-    def _sounds(self) -> dict[str, list[Link]]:
-        """For each sound, the commonest words that have it. `~m` leads to Marathi ones, `~e` to English."""
-        sounds: dict[str, list[Link]] = defaultdict(list)
-        for mark, first, last in (("~e", "a", "{"), ("~m", "\u0900", "\u0964")):
-            start, end = bisect_left(self._terms, first), bisect_left(self._terms, last)
-            commonest_first = (start + np.argsort(-self._grs[start:end], kind="stable")).tolist()
-            words = [self._words[term] for term in commonest_first]
-            stems = [self._terms[term] for term in commonest_first]
-            keys = zip(
-                sound_of("\n".join(words)).split("\n"), sound_of("\n".join(stems)).split("\n"), strict=True
-            )
-            for term, (of_word, of_stem) in zip(commonest_first, keys, strict=False):
-                for key in {of_word, of_stem}:
-                    alike = sounds[mark + key]
-                    if not alike or (
-                        len(alike) < _MOST_ALIKE and self._grs[term] * _RARER_BY >= alike[0].grs
-                    ):
-                        alike.append(self._link(term, _SOUND_WEIGHT))
-        return sounds
+    def _sounds(self, mark: str, first: str, after: str) -> tuple[list[str], list[list[Link]]]:
+        """The sounds of the terms from `first` up to `after`, in order, and the commonest words with each."""
+        start, end = bisect_left(self._terms, first), bisect_left(self._terms, after)
+        if start == end:
+            return [], []
+        keys = sound_of("\n".join(self._words[start:end] + self._terms[start:end]))
+        sounds, places = _numbered(pc.split_pattern(pa.array([keys]), "\n").flatten())
+        commonest_first = np.argsort(-self._grs[start:end], kind="stable")
+        pairs = places.reshape(2, -1)[:, commonest_first].astype(np.int64) << 32 | np.arange(end - start)
+        pairs = np.sort(np.concatenate([pairs[0], pairs[1][pairs[0] != pairs[1]]]))
+        places, terms = pairs >> 32, start + commonest_first[pairs & 0xFFFFFFFF]
+        grs, firsts = self._grs[terms], np.searchsorted(places, places)
+        kept = (np.arange(len(pairs)) - firsts < _MOST_ALIKE) & (grs * _RARER_BY >= grs[firsts])
+        links = [
+            (self._terms[term], self._words[term], its, _SOUND_WEIGHT)
+            for term, its in zip(terms[kept].tolist(), grs[kept].tolist(), strict=True)
+        ]
+        ends = np.cumsum(np.bincount(places[kept])).tolist()
+        return [mark + sound for sound in sounds], [links[one:other] for one, other in pairwise([0, *ends])]
 
     def _write_spelling(self, heading_terms: Numbers) -> str:
         """Only words of headings are suggested. Gives their first letters."""
         by_initial = defaultdict(list)
         for term in heading_terms.tolist():
             word, grs = self._words[term], int(self._grs[term])
-            if grs >= _FEWEST_TO_SUGGEST and len(word) > 2 and word[0].isalpha():
+            if grs and len(word) > 2 and word[0].isalpha():
                 by_initial[word[0]].append((word, grs))
         for initial, words in by_initial.items():
             write_packed(self._folder / f"spelling/{initial.encode().hex()}.gz", encoded(words))
         return "".join(sorted(by_initial))
 
-    def _write_shards(self, links: dict[str, list[Link]]) -> list[str]:
+    def _write_shards(self, links: dict[int, list[Link]]) -> list[str]:
         """Gives the shortest text that parts each shard from the one before."""
-        sounds = self._sounds()
-        at, added = bisect_left(self._terms, "~"), sorted(sounds)
+        english, to_english = self._sounds("~e", "a", "{")
+        marathi, to_marathi = self._sounds("~m", "\u0900", "\u0964")
+        at, added = bisect_left(self._terms, "~"), english + marathi
         terms = self._terms[:at] + added + self._terms[at:]
         words = self._words[:at] + [""] * len(added) + self._words[at:]
         grs, sizes = (np.insert(it, at, np.zeros(len(added), int)) for it in (self._grs, self._sizes))
-        links |= sounds
+        linked = list(map(links.get, range(len(self._terms))))
+        linked[at:at] = to_english + to_marathi
         weights = sizes + _TERM_BYTES
         weights[at : at + len(added)] += _TERM_BYTES
         cuts = np.flatnonzero(np.diff(np.cumsum(weights) // SHARD_BYTES)) + 1
@@ -200,11 +201,22 @@ class Merger:
                 "words": words[start:end],
                 "grs": grs[start:end].tolist(),
                 "sizes": sizes[start:end].tolist(),
-                "links": {term: links[term] for term in terms[start:end] if term in links},
+                "links": dict(
+                    compress(zip(terms[start:end], linked[start:end], strict=True), linked[start:end])
+                ),
             }
             content = encoded(header) + b"\n" + inline[offsets[start] : offsets[end]]
             write_packed(self._folder / f"shards/{number}.gz", content, level=4)
         return ["", *(_parting(terms[cut - 1], terms[cut]) for cut in cuts.tolist())]
+
+
+def _numbered(texts: pa.Array) -> tuple[list[str], Numbers]:
+    """The different texts in order, and the place of each text among them."""
+    known = texts.dictionary_encode()
+    order = pc.sort_indices(known.dictionary).to_numpy()
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return known.dictionary.take(order).to_pylist(), places[known.indices.to_numpy()]
 
 
 def _parting(before: str, term: str) -> str:

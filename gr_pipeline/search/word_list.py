@@ -17,7 +17,8 @@ _SOUNDS_ALIKE = 4  # how much likelier such a pair is, as a name and its transli
 _BY_CHANCE, _LIKELY_BOTH_WAYS, _LIKELY, _VERY_LIKELY, _SURE = 0.01, 0.15, 0.2, 0.3, 0.45
 _MOST_LINKS = 5
 _LEAST_LIKENESS = 0.4
-_TRANSLATION, _BY_WAY_OF_ONE = 85, 60  # the weights of a best translation, and of another word for it
+# The weights of a best translation, of a transliteration's translation, and of another word for it.
+_TRANSLATION, _OF_ITS_SOUND, _BY_WAY_OF_ONE = 85, 76, 60
 
 
 class Headings(NamedTuple):
@@ -50,6 +51,10 @@ def learn(
             for other in translations.get(best.term, ()):
                 if other.term != term and other.means_it:
                     weights[other.term] = _BY_WAY_OF_ONE
+        if sounds[term] == sounds[best.term]:  # bhatta is only a spelling of भत्ता, which is allowance
+            for other in translations.get(best.term, [])[:1]:
+                if other.term != term and other.forward >= _SURE:
+                    weights[other.term] = _OF_ITS_SOUND
         links[term] = list(weights.items())
     return links
 

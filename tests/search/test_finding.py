@@ -92,6 +92,11 @@ def test_two_words_in_latin_letters_find_one_marathi_name(me):
     assert found(me, "Ralegan Siddhi") == ["1"]
 
 
+def test_a_typed_h_rules_out_the_words_without_one(me):
+    fill(me.workspace, gr(1, text="सिद्धी"), gr(2, text="सीडी"))
+    assert (found(me, "siddhi"), sorted(found(me, "siddi"))) == (["1"], ["1", "2"])
+
+
 def test_what_else_was_searched_for_is_said_and_can_be_turned_off(me):
     fill(me.workspace, *bilingual())
     assert search(me, "dushkal")["tables"]["also"] == [{"word": "dushkal", "also": ["दुष्काळ", "drought"]}]
@@ -140,6 +145,11 @@ def test_counts_by_year_and_department_cover_all_the_matches(me):
 def test_a_misspelt_word_gets_a_suggestion_with_a_department_chosen(me):
     fill(me.workspace, gr(1, "Family pension"))
     assert search(me, "pention", "--department", "mahfin")["tables"]["suggestions"] == [{"words": "pension"}]
+
+
+def test_a_rare_compound_is_suggested_in_two_words(me):
+    fill(me.workspace, *(gr(n, subject="कर्ज व माफी") for n in range(21)))
+    assert search(me, "कर्जमाफी")["tables"]["suggestions"] == [{"words": "कर्ज माफी"}]
 
 
 def test_an_empty_year_says_which_years_the_archive_has(me):

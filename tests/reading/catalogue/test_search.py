@@ -39,7 +39,13 @@ def built(tmp_path_factory):
             text="the old\npension",
         ),
         *(
-            gr(f"p{n}", "Pensions", f"2019-01-{n % 28 + 1:02}", text="pension of old 2235 D631")
+            gr(
+                f"p{n}",
+                "Pensions",
+                f"2019-01-{n % 28 + 1:02}",
+                text="pension of old 2235 D631",
+                subject="कर्ज व माफी",
+            )
             for n in range(120)
         ),
     )
@@ -178,6 +184,8 @@ def test_a_phrase_of_common_words_is_counted_only_as_far_as_it_was_checked(visit
 def test_a_suggestion_comes_with_a_department_chosen_and_its_loss_leaves_the_results(visitor):
     visitor.open("?q=pention&department=mahedu")
     expect(visitor.page.locator(".suggestion a")).to_have_attribute("href", "?q=pension&department=mahedu")
+    visitor.open("?q=कर्जमाफी")
+    expect(visitor.page.locator(".suggestion a")).to_have_text("कर्ज माफी")
     visitor.page.route("**/spelling/*", lambda route: route.abort())
     with visitor.page.expect_event("requestfailed"):
         visitor.open("?q=latur")

@@ -19,6 +19,8 @@ const SAME_AS = [
   [/\u0931/g, "\u0930"],
 ];
 /** @type {[RegExp, string][]} */
+const CONJUNCTS = [[/ध्द/g, "द्ध"], [/त्त्व/g, "त्व"]];
+/** @type {[RegExp, string][]} */
 const LOOK_ALIKES = [
   [/[\u{10000}-\u{10ffff}]/gu, " "],
   [/\u0901/g, "\u0945\u0902"],
@@ -30,6 +32,7 @@ const LOOK_ALIKES = [
   [/अ\u094b|आ\u0947/g, "ओ"],
   [/अ\u094c|आ\u0948/g, "औ"],
   [/आ\u0945/g, "अ\u0949"],
+  ...CONJUNCTS,
   [/\u0903/g, ":"],
   [/(?<![\u0900-\u0963])(नि|दु|पुन|स्वत|अंत|प्रात|मन):/g, "$1"],
   [/(?<=[क-ह]|\u093e)-(?=या(?!द|त्र|चिक|ंत्र))/g, "र्"],
@@ -52,6 +55,7 @@ const POSTPOSITION = new RegExp(
   "|पासुन|पर्यंत|ंतर्गत|वरिल|वरुन)$|(?<=ा|ि|ु|े|ं)(?:तिल|तुन|वर|सह)$|(?<=े|ं)(?:ना|ने|नि|ला|शि|स|त)$");
 const CASE_ENDING = /(?<=ा|ि|ु)(?:ने|ला|स|त)$/;
 const LAST_VOWEL = /(?:्य)?(?:ा|ि|ु|े|ो)?ं?$/;
+const NOT_STEMMED = new Map([["जून", "जून"], ["जुन", "जून"], ["मराठा", "मराठा"]]);
 const UNSURE = /[ङञणनम]्|[\u0901-\u0903]|\u093c|\u0945|[:. -]/g;
 
 /** @param {string} text @param {[RegExp, string][]} rules */
@@ -106,7 +110,8 @@ export const isMarathi = (word) => /^[\u0900-\u097f]/.test(word);
 
 /** @param {string} word */
 function marathiStem(word) {
-  if (word === "जून" || word === "जुन") return "जून";
+  const whole = NOT_STEMMED.get(word);
+  if (whole) return whole;
   let left = replaced(word, SHORT_VOWELS).replace(HALF_NASAL, "ं") || word;
   left = without(GENITIVE, left, 2);
   left = without(POSTPOSITION, left, 2);
@@ -129,4 +134,4 @@ export function asUsuallyTyped(word) {
 }
 
 /** A quick likeness of the analysed text, in which the beginning of a term can be looked for. @param {string} text */
-export const rough = (text) => replaced(fold(text), SHORT_VOWELS).replace(UNSURE, "");
+export const rough = (text) => replaced(fold(text), [...SHORT_VOWELS, ...CONJUNCTS]).replace(UNSURE, "");

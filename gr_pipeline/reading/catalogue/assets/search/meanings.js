@@ -9,6 +9,7 @@ const COMPLETION = 65;
 const LONG_SOUND = 6;
 const MOST_COMPLETIONS = 3;
 const COMMONER_BY = 10;
+const ASPIRATED = /[kgdb]h|[खघढधभ]/;
 const BUDGET = 170_000;
 const LEAST_BYTES = 8_000;
 const MOST_BYTES = 30_000;
@@ -63,8 +64,8 @@ export async function soundingAlike({ typed, term }) {
   const [mark, other] = isMarathi(typed) ? ["~e", term] : ["~m", withoutEnding(typed)];
   const differs = (/** @type {Link} */ link) => Number(endsInAVowel(link.word) !== endsInAVowel(typed));
   for (const sound of [typed, other].map(soundOf)) {
-    const { links } = await entry(mark + sound);
-    if (links.length && sound.length > 1) return [...links].sort((one, two) => differs(one) - differs(two));
+    const links = (await entry(mark + sound)).links.filter((link) => !ASPIRATED.test(typed) || ASPIRATED.test(link.word));
+    if (links.length && sound.length > 1) return links.sort((one, two) => differs(one) - differs(two));
   }
   return [];
 }
