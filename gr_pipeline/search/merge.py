@@ -5,7 +5,7 @@ import zlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress, count, pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -201,9 +201,7 @@ class Merger:
                 "words": words[start:end],
                 "grs": grs[start:end].tolist(),
                 "sizes": sizes[start:end].tolist(),
-                "links": dict(
-                    compress(zip(terms[start:end], linked[start:end], strict=True), linked[start:end])
-                ),
+                "links": {terms[at]: linked[at] for at in range(start, end) if linked[at]},
             }
             content = encoded(header) + b"\n" + inline[offsets[start] : offsets[end]]
             write_packed(self._folder / f"shards/{number}.gz", content, level=4)

@@ -166,7 +166,10 @@ def _packed(lines: pa.Array) -> Numbers:
 
 
 def _unpacked(array: Numbers) -> pa.Array:
-    return pc.split_pattern(pa.array([array.tobytes()], pa.string()), "\n").flatten()[:-1]
+    is_end = array == ord("\n")
+    ends = np.flatnonzero(is_end)
+    offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(array[~is_end]))
 
 
 def to_varints(values: Numbers) -> tuple[Numbers, Numbers]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from gr_pipeline.search.postings import Numbers, spans
 
@@ -69,16 +70,18 @@ def _translations(
     if not len(chosen):
         return {}
     chosen = chosen[np.linspace(0, len(chosen) - 1, min(len(chosen), MOST_PAIRS)).round().astype(int)]
-    # A cell is an English and a Marathi word of one GR. A slot is a place in `english` or `marathi`.
+    # A cell is an English and a Marathi word of one GR. The cells of an English word are in a row.
     is_chosen = np.zeros(total, bool)
     is_chosen[chosen] = True
     english_used = np.flatnonzero(is_chosen[english.ranks])
     ranks = english.ranks[english_used]
-    english_slots = english_used.repeat(marathi_sizes[ranks])
-    marathi_slots = spans((np.cumsum(marathi_sizes) - marathi_sizes)[ranks], marathi_sizes[ranks])
-    cells = english.terms[english_slots] << 32 | marathi.terms[marathi_slots]
-    pairs, pair_of_cell, together = np.unique(cells, return_inverse=True, return_counts=True)
-    del cells
+    widths = marathi_sizes[ranks]
+    marathi_slots = spans((np.cumsum(marathi_sizes) - marathi_sizes)[ranks], widths)
+    cells = (english.terms[english_used] << 32).repeat(widths) | marathi.terms[marathi_slots]
+    numbered = pa.array(cells).dictionary_encode()  # far quicker than `np.unique`, which sorts
+    pairs, pair_of_cell = numbered.dictionary.to_numpy(), numbered.indices.to_numpy().astype(np.int64)
+    together = np.bincount(pair_of_cell)
+    del cells, numbered
     english_terms, marathi_terms = pairs >> 32, pairs & 0xFFFFFFFF
 
     sounds_alike = sounds[english_terms] == sounds[marathi_terms]
@@ -86,8 +89,9 @@ def _translations(
     to_marathi = to_english = np.ones(len(pairs))
     for _ in range(_ROUNDS):
         # The directions share their counts, or a rare word would be taken to translate all around it.
-        shares = _shares((to_marathi * liking)[pair_of_cell], marathi_slots)
-        shares += _shares((to_english * liking)[pair_of_cell], english_slots)
+        shares = _shares((to_marathi * liking).astype(np.float32)[pair_of_cell], marathi_slots)
+        backward = (to_english * liking).astype(np.float32)[pair_of_cell]
+        shares += backward / (np.add.reduceat(backward, np.cumsum(widths) - widths) + 1e-12).repeat(widths)
         counts = np.bincount(pair_of_cell, shares) / 2
         to_marathi, to_english = _shares(counts, english_terms), _shares(counts, marathi_terms)
 
@@ -120,5 +124,5 @@ def _translations(
 
 def _shares(amounts: Numbers, groups: Numbers) -> Numbers:
     """Each amount as a share of its group's."""
-    shares: Numbers = amounts / (np.bincount(groups, amounts) + 1e-12)[groups]
+    shares: Numbers = amounts / (np.bincount(groups, amounts) + 1e-12).astype(amounts.dtype)[groups]
     return shares
