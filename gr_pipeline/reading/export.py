@@ -2,7 +2,7 @@
 
 import filecmp
 import json
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -22,7 +22,7 @@ from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.ledger.versions import captured_version, versions_of
 from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.reading.feeds import Feeds
+from gr_pipeline.reading.feeds import Edition, Feeds
 from gr_pipeline.reading.finder import Finder
 from gr_pipeline.reading.saved_searches import saved_results
 from gr_pipeline.reading.table import flat_row, write_csv, write_parquet, write_xlsx
@@ -30,6 +30,7 @@ from gr_pipeline.result import Result
 from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.search.cache import Watcher
 from gr_pipeline.search.query import Query
+from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings
 
 
@@ -79,8 +80,6 @@ def _archive(record: GRInfo, settings: Settings) -> dict[str, Any]:
     return {"status": False}
 
 
-# It only reads the ledger, so it takes no lock.
-
 WINDOW = timedelta(days=365)
 GITHUB_LIMIT = 100 * 1024 * 1024
 ExportRow = dict[str, Any]
@@ -121,13 +120,13 @@ class Export:
             finder, takes = Finder(self.context, self.watching), selection.takes
             records = finder.in_ledger_order(finder.places(query, selection, sort="newest", exact=exact))
         if path == self._shared:
-            feeds = Feeds(settings, log, self.context.conventions)
+            feeds = Feeds(self.context, log)
             records = map(feeds.consider, records)
         if format == "json":
             chosen = filter(takes, records)
             made = ((record, legacy_row(record, settings=settings)) for record in chosen)
         else:
-            made = self._flat_rows(filter(selection.takes, records), log)
+            made = self._flat_rows(records, selection, log)
         rows = _oldest_first(made, result)
 
         if dry_run:
@@ -140,8 +139,9 @@ class Export:
             result.note("This selection is narrower than the shared GRs.json, which is left as it is.")
         return result
 
-    def _flat_rows(self, records: Iterable[GRInfo], log: ChangeLog) -> Generator[MadeRow, None, None]:
+    def _flat_rows(self, records: Iterable[GRInfo], selection: Selection, log: ChangeLog) -> Iterator[MadeRow]:
         workspace = self.context.workspace
+        records = (gr for gr in records if selection.takes(corrected(gr, log.history(gr.unique_code))))
         store = FactsStore(workspace.facts)
         citations = resolve_citations(store.beside(Ledger(workspace.ledger)) if store.files() else ())
         for record, facts in store.beside(records):
@@ -188,7 +188,7 @@ class Export:
                     feeds.add_search(search.feed, search.words, records)
             except GRError as error:  # the other feeds, and the commit that follows, must not wait for it
                 result.warn(f"The feeds of saved searches were not refreshed. {error}")
-        for name, content in feeds.files():
+        for name, content in feeds.files(Edition(site=self.context.settings.site_url)):
             result.count("feeds")
             if not result.dry_run:
                 changed = write_if_changed(folder / name, content)

@@ -2,19 +2,30 @@
 
 from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
 from html import escape
 from typing import Generic, TypeVar
+from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from gr_pipeline.context import Context
 from gr_pipeline.ledger.changes import Change, ChangeLog, gone_as
+from gr_pipeline.ledger.due import was_found_new
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.source import Source
-from gr_pipeline.reading.wording import meaning
+from gr_pipeline.reading.table import current_version
+from gr_pipeline.reading.wording import (
+    WORDS,
+    corrections,
+    day_in_words,
+    department_in,
+    edits_in_words,
+    meaning,
+)
 from gr_pipeline.run.links import links_to_copies
-from gr_pipeline.settings import Settings
+from gr_pipeline.search.private import hide_private_numbers
+from gr_pipeline.search.years import corrected
 from gr_pipeline.values import one_line
 
 FEWEST_ENTRIES = 50
@@ -23,7 +34,7 @@ MOST_OF_A_DEPARTMENT = 300  # and one department has had 215 on one date
 _REACH = timedelta(days=7)
 _LATE_BUT_NEW = timedelta(days=90)
 _ID = "urn:gr-pipeline"  # feed readers remember ids, so their form may never change
-_NEVER = datetime(1970, 1, 1, tzinfo=UTC)
+_NEVER = date(1970, 1, 1)
 T = TypeVar("T")
 
 
@@ -45,111 +56,160 @@ class _Latest(Generic[T]):
 
 
 @dataclass(frozen=True)
+class Edition:
+    """The feeds in one language."""
+
+    language: str = "en"
+    site: str | None = None  # the catalogue's address, whole or from the feeds' folder
+    subjects: Mapping[str, str] = field(default_factory=dict)  # by key
+
+
+@dataclass(frozen=True)
 class _Entry:
     id: str
+    key: str
     title: str
-    at: datetime
+    published: date
+    updated: date
     department: str
-    text: str
-    links: dict[str, str]  # the one to open first
+    paragraphs: list[str]
+    links: dict[str, str]  # to the PDF, the best first
 
 
 class Feeds:
     """The archive's feeds. Show it every record, then ask for the files."""
 
-    def __init__(self, settings: Settings, log: ChangeLog, rules: Source) -> None:
-        self._settings, self._log, self._rules = settings, log, rules
+    def __init__(self, context: Context, log: ChangeLog) -> None:
+        self._settings, self._log, self._rules = context.settings, log, context.conventions
         self._all = _Latest[GRInfo](MOST_ENTRIES)
         self._of: dict[str, _Latest[GRInfo]] = defaultdict(lambda: _Latest(MOST_OF_A_DEPARTMENT))
         self._searches: dict[tuple[str, str], _Latest[GRInfo]] = {}
 
     def consider(self, record: GRInfo) -> GRInfo:
-        for latest in (self._all, self._of[record.department]):
-            _add(latest, record)
+        shown = self._corrected(record)
+        _add(self._all, record, shown.gr_date)
+        _add(self._of[shown.department], record, shown.gr_date)
         return record
 
     def add_search(self, name: str, words: str, records: Iterable[GRInfo]) -> None:
         """One more feed, of the GRs that a saved search finds."""
         latest = self._searches[name, words] = _Latest(MOST_OF_A_DEPARTMENT)
         for record in records:
-            _add(latest, record)
+            _add(latest, record, self._corrected(record).gr_date)
 
-    def files(self) -> Iterator[tuple[str, bytes]]:
-        of_all, of_department, of_changes = self._rules.names.feeds
-        yield _feed("all", of_all, [*map(self._new, self._all)])
+    def files(self, edition: Edition) -> Iterator[tuple[str, bytes]]:
+        """Each feed's file name and content."""
+        of_all, of_some, of_changes = self._titles(edition.language)
+        feeds = {"all": (of_all, self._all)}
         for code, latest in sorted(self._of.items()):
-            yield _feed(
-                code,
-                f"{of_department}: {self._rules.department_name(code, '')}",
-                [*map(self._new, latest)],
-            )
+            feeds[code] = f"{of_some}: {department_in(edition.language, self._rules, code)}", latest
         for (name, words), latest in self._searches.items():
-            yield _feed(name, f"{of_department}: {words}", [*map(self._new, latest)])
-        yield _feed("changes", of_changes, self._changes())
+            feeds[name] = f"{of_some}: {words}", latest
+        for name, (title, latest) in feeds.items():
+            yield f"{name}.xml", self._feed(name, title, [self._new(gr, edition) for gr in latest], edition)
+        yield "changes.xml", self._feed("changes", of_changes, self._changes(edition), edition)
 
-    def _new(self, record: GRInfo) -> _Entry:
-        key, name = record.key, self._rules.department_name(record.department, record.department_name)
-        copies, portal = (
-            links_to_copies(record, self._settings),
-            {self._rules.worded("portal"): record.newest_url},
-        )
-        links = copies | portal if gone_as(self._log.history(key)) else portal | copies
-        text = f"{name}, {record.gr_date or 'undated'}. Code {key}."
-        title = record.title.strip() or key
-        return _Entry(f"gr:{key}", title, record.created_at_utc, record.department, text, links)
+    def _corrected(self, record: GRInfo) -> GRInfo:
+        return corrected(record, self._log.history(record.unique_code))
 
-    def _changes(self) -> list[_Entry]:
+    def _titles(self, language: str) -> tuple[str, str, str]:
+        names, words = self._rules.names, WORDS[language]
+        if language == "en":
+            return names.feeds
+        archive = names.archive[language]
+        return f"{archive}: {words['new']} {names.grs[language]}", archive, f"{archive}: {words['changes']}"
+
+    def _headings(self, key: str, title: str, edition: Edition) -> list[str]:
+        """The portal's title and the subject. The subject is in Marathi, and leads in that language."""
+        headings = [hide_private_numbers(title.strip()), edition.subjects.get(key, "")]
+        if edition.language != "en":
+            headings.reverse()
+        return [heading for heading in dict.fromkeys(headings) if heading] or [key]
+
+    def _new(self, record: GRInfo, edition: Edition) -> _Entry:
+        key, language, rules = record.key, edition.language, self._rules
+        words, history = WORDS[language], self._log.history(key)
+        version, address = current_version(record)
+        copies, portal = links_to_copies(version, self._settings), {rules.worded(words["portal"]): address}
+        links = portal | copies
+        if gone_as(history) or address != record.newest_url:
+            links = copies | portal
+
+        record, found = self._corrected(record), record.first_seen_crawl_date
+        published = min(record.gr_date or found, found)  # a date in the future is a mistake
+        news = [published, *(change.date for change in history if change.kind == "edited")]
+        if was_found_new(record):
+            news.append(found)
+
+        title, *paragraphs = self._headings(key, record.title, edition)
+        department = department_in(language, rules, record.department, record.department_name)
+        paragraphs.append(f"{department}, {day_in_words(record.gr_date, language)}. {words['code']} {key}.")
+        paragraphs.append(hide_private_numbers(edits_in_words(*corrections(history), rules, language)))
+        return _Entry(f"gr:{key}", key, title, published, max(news), record.department, paragraphs, links)
+
+    def _changes(self, edition: Edition) -> list[_Entry]:
         latest = _Latest[tuple[Change, int]](MOST_ENTRIES)
         events_of: Counter[str] = Counter()
         for position, change in enumerate(self._log):
-            events_of[key := change.key] += 1
-            latest.add(change.date, f"{position:09}", (change, events_of[key]))
-        return [_changed(change, number) for change, number in latest]
+            events_of[change.key] += 1
+            latest.add(change.date, f"{position:09}", (change, events_of[change.key]))
+        return [self._changed(change, number, edition) for change, number in latest]
+
+    def _changed(self, change: Change, number: int, edition: Edition) -> _Entry:
+        key, language, words = change.key, edition.language, WORDS[edition.language]
+        _, latest = corrections(self._log.history(key))
+        title = self._headings(key, latest.get("title") or change.title, edition)[0]
+        code = latest.get("department") or change.department_code
+        paragraphs = [
+            hide_private_numbers(meaning(change, language)),
+            f"{department_in(language, self._rules, code)}. {words['code']} {key}.",
+        ]
+        links = {self._rules.worded(words["portal"]): change.after.get("url") or ""} | change.links
+        entry_id, title = f"change:{key}:{number}:{change.kind}", f"{words[change.kind]}: {title}"
+        return _Entry(entry_id, key, title, change.date, change.date, code, paragraphs, links)
+
+    def _feed(self, name: str, title: str, entries: list[_Entry], edition: Edition) -> bytes:
+        feed = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": edition.language})
+        if edition.language != "en":
+            name += f":{edition.language}"
+        updated = max((entry.updated for entry in entries), default=_NEVER)
+        _add_texts(feed, id=f"{_ID}:feed:{name}", title=title, updated=self._noon(updated))
+        _add_texts(SubElement(feed, "author"), name="gr-pipeline")
+        for entry in entries:
+            self._add_entry(SubElement(feed, "entry"), entry, edition)
+        indent(feed, " ")
+        content: bytes = tostring(feed, encoding="utf-8", xml_declaration=True)
+        return content + b"\n"
+
+    def _add_entry(self, element: Element, entry: _Entry, edition: Edition) -> None:
+        words, links = WORDS[edition.language], {}
+        if edition.site:
+            links[words["page"]] = f"{edition.site}/gr/{quote(entry.key)}.html?lang={edition.language}"
+        links |= {place: url for place, url in entry.links.items() if url.startswith(("https://", "http://"))}
+
+        _add_texts(element, id=f"{_ID}:{entry.id}", title=entry.title)
+        _add_texts(element, published=self._noon(entry.published), updated=self._noon(entry.updated))
+        SubElement(element, "category", term=one_line(entry.department))
+        relation = "alternate"
+        for place, url in links.items():
+            SubElement(element, "link", rel=relation, title=one_line(place), href=one_line(url))
+            relation = "related"
+        html = "".join(f"<p>{escape(text)}</p>" for text in entry.paragraphs if text)
+        if links:
+            anchors = ", ".join(f'<a href="{escape(url)}">{escape(place)}</a>' for place, url in links.items())
+            html += f"<p>{words['read']}: {anchors}</p>"
+        SubElement(element, "content", type="html").text = one_line(html)
+
+    def _noon(self, day: date) -> str:
+        """It falls on the same date in most of the world."""
+        return datetime.combine(day, time(12), self._rules.timezone).isoformat()
 
 
-def _add(latest: _Latest[GRInfo], record: GRInfo) -> None:
-    day, dated = record.first_seen_crawl_date, record.gr_date
+def _add(latest: _Latest[GRInfo], record: GRInfo, dated: date | None) -> None:
+    day = record.first_seen_crawl_date
     if dated and day - dated > _LATE_BUT_NEW:  # a crawl that finds thousands of old GRs brings no news
         day = dated + _LATE_BUT_NEW
     latest.add(day, f"{dated} {record.unique_code}", record)
-
-
-def _changed(change: Change, number: int) -> _Entry:
-    key, address = change.key, change.after.get("url")
-    return _Entry(
-        f"change:{key}:{number}:{change.kind}",
-        f"{change.kind.capitalize()}: {change.title.strip() or key}",
-        datetime.combine(
-            change.date, time(12), change.conventions.timezone
-        ),  # the same date in most of the world
-        change.department_code,
-        f"{meaning(change)} {change.conventions.department_name(change.department_code, '')}. Code {key}.",
-        ({change.conventions.worded("portal"): address} if address else {}) | change.links,
-    )
-
-
-def _feed(name: str, title: str, entries: list[_Entry]) -> tuple[str, bytes]:
-    feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
-    updated = max((entry.at for entry in entries), default=_NEVER)
-    _add_texts(feed, id=f"{_ID}:feed:{name}", title=title, updated=updated.isoformat())
-    _add_texts(SubElement(feed, "author"), name="gr-pipeline")
-    for entry in entries:
-        _add_entry(SubElement(feed, "entry"), entry)
-    indent(feed, " ")
-    return f"{name}.xml", tostring(feed, encoding="utf-8", xml_declaration=True) + b"\n"
-
-
-def _add_entry(element: Element, entry: _Entry) -> None:
-    at = entry.at.isoformat()
-    _add_texts(element, id=f"{_ID}:{entry.id}", title=entry.title, published=at, updated=at)
-    SubElement(element, "category", term=one_line(entry.department))
-    links = {place: url for place, url in entry.links.items() if url.startswith(("https://", "http://"))}
-    for position, (place, url) in enumerate(links.items()):
-        relation = "related" if position else "alternate"
-        SubElement(element, "link", rel=relation, title=one_line(place), href=one_line(url))
-    anchors = ", ".join(f'<a href="{escape(url)}">{escape(place)}</a>' for place, url in links.items())
-    html = f"<p>{escape(entry.text)}</p>" + (f"<p>Read it: {anchors}</p>" if anchors else "")
-    SubElement(element, "content", type="html").text = one_line(html)
 
 
 def _add_texts(parent: Element, **texts: str) -> None:

@@ -13,9 +13,12 @@ from gr_pipeline.ledger.changes import ChangeLog, gone_as
 from gr_pipeline.ledger.citations import CitationLinks
 from gr_pipeline.ledger.facts import Facts
 from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.versions import Version, first_version, newest_version, wanted_versions
+from gr_pipeline.reading.wording import corrections
 from gr_pipeline.run.links import links_to_copies
+from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings
-from gr_pipeline.values import not_a_formula, one_line
+from gr_pipeline.values import not_a_formula, one_line, read_date
 
 COLUMN_WIDTHS = {
     "unique_code": 22,
@@ -40,6 +43,9 @@ COLUMN_WIDTHS = {
     "signer": 30,
     "cites": 22,
     "cited_by": 22,
+    "earlier_title": 40,
+    "earlier_gr_date": 12,
+    "earlier_department_code": 18,
 }
 _in_order = itemgetter(*COLUMN_WIDTHS)
 _ROWS_A_GROUP = 20_000
@@ -47,7 +53,9 @@ _FIRST_SPREADSHEET_DAY = date(1900, 3, 1)  # GRs go back to 1874, and Excel's ca
 
 
 def summary(record: GRInfo, log: ChangeLog) -> dict[str, Any]:
-    """The first columns, which `search` and `show` give too."""
+    """The first columns, which `search` and `show` give too. They follow the portal's corrections."""
+    history = log.history(record.unique_code)
+    record = corrected(record, history)
     return {
         "unique_code": record.key,
         "gr_date": record.gr_date,
@@ -55,21 +63,35 @@ def summary(record: GRInfo, log: ChangeLog) -> dict[str, Any]:
         "department_name": record.conventions.department_name(record.department, record.department_name),
         "title": record.title,
         "state": record.state.value,
-        "gone": gone_as(log.history(record.unique_code)),
+        "gone": gone_as(history),
         "portal_url": record.newest_url,
     }
+
+
+def current_version(record: GRInfo) -> tuple[Version, str]:
+    """The newest PDF that we have of a GR, and its address on the portal."""
+    version = newest_version(record) if record.revisions else first_version(record)
+    if version:
+        return version, record.newest_url
+    version = wanted_versions(record)[-1]
+    if version.pdf.ok or version.claimed:  # its new address has not been fetched yet
+        return version, version.url
+    return version, record.newest_url
 
 
 def flat_row(
     record: GRInfo, facts: Facts | None, citations: CitationLinks, settings: Settings, log: ChangeLog
 ) -> dict[str, Any]:
-    links, first = links_to_copies(record, settings), record.download
+    version, address = current_version(record)
+    links, pdf = links_to_copies(version, settings), version.pdf
+    earlier, _ = corrections(log.history(record.unique_code))
     return summary(record, log) | {
+        "portal_url": address,
         "archive_url": links.get("archive.org"),
-        "wayback_url": record.wayback.url if record.wayback.ok else None,
+        "wayback_url": links.get("wayback"),
         "hub_url": links.get("hub"),
-        "sha256": first.sha256,
-        "size_bytes": first.size if first.sha256 else None,  # other sizes are estimates
+        "sha256": pdf.sha256,
+        "size_bytes": pdf.sha256 and pdf.size,  # other sizes are estimates
         "versions": len(record.versions),
         "first_seen": record.first_seen_crawl_date,
         "last_seen": record.last_seen_crawl_date,
@@ -79,6 +101,9 @@ def flat_row(
         "signer": facts and facts.signer,
         "cites": citations.cites.get(record.key, []),
         "cited_by": citations.cited_by.get(record.key, []),
+        "earlier_title": earlier.get("title"),
+        "earlier_gr_date": read_date(earlier.get("gr_date") or ""),
+        "earlier_department_code": earlier.get("department"),
     }
 
 
@@ -89,7 +114,7 @@ def write_parquet(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
 
     types = (
         dict.fromkeys(COLUMN_WIDTHS, pa.string())
-        | dict.fromkeys(("gr_date", "first_seen", "last_seen"), pa.date32())
+        | dict.fromkeys(("gr_date", "earlier_gr_date", "first_seen", "last_seen"), pa.date32())
         | dict.fromkeys(("size_bytes", "versions", "pages"), pa.int64())
         | dict.fromkeys(("cites", "cited_by"), pa.list_(pa.string()))
     )

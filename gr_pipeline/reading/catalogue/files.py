@@ -2,17 +2,22 @@
 
 import gzip
 import hashlib
+import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from datetime import date, timedelta
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock, Timeout
 
 from gr_pipeline.errors import UsageError, WorkspaceError
 from gr_pipeline.files import write_if_changed, writing_to
+from gr_pipeline.search.index import Row
 
+Place = tuple[int, int]  # an offset and a length in the spool
 _MARK = b"# Built by `gr-pipeline site`, and not for git.\n*\n"
 
 
@@ -21,12 +26,30 @@ def present(**fields: object) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value}
 
 
+class Spool:
+    """A scratch file for what a build needs again later, and should not hold in memory meanwhile."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._end = file, 0
+
+    def put(self, content: bytes) -> Place:
+        place = self._end, len(content)
+        self._end += self._file.write(content)
+        return place
+
+    def get(self, place: Place) -> bytes:
+        self._file.flush()
+        return os.pread(self._file.fileno(), place[1], place[0])
+
+
 class SiteFiles:
     """The files of a site that is being made."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._digest = hashlib.sha256()
+        for name in ("text", "gr"):  # even if they stay empty, they must replace those of the last build
+            (folder / name).mkdir(parents=True)
 
     def path(self, name: str) -> Path:
         path = self.folder / name
@@ -53,9 +76,30 @@ class SiteFiles:
             name, content = f"index/{path.relative_to(index)}", path.read_bytes()
             self._digest.update(name.encode() + content)
             self.write(f"unnamed/{name}", content)
-        self.path("text").mkdir()
         for part in texts.glob("*"):
             shutil.copytree(part, self.folder / "text" / part.name, copy_function=shutil.copyfile)
+
+    def sizes(self) -> list[int]:
+        return [path.stat().st_size for path in self.folder.rglob("*") if path.is_file()]
+
+    def leave_off_texts(self, rows: Sequence[Row], excess: float) -> str | None:
+        """Delete the oldest texts until `excess` bytes are freed. Gives the first day whose texts stay."""
+        newest: dict[str, str] = {}  # by file, the day of its newest GR
+        for row in rows:
+            if "text" in row:
+                name = row["text"][0]
+                newest[name] = max(newest.get(name, ""), row.get("date", date.min.isoformat()))
+        last_day = None
+        for name in sorted(newest, key=newest.__getitem__):
+            if excess <= 0 and newest[name] != last_day:
+                break
+            path = self.folder / f"text/{name}.gz"
+            excess -= path.stat().st_size
+            path.unlink()
+            last_day = newest[name]
+        if last_day is None:
+            return None
+        return (date.fromisoformat(last_day) + timedelta(days=1)).isoformat()
 
     def name_build(self) -> str:
         """Move the data to a folder named for its content, so that no cache can mix two builds."""
@@ -84,7 +128,8 @@ def replacing(output: Path) -> Iterator[SiteFiles]:
         shutil.rmtree(scratch, ignore_errors=True)
         try:
             yield SiteFiles(scratch / "new")
-            for made in sorted((scratch / "new").iterdir()):  # site.json, which names the rest, is last
+            # site.json names the rest, so it is last.
+            for made in sorted((scratch / "new").iterdir(), key=lambda path: path.name == "site.json"):
                 if (output / made.name).is_dir():
                     (output / made.name).rename(scratch / f"old-{made.name}")
                 made.replace(output / made.name)

@@ -1,11 +1,13 @@
 """Building the catalogue, and serving it to this machine for a look. It takes no lock."""
 
+import os
 import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
+from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from typing import Any
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
 from gr_pipeline.reading.catalogue.build import CatalogueBuilder
-from gr_pipeline.reading.catalogue.files import SiteFiles, check_output, replacing
+from gr_pipeline.reading.catalogue.files import check_output, replacing
 from gr_pipeline.result import Result
 from gr_pipeline.search.cache import Watcher
 
@@ -23,6 +25,15 @@ class _Handler(SimpleHTTPRequestHandler):
     extensions_map = SimpleHTTPRequestHandler.extensions_map | {".js": "text/javascript"}
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        """As GitHub Pages does, answer an unknown address with the site's 404.html."""
+        folders = Path(self.translate_path(self.path)).parents
+        pages = [folder / "404.html" for folder in folders if folder.is_relative_to(self.directory)]
+        page = next(filter(os.path.isfile, pages), None)
+        if code == HTTPStatus.NOT_FOUND and page:
+            self.error_message_format = page.read_text(encoding="utf-8").replace("%", "%%")
+        super().send_error(code, message, explain)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
@@ -48,9 +59,6 @@ class SiteServer(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
 
-# It only reads the ledger, so it takes no lock.
-
-
 @dataclass(frozen=True)
 class BuildSite:
     """Builds the catalogue, and serves it on request."""
@@ -64,8 +72,15 @@ class BuildSite:
             tempfile.TemporaryDirectory() as scratch,
             replacing(Path(scratch) if dry_run else folder) as files,
         ):
-            result.count("rows", CatalogueBuilder(self.context, files, self.watching).build())
-            _count_files(files, result)
+            CatalogueBuilder(self.context, files, result).build()
+            sizes = files.sizes()
+        result.count("files", len(sizes))
+        result.count("bytes", sum(sizes))
+        settings = self.context.settings
+        if sum(sizes) > (settings.site_max_mb + 1) * 1e6:  # site.json is written after the texts are fitted
+            result.warn(f"Even without texts, the site is over GR_SITE_MAX_MB ({settings.site_max_mb:g}). Raise it.")
+        if not settings.site_url:
+            result.note("It has no sitemap. For one, set GR_SITE_URL to the address at which it is published.")
         result.note(f"The catalogue {'would be' if dry_run else 'is'} in {folder}")
         return result
 
@@ -88,9 +103,3 @@ class BuildSite:
             raise UsageError(f"--output {output} is among the archive's own files. Choose another folder.")
         check_output(folder)
         return folder
-
-
-def _count_files(files: SiteFiles, result: Result) -> None:
-    sizes = [path.stat().st_size for path in files.folder.rglob("*") if path.is_file()]
-    result.count("files", len(sizes))
-    result.count("bytes", sum(sizes))

@@ -7,6 +7,7 @@ import { chooseLanguage, language, named, t } from "./language.js";
 import { changes } from "./views/changes.js";
 import { departments } from "./views/departments.js";
 import { downloads } from "./views/downloads.js";
+import { feed } from "./views/feed.js";
 import { front } from "./views/front.js";
 import { gr } from "./views/gr.js";
 import { health } from "./views/health.js";
@@ -14,8 +15,9 @@ import { deadEnd } from "./views/parts.js";
 import { results } from "./views/results.js";
 
 /** @type {Map<string, (parameters: URLSearchParams) => Page | Promise<Page>>} */
-const VIEWS = new Map(Object.entries({ front, results, gr, departments, changes, health, downloads }));
+const VIEWS = new Map(Object.entries({ front, results, gr, departments, changes, health, downloads, feed }));
 const main = byId("main");
+const canonical = h("link", { rel: "canonical" }); // a phone's own Share sends this address
 let latest = 0;
 let frameDrawnFor = "";
 
@@ -67,6 +69,8 @@ async function draw({ focus = false, scroll }) {
   replace(main, page.content);
   main.removeAttribute("aria-busy");
   document.title = [page.title, site.names && named(site.names.archive)].filter(Boolean).join(" · ");
+  canonical.remove();
+  if (page.canonical) document.head.append(Object.assign(canonical, { href: page.canonical }));
   announce(page.status ?? page.title);
   if (focus) main.focus({ preventScroll: true });
   if (scroll !== undefined) scrollTo(0, scroll);
@@ -90,7 +94,7 @@ function go(address, by) {
 }
 
 function rememberScroll() {
-  history.replaceState({ scroll: scrollY }, "");
+  history.replaceState({ ...history.state, typing: false, scroll: scrollY }, "");
 }
 
 document.addEventListener("click", (event) => {

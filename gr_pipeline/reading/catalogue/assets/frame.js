@@ -2,6 +2,7 @@
 
 import { site } from "./data.js";
 import { address, byId, h, replace } from "./dom.js";
+import { whyBehind } from "./freshness.js";
 import { day, language, languageOf, LANGUAGES, named, offered, t, year } from "./language.js";
 
 const SECTIONS = /** @type {const} */ (["departments", "changes", "health", "downloads"]);
@@ -35,12 +36,15 @@ export function drawFrame(go) {
       h("div", { class: "hero" }, h("h1", {}, t("headline")), h("p", {}, t("tagline", { n: site.total }))),
       searchForm(go),
       examples.length && h("p", { class: "examples" }, t("tryThese"), examples)),
+    whyBehind() && h("p", { class: "behind" },
+      h("a", { class: "column", href: address({ view: "health" }) }, h("strong", {}, `${t("behind")}.`), " ", whyBehind())),
   );
   replace(
     byId("footer"),
     h("div", { class: "column" },
       h("p", {}, t("independent"), " ", t("authority"), " ", h("a", { href: site.portal }, t("officialPortal"))),
-      h("p", {}, t("updated", { day: day(site.built_on) }), " ", offered().includes("mr") && t("translation"))),
+      h("p", {}, t("updated", { day: day(site.built_on) }), " ", offered().includes("mr") && t("translation")),
+      h("p", {}, h("a", { href: "list/" }, t("allTitles")))),
   );
 }
 
@@ -48,6 +52,8 @@ export function drawFrame(go) {
 export function updateFrame(view, parameters) {
   clearTimeout(typingTimer);
   document.body.dataset.view = view;
+  // Search engines get the lists of titles, and no page that shows a GR's text.
+  byId("robots").setAttribute("content", ["gr", "results"].includes(view) ? "noindex" : "all");
   for (const link of document.querySelectorAll("#masthead nav a")) {
     link.setAttribute("aria-current", link.getAttribute("data-view") === view ? "page" : "false");
   }

@@ -48,11 +48,27 @@ export function departmentName(code) {
   return department ? named(department.name) : code;
 }
 
+/** A department that we do not know has its name in the row. @param {Row} row */
+export const departmentOf = (row) => row.department_name || departmentName(row.department);
+
 /** @param {number} value @param {Intl.NumberFormatOptions} [options] */
 export const number = (value, options) => value.toLocaleString(`${current}-IN`, options);
 
 /** @param {string} value */
 export const year = (value) => (/^\d+$/.test(value) ? number(Number(value), { useGrouping: false }) : value);
+
+/** Such as "1998, 2016–2026". @param {number[]} years oldest first */
+export function yearSpans(years) {
+  const lasts = years.filter((it) => !years.includes(it + 1));
+  const firsts = years.filter((it) => !years.includes(it - 1));
+  return firsts.map((first, place) => [...new Set([first, lasts[place]])].map((it) => year(String(it))).join("–")).join(", ");
+}
+
+/** Rounded down, so that 100% means all. @param {number} part @param {number} whole */
+export function share(part, whole) {
+  const fraction = whole ? Math.floor((1000 * part) / whole) / 1000 : 0;
+  return number(fraction, { style: "percent", maximumFractionDigits: 1 });
+}
 
 /** @param {number} total */
 export const count = (total) => t(total === 1 ? "countOne" : "countMany", { n: total });

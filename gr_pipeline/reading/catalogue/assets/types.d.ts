@@ -21,8 +21,14 @@ interface Site {
   examples: string[];
   portal: string;
   dataset: string | null;
-  /** `listed` is how many GRs the portal says that it has. */
-  departments: { code: string; name: Named; count: number; newest: string | null; listed?: number }[];
+  departments: Department[];
+  /** The newest GR's day, the last check of the portal and the last complete crawl; and the days that no crawl covered. */
+  freshness: Record<"newest" | "checked" | "crawled", { day: string | null; old_after: number }> & { uncovered: string[] };
+  /** GRs of this day or later have a page under gr/. */
+  pages_since: string;
+  /** If the site had no room for all texts: the first day whose texts are there, and how many are not. */
+  text_since: string | null;
+  left_off: number;
   /** By department, the one that has its earlier GRs. */
   predecessors: Record<string, string>;
   /** The saved searches, each with its file under feeds/. */
@@ -32,6 +38,17 @@ interface Site {
   block: { rows: number; details: number; changes: number };
   changes: Record<Kind | "all", number>;
   downloads: { format: "csv" | "parquet"; path: string; bytes: number }[];
+}
+
+interface Department {
+  code: string;
+  name: Named;
+  count: number;
+  with_text: number;
+  years: number[];
+  newest: string | null;
+  /** How many GRs the portal says that it has. */
+  listed?: number;
 }
 
 /** gr_pipeline/search/index.py describes the index. */
@@ -120,9 +137,6 @@ interface Row {
 }
 
 interface Change {
-  code: string;
-  title: string;
-  department: string;
   kind: Kind;
   date: string;
   edits?: [string, string | null, string | null][];
@@ -131,7 +145,7 @@ interface Change {
 interface Version {
   sha256?: string;
   size?: number;
-  copies: { holder: Holder; url: string; verified?: string }[];
+  copies: { holder: Holder; url?: string; verified?: string }[];
 }
 
 interface Details {
@@ -141,17 +155,24 @@ interface Details {
   read?: { holder: Holder | "portal"; url: string; version?: number };
   versions?: Version[];
   history?: Change[];
+  /** The values that the portal showed before it corrected them, by field. */
+  earlier?: Record<string, string | null>;
   pages?: number;
+  has_text?: boolean;
+  from_ocr?: boolean;
+  corrigendum?: boolean;
   /** The citations as written, and the rank of the GR that each names. */
   cites?: string[];
   targets?: (number | null)[];
+  /** The ranks of the GRs that cite it, oldest first, and of the corrigenda among them. */
   cited_by?: number[];
+  corrigenda?: number[];
 }
 
 interface Health {
   verified: Verified;
   holders: { holder: Holder; recorded: number; verified: number }[];
-  without_copy: number;
+  with_copy: number;
   chart: [string, Verified][];
   runs: { date: string; command: string; status: string; errors: number }[];
 }
@@ -161,6 +182,8 @@ interface Page {
   title: string;
   content: Child[];
   status?: string;
+  /** The address to share, if it is not the page's own. */
+  canonical?: string;
   whenDrawn?: () => void;
 }
 

@@ -2,8 +2,9 @@
 
 import { item, range, site } from "../data.js";
 import { address, h } from "../dom.js";
-import { day, departmentName, languageOf, number, t } from "../language.js";
-import { badge, edits, headings, intro, list, paged } from "./parts.js";
+import { whyUnchecked } from "../freshness.js";
+import { day, departmentOf, languageOf, number, t } from "../language.js";
+import { badge, edits, feedLink, headings, intro, list, note, paged } from "./parts.js";
 
 const KINDS = /** @type {const} */ (["withdrawn", "unlisted", "reappeared", "edited", "reuploaded"]);
 
@@ -18,8 +19,9 @@ export async function changes(parameters) {
   const proofs = h("section", { class: "card side" },
     h("h2", {}, t("whatItProves")),
     h("dl", { class: "proofs" }, KINDS.map((kind) => [h("dt", {}, badge(kind)), h("dd", {}, t(`${kind}Proof`))])),
-    h("a", { href: "feeds/changes.xml" }, t("feedOf", { name: t("changes") })));
+    feedLink("changes", t("feedOf", { name: t("changes") })));
   const log = h("div", {},
+    whyUnchecked() && note(whyUnchecked()),
     h("p", { class: "chips" }, chips),
     chosen !== "all" && h("p", { class: "small" }, t(`${chosen}Proof`)),
     events.length ? list(events.map(event)) : h("p", { class: "card" }, t("noChanges")),
@@ -28,14 +30,14 @@ export async function changes(parameters) {
   return { title: t("changesTitle"), content };
 }
 
-/** @param {Change} change */
+/** @param {Change & { gr: Row }} change */
 function event(change) {
-  const [title] = headings(change);
+  const [title] = headings(change.gr);
   return h("li", {},
     h("p", { class: "meta" },
       badge(change.kind),
       h("time", { datetime: change.date }, day(change.date, "short")),
-      h("span", {}, departmentName(change.department))),
-    h("a", { class: "title", href: address({ gr: change.code }), lang: languageOf(title) }, title),
+      h("span", {}, departmentOf(change.gr))),
+    h("a", { class: "title", href: address({ gr: change.gr.code }), lang: languageOf(title) }, title),
     edits(change));
 }

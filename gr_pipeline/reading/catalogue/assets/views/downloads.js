@@ -2,8 +2,8 @@
 
 import { site } from "../data.js";
 import { address, h } from "../dom.js";
-import { languageOf, size, t } from "../language.js";
-import { intro } from "./parts.js";
+import { size, t } from "../language.js";
+import { feedLink, intro } from "./parts.js";
 
 /** @returns {Page} */
 export function downloads() {
@@ -13,9 +13,9 @@ export function downloads() {
     site.dataset && card(t("dataset"), t("datasetHelp"),
       h("a", { class: "button quiet", href: site.dataset }, t("openDataset"))),
     card(t("feeds"), t("feedsHelp"), h("p", { class: "chips" },
-      h("a", { class: "chip", href: "feeds/all.xml" }, t("latest")),
-      h("a", { class: "chip", href: "feeds/changes.xml" }, t("changes")),
-      site.searches.map(({ words, feed }) => h("a", { class: "chip", href: `feeds/${feed}.xml`, lang: languageOf(words) }, words)),
+      feedLink("all", t("latest")),
+      feedLink("changes", t("changes")),
+      site.searches.map(({ words, feed }) => feedLink(feed, words)),
       h("a", { class: "chip", href: address({ view: "departments" }) }, t("departments")))),
   ];
   const content = [intro(t("downloads"), t("downloadsIntro")), h("ul", { class: "cards downloads" }, cards)];

@@ -1,17 +1,20 @@
 // What a search could not look at, and what to try when it found nothing.
 
-import { range, site } from "../data.js";
+import { site } from "../data.js";
 import { h } from "../dom.js";
-import { count, departmentName, t, year } from "../language.js";
+import { count, day, departmentName, t, yearSpans } from "../language.js";
 import { find } from "../search/find.js";
-import { ranksOf } from "../search/index.js";
-import { byYear, changed } from "./overview.js";
+import { changed } from "./overview.js";
 import { note } from "./parts.js";
 
-/** Without this, a reader would take a GR that has no text for one that does not have the words. */
-export function coverage() {
+/** Without this, a reader would take a GR that has no text for one that does not have the words. @param {Query} query */
+export function coverage(query) {
   const without = site.total - site.with_text;
-  return without && h("p", { class: "small coverage" }, t("withoutText", { without, n: site.total }));
+  const sentences = [
+    without && t("withoutText", { without, n: site.total }),
+    site.text_since && query.phrases.length && t("phraseLeftOff", { day: day(site.text_since) }),
+  ].filter(Boolean);
+  return sentences.length && h("p", { class: "small coverage" }, sentences.join(" "));
 }
 
 /** @param {URLSearchParams} parameters @param {Query} query @param {Filters} filters @param {Found} found */
@@ -24,7 +27,7 @@ export async function gaps(parameters, query, filters, found) {
   const earlier = new Map(Object.entries(site.predecessors)).get(filters.department ?? "");
   return h("div", { class: "state" },
     hasDates && (filters.department || query.words.every((it) => it.isYear))
-      ? await yearsHeld(filters.department)
+      ? yearsHeld(filters.department)
       : !found.partial.size && h("p", {}, t("noResultsHelp")),
     earlier && h("a", { class: "button", href: changed(parameters, { department: earlier }) },
       t("earlierDepartment", { name: departmentName(earlier) })),
@@ -33,20 +36,15 @@ export async function gaps(parameters, query, filters, found) {
 }
 
 /** @param {string} [code] of a department */
-async function yearsHeld(code) {
-  const ranks = code ? await ranksOf(`@${code}`) : range(0, site.total);
-  const years = spans(byYear(ranks).map(([name]) => Number(name)).filter(Boolean).reverse());
-  if (!years) return null;
-  if (!code) return note(t("yearsHeld", { years }));
-  const listed = site.departments.find((it) => it.code === code)?.listed;
+function yearsHeld(code) {
+  if (!code) {
+    const years = yearSpans(site.years.map(([name]) => Number(name)).filter(Boolean).reverse());
+    return years && note(t("yearsHeld", { years }));
+  }
+  const department = site.departments.find((it) => it.code === code);
+  if (!department?.years.length) return null;
+  const { listed, count: n } = department;
   return note(
-    t("departmentYearsHeld", { years }), " ",
-    listed === undefined ? t("mayListMore") : listed > ranks.length && t("listsMore", { listed, n: ranks.length }));
-}
-
-/** Such as "1998, 2016–2026". @param {number[]} years oldest first */
-function spans(years) {
-  const lasts = years.filter((it) => !years.includes(it + 1));
-  const firsts = years.filter((it) => !years.includes(it - 1));
-  return firsts.map((first, place) => [...new Set([first, lasts[place]])].map((it) => year(String(it))).join("–")).join(", ");
+    t("departmentYearsHeld", { years: yearSpans(department.years) }), " ",
+    listed === undefined ? t("mayListMore") : listed > n && t("listsMore", { listed, n }));
 }

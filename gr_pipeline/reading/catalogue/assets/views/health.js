@@ -1,23 +1,28 @@
-// How well the archive is kept: verified copies now and over time, their holders, and the latest runs.
+// The status page: whether the archive is up to date, its verified copies, and the latest runs.
 
 import { load, site } from "../data.js";
-import { h, svg } from "../dom.js";
-import { day, number, t } from "../language.js";
-import { HOLDER_NAMES, intro, section, table } from "./parts.js";
+import { address, h, svg } from "../dom.js";
+import { signs, whyBehind } from "../freshness.js";
+import { day, language, number, share, t } from "../language.js";
+import { HOLDER_NAMES, section, table } from "./parts.js";
 
 const ALL_LEVELS = /** @type {const} */ ([3, 2, 1, 0]);
+const COMMANDS = /** @type {const} */ ([
+  "daily", "weekly", "monthly", "backfill", "job-gr-site", "job-wayback", "job-archive",
+]);
 const OUTCOMES = /** @type {const} */ (["ok", "partial", "cancelled"]);
 
 /** @returns {Promise<Page>} */
 export async function health() {
   /** @type {Health} */
-  const { verified, holders, without_copy, chart: points, runs } = await load("health");
+  const { verified, holders, with_copy: withCopy, chart: points, runs } = await load("health");
   const levels = levelsOf(verified);
   const isThree = levels.length === ALL_LEVELS.length;
   const figures = [
     [number(site.total), t("inCatalogue")],
-    [share(site.total - without_copy), t("withCopy")],
-    ...(levels[0] ? [[share(verified[levels[0]]), t(isThree ? "withThree" : "withAllWanted")]] : []),
+    [share(site.with_text, site.total), t("haveText")],
+    [share(withCopy, site.total), t("withCopy")],
+    ...(levels[0] ? [[share(verified[levels[0]], site.total), t(isThree ? "withThree" : "withAllWanted")]] : []),
   ].map(([figure, label]) => h("li", { class: "card" }, h("strong", {}, figure), label));
   const legend = h("ul", { class: "legend" }, levels.map((level) =>
     h("li", { class: `level${level}` }, t(`verified${level}`), h("strong", {}, number(verified[level])))));
@@ -25,30 +30,45 @@ export async function health() {
     [t("date"), ...levels.map((level) => t(`verified${level}`))],
     points.map(([date, counts]) => [day(date, "short"), ...levels.map((level) => number(counts[level]))]).reverse()));
   const content = [
-    intro(t("healthTitle"), t(isThree ? "healthIntro" : "healthIntroOfFewer", { count: number(levels[0]) })),
-    h("ul", { class: "figures" }, figures),
+    freshness(),
+    section(t("holdings"),
+      h("ul", { class: "figures" }, figures),
+      h("p", { class: "small about" },
+        t(isThree ? "healthIntro" : "healthIntroOfFewer", { count: number(levels[0]) }), " ",
+        site.text_since && t("textsLeftOff", { n: site.left_off, day: day(site.text_since) })),
+      h("p", { class: "about" }, h("a", { class: "button quiet", href: address({ view: "departments" }) }, t("byDepartment")))),
     section(t("overTime"), h("div", { class: "card" },
       points.length > 1 ? [chart(points), legend, asTable] : [h("p", {}, t("noChart")), legend])),
     h("div", { class: "halves" },
       section(t("holders"), table([t("holder"), t("recorded"), t("verified")],
         holders.map((it) => [HOLDER_NAMES[it.holder], number(it.recorded), number(it.verified)]))),
       runs.length && section(t("runs"), table([t("date"), t("run"), t("outcome"), t("errors")], runs.map((run) => [
-        day(run.date, "short"), h("span", { lang: "en" }, run.command),
+        day(run.date, "short"), t(COMMANDS.find((known) => known === run.command) ?? "otherRun"),
         t(OUTCOMES.find((known) => known === run.status) ?? "runFailed"), number(run.errors),
       ])))),
   ];
   return { title: t("healthTitle"), content };
 }
 
+/** The first lines: a verdict with its reasons, and the three days on which it rests. */
+function freshness() {
+  const [first, last] = site.freshness.uncovered;
+  const warnings = signs().map(({ warning }) => warning).filter(Boolean);
+  if (first) warnings.push(t("uncovered", { from: day(first), to: day(last) }));
+  const ago = new Intl.RelativeTimeFormat(`${language()}-IN`, { numeric: "auto" });
+  const days = signs().map(({ name, on, age, warning }) => h("div", { class: `card ${warning && "late"}` },
+    h("dt", {}, t(name)),
+    h("dd", {}, h("strong", {}, on ? day(on) : t("never")), on && h("span", { class: "small" }, ago.format(-age, "day")))));
+  const verdict = warnings.length
+    ? h("div", { class: "notice caution verdict" },
+      h("strong", {}, t(whyBehind() ? "behind" : "incomplete")), warnings.map((it) => h("p", {}, it)))
+    : h("div", { class: "notice good verdict" }, h("strong", {}, t("upToDate")));
+  return h("div", { class: "freshness" }, h("h1", {}, t("healthTitle")), verdict, h("dl", {}, days));
+}
+
 /** An archive may want fewer than three copies. @param {Verified} counts */
 function levelsOf(counts) {
   return ALL_LEVELS.filter((level) => level < counts.length);
-}
-
-/** Rounded down, so that 100% means all. @param {number} part */
-function share(part) {
-  const fraction = site.total ? Math.floor((1000 * part) / site.total) / 1000 : 0;
-  return number(fraction, { style: "percent", maximumFractionDigits: 1 });
 }
 
 /** Stacked areas. The labels are HTML, so that they keep their size on a phone. @param {Health["chart"]} points */

@@ -16,7 +16,7 @@ export function changed(parameters, changes) {
 }
 
 /** Newest first, and only the years that have any. @param {number[]} ranks @returns {[string, number][]} */
-export function byYear(ranks) {
+function byYear(ranks) {
   const has = new Uint8Array(site.total);
   for (const rank of ranks) has[rank] = 1;
   /** @type {[string, number][]} */

@@ -1,10 +1,14 @@
 // Pieces that several pages use.
 
 import { address, h } from "../dom.js";
-import { day, departmentName, languageOf, t } from "../language.js";
+import { day, departmentName, departmentOf, languageOf, t } from "../language.js";
+import { piecesOf } from "../search/analyser.js";
+import { wordsMatched } from "../search/sentences.js";
 
 export const PAGE_SIZE = 20;
 export const HOLDER_NAMES = { "archive.org": "Internet Archive", wayback: "Wayback Machine", hub: "Hugging Face" };
+/** @type {Record<string, "title" | "date" | "department">} */
+export const FIELDS = { title: "title", gr_date: "date", department: "department" };
 const PLACEHOLDER = /^[\s.-]*(n[./]?a\.?)?$/i;
 const RULE = /([-._*=…])\1{3,}/g; // typists part a title from its corrigendum with a line of these
 
@@ -12,19 +16,35 @@ const RULE = /([-._*=…])\1{3,}/g; // typists part a title from its corrigendum
 export function headings(row, untitled = t("untitled", { code: row.code })) {
   const given = [...new Set([row.title, row.subject ?? ""])].filter((text) => !PLACEHOLDER.test(text));
   const texts = given.map((text) => text.replace(RULE, "$1$1$1"));
-  const lead = texts.find((text) => languageOf(text) === document.documentElement.lang) ?? texts[0];
+  const lead = texts.find((text) => languageOf(text) === document.documentElement.lang && !text.includes("\ufffd")) ?? texts[0];
   return [lead ?? untitled, texts.find((text) => text !== lead) ?? ""];
 }
 
-/** @param {Row} row @param {(text: string) => Child} marked */
-export function listed(row, marked = (text) => text) {
+/** Marks whole words, since cutting one would break its conjuncts. @param {Set<string>[]} terms @returns {(text: string) => Child} */
+export function marker(terms) {
+  if (!terms.length) return (text) => text;
+  /** @type {Map<string, boolean>} */
+  const known = new Map(); // a long text has the same words many times
+  /** @param {string} part */
+  function marked(part) {
+    if (!known.has(part)) known.set(part, wordsMatched(part, terms).length > 0);
+    return known.get(part) ? h("mark", {}, part) : part;
+  }
+  return (text) => piecesOf(text).map((piece, place) => [place && " ", piece.split(/([/,()"“”]+)/).map(marked)]);
+}
+
+/**
+ * A GR in a list. `carried` goes into its link, so that its page can mark the searched words.
+ * @param {Row} row @param {Record<string, string | null>} carried
+ */
+export function listed(row, marked = marker([]), carried = {}) {
   const [lead, second] = headings(row);
   return h("li", {},
     h("p", { class: "meta" },
       row.gone && badge(row.gone),
       h("time", { datetime: row.date }, day(row.date, "short")),
-      h("span", {}, departmentName(row.department))),
-    h("a", { class: "title", href: address({ gr: row.code }), lang: languageOf(lead) }, marked(lead)),
+      h("span", {}, departmentOf(row))),
+    h("a", { class: "title", href: address({ gr: row.code, ...carried }), lang: languageOf(lead) }, marked(lead)),
     second && h("p", { class: "second", lang: languageOf(second) }, marked(second)),
     row.number && h("p", { class: "number", lang: languageOf(row.number) }, marked(row.number)));
 }
@@ -35,7 +55,7 @@ export const list = (items) => h("ol", { class: "list" }, items);
 /** @param {Child[]} children */
 export const note = (...children) => h("p", { class: "note" }, children);
 
-/** @param {Kind} kind */
+/** @param {Kind | "corrigendum" | "byOcr"} kind */
 export const badge = (kind) => h("span", { class: `badge ${kind}` }, t(kind));
 
 /** @param {string} title @param {Child[]} children */
@@ -43,6 +63,32 @@ export const section = (title, ...children) => h("section", {}, h("h2", {}, titl
 
 /** @param {string} title @param {string} text */
 export const intro = (title, text) => h("div", { class: "intro" }, h("h1", {}, title), h("p", {}, text));
+
+/** Names with their values. One without a value is left out. @param {[string, Child][]} lines */
+export function pairs(lines) {
+  return h("dl", { class: "pairs" }, lines.map(([name, value]) => value && h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+}
+
+/** An element, and a button that copies its text. @param {HTMLElement} element @param {string} label */
+export function copyable(element, label) {
+  const outcome = h("span", { class: "small", role: "status" });
+  const button = h("button", { class: "button quiet", type: "button" }, label);
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(element.textContent ?? "");
+      outcome.textContent = t("copied");
+    } catch {
+      getSelection()?.selectAllChildren(element);
+      outcome.textContent = t("copyByHand");
+    }
+  });
+  return [element, h("p", { class: "actions" }, button, outcome)];
+}
+
+/** @param {string} name @param {string} text @param {string} [label] for screen readers */
+export function feedLink(name, text, label) {
+  return h("a", { class: "chip", href: address({ view: "feed", name }), "aria-label": label }, text);
+}
 
 /** @param {string} title @param {string} [help] @returns {Page} */
 export function deadEnd(title, help) {
@@ -64,15 +110,20 @@ export function paged(parameters, total) {
   return { from: (page - 1) * PAGE_SIZE, to: Math.min(page * PAGE_SIZE, total), pager };
 }
 
+/** A title, date or department that the portal showed. @param {string} field @param {string | null} value */
+export function fieldValue(field, value) {
+  if (!value) return "—";
+  if (field === "gr_date") return day(value);
+  return field === "department" ? departmentName(value) : value;
+}
+
 /** What an `edited` event changed. @param {Change} change */
 export function edits(change) {
   return (change.edits ?? []).map(([field, ...values]) => {
-    const shown = field === "gr_date" ? day : field === "department" ? departmentName : String;
-    const label = field === "gr_date" ? "date" : field === "department" ? "department" : "title";
-    const [before, after] = values.map((value) => (value ? shown(value) : "—"));
+    const [before, after] = values.map((value) => fieldValue(field, value));
     return h("dl", { class: "edit" },
-      h("dt", {}, `${t(label)} · ${t("before")}`), h("dd", { lang: languageOf(before) }, before),
-      h("dt", {}, `${t(label)} · ${t("after")}`), h("dd", { lang: languageOf(after) }, after));
+      h("dt", {}, `${t(FIELDS[field])} · ${t("before")}`), h("dd", { lang: languageOf(before) }, before),
+      h("dt", {}, `${t(FIELDS[field])} · ${t("after")}`), h("dd", { lang: languageOf(after) }, after));
   });
 }
 

@@ -2,16 +2,16 @@
 
 import { address, h, replace } from "../dom.js";
 import { count, day, departmentName, languageOf, t, year } from "../language.js";
-import { piecesOf, spelled } from "../search/analyser.js";
+import { spelled } from "../search/analyser.js";
 import { takeDates } from "../search/dates.js";
 import { find, SORTS } from "../search/find.js";
 import { rows, texts } from "../search/index.js";
 import { readQuery } from "../search/query.js";
-import { bestSentence, wordsMatched } from "../search/sentences.js";
+import { bestSentence } from "../search/sentences.js";
 import { suggestion } from "../search/spelling.js";
 import { coverage, gaps } from "./gaps.js";
 import { changed, overview } from "./overview.js";
-import { list, listed, note, PAGE_SIZE, paged } from "./parts.js";
+import { list, listed, marker, note, PAGE_SIZE, paged } from "./parts.js";
 import { takeAway } from "./take-away.js";
 
 const MOST_ROUNDS = 64;
@@ -30,7 +30,8 @@ export async function results(parameters) {
   const { from, to, pager } = paged(parameters, all.length);
   const [ranks, marked] = [all.slice(from, to), marker(found.terms)];
   const shown = await rows(ranks);
-  const items = shown.map((row, place) => item(row, marked, found.partial.get(ranks[place])));
+  const carried = { q: query.words.length ? given("q") : null, exact: given("exact") };
+  const items = shown.map((row, place) => item(listed(row, marked, carried), found.partial.get(ranks[place])));
   const whole = Math.max(found.ranks.length - from, 0);
 
   const heading = headingOf(found);
@@ -49,7 +50,7 @@ export async function results(parameters) {
       whole && list(items.slice(0, whole)),
       items.length > whole && [h("h2", { class: "partial" }, t("someWords")), list(items.slice(whole))],
       pager,
-      query.words.length && coverage(),
+      query.words.length && coverage(query),
       found.ranks.length && takeAway(found.ranks, filters.department)));
   const title = [given("q"), filters.department && departmentName(filters.department), year(filters.year)];
   return {
@@ -78,9 +79,8 @@ function headingOf({ ranks, partial, unchecked }) {
   return t(partial.size ? "noneWithAll" : "noResults");
 }
 
-/** @param {Row} row @param {(text: string) => Child} marked @param {string[]} [lacks] */
-function item(row, marked, lacks) {
-  const element = listed(row, marked);
+/** @param {Element} element @param {string[]} [lacks] */
+function item(element, lacks) {
   const words = lacks?.map((word) => [" ", h("s", { lang: languageOf(word) }, word)]);
   if (words) element.append(h("p", { class: "number lacks" }, t("lacks"), words));
   return element;
@@ -119,14 +119,6 @@ function howItWasRead(parameters, query, found, rounds) {
     found.unchecked && note(t("phraseUnchecked", { n: found.unchecked }), " ",
       rounds < MOST_ROUNDS && h("a", { href: further }, t("checkMore"))),
   ];
-}
-
-/** Marks whole words, since cutting one would break its conjuncts. @param {Set<string>[]} terms */
-function marker(terms) {
-  /** @param {string} part */
-  const marked = (part) => (wordsMatched(part, terms).length ? h("mark", {}, part) : part);
-  return (/** @type {string} */ text) =>
-    piecesOf(text).map((piece, place) => [place && " ", piece.split(/([/,()"“”]+)/).map(marked)]);
 }
 
 /**

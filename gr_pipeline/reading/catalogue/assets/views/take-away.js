@@ -2,8 +2,9 @@
 
 import { site } from "../data.js";
 import { address, h } from "../dom.js";
-import { departmentName, t } from "../language.js";
+import { departmentName, departmentOf, t } from "../language.js";
 import { rows } from "../search/index.js";
+import { feedLink } from "./parts.js";
 
 const MOST_ROWS = 2000; // each may cost a request
 const ROWS_AT_ONCE = 100;
@@ -22,7 +23,7 @@ export function takeAway(ranks, department) {
     button.disabled = false;
   });
   const feed = department && site.departments.some(({ code }) => code === department) &&
-    h("a", { href: `feeds/${department}.xml`, "aria-label": t("feedOf", { name: departmentName(department) }) }, t("feed"));
+    feedLink(department, t("feed"), t("feedOf", { name: departmentName(department) }));
   return h("p", { class: "take-away" }, button, feed, status);
 }
 
@@ -39,9 +40,10 @@ async function save(ranks) {
 }
 
 /** @param {Row} row */
-function cells({ code, date = "", department, title, subject = "", number = "", gone }) {
+function cells(row) {
+  const { code, date = "", department, title, subject = "", number = "", gone } = row;
   const page = new URL(address({ gr: code }), location.href).href;
-  return [code, date, department, departmentName(department), title, subject, number, gone ?? "", page];
+  return [code, date, department, departmentOf(row), title, subject, number, gone ?? "", page];
 }
 
 /** As `not_a_formula` in gr_pipeline/values.py. @param {string} cell */
