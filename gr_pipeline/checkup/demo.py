@@ -9,6 +9,8 @@ from pathlib import Path
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
 from gr_pipeline.files import write_if_changed
+from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.source import DEFAULT_SOURCE
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.publish.sync import SyncHub
@@ -19,11 +21,15 @@ from gr_pipeline.run.init import Init
 from gr_pipeline.sandbox.box import Sandbox
 from gr_pipeline.sandbox.documents import made_up_documents
 from gr_pipeline.sandbox.federal_register import DEMOS
-from gr_pipeline.sandbox.showcase import add_made_up_past
+from gr_pipeline.sandbox.showcase import write_made_up_rows
+from gr_pipeline.search.private import WITHHELD_FILE
 from gr_pipeline.settings import Settings
+from gr_pipeline.text.store import TextRow
+from gr_pipeline.text.writer import TextWriter
 from gr_pipeline.workspace.folders import CONFIG_FILE
 
 _DEPARTMENTS = ("05", "07", "29")
+_SETTINGS = {"GR_MIN_FREE_MB": "1", "GR_SITE_URL": "http://127.0.0.1:8000"}  # where `site --serve` listens
 _MADE_UP = "This is a demo: its GRs are made up, and its services are stand-ins on this machine."
 
 
@@ -40,7 +46,7 @@ class Demo:
         root = Path(tempfile.mkdtemp(prefix="gr-pipeline-demo-"))
         with Sandbox() as box, self._site or nullcontext():
             # Nothing is read from the environment, so no real key, address or workspace can be used.
-            context = Context(Settings.from_env(box.environment() | {"GR_MIN_FREE_MB": "1"}, root=root))
+            context = Context(Settings.from_env(box.environment() | _SETTINGS, root=root))
             if self._site:
                 write_if_changed(root / CONFIG_FILE, self._site.show(box, context.now().date()).encode())
             else:
@@ -57,10 +63,28 @@ class Demo:
         result.tables["states"] = [{"state": state, "records": count} for state, count in states.items()]
         write_if_changed(root / MADE_UP_NOTICE, f"{_MADE_UP}\n".encode())
         if not self._site:
-            add_made_up_past(context.workspace, context.settings, context.today())
+            past = add_made_up_past(context)
+            write_if_changed(
+                root / WITHHELD_FILE, f"{past[-2].key}  # its text is left off the site\n".encode()
+            )
         BuildSite(context).run()
         result.notes += _where_to_look(context, run)
         return result
+
+
+def add_made_up_past(context: Context) -> list[GRInfo]:
+    """Write the showcase's GRs with their texts, and give them, oldest first."""
+    grs = write_made_up_rows(context.workspace, context.settings, context.today())
+    writer = TextWriter(context.workspace, context.now())
+    for gr in grs:
+        own = gr.facts.model_dump(include={"unique_code", "sha256", "read"})
+        writer.add(gr.record.partition, gr.facts, TextRow(**own, text=gr.pages))
+        # Only an imported text has a translation.
+        imported = own | {"sha256": "", "origin": "demo", "read": ["imported"] * len(gr.pages)}
+        text = TextRow(**imported, text=gr.pages, english=gr.english)
+        writer.add(gr.record.partition, Facts(**imported, english=True), text)
+    writer.save()
+    return [gr.record for gr in grs]
 
 
 def _set_the_scene(box: Sandbox, context: Context) -> None:
@@ -88,7 +112,7 @@ def _where_to_look(context: Context, run: Result) -> list[str]:
         places["Prefect's UI"] = f"gr-pipeline ui --root {workspace.root}"
     staged = [
         "One PDF was missing and one capture was refused on purpose, to show all three ways to archive.org.",
-        "A made-up past of older GRs, changes and runs was then added, for the catalogue to show.",
+        "A made-up past of older GRs, texts, changes and runs was then added, for the catalogue to show.",
     ]
     if context.config.named_source:
         del places["Its two failures"]

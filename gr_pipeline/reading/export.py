@@ -3,7 +3,7 @@
 import filecmp
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
@@ -28,7 +28,6 @@ from gr_pipeline.reading.saved_searches import saved_results
 from gr_pipeline.reading.table import flat_row, write_csv, write_parquet, write_xlsx
 from gr_pipeline.result import Result
 from gr_pipeline.run.links import links_to_copies
-from gr_pipeline.search.cache import Watcher
 from gr_pipeline.search.query import Query
 from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings
@@ -92,7 +91,7 @@ class Export:
     """Writes the ledger in the formats that other programs read."""
 
     context: Context
-    watching: Watcher = nullcontext
+    watching: object = None  # unused
     with_saved_searches: bool = False  # they need the index, which no run may depend on
 
     def run(
@@ -117,14 +116,14 @@ class Export:
         records: Iterable[GRInfo] = Ledger(workspace.ledger)
         takes, feeds = _within_window(selection, start), None
         if not query.is_empty:
-            finder, takes = Finder(self.context, self.watching), selection.takes
+            finder, takes = Finder(self.context), selection.takes
             records = finder.in_ledger_order(finder.places(query, selection, sort="newest", exact=exact))
         if path == self._shared:
             feeds = Feeds(self.context, log)
             records = map(feeds.consider, records)
+        made: Iterable[MadeRow]
         if format == "json":
-            chosen = filter(takes, records)
-            made = ((record, legacy_row(record, settings=settings)) for record in chosen)
+            made = ((record, legacy_row(record, settings)) for record in records if takes(record))
         else:
             made = self._flat_rows(records, selection, log)
         rows = _oldest_first(made, result)
@@ -139,7 +138,9 @@ class Export:
             result.note("This selection is narrower than the shared GRs.json, which is left as it is.")
         return result
 
-    def _flat_rows(self, records: Iterable[GRInfo], selection: Selection, log: ChangeLog) -> Iterator[MadeRow]:
+    def _flat_rows(
+        self, records: Iterable[GRInfo], selection: Selection, log: ChangeLog
+    ) -> Iterator[MadeRow]:
         workspace = self.context.workspace
         records = (gr for gr in records if selection.takes(corrected(gr, log.history(gr.unique_code))))
         store = FactsStore(workspace.facts)
@@ -184,7 +185,7 @@ class Export:
         folder = self.context.workspace.export.with_name("feeds")
         if self.with_saved_searches:
             try:
-                for search, records in saved_results(self.context, self.watching):
+                for search, records in saved_results(self.context):
                     feeds.add_search(search.feed, search.words, records)
             except GRError as error:  # the other feeds, and the commit that follows, must not wait for it
                 result.warn(f"The feeds of saved searches were not refreshed. {error}")

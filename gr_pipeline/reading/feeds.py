@@ -196,7 +196,9 @@ class Feeds:
             relation = "related"
         html = "".join(f"<p>{escape(text)}</p>" for text in entry.paragraphs if text)
         if links:
-            anchors = ", ".join(f'<a href="{escape(url)}">{escape(place)}</a>' for place, url in links.items())
+            anchors = ", ".join(
+                f'<a href="{escape(url)}">{escape(place)}</a>' for place, url in links.items()
+            )
             html += f"<p>{words['read']}: {anchors}</p>"
         SubElement(element, "content", type="html").text = one_line(html)
 

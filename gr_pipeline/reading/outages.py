@@ -3,7 +3,6 @@
 A run in which only a few GRs fail exits 0, so on quiet days nothing else would show it.
 """
 
-from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -33,11 +32,10 @@ class Outages:
         self._successes: dict[Stage, list[Success]] = {stage: [] for stage in STAGES}
         self._failures: dict[Stage, list[_Failure]] = {stage: [] for stage in STAGES}
 
-    def watching(self, records: Iterable[GRInfo]) -> Iterator[GRInfo]:
-        for record in records:
-            for stage in STAGES if is_recent(record, self._now) else ():
+    def consider(self, record: GRInfo) -> None:
+        if is_recent(record, self._now):
+            for stage in STAGES:
                 self._note(record, stage)
-            yield record
 
     def held_up(self, stage: Stage) -> list[str]:
         """The codes that wait for the service, if its trouble has lasted.

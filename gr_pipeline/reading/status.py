@@ -83,9 +83,16 @@ class Status:
         """With `check`, the result is `failed` when the archive has gone quiet or a stage keeps failing."""
         workspace, now = self.context.workspace, self.context.now()
         outages, ledger = Outages(now), Ledger(workspace.ledger)
-        groups = RowGroups(outages.watching(ledger) if check else ledger)
+        groups, days = RowGroups(), set()
+        for record in ledger:
+            groups.add(record)
+            days.add(record.gr_date)
+            if check:
+                outages.consider(record)
         report = StatusReport(workspace, self.context.settings, now, groups)
         result, future, misdated = report.as_result(), report.future_dates, report.future_finds
+        newest = max((day for day in days if day and day <= self.context.today()), default="none")
+        result.notes.insert(1, f"Date of the newest {self.context.conventions.names.gr['en']}: {newest}.")
         for warning in filter(None, (misdated, "" if check else future)):
             result.warn(warning)
         if copies:

@@ -4,12 +4,16 @@ The rows are written straight into the workspace: no stand-in holds their PDFs.
 """
 
 import hashlib
+from collections import Counter
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import product
 
+from gr_pipeline.files import read_document, write_document
 from gr_pipeline.ledger import paths, transitions
 from gr_pipeline.ledger.changes import Change, ChangeLog, Kind, Values
-from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
+from gr_pipeline.ledger.crawl_state import CrawlState
+from gr_pipeline.ledger.facts import Cited, Facts
 from gr_pipeline.ledger.listing import ListedGR
 from gr_pipeline.ledger.record import Download, GRInfo, ItemFile, Wayback
 from gr_pipeline.ledger.writer import LedgerWriter
@@ -34,49 +38,91 @@ _STEPS = (
     ("Guidelines for {}", "{} राबविण्यासाठी मार्गदर्शक सूचना"),
     ("Creation of posts for {}", "{} राबविण्यासाठी पदे निर्माण करण्याबाबत"),
     ("Release of funds for {}", "{} राबविण्यासाठी निधी वितरित करण्याबाबत"),
-    ("A committee to review {}", "{} तपासण्यासाठी समिती गठीत करण्याबाबत"),
+    ("Corrigendum to the approval of {}", "{} मान्यतेचे शुद्धिपत्रक"),
     ("Revised rules for {}", "{} राबविण्याचे सुधारित नियम"),
     ("Extension of {} by one year", "{} आणखी एक वर्ष सुरू ठेवण्याबाबत"),
+)
+_PAGES = (
+    """{subject}
+शासन निर्णय क्रमांक: {number}
+वाचा:
+{cites}
+प्रस्तावना:
+राज्यातील नागरिकांकडून आलेल्या निवेदनांचा विचार करून ही काल्पनिक योजना सर्व जिल्ह्यांत
+राबविण्याची बाब शासनाच्या विचाराधीन होती. त्यासाठी नेमलेल्या अभ्यासगटाने आपला
+अहवाल सादर केला आहे.
+शासन निर्णय:
+१) पात्र अर्जदारांनी आपले अर्ज पौर्णिमेच्या आत जवळच्या तालुका कार्यालयात सादर
+करावेत.
+२) अधिक माहितीसाठी दूरध्वनी क्रमांक 9876543210 येथे संपर्क साधावा.""",
+    """जिल्हानिहाय वाटप खालीलप्रमाणे राहील:
+| जिल्हा | लाभार्थी | रक्कम (रुपये) |
+| सातारा | १२० | ६,००,००० |
+| गडचिरोली | ८० | ४,००,००० |
+हा निर्णय काल्पनिक असून तो केवळ प्रात्यक्षिकासाठी लिहिला आहे.""",
+)
+_IN_ENGLISH = (
+    """{title}
+Preamble:
+Having considered the petitions of citizens, the Government had in mind to run this
+imaginary scheme in every district. The study group has given its report.
+Decision:
+1) Those who are eligible should apply at the nearest taluka office before the full moon.
+2) For more information, call telephone number 9876543210.""",
+    """The districts get these shares:
+| District | Beneficiaries | Amount (rupees) |
+| Satara | 120 | 6,00,000 |
+| Gadchiroli | 80 | 4,00,000 |
+This decision is imaginary, and was written only for the demo.""",
 )
 _DAYS_APART = 17
 _WEEKS_OF_RUNS = 12
 _IN_DEVANAGARI = str.maketrans("0123456789", "०१२३४५६७८९")
 
 
-def add_made_up_past(workspace: Workspace, settings: Settings, today: date) -> list[GRInfo]:
-    """Write 42 GRs with their facts, events and past runs, and give them, oldest first."""
-    records: list[GRInfo] = []
-    facts: list[Facts] = []
+@dataclass
+class MadeUp:
+    """A GR with its facts, and its pages in both languages."""
+
+    record: GRInfo
+    facts: Facts
+    pages: list[str]
+    english: list[str]
+
+
+def write_made_up_rows(workspace: Workspace, settings: Settings, today: date) -> list[MadeUp]:
+    """Write 42 GRs with their events and past runs, and give them, oldest first. The texts are not stored."""
+    grs: list[MadeUp] = []
     plan = [*product(_STEPS, _SCHEMES)]
     for position, ((step, step_mr), (value, scheme, scheme_mr)) in enumerate(plan):
         day = today - timedelta(days=_DAYS_APART * (len(plan) - position))
-        record = _preserved(
-            settings, value, f"{step.format(scheme)} (made up)", day, copies=3 - position % 7 // 5
-        )
+        title = f"{step.format(scheme)} (made up)"
+        record = _preserved(settings, value, title, day, copies=3 - position % 7 // 5)
         # It rests on the scheme's first GR and on its latest.
-        earlier = [*zip(records, facts, strict=True)][position % len(_SCHEMES) :: len(_SCHEMES)]
-        cites = [_citation(*gr) for gr in (*earlier[:1], *earlier[1:][-1:])]
-        facts.append(
-            Facts(
-                unique_code=record.unique_code,
-                sha256=record.download.sha256 or "",
-                pages=2 + position % 5,
-                subject=f"{step_mr.format(scheme_mr)} (काल्पनिक)",
-                number=f"काल्पनिक-{day.year}/प्र.क्र.{position + 11}/का-{int(value)}".translate(_IN_DEVANAGARI),
-                cites=(*cites, Cited(text="ढग संचालनालयाचे काल्पनिक पत्र")),
-            )
+        earlier = grs[position % len(_SCHEMES) :: len(_SCHEMES)]
+        cites = [*map(_citation, earlier[:1] + earlier[1:][-1:]), Cited(text="ढग संचालनालयाचे काल्पनिक पत्र")]
+        facts = Facts(
+            unique_code=record.unique_code,
+            sha256=record.download.sha256 or "",
+            pages=len(_PAGES),
+            read=("glyphs", "ocr") if position % 4 else ("ocr", "ocr"),
+            subject=f"{step_mr.format(scheme_mr)} (काल्पनिक)",
+            number=f"काल्पनिक-{day.year}/प्र.क्र.{position + 11}/का-{int(value)}".translate(_IN_DEVANAGARI),
+            cites=tuple(cites),
+            corrigendum=step.startswith("Corrigendum"),
         )
-        records.append(record)
-    records[-5] = _reuploaded(records[-5], today - timedelta(days=9))
-    writer, store = LedgerWriter(Ledger(workspace.ledger)), FactsStore(workspace.facts)
+        lines = "\n".join(cited.text for cited in cites)
+        pages = [page.format(subject=facts.subject, number=facts.number, cites=lines) for page in _PAGES]
+        grs.append(MadeUp(record, facts, pages, [page.format(title=title) for page in _IN_ENGLISH]))
+    grs[-5].record = _reuploaded(grs[-5].record, today - timedelta(days=9))
+    records, writer = [gr.record for gr in grs], LedgerWriter(Ledger(workspace.ledger))
     for record in records:
         writer.put(record)
     writer.save()
-    for year in {record.partition for record in records}:
-        store.put(year, (row for row, record in zip(facts, records, strict=True) if record.partition == year))
     _log_events(workspace, records, today)
     _add_runs(workspace, len(records), today)
-    return records
+    _add_complete_crawl(workspace, today - timedelta(days=4))
+    return grs
 
 
 def _preserved(settings: Settings, value: str, title: str, day: date, copies: int) -> GRInfo:
@@ -113,9 +159,10 @@ def _pdf(url: str, path: str, checked: date) -> Download:
     return pdf.with_changes(on_hub=True, hub_verified_on=checked, archive_verified_on=checked)
 
 
-def _citation(record: GRInfo, facts: Facts) -> Cited:
-    text = f"शासन निर्णय क्र. {facts.number}, दि. {record.gr_date:%d.%m.%Y}".translate(_IN_DEVANAGARI)
-    return Cited(text=text, number=facts.number, date=str(record.gr_date))
+def _citation(gr: MadeUp) -> Cited:
+    number, day = gr.facts.number, gr.record.gr_date
+    text = f"शासन निर्णय क्र. {number}, दि. {day:%d.%m.%Y}".translate(_IN_DEVANAGARI)
+    return Cited(text=text, number=number, date=str(day))
 
 
 def _reuploaded(record: GRInfo, day: date) -> GRInfo:
@@ -171,6 +218,15 @@ def _add_runs(workspace: Workspace, total: int, today: date) -> None:
             verified=[known - one, one - two, two - three, three],
         )
         add_to_history(workspace.history, run)
+
+
+def _add_complete_crawl(workspace: Workspace, day: date) -> None:
+    """The portal then listed as many GRs as the ledger has."""
+    state = read_document(workspace.crawl_state, CrawlState)
+    state.monthly_completed_on = day
+    for code, total in Counter(record.department for record in Ledger(workspace.ledger)).items():
+        state.department(code).total_records = total
+    write_document(workspace.crawl_state, state)
 
 
 def _noon(day: date) -> datetime:

@@ -20,6 +20,7 @@ from gr_pipeline.reading.catalogue.files import Place, SiteFiles, Spool
 from gr_pipeline.reading.catalogue.health import Health, freshness
 from gr_pipeline.reading.catalogue.pages import Pages
 from gr_pipeline.reading.feeds import Edition, Feeds
+from gr_pipeline.reading.finder import place_of
 from gr_pipeline.reading.saved_searches import saved_results
 from gr_pipeline.reading.table import flat_row, write_csv, write_parquet
 from gr_pipeline.reading.wording import languages_of
@@ -27,7 +28,7 @@ from gr_pipeline.result import Result
 from gr_pipeline.search.cache import open_index
 from gr_pipeline.search.find import Filters, find
 from gr_pipeline.search.index import Index, Row
-from gr_pipeline.search.private import hide_private_numbers, withheld_codes
+from gr_pipeline.search.private import WITHHELD_FILE, hide_private_numbers, withheld_codes
 from gr_pipeline.search.progress import without_collecting
 from gr_pipeline.search.query import Query
 from gr_pipeline.search.years import corrected
@@ -93,8 +94,8 @@ class CatalogueBuilder:
         unknown = sorted(self._withheld - {row["code"] for row in self._rows})
         if unknown:
             raise UsageError(
-                f"withheld.txt names {unknown[0]!r:.60}, which is no code in the ledger. Correct that line: "
-                "give one code a line, as the catalogue shows it."
+                f"{WITHHELD_FILE} names {unknown[0]!r:.60}, which is no code in the ledger. "
+                "Correct that line: give one code a line, as the catalogue shows it."
             )
         if self._withheld:
             self._result.count("texts_withheld", len(self._withheld))
@@ -105,9 +106,11 @@ class CatalogueBuilder:
         for record, facts in FactsStore(workspace.facts).beside(Ledger(workspace.ledger)):
             by_code[record.unique_code] = self._enter(record, facts, spool, tables)
         try:  # a GR that a run has added since the index was built waits for the next build
-            entries = [by_code[row.get("stored_code", row["code"])] for row in self._rows]
+            entries = [by_code[place_of(row)[1]] for row in self._rows]
         except KeyError:
-            raise WorkspaceError("The ledger lost a row while the site was being built. Build it again.") from None
+            raise WorkspaceError(
+                "The ledger lost a row while the site was being built. Build it again."
+            ) from None
         citations = Citations(entries)
         details = (citations.added_to(spool.get(entry.details), entry.code) for entry in entries)
         self._files.blocks("details", details, BLOCK["details"])
@@ -146,13 +149,15 @@ class CatalogueBuilder:
             folder, root = "feeds", ".."
             if language != "en":
                 folder, root = f"feeds/{language}", "../.."
-            for name, feed in self._feeds.files(Edition(language, context.settings.site_url or root, subjects)):
+            for name, feed in self._feeds.files(
+                Edition(language, context.settings.site_url or root, subjects)
+            ):
                 self._files.write(f"{folder}/{name}", feed)
 
     def _write_changes(self) -> None:
         """Each event is shown under its GR's present title and department."""
         rows, events, counts = {row["code"]: row for row in self._rows}, [], {}
-        for change in reversed(sorted(self._log, key=lambda change: change.date)):
+        for change in sorted(self._log, key=lambda change: change.date)[::-1]:
             row = rows.get(change.key) or {
                 "code": change.key,
                 "title": hide_private_numbers(change.title),

@@ -41,7 +41,12 @@ def details_of(record: GRInfo, facts: Facts | None, history: list[Change], setti
     if not (_is_web_address(portal) and was_a_link(portal)):
         portal = ""
     read = _best_copy(versions)
-    if not read and portal and not gone_as(history) and record.download.status in ("success", "not_attempted"):
+    if (
+        not read
+        and portal
+        and not gone_as(history)
+        and record.download.status in ("success", "not_attempted")
+    ):
         read = {"holder": "portal", "url": portal}
     details = present(
         first_seen=record.first_seen_crawl_date,

@@ -97,7 +97,9 @@ class Pages:
                 items = "".join(map(_list_item, its))
                 body = f'<p><a href="./">{self._said("lists")}</a>\n<ul class="titles">\n{items}</ul>'
                 # The links lead to texts, which are not for search engines.
-                self._write(f"list/{page}", f"{name} · {label}", '<meta name="robots" content="nofollow">', body)
+                self._write(
+                    f"list/{page}", f"{name} · {label}", '<meta name="robots" content="nofollow">', body
+                )
                 links.append(f'<a class="chip" href="{quote(page)}">{label}</a>')
                 paths.append(f"list/{quote(page)}")
             index.append(f'<h2>{name}</h2>\n<p class="chips">{"".join(links)}')

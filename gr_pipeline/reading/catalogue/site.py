@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
@@ -17,7 +17,6 @@ from gr_pipeline.errors import UsageError
 from gr_pipeline.reading.catalogue.build import CatalogueBuilder
 from gr_pipeline.reading.catalogue.files import check_output, replacing
 from gr_pipeline.result import Result
-from gr_pipeline.search.cache import Watcher
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -64,7 +63,7 @@ class BuildSite:
     """Builds the catalogue, and serves it on request."""
 
     context: Context
-    watching: Watcher = nullcontext
+    watching: object = None  # unused
 
     def run(self, output: Path | None = None, *, dry_run: bool = False) -> Result:
         folder, result = self._folder(output), Result(command="site", dry_run=dry_run)
@@ -78,9 +77,13 @@ class BuildSite:
         result.count("bytes", sum(sizes))
         settings = self.context.settings
         if sum(sizes) > (settings.site_max_mb + 1) * 1e6:  # site.json is written after the texts are fitted
-            result.warn(f"Even without texts, the site is over GR_SITE_MAX_MB ({settings.site_max_mb:g}). Raise it.")
+            result.warn(
+                f"Even without texts, the site is over GR_SITE_MAX_MB ({settings.site_max_mb:g}). Raise it."
+            )
         if not settings.site_url:
-            result.note("It has no sitemap. For one, set GR_SITE_URL to the address at which it is published.")
+            result.note(
+                "It has no sitemap. For one, set GR_SITE_URL to the address at which it is published."
+            )
         result.note(f"The catalogue {'would be' if dry_run else 'is'} in {folder}")
         return result
 

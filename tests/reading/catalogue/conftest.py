@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import pytest
 
 from benchmarks.browser import CHROMIUM, chromium, served, settle
+from gr_pipeline.checkup.demo import add_made_up_past
 from gr_pipeline.context import Context
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.writer import LedgerWriter
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.catalogue.site import BuildSite
-from gr_pipeline.sandbox.showcase import add_made_up_past
 from gr_pipeline.settings import Settings
 from tests.support.rows import new_row
 
@@ -47,7 +48,7 @@ def put(context, *records):
 def built(tmp_path_factory):
     root = tmp_path_factory.mktemp("catalogue")
     context = context_for(root / "archive")
-    past = add_made_up_past(context.workspace, context.settings, context.today())
+    past = add_made_up_past(context)
     put(
         context,
         new_row("odd_1.A", None, title=MARKUP).with_changes(source_url="javascript:document.title=1"),
@@ -94,7 +95,7 @@ class Visitor:
 
     @property
     def codes(self):
-        return [address.removeprefix("?gr=") for address in self.links("#main a.title")]
+        return [parse_qs(address[1:])["gr"][0] for address in self.links("#main a.title")]
 
     @property
     def heading(self):

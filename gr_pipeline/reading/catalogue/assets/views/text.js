@@ -35,11 +35,11 @@ export async function textSection(row, details, citations, terms) {
 /** @param {Row} row @param {Details} details */
 function absence(row, details) {
   if (row.withheld) return note(t("textWithheld"));
-  if (row.text && isLeftOff(row)) return note(t("textLeftOff", { day: day(site.text_since) }));
+  if (isLeftOff(row)) return note(t("textLeftOff", { day: day(site.text_since) }));
   return note(t(details.has_text ? "textElsewhere" : "noText"));
 }
 
-/** @param {Pages} text @param {Citation[]} citations @param {Marked} marked */
+/** @param {GrText} text @param {Citation[]} citations @param {Marked} marked */
 function reader(text, citations, marked) {
   const original = h("div", { class: "sheets" }, sheets(text.pages, text.read, citations, marked));
   const hasEnglish = text.english.some(Boolean);
@@ -90,7 +90,7 @@ function reader(text, citations, marked) {
 /** @param {string} how a page was read */
 const isByOcr = (how) => ["ocr", "imported"].includes(how);
 
-/** @param {Pages} text */
+/** @param {GrText} text */
 function howItWasMade({ read, credit, licence, pages }) {
   const source = [credit, licence].filter(Boolean).join(", ");
   const sentences = [
