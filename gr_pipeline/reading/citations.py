@@ -3,11 +3,14 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
+from gr_pipeline.ledger.changes import Change
 from gr_pipeline.ledger.citations import CitationIndex, citation_key
 from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
 from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.reading.table import current_version
+from gr_pipeline.reading.wording import corrections, day_in_words, edits_in_words
 from gr_pipeline.run.links import links_to_copies
-from gr_pipeline.search.years import Years
+from gr_pipeline.search.years import Years, corrected
 from gr_pipeline.settings import Settings
 from gr_pipeline.workspace.folders import Workspace
 
@@ -61,18 +64,24 @@ class _Rows:
         return ((gr, facts[gr.unique_code]) for gr in records if gr.unique_code in facts)
 
 
-def citation_to_copy(record: GRInfo, facts: Facts | None, settings: Settings) -> str:
+def citation_to_copy(record: GRInfo, facts: Facts | None, history: list[Change], settings: Settings) -> str:
     """The department, title, number, date and code, and the address that is likeliest to last."""
-    day = record.gr_date
+    version, portal = current_version(record)
+    address = next(iter(links_to_copies(version, settings).values()), portal)
+    rules, record = record.conventions, corrected(record, history)
     parts = (
-        record.conventions.department_name(record.department, record.department_name),
+        rules.department_name(record.department, record.department_name),
         record.title and f"“{record.title.strip().rstrip('.')}”",
         facts and _number(facts),
-        day and f"{day.day} {day:%B} {day.year}",
+        record.gr_date and day_in_words(record.gr_date),
         f"unique code {record.key}",
-        next(iter(links_to_copies(record, settings).values()), record.newest_url),
+        address,
     )
-    return ", ".join(part for part in parts if isinstance(part, str) and part)
+    citation = ", ".join(part for part in parts if isinstance(part, str) and part)
+    edits = edits_in_words(*corrections(history), rules)
+    if edits:
+        return f"{citation} ({edits})"
+    return citation
 
 
 def _number(facts: Facts) -> str | None:

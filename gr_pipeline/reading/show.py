@@ -37,13 +37,13 @@ class Show:
             message = "No GR has this code. Check it, or look for the title with `gr-pipeline search`."
             result.problem(code, "unknown_code", self.context.conventions.worded(message), makes="failed")
         for record in records:
-            facts = reader.facts(record)
+            facts, history = reader.facts(record), log.history(record.unique_code)
             row = summary(record, log) | {
                 "places": list(self._places(record)),
-                "changes": [change.model_dump(mode="json") for change in log.history(record.unique_code)],
+                "changes": [change.model_dump(mode="json") for change in history],
                 "record": record.model_dump(mode="json", exclude_unset=True),
                 "facts": facts and self._with_citations(record, facts),
-                "citation": citation_to_copy(record, facts, self.context.settings),
+                "citation": citation_to_copy(record, facts, history, self.context.settings),
             }
             try:
                 if text:

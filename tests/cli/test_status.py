@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
+from datetime import date
 
 import pytest
 
 from gr_pipeline.reading.status import Status
 from tests.stand_ins import replies
-from tests.support.rows import kinds
+from tests.support.rows import kinds, new_row
 
 START, END = "<!-- STATUS_TABLE_START -->", "<!-- STATUS_TABLE_END -->"
 
@@ -28,6 +29,12 @@ def test_pending_and_retryable_are_what_weekly_would_take(heir):
     counters, due = Status(heir.context()).run().counters, heir.weekly(dry_run=True).counters
     for stage in ("download", "wayback"):
         assert counters[f"{stage}_pending"] + counters[f"{stage}_retryable"] == due[f"{stage}_due"] > 0
+
+
+def test_status_gives_the_day_of_the_newest_gr_that_is_not_in_the_future(me):
+    assert "Date of the newest GR: none." in Status(me.context()).run().notes
+    me.put(new_row("1", date(2020, 5, 4)), new_row("2", date(2202, 1, 1)), new_row("3", None))
+    assert "Date of the newest GR: 2020-05-04." in Status(me.context()).run().notes
 
 
 def test_the_owners_text_round_the_status_is_kept(me):

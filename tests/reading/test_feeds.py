@@ -37,7 +37,7 @@ def test_there_is_a_feed_of_all_one_for_each_department_and_one_of_changes(me, k
 
 
 def test_an_entry_keeps_its_id_and_time_as_copies_and_events_are_added(me, kept):
-    before = [(entry.id, entry.updated) for entry in read(me, "all")]
+    before = [(entry.id, entry.published) for entry in read(me, "all")]
     me.weekly()
     me.box.portal.withdraw(kept[0])
     edited = relist(me, kept[1], title="Another")
@@ -53,7 +53,10 @@ def test_an_entry_keeps_its_id_and_time_as_copies_and_events_are_added(me, kept)
     assert earlier == [withdrawn.id, first_edit.id]
     assert second_edit == f"urn:gr-pipeline:change:{kept[1].code}:2:edited"
     entries = read(me, "all")
-    assert [(entry.id, entry.updated) for entry in entries] == before
+    assert [(entry.id, entry.published) for entry in entries] == before
+    assert [entry.title for entry in entries if entry.updated[:7] == f"{me.context().today():%Y-%m}"] == [
+        "Yet another"
+    ]
     assert withdrawn.link in [entry.link for entry in entries]  # not the portal's dead address
 
 
@@ -97,6 +100,20 @@ def test_a_feed_holds_a_busy_week_and_late_grs_but_no_flood_of_old_ones(me):
     listed = codes(read(me, "all"))
     assert set(listed) == {row.unique_code for row in (*week, late)}
     assert [code[:8] for code in listed] == sorted((code[:8] for code in listed), reverse=True)
+
+
+def test_an_imported_gr_is_published_on_its_own_day(me):
+    imported = date(2026, 3, 20)
+    days = {"1": date(2015, 1, 1), "2": date(2026, 2, 1), "3": date(2202, 1, 1)}
+    me.put(
+        *(
+            new_row(code, day, "monthly").with_changes(first_seen_crawl_date=imported)
+            for code, day in days.items()
+        )
+    )
+    entries = read(me, "all")
+    assert [entry.published[:10] for entry in entries] == ["2026-03-20", "2026-02-01", "2015-01-01"]
+    assert [entry.updated for entry in entries] == [entry.published for entry in entries]
 
 
 def test_a_quiet_feed_reaches_further_back_and_a_crowded_one_is_capped(me, monkeypatch):

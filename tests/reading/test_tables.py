@@ -7,9 +7,11 @@ from datetime import date, datetime
 import openpyxl
 import pytest
 
+from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.sources.maharashtra.keys import normal_key
 from gr_pipeline.values import one_line
-from tests.support.rows import new_row
+from tests.support.rows import inherited_upload, new_row
 
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", "'=1+1"]
 TEXTS = ["शेतकर्\u200dयांना  मदत", 'A "quoted", title', "{=1+1}", "<r>a & b</r>", "007", "'Tis"]
@@ -77,6 +79,27 @@ def test_the_ending_of_output_chooses_the_format_and_the_same_rows_are_not_writt
     assert (tmp_path / f"new/mine.{format}").read_bytes()[:2] == (b"un" if format == "csv" else b"PK")
     assert me.type("export", "--format", "json", "--output", f"new/mine.{format}").code == 2
     assert not (me.root / "export").exists()
+
+
+def test_a_table_and_a_citation_follow_a_correction_and_the_filters_do_too(me):
+    me.put(new_row("1", title="Wrong"))
+    before, after = {"title": "Wrong", "department": "mahfin"}, {"title": "Right", "department": "mahhome"}
+    log = ChangeLog(me.workspace.changes)
+    log.add(Change(unique_code="1", kind="edited", date=date(2026, 4, 1), before=before, after=after))
+    log.save()
+    (row,) = table(me, "csv", "--department", "mahhome")
+    assert (row["title"], row["earlier_title"], row["earlier_gr_date"]) == ("Right", "Wrong", "")
+    assert table(me, "csv", "--department", "mahfin") == []
+    citation = me.type("show", "1", "--json").json["tables"]["records"][0]["citation"]
+    assert citation.startswith("Home Department, “Right”") and 'from "Wrong" to "Right"' in citation
+
+
+def test_until_a_new_address_is_fetched_a_table_gives_the_old_one_with_its_copies(me):
+    (document,) = me.publish(1)
+    record = inherited_upload(me, document)
+    me.put(transitions.reuploaded(record, record.source_url.replace(".pdf", "..pdf"), date(2026, 4, 1)))
+    (row,) = table(me, "csv")
+    assert (row["portal_url"], row["archive_url"].endswith(".pdf")) == (record.source_url, True)
 
 
 @pytest.mark.slow

@@ -1,5 +1,8 @@
 """One built site with the demo's made-up past, and a visitor who reads it in Chromium."""
 
+import gzip
+import json
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -10,11 +13,14 @@ import pytest
 from benchmarks.browser import CHROMIUM, chromium, served, settle
 from gr_pipeline.checkup.demo import add_made_up_past
 from gr_pipeline.context import Context
+from gr_pipeline.ledger.facts import Facts
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.writer import LedgerWriter
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.settings import Settings
+from gr_pipeline.text.store import TextRow
+from gr_pipeline.text.writer import TextWriter
 from tests.support.rows import new_row
 
 NOWHERE = "http://127.0.0.1:1"
@@ -31,10 +37,10 @@ class Built:
     url: str = ""
 
 
-def context_for(root):
+def context_for(root, **settings):
     (root / "import/grinfo").mkdir(parents=True, exist_ok=True)
     services = dict.fromkeys(("GR_PORTAL_URL", "GR_WAYBACK_URL", "GR_ARCHIVE_URL", "HF_ENDPOINT"), NOWHERE)
-    return Context(Settings.from_env(services | {"GR_HF_REPO": "someone/grs"}, root=root))
+    return Context(Settings.from_env(services | {"GR_HF_REPO": "someone/grs"} | settings, root=root))
 
 
 def put(context, *records):
@@ -42,6 +48,29 @@ def put(context, *records):
     for record in records:
         writer.put(record)
     writer.save()
+
+
+def give_text(context, record, pages, english=(), credit=None, **facts):
+    """An imported text."""
+    row = {
+        "unique_code": record.unique_code,
+        "sha256": "",
+        "origin": "test",
+        "read": ["imported"] * len(pages),
+    }
+    writer = TextWriter(context.workspace, context.now())
+    writer.add(
+        record.partition, Facts(**row, **facts), TextRow(**row, text=pages, english=english, credit=credit)
+    )
+    writer.save()
+
+
+def summary(site):
+    return json.loads((site / "site.json").read_text())
+
+
+def data(site, name):
+    return json.loads(gzip.decompress((site / f"data/{summary(site)['build']}/{name}.json.gz").read_bytes()))
 
 
 @pytest.fixture(scope="module")
@@ -71,11 +100,19 @@ class Visitor:
     """A reader on a phone 360 pixels wide."""
 
     def __init__(self, page, url):
-        self.page, self.url = page, url
+        self.page, self.url, self.sites = page, url, [url]
 
     def open(self, query=""):
         self.page.goto(self.url + query)
         settle(self.page)
+
+    @contextmanager
+    def at_site_of(self, context):
+        """Builds and serves another archive's site. Gives the build's result."""
+        result = BuildSite(context).run()
+        with served(context.workspace.root / "export/site") as self.url:
+            self.sites.append(self.url)
+            yield result
 
     def click(self, name, role="link"):
         self.page.get_by_role(role, name=name).first.click()
@@ -112,4 +149,6 @@ def visitor(browser, built):
         reader = Visitor(page, built.url)
         yield reader
     assert faults == []
-    assert [url for url in asked if not url.removeprefix("blob:").startswith(reader.url)] == []
+    assert [
+        url for url in asked if not url.removeprefix("blob:").startswith((reader.url, *reader.sites))
+    ] == []

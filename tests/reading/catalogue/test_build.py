@@ -1,13 +1,13 @@
 """The `site` command, and the files that it writes."""
 
 import csv
-import gzip
 import io
-import json
 import re
+import shutil
 import signal
 import zipfile
 from copy import copy
+from pathlib import Path
 
 import httpx
 import pytest
@@ -18,24 +18,16 @@ from benchmarks.browser import served
 from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.ledger.source import ArchiveNames
 from gr_pipeline.reading.catalogue.site import BuildSite
+from gr_pipeline.search.index import read_json
+from tests.reading.catalogue.conftest import data, give_text, summary
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import inherited_failure, inherited_upload, new_row, row_of
 from tests.support.runner import workflow
 
 
-def summary(site):
-    return json.loads((site / "site.json").read_text())
-
-
-def data(site, name, ending="json.gz"):
-    return json.loads(gzip.decompress((site / f"data/{summary(site)['build']}/{name}.{ending}").read_bytes()))
-
-
 def details_by_code(site):
-    return {
-        row["code"]: it
-        for row, it in zip(data(site, "index/rows/0", "gz"), data(site, "details/0"), strict=True)
-    }
+    rows = read_json(site / f"data/{summary(site)['build']}/index/rows/0.gz")
+    return {row["code"]: it for row, it in zip(rows, data(site, "details/0"), strict=True)}
 
 
 def test_read_the_pdf_leads_to_the_bytes_or_is_not_offered(me):
@@ -60,7 +52,7 @@ def test_read_the_pdf_leads_to_the_bytes_or_is_not_offered(me):
 
 def test_the_health_page_counts_only_verified_copies_as_verified(built):
     health = data(built.folder, "health")
-    assert (health["verified"], health["without_copy"]) == ([2, 0, 13, 29], 2)
+    assert (health["verified"], health["with_copy"]) == ([2, 0, 13, 29], 42)
     assert health["holders"][-1] == {"holder": "wayback", "recorded": 42, "verified": 30}
     assert (len(health["chart"]), health["chart"][-1][1]) == (13, health["verified"])
 
@@ -143,7 +135,7 @@ def test_another_source_needs_only_its_own_names(me):
     site = me.root / "export/site"
     assert summary(site)["languages"] == ["en"]
     assert "<title>Reports &amp; &lt;more&gt;</title>" in (site / "index.html").read_text()
-    for path in (site / "index.html", *site.rglob("*.js")):
+    for path in (*site.rglob("*.html"), *site.rglob("*.js")):
         assert not re.search("maharashtra|महाराष्ट्र|शासन निर्णय", path.read_text(), re.IGNORECASE), path
 
 
@@ -155,11 +147,32 @@ def test_the_real_ledger_is_built_whole(heir):
     assert [it["code"] for it in site["departments"] if it["name"].keys() != {"en", "mr"}] == []
 
 
-def test_pages_are_published_after_daily_and_only_when_asked_for():
+def test_pages_are_published_only_when_asked_for_and_by_a_trigger_that_may_save_the_cache():
     flow = workflow("pages.yml")
-    assert flow[True]["workflow_run"]["workflows"] == [workflow("daily.yml")["name"]]  # YAML's `on`
+    assert flow[True].keys() == {"schedule", "workflow_dispatch"}  # YAML's `on`
     build, deploy = flow["jobs"].values()
-    assert (build["if"].startswith("vars.GR_PAGES == 'true' &&"), deploy["needs"]) == (True, "build")
+    assert (build["if"], deploy["needs"]) == ("vars.GR_PAGES == 'true'", "build")
+
+
+def test_the_pages_workflow_fetches_the_texts_and_keeps_them_with_the_index(me, monkeypatch):
+    """Its own commands, on a machine that has the facts and no text."""
+    record = new_row()
+    me.put(record)
+    give_text(me.context(), record, ["Moonbeams"])
+    assert me.type("sync-hf").code == 0
+    shutil.rmtree(me.root / "LFS/text")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(me.root.parent / "home"))
+    steps = workflow("pages.yml")["jobs"]["build"]["steps"]
+    for step in steps:
+        if "run" in step:
+            command, options = re.fullmatch(r'exec make (\w+)(?: ARGS="(.*)")?', step["run"]).groups("")
+            assert me.type(command, *options.split()).code == 0
+    assert summary(me.root / "export/site")["with_text"] == 1
+    (cache,) = [step["with"] for step in steps if step.get("uses", "").startswith("actions/cache@")]
+    kept = [me.root / Path(path).expanduser() for path in cache["path"].split()]
+    assert [any(folder.rglob("*.gz")) for folder in kept] == [True, True]
+    assert cache["key"].startswith(cache["restore-keys"])
 
 
 def test_the_sites_stemmer_is_the_pinned_package():

@@ -10,7 +10,7 @@ from benchmarks.browser import served, settle
 from gr_pipeline.ledger.facts import Facts, FactsStore
 from gr_pipeline.ledger.record import Download
 from gr_pipeline.reading.catalogue.site import BuildSite
-from tests.reading.catalogue.conftest import MARKUP, context_for, put
+from tests.reading.catalogue.conftest import MARKUP, NOWHERE, context_for, put
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import new_row
 
@@ -31,8 +31,7 @@ def own_site(visitor, folder, titles, numbers=()):
     for record, number in zip(records, numbers, strict=False):
         facts = Facts(unique_code=record.key, sha256="0" * 64, subject="age विषय", number=number)
         FactsStore(context.workspace.facts).put(record.partition, [facts])
-    BuildSite(context).run(folder / "www")
-    with served(folder / "www") as visitor.url:
+    with visitor.at_site_of(context):
         visitor.open()
         yield context, [record.key for record in records]
 
@@ -100,8 +99,8 @@ def test_a_gr_whose_download_failed_offers_the_portal_only_as_a_try(visitor, tmp
     put(context_for(tmp_path / "archive"), record.with_changes(download=Download(status="failed")))
     with own_site(visitor, tmp_path, []):
         visitor.open(f"?gr={record.key}")
-        assert visitor.texts(".head a") == ["Try the official portal"]
-        assert visitor.links(".head a") == [record.source_url]
+        assert visitor.texts(".read a") == ["Try the official portal"]
+        assert visitor.links(".read a") == [record.source_url]
 
 
 def test_filters_and_pages_live_in_the_address(visitor, built):
@@ -157,7 +156,7 @@ def test_a_reuploaded_gr_shows_both_versions_and_its_citations_lead_both_ways(vi
     assert len(visitor.texts(".version .verified")) == 5
     assert visitor.codes == [oldest.key, built.past[-11].key]
     visitor.click(oldest.title)
-    assert "Cited by (6)" in visitor.texts("h2") and visitor.codes[0] == record.key
+    assert "What came after (6)" in visitor.texts("h2") and visitor.codes[-1] == record.key
     visitor.click("Cite this GR")
     expect(visitor.page.locator(".citation")).to_be_in_viewport()
 
@@ -168,7 +167,8 @@ def test_a_reuploaded_gr_shows_both_versions_and_its_citations_lead_both_ways(vi
     assert copied.startswith(
         "Government of Maharashtra, School Education and Sports Department, “Approval of"
     )
-    assert copied.endswith(f"Code {oldest.key}. {built.url}?gr={oldest.key}")
+    item = f"{NOWHERE}/download/in.gov.maharashtra.gr.{oldest.key}/{oldest.key}.pdf"
+    assert copied.endswith(f"Code {oldest.key}. {built.url}?gr={oldest.key} Archived at {item}")
 
 
 def test_only_a_gr_that_is_gone_has_a_notice(visitor, built):
@@ -178,13 +178,16 @@ def test_only_a_gr_that_is_gone_has_a_notice(visitor, built):
     assert visitor.texts(".notice strong") == ["Withdrawn from the portal"]
     assert "/download/" in visitor.links(".read a")[0]
     visitor.open(f"?gr={built.past[-20].key}")
-    assert (visitor.texts(".notice"), visitor.texts(".timeline .badge")) == ([], ["Unlisted", "Reappeared"])
+    assert (visitor.texts(".notice:not(.corrigenda)"), visitor.texts(".timeline .badge")) == (
+        [],
+        ["Unlisted", "Reappeared"],
+    )
 
 
 def test_a_title_is_only_text_and_a_link_only_a_web_address(visitor):
     visitor.open("?gr=odd_1.A")
     assert (visitor.heading, visitor.texts("#main :is(img, b)")) == (MARKUP, [])
-    assert visitor.links("#main a") == ["?department=mahfin"]
+    assert visitor.links("#main a:not(.chip)") == ["?department=mahfin"]
     visitor.open("?gr=<b>nothing</b>")
     assert (visitor.heading, visitor.texts("#main b")) == ("No GR has this code", [])
     link_to = "async (href) => (await import('./assets/dom.js')).h('a', { href }).hasAttribute('href')"
@@ -202,11 +205,15 @@ def test_the_front_page_passes_over_a_date_in_the_future(visitor, built):
 
 
 def test_every_feed_and_download_is_there(visitor):
-    for view, fewest in (("departments", 6), ("downloads", 4)):
-        visitor.open(f"?view={view}")
-        files = visitor.links("#main a:is([href^=feeds], [download])")
-        assert len(files) >= fewest
-        assert {visitor.page.request.get(visitor.url + name).status for name in files} == {200}
+    visitor.open("?view=departments")
+    feeds = visitor.links("#main a[href*=feed]")
+    visitor.open("?view=downloads")
+    feeds += visitor.links("#main a[href*=feed]")
+    files = [visitor.url + name for name in visitor.links("#main a[download]")]
+    for feed in feeds:
+        visitor.open(feed)
+        files += visitor.texts(".address")
+    assert (len(files), {visitor.page.request.get(url).status for url in files}) == (18, {200})
 
 
 def test_marathi_is_remembered_and_said_to_be_model_written(visitor):
@@ -283,10 +290,15 @@ def test_every_page_fits_the_screen_and_passes_axe(visitor, built, language, sch
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 740})
     page.add_init_script(path=AXE)
-    views = [f"view={view}" for view in ("departments", "changes", "health", "downloads", "missing")]
+    views = [f"view={view}" for view in ("departments", "changes", "health", "downloads", "feed", "missing")]
     grs = [f"gr={code}" for code in (built.past[-4].key, built.past[-5].key, "odd_1.A", "1")]
-    for query in ("", "q=made&page=2", "q=pention", "q=Kite-11/5", "q=kite&since=2001", *views, *grs):
-        visitor.open(f"?lang={language}&{query}")
+    grs += [f"gr={built.past[0].key}&q=pension", f"gr={built.past[-12].key}&text=en"]
+    queries = ("", "q=made&page=2", "q=pention", "q=Kite-11/5", "q=kite&since=2001", *views, *grs)
+    year = built.past[0].gr_date.year
+    plain = ("list/", f"list/mahfin-{year}.html", f"gr/{built.past[-4].key}.html", "list/missing.html")
+    page.route("**/open-gr.js", lambda route: route.abort())
+    for query in (*(f"?lang={language}&{query}" for query in queries), *plain):
+        visitor.open(query)
         page.evaluate("document.querySelector('details')?.setAttribute('open', '')")
         found = page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")["violations"]
         assert [(query, rule["id"], rule["nodes"][0]["html"]) for rule in found] == []
