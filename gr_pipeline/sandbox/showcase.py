@@ -100,7 +100,7 @@ def write_made_up_rows(workspace: Workspace, settings: Settings, today: date) ->
         record = _preserved(settings, value, title, day, copies=3 - position % 7 // 5)
         # It rests on the scheme's first GR and on its latest.
         earlier = grs[position % len(_SCHEMES) :: len(_SCHEMES)]
-        cites = [*map(_citation, earlier[:1] + earlier[1:][-1:]), Cited(text="ढग संचालनालयाचे काल्पनिक पत्र")]
+        cites = [*map(_citation, earlier[:1] + earlier[1:][-1:]), Cited(text="काल्पनिक संचालनालयाचे पत्र")]
         facts = Facts(
             unique_code=record.unique_code,
             sha256=record.download.sha256 or "",

@@ -168,6 +168,8 @@ class CatalogueBuilder:
             chosen = [to_json(it) for it in events if kind in ("all", it["kind"])]
             self._files.blocks(f"changes/{kind}", chosen, BLOCK["changes"])
             counts[kind] = len(chosen)
+        left = filter(None, (change.before.get("department") for change in self._log))
+        self._site["former_departments"] = {code: self._health.name_of(code) for code in left}
         self._site["changes"] = counts
 
     def _describe(self) -> None:

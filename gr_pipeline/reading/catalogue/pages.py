@@ -53,8 +53,8 @@ class Pages:
             preloads="\n".join(f'<link rel="modulepreload" href="{name}">' for name in modules),
         )
         self._files.write("index.html", page.encode())
-        # A host serves this at any depth, so its links cannot be relative.
-        root = urlsplit(f"{self._context.settings.site_url or ''}/").path
+        # A host serves this at any depth. Unless the site's address is known, its links suit gr/ and list/.
+        root = urlsplit(f"{self._context.settings.site_url or '..'}/").path
         self._write("404.html", self._said("missing", " "), _SCRIPT, "", root)
 
     def write_grs(self, rows: Sequence[Row], pdfs: Sequence[str | None]) -> str:

@@ -131,6 +131,8 @@ def test_filters_and_pages_live_in_the_address(visitor, built):
 def test_back_returns_to_the_same_place_in_the_results(visitor):
     visitor.open("?q=made")
     link = visitor.page.locator("a.title").nth(15)
+    link.scroll_into_view_if_needed()
+    visitor.page.locator(".list li").nth(15).locator(".sentence").wait_for()
     link.click()
     visitor.page.get_by_role("link", name="Read the PDF").wait_for()
     assert visitor.page.evaluate("scrollY") == 0

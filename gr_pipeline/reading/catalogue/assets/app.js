@@ -73,8 +73,8 @@ async function draw({ focus = false, scroll }) {
   if (page.canonical) document.head.append(Object.assign(canonical, { href: page.canonical }));
   announce(page.status ?? page.title);
   if (focus) main.focus({ preventScroll: true });
-  if (scroll !== undefined) scrollTo(0, scroll);
   page.whenDrawn?.();
+  if (scroll !== undefined) scrollTo(0, scroll);
 }
 
 /**

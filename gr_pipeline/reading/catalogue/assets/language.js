@@ -44,8 +44,8 @@ export const named = (name) => name[current] ?? name.en;
 
 /** @param {string} code */
 export function departmentName(code) {
-  const department = site.departments.find((known) => known.code === code);
-  return department ? named(department.name) : code;
+  const name = site.departments.find((known) => known.code === code)?.name ?? site.former_departments[code];
+  return name?.en ? named(name) : code;
 }
 
 /** A department that we do not know has its name in the row. @param {Row} row */

@@ -22,6 +22,8 @@ interface Site {
   portal: string;
   dataset: string | null;
   departments: Department[];
+  /** The names of those that a correction took a GR from. They may have none left. */
+  former_departments: Record<string, Named>;
   /** The newest GR's day, the last check of the portal and the last complete crawl; and the days that no crawl covered. */
   freshness: Record<"newest" | "checked" | "crawled", { day: string | null; old_after: number }> & { uncovered: string[] };
   /** GRs of this day or later have a page under gr/. */

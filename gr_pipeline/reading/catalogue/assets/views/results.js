@@ -15,6 +15,8 @@ import { list, listed, marker, note, PAGE_SIZE, paged } from "./parts.js";
 import { takeAway } from "./take-away.js";
 
 const MOST_ROUNDS = 64;
+/** By search and code. Back needs them at once, or the list would be shorter and the place lost. @type {Map<string, string>} */
+const sentences = new Map();
 
 /** @param {URLSearchParams} parameters @returns {Promise<Page>} */
 export async function results(parameters) {
@@ -126,10 +128,16 @@ function howItWasRead(parameters, query, found, rounds) {
  * @param {Element[]} items @param {Row[]} shown @param {Set<string>[]} terms @param {(text: string) => Child} marked
  */
 function addSentences(items, shown, terms, marked) {
+  const search = location.search;
+  /** @param {Element} element @param {string} sentence */
+  const show = (element, sentence) =>
+    sentence && element.append(h("p", { class: "sentence", lang: languageOf(sentence) }, marked(sentence)));
   /** @param {Element} element */
   async function add(element) {
-    const sentence = bestSentence(await texts(shown[items.indexOf(element)]), terms);
-    if (sentence) element.append(h("p", { class: "sentence", lang: languageOf(sentence) }, marked(sentence)));
+    const row = shown[items.indexOf(element)];
+    const sentence = bestSentence(await texts(row), terms);
+    sentences.set(`${search} ${row.code}`, sentence);
+    show(element, sentence);
   }
   const watcher = new IntersectionObserver((sightings) => {
     for (const { target } of sightings.filter((it) => it.isIntersecting)) {
@@ -137,7 +145,11 @@ function addSentences(items, shown, terms, marked) {
       add(target).catch(console.warn);
     }
   }, { rootMargin: "0px 0px 600px" });
-  if (terms.length) items.forEach((element) => watcher.observe(element));
+  items.forEach((element, place) => {
+    const known = sentences.get(`${search} ${shown[place].code}`);
+    if (known !== undefined) show(element, known);
+    else if (terms.length) watcher.observe(element);
+  });
 }
 
 /** @param {Element} place @param {URLSearchParams} parameters @param {Query} query */
