@@ -14,7 +14,7 @@ from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.source import DEFAULT_SOURCE
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.publish.sync import SyncHub
-from gr_pipeline.reading.catalogue.build import MADE_UP_NOTICE
+from gr_pipeline.reading.catalogue.pages import MADE_UP_NOTICE
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.result import Result
 from gr_pipeline.run.init import Init

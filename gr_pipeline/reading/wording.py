@@ -34,6 +34,7 @@ WORDS = {
         "pdf": "Read the PDF",
         "lists": "All titles",
         "independent": "An independent archive, not an official site.",
+        "made_up": "This is a demo, and all of it is made up.",
         "missing": "There is no such page.",
     },
     "mr": {
@@ -61,6 +62,7 @@ WORDS = {
         "pdf": "PDF वाचा",
         "lists": "सर्व शीर्षके",
         "independent": "हा स्वतंत्र संग्रह आहे, अधिकृत संकेतस्थळ नाही.",
+        "made_up": "हे प्रात्यक्षिक आहे; येथील सर्व माहिती काल्पनिक आहे.",
         "missing": "असे पान अस्तित्वात नाही.",
     },
 }

@@ -35,6 +35,9 @@ def test_the_demo_uses_neither_the_real_workspace_nor_the_real_settings(me, tmp_
     assert len(list(scratch.glob("LFS/pdfs/*/*/*.pdf"))) == 11
     site = json.loads((scratch / "export/site/site.json").read_text())
     assert (site["made_up"], site["total"], all(site["changes"].values())) == (True, 54, True)
+    assert (site["with_text"] >= 41, site["freshness"]["checked"]["day"]) == (True, site["built_on"])
+    assert "This is a demo" in next(scratch.glob("export/site/gr/*.html")).read_text()
+    assert (scratch / "export/site/sitemap.xml").exists() and (scratch / "withheld.txt").exists()
     assert any(f"site --serve --root {scratch}" in note for note in result["notes"])
     last = me.type("runs", "last", "--root", scratch).out
     assert ("http_404" in last, "error:blocked-url" in last) == (True, True)

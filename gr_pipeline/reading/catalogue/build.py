@@ -18,7 +18,7 @@ from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.catalogue.details import Citations, Entry, details_of, event
 from gr_pipeline.reading.catalogue.files import Place, SiteFiles, Spool
 from gr_pipeline.reading.catalogue.health import Health, freshness
-from gr_pipeline.reading.catalogue.pages import Pages
+from gr_pipeline.reading.catalogue.pages import Pages, is_made_up
 from gr_pipeline.reading.feeds import Edition, Feeds
 from gr_pipeline.reading.finder import place_of
 from gr_pipeline.reading.saved_searches import saved_results
@@ -34,7 +34,6 @@ from gr_pipeline.search.query import Query
 from gr_pipeline.search.years import corrected
 
 BLOCK = {"details": 128, "changes": 200}  # items in a file
-MADE_UP_NOTICE = "MADE-UP.txt"  # in a workspace that has this file, every page says that its data is made up
 _NAMES = ("archive", "publisher", "author", "document", "gr", "grs", "department", "departments")
 _TABLES = {"csv": "downloads/catalogue.csv.zip", "parquet": "downloads/catalogue.parquet"}
 _TABLE_ROWS_A_BATCH = 500
@@ -178,7 +177,7 @@ class CatalogueBuilder:
         self._site |= {
             "built_on": today,
             "postdated": sum(row.get("date", "") > today for row in self._rows),
-            "made_up": (context.workspace.root / MADE_UP_NOTICE).exists(),
+            "made_up": is_made_up(context),
             "total": len(self._rows),
             "languages": [*names.archive],
             "names": {name: dict(getattr(names, name)) for name in _NAMES},

@@ -18,6 +18,7 @@ from gr_pipeline.reading.catalogue.health import newest_day
 from gr_pipeline.reading.wording import WORDS, day_in_words, languages_of
 from gr_pipeline.search.index import Row
 
+MADE_UP_NOTICE = "MADE-UP.txt"
 _HERE = Path(__file__).parent
 _YEAR = timedelta(days=365)
 _OPEN_GR = "assets/open-gr.js"
@@ -28,6 +29,11 @@ _SITEMAP = (
 )
 
 
+def is_made_up(context: Context) -> bool:
+    """If so, every page says it."""
+    return (context.workspace.root / MADE_UP_NOTICE).exists()
+
+
 class Pages:
     """Writes the HTML. `name_of` gives a department's name in each language."""
 
@@ -35,7 +41,9 @@ class Pages:
         self._context, self._files, self._name_of = context, files, name_of
         self._names, self._languages = context.conventions.names, languages_of(context.conventions)
         self._plain = Template((_HERE / "plain.html").read_text(encoding="utf-8"))
-        self._independent = self._said("independent", " ")
+        self._notice = self._said("independent", " ")
+        if is_made_up(context):
+            self._notice += " " + self._said("made_up", " ")
 
     def write_app(self) -> None:
         found = (path for kind in ("js", "css", "svg") for path in (_HERE / "assets").rglob(f"*.{kind}"))
@@ -122,7 +130,7 @@ class Pages:
             body=body,
             root=escape(root),
             archive=escape(self._names.archive["en"]),
-            independent=self._independent,
+            notice=self._notice,
         )
         self._files.write(name, page.encode())
 

@@ -195,11 +195,11 @@ def test_the_status_is_judged_by_the_readers_clock(visitor, tmp_path):
 
     with visitor.at_site_of(context):
         verdict, newest, checked, crawled = status(120)
-        assert (verdict, newest) == ("The archive may be behind", "Its newest GR is of 2 March 2026.")
+        assert (verdict, newest) == ("The archive may be behind", "Its newest GR is dated 2 March 2026.")
         assert "never checked" in checked and "never been checked" in crawled
         assert visitor.texts(".freshness dd") == ["2 March 2026\n120 days ago", "Never", "Never"]
         visitor.open()
-        assert visitor.texts(".behind") == ["The archive may be behind. Its newest GR is of 2 March 2026."]
+        assert visitor.texts(".behind") == ["The archive may be behind. Its newest GR is dated 2 March 2026."]
         assert "Withdrawn\n0" not in visitor.texts(".tally a")
 
     state = CrawlState(monthly_completed_on=day, coverage={"mahfin": Coverage(covered_on=day)})

@@ -189,7 +189,7 @@ export const en = {
   checked: "Portal last checked",
   crawled: "Last complete check",
   never: "Never",
-  newestOld: "Its newest {gr} is of {day}.",
+  newestOld: "Its newest {gr} is dated {day}.",
   newestMissing: "It has no dated {gr} yet.",
   checkedOld: "The portal was last checked on {day}.",
   checkedMissing: "It has never checked the portal for new {grs}.",

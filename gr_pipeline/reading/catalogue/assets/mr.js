@@ -92,7 +92,7 @@ export const mr = {
   corrigendumOf: "{day} चे शुद्धिपत्रक",
   text: "मजकूर",
   inOriginal: "मूळ मजकूर",
-  inEnglish: "English",
+  inEnglish: "इंग्रजीत",
   matches: "तुमचे शब्द: {n} ↓",
   matchOf: "{place} / {n} ↓",
   pdfPrevails: "हा मजकूर व PDF यांत फरक असल्यास PDF ग्राह्य धरावी.",

@@ -79,11 +79,13 @@ function goneNotice({ gone }, details) {
 /** A corrigendum may cite several GRs and correct only one, so this says no more than that it cites. @param {number[]} ranks */
 async function corrigendaNotice(ranks) {
   if (!ranks.length) return null;
-  const latest = await rows(ranks.slice(-CORRIGENDA_AT_TOP));
+  const links = (await rows(ranks)).reverse().map((row) =>
+    h("a", { href: address({ gr: row.code }) }, t("corrigendumOf", { day: day(row.date) })));
+  const older = links.splice(CORRIGENDA_AT_TOP);
   return h("div", { class: "notice caution corrigenda", role: "note" },
     h("strong", {}, t(ranks.length > 1 ? "corrigendaCite" : "corrigendumCites", { n: ranks.length })),
-    latest.map((row) => h("a", { href: address({ gr: row.code }) }, t("corrigendumOf", { day: day(row.date) }))),
-    ranks.length > latest.length && h("a", { href: "#after" }, t("cameAfter")));
+    links,
+    older.length && h("details", {}, h("summary", {}, t("showMore")), older));
 }
 
 /** @param {Details} details @returns {[string, string][]} */

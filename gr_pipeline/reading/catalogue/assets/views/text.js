@@ -7,6 +7,7 @@ import { isLeftOff, pagesOf } from "../search/index.js";
 import { marker, note, section } from "./parts.js";
 
 const FULL_LINE = 55; // letters. A shorter line ended because its paragraph did
+const LONGEST_LINK = 200; // letters. A last citation may have run on into the preamble
 const ENDS_PARAGRAPH = /(?:[^\s.\d०-९]{4}\.|आहे\.|[।:]\s*-?)$/;
 const STARTS_ITEM = /^\(?(?:[\d०-९]{1,2}|[a-z]|[अ-ह])(?:\)|\.(?![\d०-९]))/;
 const RULE = /^[-_=|\s]*$/;
@@ -125,7 +126,7 @@ function sheets(pages, read, citations, marked) {
 /** The lines that hold a citation become a link. @param {string} text @param {Citation[]} citations @param {Marked} marked @returns {Child} */
 function linked(text, citations, marked) {
   for (const citation of citations) {
-    const letters = [...citation.text.replace(/\s/g, "")].map((it) => it.replace(/[$()*+.?[\\\]^{|}]/, "\\$&"));
+    const letters = [...citation.text.replace(/\s/g, "")].slice(0, LONGEST_LINK).map((it) => it.replace(/[$()*+.?[\\\]^{|}]/, "\\$&"));
     const found = new RegExp(letters.join("\\s*")).exec(text);
     if (!found?.[0]) continue;
     const start = text.lastIndexOf("\n", found.index) + 1;
@@ -140,7 +141,7 @@ function linked(text, citations, marked) {
 const isRow = (line) => line.startsWith("|");
 
 /** The lines of each paragraph or table. The PDF's lines are too long for a phone, so they are joined. @param {string} text */
-export function blocks(text) {
+function blocks(text) {
   /** @type {string[][]} */
   const found = [];
   let before = "";
