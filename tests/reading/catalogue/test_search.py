@@ -11,8 +11,7 @@ from benchmarks.browser import served, settle
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.reading.search import Search
 from gr_pipeline.search import index, merge
-from gr_pipeline.search.analyser import analysed, form_of
-from gr_pipeline.search.sounds import sound_of
+from gr_pipeline.search.analyser import analysed, form_of, sound_of
 from tests.reading.catalogue.conftest import MARKUP, Built, context_for
 from tests.search.archive import bilingual, fill, gr
 from tests.search.test_analyser import VECTORS
@@ -170,8 +169,9 @@ def test_since_until_and_sort_live_in_the_address(visitor):
 
 def test_a_phrase_of_common_words_is_counted_only_as_far_as_it_was_checked(visitor):
     visitor.open('?q="old pension"&sort=oldest')
-    assert (visitor.heading, "21 more" in visitor.texts(".note")[0]) == ("0 GRs so far", True)
-    visitor.click("Check more")
+    assert (visitor.heading, "81 more" in visitor.texts(".note")[0]) == ("0 GRs so far", True)
+    for _ in range(2):
+        visitor.click("Check more")
     assert (visitor.heading, visitor.texts(".note")) == ("1 GR", [])
 
 
