@@ -1,21 +1,23 @@
-"""The catalogue's build and size, without facts and with them. `search.py` measures a first visit."""
+"""The catalogue's daily rebuild, its size and a first visit. `search.py` gives it a text for every GR."""
 
 import gzip
-import json
 from collections.abc import Callable
-from itertools import cycle, groupby
+from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 from benchmarks import corpus
 from benchmarks.browser import CHROMIUM, chromium, served, settle
 from benchmarks.measure import cost_of
-from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
-from gr_pipeline.ledger.source import conventions_of
+from gr_pipeline.ledger.facts import FactsStore
+from gr_pipeline.ledger.writer import LedgerWriter
 from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.text.store import TextRow, TextStore
+from gr_pipeline.text.writer import TextWriter
 from gr_pipeline.workspace.folders import Workspace
 
-FIRST_PAGES = corpus.RECORDED.parent / "pdfs/first-pages.jsonl.gz"
+A_DAY = 100  # GRs
 QUERIES = (
     "pension",
     "crop insurance",
@@ -36,35 +38,44 @@ _WATCH = """new MutationObserver(() => {
 
 
 def measure(root: Path, rows: int, report: Callable[..., None]) -> None:
-    workspace = Workspace(root)
-    corpus.write_ledger(workspace.ledger, corpus.documents(rows))
-    measure_build(root, "no facts", report)
-    write_facts(workspace)
-    measure_build(root, "facts for all", report)
+    corpus.write_ledger(Workspace(root).ledger, corpus.documents(rows))
+    cost_of(["search", "pension", "--json"], {"GR_ROOT": str(root)})  # builds the index
+    measure_build(root, "no text", report)
 
 
 def measure_build(root: Path, label: str, report: Callable[..., None]) -> None:
-    cost = cost_of(["site", "--json"], {"GR_ROOT": str(root), "GR_HF_REPO": "someone/grs"})
+    """A daily rebuild as the `pages` workflow meets it: yesterday's index, a day's GRs, a new checkout."""
+    workspace = Workspace(root)
+    add_a_day(workspace)
+    for path in (*workspace.ledger.iterdir(), *workspace.facts.glob("*")):
+        path.touch()
+    settings = {"GR_ROOT": str(root), "GR_HF_REPO": "someone/grs", "GR_SITE_URL": "https://grs.example"}
+    cost = cost_of(["site", "--json"], settings)
     built = cost.counters
-    report(f"`site`, {built['rows']:,} GRs, {label}", f"{cost.cpu:.0f} s", "300 s, 2,048 MiB", cost.mebibytes)
-    report(f"The site, {label}", f"{built['bytes'] / 1e6:.0f} MB, {built['files']:,} files", "800 MB, 60,000")
+    work = f"`site` after {A_DAY} more GRs, {built['rows']:,} in all, {label}"
+    report(work, f"{cost.cpu:.0f} s", "300 s, 2,048 MiB", cost.mebibytes)
+    size = f"{built['bytes'] / 1e6:.0f} MB, {built['files']:,} files"
+    report(
+        f"The site, {label}", f"{size}, {built.get('texts_left_off', 0):,} texts left off", "800 MB, 60,000"
+    )
 
 
-def write_facts(workspace: Workspace) -> None:
-    """The facts of the recorded first pages, dealt to every GR in turn. Each also cites the GR before it."""
-    samples = [{"subject": "काल्पनिक योजनेसाठी निधी वितरण", "number": "संकीर्ण-२०२३/प्र.क्र.२९/सेवा-४", "cites": []}]
-    if FIRST_PAGES.exists():
-        with gzip.open(FIRST_PAGES) as lines:
-            samples = [conventions_of().read_facts(json.loads(line)["pages"]).row_fields() for line in lines]
-    dealt, before = cycle(samples), Cited(text="पत्र")
-    for year, records in groupby(Ledger(workspace.ledger), key=lambda record: record.partition):
-        of_year = []
-        for record, sample in zip(records, dealt, strict=False):
-            fields = sample | {"cites": [before, *sample["cites"][1:]]}
-            of_year.append(Facts(unique_code=record.unique_code, sha256=record.download.sha256, **fields))
-            number, day = sample["number"], str(record.gr_date)
-            before = Cited(text=f"शासन निर्णय क्र. {number}, दि. {day}", number=number, date=day)
-        FactsStore(workspace.facts).put(year, of_year)
+def add_a_day(workspace: Workspace) -> None:
+    """The newest GRs again, with their facts and texts, under new codes."""
+    newest = list(islice(Ledger(workspace.ledger).newest_first(), A_DAY))
+    ledger, texts = LedgerWriter(Ledger(workspace.ledger)), TextWriter(workspace, datetime.now(UTC))
+    known = FactsStore(workspace.facts).of_each(newest)
+    for number, record in enumerate(newest):
+        code = f"{record.gr_date:%Y%m%d}2359{number:06}"
+        ledger.put(record.with_changes(unique_code=code))
+        if record.unique_code in known:
+            facts = known[record.unique_code]
+            text = TextStore(workspace).of(facts)
+            own = facts.model_dump(include={"sha256", "origin", "read"}) | {"unique_code": code}
+            row = TextRow(**own, text=text.texts, english=text.english)
+            texts.add(record.partition, facts.model_copy(update={"unique_code": code}), row)
+    ledger.save()
+    texts.save()
 
 
 def measure_visits(site: Path, report: Callable[..., None]) -> None:
