@@ -16,7 +16,7 @@ from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.files import atomic_file, write_if_changed
 from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.changes import ChangeLog
-from gr_pipeline.ledger.citations import resolve_citations
+from gr_pipeline.ledger.citations import CitationLinks, resolve_citations
 from gr_pipeline.ledger.facts import FactsStore
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
@@ -74,7 +74,8 @@ def _wayback(record: GRInfo) -> dict[str, Any]:
 def _archive(record: GRInfo, settings: Settings) -> dict[str, Any]:
     """Readers check this file against `wayback.sha1`, so the captured version comes first."""
     for version in (captured_version(record), *versions_of(record)):
-        if url := links_to_copies(version, settings).get("archive.org"):
+        url = links_to_copies(version, settings).get("archive.org")
+        if url:
             return {"url": url, "identifier": paths.identifier(record), "status": True}
     return {"status": False}
 
@@ -141,11 +142,17 @@ class Export:
     def _flat_rows(
         self, records: Iterable[GRInfo], selection: Selection, log: ChangeLog
     ) -> Iterator[MadeRow]:
+        def shown(record: GRInfo) -> GRInfo:
+            return corrected(record, log.history(record.unique_code))
+
         workspace = self.context.workspace
-        records = (gr for gr in records if selection.takes(corrected(gr, log.history(gr.unique_code))))
         store = FactsStore(workspace.facts)
-        citations = resolve_citations(store.beside(Ledger(workspace.ledger)) if store.files() else ())
-        for record, facts in store.beside(records):
+        citations = CitationLinks()
+        if store.files():
+            citations = resolve_citations(
+                (shown(gr), facts) for gr, facts in store.beside(Ledger(workspace.ledger))
+            )
+        for record, facts in store.beside(gr for gr in records if selection.takes(shown(gr))):
             yield record, flat_row(record, facts, citations, self.context.settings, log)
 
     @property
@@ -157,8 +164,10 @@ class Export:
         return (self.context.workspace.export.with_name("local")).resolve()
 
     def _path(self, format: str, output: Path | None, is_whole: bool) -> Path:
+        if output is None and format == "json" and is_whole:
+            return self._shared
         if output is None:
-            return self._shared if format == "json" and is_whole else self._local / f"GRs.{format}"
+            return self._local / f"GRs.{format}"
         path, workspace = output.expanduser().resolve(), self.context.workspace
         if path.is_dir():
             path /= f"GRs.{format}"
@@ -175,9 +184,12 @@ class Export:
     def _write(self, path: Path, write: Callable[[BinaryIO], None], result: Result) -> None:
         if path.parent == self._local:  # a whole table is too large for git, in any workspace
             write_if_changed(self._local / ".gitignore", b"*\n")
-        changed = _stream_if_changed(path, write)
-        result.count("files_written" if changed else "files_unchanged")
-        result.note(f"{'Wrote' if changed else 'Already current:'} {path}")
+        if _stream_if_changed(path, write):
+            result.count("files_written")
+            result.note(f"Wrote {path}")
+        else:
+            result.count("files_unchanged")
+            result.note(f"Already current: {path}")
         if path == self._shared and path.stat().st_size > GITHUB_LIMIT:
             result.warn("GRs.json is over GitHub's limit of 100 MiB. Export it again with a later --since.")
 
@@ -198,8 +210,9 @@ class Export:
 
 
 def _format(chosen: str | None, output: Path | None) -> str:
-    ending = output.suffix.lower().removeprefix(".") if output else ""
-    format = chosen or (ending if ending in _WRITERS else "json")
+    format = chosen or "json"
+    if output and not chosen and output.suffix.lower()[1:] in _WRITERS:
+        format = output.suffix.lower()[1:]
     if format not in _WRITERS:
         raise UsageError(f"There is no format {format!r}. Use one of: {', '.join(_WRITERS)}.")
     return format

@@ -6,16 +6,17 @@ from typing import Any
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
-from gr_pipeline.ledger.changes import ChangeLog
+from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.ledger.facts import Facts
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import Version, wanted_versions
-from gr_pipeline.reading.citations import citation_to_copy, citations_of
-from gr_pipeline.reading.reader import Reader
-from gr_pipeline.reading.table import summary
-from gr_pipeline.reading.text import NoText, text_of, translation_of
+from gr_pipeline.reading.reader import NoText, Reader, citations_of, text_of, translation_of
+from gr_pipeline.reading.table import current_version, summary
+from gr_pipeline.reading.wording import corrections, day_in_words, edits_in_words
 from gr_pipeline.result import Result
 from gr_pipeline.run.links import links_to_copies
+from gr_pipeline.search.years import corrected
+from gr_pipeline.settings import Settings
 from gr_pipeline.text.store import GrText
 from gr_pipeline.values import fold
 from gr_pipeline.workspace.folders import is_lfs_path
@@ -42,8 +43,8 @@ class Show:
                 "places": list(self._places(record)),
                 "changes": [change.model_dump(mode="json") for change in history],
                 "record": record.model_dump(mode="json", exclude_unset=True),
-                "facts": facts and self._with_citations(record, facts),
-                "citation": citation_to_copy(record, facts, history, self.context.settings),
+                "facts": facts and self._with_citations(record, facts, log),
+                "citation": _citation(record, facts, history, self.context.settings),
             }
             try:
                 if text:
@@ -67,7 +68,7 @@ class Show:
         text = translation_of(self.context, facts)
         return {"english": list(text.english), "machine_translated": True} | _credit(text)
 
-    def _with_citations(self, record: GRInfo, facts: Facts) -> dict[str, Any]:
+    def _with_citations(self, record: GRInfo, facts: Facts, log: ChangeLog) -> dict[str, Any]:
         found = citations_of(self.context.workspace, record, facts)
         return facts.model_dump(mode="json") | {
             "from_ocr": facts.from_ocr,
@@ -80,7 +81,8 @@ class Show:
                 for cited, gr in found.entries
             ],
             "cited_by": [
-                {"unique_code": gr.key, "gr_date": gr.gr_date, "title": gr.title} for gr in found.cited_by
+                {"unique_code": gr.key, "gr_date": gr.gr_date, "title": gr.title}
+                for gr in (corrected(it, log.history(it.unique_code)) for it in found.cited_by)
             ],
         }
 
@@ -95,12 +97,33 @@ class Show:
 
     def _local(self, version: Version) -> dict[str, str]:
         recorded = version.recorded_path
-        if not (recorded and is_lfs_path(recorded)):
-            return {}
-        path = self.context.workspace.file(recorded)
-        is_here = path.is_file() and (version.sha256 is None or path.stat().st_size == version.pdf.size)
-        return {"local": str(path)} if is_here else {}
+        if recorded and is_lfs_path(recorded):
+            path = self.context.workspace.file(recorded)
+            if path.is_file() and (version.sha256 is None or path.stat().st_size == version.pdf.size):
+                return {"local": str(path)}
+        return {}
 
 
 def _credit(text: GrText) -> dict[str, Any]:
     return {"origin": text.origin, "licence": text.licence, "credit": text.credit}
+
+
+def _citation(record: GRInfo, facts: Facts | None, history: list[Change], settings: Settings) -> str:
+    """The department, title, number, date and code, and the address that is likeliest to last."""
+    version, portal = current_version(record)
+    address = next(iter(links_to_copies(version, settings).values()), portal)
+    rules, record = record.conventions, corrected(record, history)
+    parts = [rules.department_name(record.department, record.department_name)]
+    if record.title:
+        parts.append(f"“{record.title.strip().rstrip('.')}”")
+    if facts and facts.number and facts.from_ocr:
+        parts.append(f"No. {facts.number} (read by OCR)")
+    elif facts and facts.number:
+        parts.append(f"No. {facts.number}")
+    if record.gr_date:
+        parts.append(day_in_words(record.gr_date))
+    citation = ", ".join(filter(None, [*parts, f"unique code {record.key}", address]))
+    edits = edits_in_words(*corrections(history), rules)
+    if edits:
+        return f"{citation} ({edits})"
+    return citation

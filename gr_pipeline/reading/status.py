@@ -2,22 +2,101 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import date
-from typing import get_args
+from datetime import date, datetime, timedelta
+from typing import NamedTuple, get_args
 
 from gr_pipeline.context import Context
 from gr_pipeline.files import write_if_changed
-from gr_pipeline.ledger.crawl_state import DAYS_UNCOVERED, report_gaps
-from gr_pipeline.ledger.record import STAGES, Place
-from gr_pipeline.ledger.tally import RowGroups, copies
+from gr_pipeline.ledger.crawl_state import CLOCK_SKEW, DAYS_UNCOVERED, report_gaps
+from gr_pipeline.ledger.due import is_recent
+from gr_pipeline.ledger.record import STAGES, GRInfo, Place, Stage
+from gr_pipeline.ledger.tally import RowGroups, copies, standing
 from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.reading.outages import Outages
 from gr_pipeline.result import Result
+from gr_pipeline.run import blame
+from gr_pipeline.run.blame import Success
 from gr_pipeline.run.report import StatusReport
 from gr_pipeline.values import readable_size
 from gr_pipeline.workspace.folders import Workspace
 from gr_pipeline.workspace.run_files import RunFiles, unknown_gaps
+
+# Half a day short, since daily runs start at uneven times.
+_SECOND_DAY, _THIRD_DAY = timedelta(hours=12), timedelta(hours=36)
+
+
+class _Failure(NamedTuple):
+    record: GRInfo
+    code: str
+    due_since: datetime
+    tried_at: datetime
+
+
+class Outages:
+    """Finds a stage that has been failing for recent GRs since yesterday. Show it every GR.
+
+    A run in which only a few GRs fail exits 0, so on quiet days nothing else would show it.
+    """
+
+    def __init__(self, now: datetime) -> None:
+        self._now = now
+        self._successes: dict[Stage, list[Success]] = {stage: [] for stage in STAGES}
+        self._failures: dict[Stage, list[_Failure]] = {stage: [] for stage in STAGES}
+
+    def consider(self, record: GRInfo) -> None:
+        if is_recent(record, self._now):
+            for stage in STAGES:
+                self._note(record, stage)
+
+    def held_up(self, stage: Stage) -> list[str]:
+        """The codes that wait for the service, if its trouble has lasted.
+
+        That is by the second day while it works for no GR that is as new, and otherwise by the third.
+        """
+        failures = self._failures[stage]
+        unwitnessed = [it for it in failures if not self._has_witness(it, stage)]
+        if _has_lasted(unwitnessed, _SECOND_DAY):
+            return _codes(unwitnessed)
+        if not self._most_fail(stage):
+            failures = [it for it in failures if blame.is_never_own(it.record, it.code, self._now)]
+        if _has_lasted(failures, _THIRD_DAY):
+            return _codes(failures)
+        return []
+
+    def _has_witness(self, failure: _Failure, stage: Stage) -> bool:
+        later = (success for success in self._successes[stage] if success.at >= failure.due_since)
+        return any(blame.is_witness(success, failure.record, self._now) for success in later)
+
+    def _most_fail(self, stage: Stage) -> bool:
+        """Of the GRs that were tried on the day of the last failure, or later."""
+        since = max((it.tried_at for it in self._failures[stage]), default=self._now) - _SECOND_DAY
+        failed = sum(it.tried_at >= since for it in self._failures[stage])
+        worked = sum(success.at >= since for success in self._successes[stage])
+        return blame.most_failed(failed, failed + worked)
+
+    def _note(self, record: GRInfo, stage: Stage) -> None:
+        result, is_done = record.result(stage), standing(record, stage) == "done"
+        if result.tried_at is None or result.tried_at > self._now + CLOCK_SKEW:
+            return  # a time that a wrong clock wrote must not silence the alarm
+        if is_done and not result.fault:
+            self._successes[stage].append(Success(record, result.tried_at))
+        elif not is_done and result.fault == "service":
+            failure = _Failure(record, result.error_code, _due_since(record, stage), result.tried_at)
+            self._failures[stage].append(failure)
+
+
+def _has_lasted(failures: list[_Failure], span: timedelta) -> bool:
+    return any(it.tried_at - it.due_since >= span for it in failures)
+
+
+def _codes(failures: list[_Failure]) -> list[str]:
+    return [it.record.unique_code for it in failures]
+
+
+def _due_since(record: GRInfo, stage: Stage) -> datetime:
+    """A row keeps only its last try, so this stands in for the first."""
+    downloaded = record.download.tried_at if stage != "download" else None
+    return record.result(stage).retracted_at or downloaded or record.created_at_utc
 
 
 def report_copies(workspace: Workspace, result: Result) -> None:
@@ -29,9 +108,9 @@ def report_copies(workspace: Workspace, result: Result) -> None:
     ]
     groups: dict[tuple[str, str], dict[str, int]] = defaultdict(lambda: dict.fromkeys(columns, 0))
     came_from: Counter[str | None] = Counter()
-    for record in (
-        row for row in Ledger(workspace.ledger) if not row.has_no_file and workspace.config.permits(row)
-    ):
+    for record in Ledger(workspace.ledger):
+        if record.has_no_file or not workspace.config.permits(record):
+            continue
         group = groups[record.department, record.partition]
         group[f"copies_{copies(record, wanted)}"] += 1
         group[f"verified_{verified_copies(record, wanted)}"] += 1
@@ -90,16 +169,18 @@ class Status:
             if check:
                 outages.consider(record)
         report = StatusReport(workspace, self.context.settings, now, groups)
-        result, future, misdated = report.as_result(), report.future_dates, report.future_finds
+        result = report.as_result()
         newest = max((day for day in days if day and day <= self.context.today()), default="none")
         result.notes.insert(1, f"Date of the newest {self.context.conventions.names.gr['en']}: {newest}.")
-        for warning in filter(None, (misdated, "" if check else future)):
-            result.warn(warning)
+        if report.future_finds:
+            result.warn(report.future_finds)
+        if report.future_dates and check:
+            result.problem("", "future_date", report.future_dates, makes="failed")
+        elif report.future_dates:
+            result.warn(report.future_dates)
         if copies:
             report_copies(workspace, result)
         if check:
-            if future:
-                result.problem("", "future_date", future, makes="failed")
             self._check(report, outages, result)
         return result
 
@@ -143,7 +224,8 @@ class Status:
             result.problem("", "other_dataset", report.other_dataset, makes="failed")
         failing = dict(state.failing_since)
         for stage in STAGES:
-            if waiting := outages.held_up(stage):
+            waiting = outages.held_up(stage)
+            if waiting:
                 failing.pop(stage, None)  # one alarm for a stage is enough
                 message = (
                     f"The {stage} stage has been failing for recent GRs since yesterday, or longer. "

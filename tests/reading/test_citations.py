@@ -8,6 +8,7 @@ from datetime import date
 import pytest
 
 from gr_pipeline import Reader
+from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.ledger.citations import resolve_citations
 from gr_pipeline.ledger.facts import FactsStore
 from gr_pipeline.ledger.year_files import Ledger
@@ -39,6 +40,15 @@ def test_show_gives_the_facts_and_both_directions_of_a_citation(me, citing):
     ):
         assert expected in text
     assert me.type("show", "0012", "--json").json["tables"]["records"][0]["facts"] is None
+
+
+def test_a_citation_is_matched_by_the_corrected_date(me, citing):
+    log = ChangeLog(me.workspace.changes)
+    before, after = {"gr_date": "2024-01-09"}, {"gr_date": "2024-01-10"}
+    log.add(Change(unique_code=OLD, kind="edited", date=date(2026, 4, 1), before=before, after=after))
+    log.save()
+    old, new = (me.type("show", code, "--json").json["tables"]["records"][0]["facts"] for code in (OLD, NEW))
+    assert ([cited["unique_code"] for cited in new["cites"]], len(old["cited_by"])) == ([None, OLD], 1)
 
 
 def test_facts_of_other_bytes_are_not_the_grs(me):

@@ -162,7 +162,7 @@ def test_changes_are_newest_first_and_filtered(me, eventful):
     assert changed("--department", "mahadmin") == [moved, reuploaded]
     assert changed("--since", me.clock.today()) == changed("--limit", 1) == [withdrawn]
     assert changed("--code", f"{reuploaded}...") == [reuploaded]
-    assert 'The department changed from "mahfin" to "mahadmin".' in me.type("changes").out
+    assert 'from "Finance Department" to "General Administration Department".' in me.type("changes").out
     with pytest.raises(GRError, match="by department, code and date"):
         Reader(me.context()).changes(Selection(states=(State.FETCHED,)))
 
