@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 from itertools import groupby
 
@@ -11,7 +10,7 @@ from gr_pipeline.ledger.listing import plain_path
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.search.cache import Watcher, open_index
+from gr_pipeline.search.cache import open_index
 from gr_pipeline.search.find import Filters, Sort, find
 from gr_pipeline.search.index import Index, Row
 from gr_pipeline.search.query import Query
@@ -23,7 +22,7 @@ Place = tuple[str, str]  # a year of the ledger, and a `unique_code` in it
 class Finder:
     """Looks through one archive."""
 
-    def __init__(self, context: Context, _watching: Watcher = nullcontext) -> None:
+    def __init__(self, context: Context) -> None:
         self._context = context
         self._ledger, self._years = Ledger(context.workspace.ledger), Years(context.workspace)
 

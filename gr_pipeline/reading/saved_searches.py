@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 from gr_pipeline.context import Context
@@ -12,7 +11,6 @@ from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import Selection, split_departments
 from gr_pipeline.reading.feeds import MOST_OF_A_DEPARTMENT
 from gr_pipeline.reading.finder import Finder
-from gr_pipeline.search.cache import Watcher
 from gr_pipeline.search.query import Query
 
 FILE_NAME = "searches.toml"
@@ -74,9 +72,7 @@ def _search(context: Context, name: str, table: object) -> SavedSearch:
     return SavedSearch(name, " ".join(table["words"].split()), selection, table.get("exact", False))
 
 
-def saved_results(
-    context: Context, _watching: Watcher = nullcontext
-) -> Iterator[tuple[SavedSearch, list[GRInfo]]]:
+def saved_results(context: Context) -> Iterator[tuple[SavedSearch, list[GRInfo]]]:
     """Each saved search, with as many of its newest GRs as a feed may hold."""
     finder = Finder(context)
     for search in read_saved_searches(context):

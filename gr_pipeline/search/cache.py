@@ -2,8 +2,8 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,11 +18,9 @@ from gr_pipeline.search.progress import step, without_collecting
 from gr_pipeline.search.years import Amendments, Years, cache_folder, edits_in, stamp_of, writing_cache
 from gr_pipeline.text.store import TextStore
 
-Watcher = Callable[[], AbstractContextManager[object]]  # unused, and to go with its last importer
-
 
 @contextmanager
-def open_index(context: Context, _watching: Watcher = nullcontext) -> Iterator[Index]:
+def open_index(context: Context) -> Iterator[Index]:
     """The cache is locked meanwhile, so that no other process replaces the files. The archive is not."""
     cache = cache_folder(context.workspace)
     with writing_cache(cache):
