@@ -92,11 +92,10 @@ def words_in(spelled_text: str) -> list[str]:
     return [word[:LONGEST_WORD] for word in _WORD.findall(spelled_text)]
 
 
-@lru_cache(maxsize=1 << 19)
-def analysed(piece: str) -> tuple[tuple[str, str], ...]:
-    """The terms and words of what stands between two spaces.
+def words_of(piece: str) -> list[str]:
+    """The words to index, of what stands between two spaces.
 
-    `co-operative` also gives the term of `cooperative`, and a budget head also gives its halves,
+    `co-operative` also counts as one word, and a budget head also gives its halves,
     since it may as well be two numbers.
     """
     text = spelled(piece)
@@ -105,12 +104,13 @@ def analysed(piece: str) -> tuple[tuple[str, str], ...]:
         words += re.findall("[0-9]{4}", head)
     if "-" in text:
         words += _HYPHENATED.findall(text)
-    return tuple((term_of(word.replace("-", "")[:LONGEST_WORD]), word) for word in words)
+    return words
 
 
-@lru_cache(maxsize=1 << 19)
+@lru_cache(maxsize=1 << 12)
 def term_of(word: str) -> str:
     """What all the forms of a word share."""
+    word = word.replace("-", "")[:LONGEST_WORD]
     if is_marathi(word):
         return _marathi_stem(word)
     if _ENGLISH.fullmatch(word):
@@ -118,7 +118,6 @@ def term_of(word: str) -> str:
     return word.lstrip("0") or "0"
 
 
-@lru_cache(maxsize=1 << 18)
 def form_of(word: str) -> int:
     """One of four bits, which tells most forms of a term apart."""
     return 1 << sum(map(ord, word.replace("-", "").translate(_SHORT_VOWELS))) % 4

@@ -21,16 +21,18 @@ from gr_pipeline.ledger.crawl_state import Progress
 from gr_pipeline.ledger.facts import TextPlace
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION
 from gr_pipeline.ledger.source import Source
-from gr_pipeline.search.analyser import analysed, form_of, spelled, term_of
+from gr_pipeline.search.analyser import spelled
 from gr_pipeline.search.index import EPOCH, ROWS_A_FILE, TEXTS_A_FILE, encoded, reading, write_packed
 from gr_pipeline.search.merge import Merger, Part
-from gr_pipeline.search.postings import BODY, HEADING, LABEL, Collector
+from gr_pipeline.search.postings import BODY, HEADING, LABEL, Collector, Vocabulary
 from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.search.progress import step
 from gr_pipeline.search.query import bare_code, number_terms
 from gr_pipeline.search.years import Amendments, Listed, Years
 from gr_pipeline.text.store import GrText, TextStore
 
+TEXTS_A_PART = 2048
+_MOST_PIECES = 2_000_000  # in a vocabulary, which then takes about 500 MiB
 _MOST_IN_A_BYTE = 255
 
 
@@ -46,8 +48,6 @@ def build_index(context: Context, years: Years, amendments: Amendments, cache: P
         summary = _write_rows(grs, amendments, texts.addresses, folder)
         total = len(grs)
         del grs
-        for remembered in (analysed, term_of, form_of):  # the merge needs the room
-            remembered.cache_clear()
         progress.done += 1
         summary |= Merger(parts, total, folder).write()
     write_packed(folder / "summary.gz", encoded(summary))
@@ -59,13 +59,14 @@ def _headings(
     """Every GR in the order of its rank, and a part for each year."""
     by_code: dict[str, Listed] = {}
     of_parts: dict[Path, list[Listed]] = {}
+    vocabulary = Vocabulary()
     for name in years.names():
         digest, stored = years.listed(name)
         listed = list(map(amendments.applied, stored))
         amended = [gr for gr, before in zip(listed, stored, strict=True) if gr != before]
         path = folder / f"{hashlib.sha256(to_json([digest, amended])).hexdigest()[:16]}.npz"
         if not path.exists():
-            _analyse_headings(listed, context.conventions, path)
+            _collect_headings(listed, context.conventions).postings(vocabulary).save(path)
         if any(gr.unique_code in by_code for gr in listed):
             years.check_ledger()
         for gr in listed:
@@ -150,10 +151,7 @@ def _years(grs: Sequence[Listed]) -> Iterator[tuple[str, int, int]]:
         start = end
 
 
-TEXTS_A_PART = 2048
-
-
-def _analyse_headings(grs: Sequence[Listed], rules: Source, path: Path) -> None:
+def _collect_headings(grs: Sequence[Listed], rules: Source) -> Collector:
     """Titles, subjects, numbers, codes and departments."""
     collector, translated = Collector(), rules.names.translated_departments.values()
     for place, gr in enumerate(grs):
@@ -166,7 +164,7 @@ def _analyse_headings(grs: Sequence[Listed], rules: Source, path: Path) -> None:
             collector.add_term(place, f"#{bare_code(spelled(code))}")
         for term in number_terms(spelled(gr.number.replace(",", " "))):
             collector.add_term(place, term)
-    collector.postings().save(path)
+    return collector
 
 
 class _TextParts:
@@ -192,18 +190,20 @@ class _TextParts:
                 parts[path.stem] = [wanted.pop(text) for text in texts]
         self._remove_all_but(set(parts))
         progress.total = len(wanted)
-        missing = list(wanted)
+        missing, vocabulary = list(wanted), Vocabulary()
         for start in range(0, len(missing), TEXTS_A_PART):
             texts = missing[start : start + TEXTS_A_PART]
             # Like texts side by side pack a tenth smaller.
             texts.sort(key=lambda text: (grs[wanted[text]].department, grs[wanted[text]].title))
-            parts[self._analyse(texts, progress)] = [wanted[text] for text in texts]
+            if len(vocabulary) > _MOST_PIECES:
+                vocabulary = Vocabulary()
+            parts[self._analyse(texts, vocabulary, progress)] = [wanted[text] for text in texts]
         for name, ranks in parts.items():
             for place, rank in enumerate(ranks):
                 self.addresses[rank] = f"{name}/{place // TEXTS_A_FILE}", place % TEXTS_A_FILE
         return [Part(self._parts / f"{name}.npz", ranks) for name, ranks in parts.items()]
 
-    def _analyse(self, texts: list[str], progress: Progress) -> str:
+    def _analyse(self, texts: list[str], vocabulary: Vocabulary, progress: Progress) -> str:
         """Gives the part's name, which depends on its content, since browsers keep its files."""
         collector, digest, draft = Collector(), hashlib.sha256(to_json(texts)), self.texts / "draft"
         draft.mkdir(parents=True)
@@ -219,7 +219,7 @@ class _TextParts:
             write_packed(draft / f"{start // TEXTS_A_FILE}.gz", content, level=5)
         name = digest.hexdigest()[:10]
         draft.rename(self.texts / name)
-        collector.postings().save(self._parts / f"{name}.npz")
+        collector.postings(vocabulary).save(self._parts / f"{name}.npz")
         write_if_changed(self._parts / f"{name}.json", to_json(texts))  # last: it says that the part is whole
         return name
 

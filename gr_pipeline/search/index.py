@@ -16,6 +16,8 @@ escaped. That is a sixth smaller than UTF-8 once gzipped, and twice as quick to 
 
 Postings are a byte for each GR, and then the gaps between their ranks as varints. The byte says how the GR
 has the term: in which forms (four bits), and at a level from 0 to 3 in its heading and in its body.
+How a GR has a very common term says little, so its list has two bits for every GR, the lowest first: 0 if
+the GR lacks it, 1 for its body only, and 2 for its heading.
 """
 
 import codecs
@@ -29,7 +31,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -43,8 +45,11 @@ LEVELS_MASK, BODY_MASK = 0b1111, 0b11
 ROWS_A_FILE = 16
 TEXTS_A_FILE = 8
 COMMON = 3000  # a term that so many GRs have gets a file of its own
+VERY_COMMON = 20_000
 EPOCH = date(1970, 1, 1).toordinal()
-_MOST_SHARDS = 4  # read for one prefix
+_MOST_SHARDS = 6  # read for one prefix
+_DENSE_STRENGTHS = (0, 0b1111_00_10, 0b1111_10_10, 0)  # any form, at middling levels
+_DENSE_TABLES = [bytes(_DENSE_STRENGTHS[byte >> shift & 3] for byte in range(256)) for shift in (0, 2, 4, 6)]
 _LONG_VARINT = re.compile(rb"([\x80-\xff][\x80-\xff]*[\x00-\x7f])")
 _ALPHABET = "".join(map(chr, [*range(0x80), *range(0x900, 0x980)]))
 _TO_BYTES = codecs.charmap_build(_ALPHABET)
@@ -127,6 +132,8 @@ class Index:
             content = _read(self.folder / f"lists/{term.encode().hex()}.gz")
         else:
             content = self._shard_of(term).postings(term)
+        if grs >= self.summary["very_common"]:
+            return _dense_hits(content)
         return Hits(list(accumulate(_varints(content[grs:]))), content[:grs])
 
     def ranks(self, term: str) -> list[int]:
@@ -192,6 +199,13 @@ class Index:
 
     def _shard_of(self, term: str) -> _Shard:
         return self._shard(self._shard_number(term))
+
+
+def _dense_hits(content: bytes) -> Hits:
+    by_rank = bytearray(4 * len(content))
+    for place, table in enumerate(_DENSE_TABLES):
+        by_rank[place::4] = content.translate(table)
+    return Hits(list(compress(range(len(by_rank)), by_rank)), bytes(by_rank.translate(None, b"\0")))
 
 
 def _varints(content: bytes) -> Iterable[int]:

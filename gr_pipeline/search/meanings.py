@@ -19,11 +19,14 @@ _LONG_SOUND = 6
 _MOST_COMPLETIONS, _COMMONER_BY = 3, 10
 _ASPIRATED = re.compile("[kgdb]h|[खघढधभ]")
 # A reader on a phone waits for every term's file, so those of a query may hold about this many bytes.
-_BUDGET, _LEAST_BYTES, _MOST_BYTES = 170_000, 8_000, 30_000
+_BUDGET, _LEAST_BYTES, _MOST_BYTES = 120_000, 6_000, 30_000
 
 
 def meanings(index: Index, words: list[Word], *, exact: bool) -> list[list[Link]]:
-    """For each word its own term, and then the others. Each word gets its second before any its third."""
+    """For each word its own term, and then the others. Each word gets its second before any its third.
+
+    Only a very common word can do without a second.
+    """
     chosen: list[list[Link]] = []
     waiting: list[list[Link]] = []
     for word in words:
@@ -36,7 +39,8 @@ def meanings(index: Index, words: list[Word], *, exact: bool) -> list[list[Link]
     spent = sum(_cost(link) for links in chosen for link in links)
     for turn in range(max(map(len, waiting), default=0)):
         for links, others in zip(chosen, waiting, strict=True):
-            if turn < len(others) and (turn == 0 or spent + _cost(others[turn]) <= _BUDGET):
+            is_needed = turn == 0 and links[0].grs < _MOST_BYTES
+            if turn < len(others) and (is_needed or spent + _cost(others[turn]) <= _BUDGET):
                 links.append(others[turn])
                 spent += _cost(others[turn])
     return chosen

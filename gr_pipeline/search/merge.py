@@ -19,12 +19,10 @@ from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, encoded, write_pack
 from gr_pipeline.search.postings import STRENGTH_BITS, Numbers, Postings, combined, spans, to_varints
 from gr_pipeline.search.word_list import Headings, learn
 
-SHARD_BYTES = 20_000  # before compression
+SHARD_BYTES = 12_000  # before compression
 _TERM_BYTES = 24  # about what a term takes in its shard, without its postings
 _POSTINGS_AT_ONCE = 500_000  # few enough to stay in the processor's cache
 _RANK_BITS = 26
-_VERY_COMMON = 20_000  # GRs. How a GR has such a word says little, and costs a reader many bytes
-_ANY_FORM = 255 - LEVELS_MASK
 _MOST_ALIKE, _RARER_BY = 3, 10
 _SOUND_WEIGHT = 90
 _ENGLISH, _MARATHI = re.compile("[a-z]{2}"), re.compile("[\u0900-\u0963]{2}")
@@ -76,6 +74,7 @@ class Merger:
         links = self._word_list(headings)
         return {
             "common": index.COMMON,
+            "very_common": index.VERY_COMMON,
             "initials": self._write_spelling(_distinct(headings >> _RANK_BITS)),
             "starts": self._write_shards(links),
         }
@@ -85,7 +84,7 @@ class Merger:
         loaded = [Postings.load(part.path) for part in self._parts]
         if not loaded:
             return []
-        self._terms, terms = _numbered(pa.concat_arrays([its.terms for its in loaded]))
+        self._terms, terms = _numbered(pa.chunked_array(its.terms for its in loaded))
         word_counts = np.concatenate([its.word_counts for its in loaded]).astype(np.int64)
         commonest = np.zeros(len(self._terms), np.int64)
         np.maximum.at(commonest, terms, word_counts << 32 | np.arange(len(terms)))
@@ -104,31 +103,24 @@ class Merger:
 
     def _encode(self, keys: Numbers) -> None:
         pairs, strengths = combined(keys)
-        self._headings.append(pairs[strengths & LEVELS_MASK > BODY_MASK])
+        in_heading = strengths & LEVELS_MASK > BODY_MASK
+        self._headings.append(pairs[in_heading])
         terms, ranks = pairs >> _RANK_BITS, pairs & ((1 << _RANK_BITS) - 1)
         firsts = np.flatnonzero(np.diff(terms, prepend=-1))
         terms, grs = terms[firsts], np.diff(firsts, append=len(pairs))
-        gaps = np.diff(ranks, prepend=0)
-        gaps[firsts] = ranks[firsts]
-        very_common = (grs >= _VERY_COMMON).repeat(grs)
-        strengths[very_common] = strengths[very_common] & (LEVELS_MASK - BODY_MASK) | _ANY_FORM | 2
-        varints, ends = to_varints(gaps)
-        ends = ends[firsts + grs - 1] + firsts + grs
-        sizes = np.diff(ends, prepend=0)
-        is_strength = np.tile([True, False], len(grs)).repeat(np.column_stack([grs, sizes - grs]).ravel())
-        octets = np.empty(len(is_strength), np.uint8)
-        octets[is_strength], octets[~is_strength] = strengths, varints
-        content = octets.tobytes()
+        self._grs[terms] = grs
         is_common = grs >= index.COMMON
-        self._grs[terms], self._sizes[terms] = grs, sizes * ~is_common
-        start = 0
-        for at in np.flatnonzero(is_common).tolist():
-            first = ends[at] - sizes[at]
-            self._inline.append(content[start:first])
-            start = ends[at]
-            name = self._terms[terms[at]].encode().hex()
-            _write_list(self._folder / f"lists/{name}.gz", content[first:start], grs[at])
-        self._inline.append(content[start:])
+        for term, first, its in zip(terms[is_common], firsts[is_common], grs[is_common], strict=True):
+            some = slice(first, first + its)
+            if its >= index.VERY_COMMON:
+                stretches = [_two_bits_each(ranks[some], in_heading[some], self._total)]
+            else:
+                stretches = [strengths[some], to_varints(np.diff(ranks[some], prepend=0))[0]]
+            _write_list(self._folder / f"lists/{self._terms[term].encode().hex()}.gz", stretches)
+        is_rare = (~is_common).repeat(grs)
+        content, sizes = _in_a_row(ranks[is_rare], strengths[is_rare], grs[~is_common])
+        self._sizes[terms[~is_common]] = sizes
+        self._inline.append(content)
 
     def _link(self, term: int, weight: int) -> Link:
         return self._terms[term], self._words[term], int(self._grs[term]), weight
@@ -156,7 +148,7 @@ class Merger:
         if start == end:
             return [], []
         keys = sound_of("\n".join(self._words[start:end] + self._terms[start:end]))
-        sounds, places = _numbered(pc.split_pattern(pa.array([keys]), "\n").flatten())
+        sounds, places = _numbered(pc.list_flatten(pc.split_pattern(pa.chunked_array([[keys]]), "\n")))
         commonest_first = np.argsort(-self._grs[start:end], kind="stable")
         pairs = places.reshape(2, -1)[:, commonest_first].astype(np.int64) << 32 | np.arange(end - start)
         pairs = np.sort(np.concatenate([pairs[0], pairs[1][pairs[0] != pairs[1]]]))
@@ -208,9 +200,9 @@ class Merger:
         return ["", *(_parting(terms[cut - 1], terms[cut]) for cut in cuts.tolist())]
 
 
-def _numbered(texts: pa.Array) -> tuple[list[str], Numbers]:
+def _numbered(texts: pa.ChunkedArray) -> tuple[list[str], Numbers]:
     """The different texts in order, and the place of each text among them."""
-    known = texts.dictionary_encode()
+    known = texts.dictionary_encode().combine_chunks()
     order = pc.sort_indices(known.dictionary).to_numpy()
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order))
@@ -221,11 +213,30 @@ def _parting(before: str, term: str) -> str:
     return next(term[:end] for end in count(1) if term[:end] > before)
 
 
-def _write_list(path: Path, content: bytes, grs: int) -> None:
+def _in_a_row(ranks: Numbers, strengths: Numbers, grs: Numbers) -> tuple[bytes, Numbers]:
+    """The postings of several terms, of which each has so many GRs. Also gives the size of each."""
+    firsts = np.cumsum(grs) - grs
+    gaps = np.diff(ranks, prepend=0)
+    gaps[firsts] = ranks[firsts]
+    varints, ends = to_varints(gaps)
+    sizes = np.diff(ends[firsts + grs - 1], prepend=0)
+    is_strength = np.tile([True, False], len(grs)).repeat(np.column_stack([grs, sizes]).ravel())
+    content = np.empty(len(is_strength), np.uint8)
+    content[is_strength], content[~is_strength] = strengths, varints
+    return content.tobytes(), grs + sizes
+
+
+def _two_bits_each(ranks: Numbers, in_heading: Numbers, total: int) -> Numbers:
+    bits = np.zeros(2 * total, bool)
+    bits[2 * ranks + in_heading] = True
+    return np.packbits(bits, bitorder="little")
+
+
+def _write_list(path: Path, stretches: list[Numbers]) -> None:
     """Runs are all that repeats in postings, so looking for nothing else is both quicker and smaller."""
     packer = zlib.compressobj(wbits=31, strategy=zlib.Z_RLE)
-    strengths = packer.compress(content[:grs]) + packer.flush(zlib.Z_BLOCK)
-    path.write_bytes(strengths + packer.compress(content[grs:]) + packer.flush())
+    blocks = [packer.compress(stretch.tobytes()) + packer.flush(zlib.Z_BLOCK) for stretch in stretches]
+    path.write_bytes(b"".join(blocks) + packer.flush())
 
 
 def _distinct(numbers: Numbers) -> Numbers:

@@ -1,10 +1,10 @@
 """Which GR has which term, and how strongly, for one part of the archive."""
 
+from array import array
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import chain, count
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gr_pipeline.files import atomic_file
-from gr_pipeline.search.analyser import analysed, form_of, join_budget_heads
+from gr_pipeline.search.analyser import form_of, join_budget_heads, term_of, words_of
 from gr_pipeline.search.index import BODY_MASK, FORMS_SHIFT, HEADING_SHIFT, LEVELS_MASK, reading
 
 Numbers = NDArray[Any]
@@ -62,8 +62,55 @@ class Postings:
         return cls(**fields)
 
 
+class Vocabulary:
+    """Numbers pieces of text, words and terms as they come. Parts share one, so each is analysed once."""
+
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self.terms: list[str] = []
+        self.term_of_word, self.form_of_word = array("i"), array("B")
+        self._pieces: dict[str, int] = {}
+        self._word_numbers: dict[str, int] = {}
+        self._term_numbers: dict[str, int] = {}
+        self._piece_starts, self._piece_words = array("i", [0]), array("i")
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def read(self, texts: list[str]) -> tuple[Numbers, Numbers, Numbers]:
+        """The number of each word in the texts, which text it is in, and each text's length in pieces."""
+        lists = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))  # far quicker than `str.split`
+        lengths, different = lists.value_lengths().to_numpy(), lists.flatten().dictionary_encode()
+        numbers = np.fromiter(map(self._piece, different.dictionary.to_pylist()), np.int64)
+        starts, pieces = np.array(self._piece_starts), different.indices.to_numpy()
+        sizes = (starts[numbers + 1] - starts[numbers])[pieces]
+        words = np.array(self._piece_words)[spans(starts[numbers][pieces], sizes)]
+        return words, np.arange(len(texts)).repeat(lengths).repeat(sizes), lengths
+
+    def term(self, term: str) -> int:
+        if term not in self._term_numbers:
+            self._term_numbers[term] = len(self.terms)
+            self.terms.append(term)
+        return self._term_numbers[term]
+
+    def _word(self, word: str) -> int:
+        if word not in self._word_numbers:
+            self._word_numbers[word] = len(self.words)
+            self.words.append(word)
+            self.term_of_word.append(self.term(term_of(word)))
+            self.form_of_word.append(form_of(word))
+        return self._word_numbers[word]
+
+    def _piece(self, piece: str) -> int:
+        number = self._pieces.setdefault(piece, len(self._pieces))
+        if number == len(self._piece_starts) - 1:
+            self._piece_words.extend(map(self._word, words_of(piece)))
+            self._piece_starts.append(len(self._piece_words))
+        return number
+
+
 class Collector:
-    """Takes the texts of some GRs. Each different piece of text is analysed once, at the end."""
+    """Takes the texts of some GRs, and then gives their postings."""
 
     def __init__(self) -> None:
         self._places: dict[Field, list[int]] = defaultdict(list)
@@ -78,65 +125,39 @@ class Collector:
         """A term that is not a word, such as a code."""
         self._labels.append((term, place))
 
-    def postings(self) -> Postings:
-        forms: dict[tuple[str, str], int] = defaultdict(count().__next__)  # by term and word
-        split = {field: _split(texts) for field, texts in self._texts.items()}
-        of_pieces = {
-            field: [[forms[form] for form in analysed(piece)] for piece in pieces.different]
-            for field, pieces in split.items()
-        }
-        label_forms = [forms[term, ""] for term, _ in self._labels]
-        terms: dict[str, int] = defaultdict(count().__next__)
-        term_of_form = np.array([terms[term] for term, _ in forms], np.int64)
-        bit_of_form = np.array([form_of(word) for _, word in forms], np.int64)
-
-        label_places = np.array([place for _, place in self._labels], np.int64)
-        keys = [(term_of_form[label_forms] << 32 | label_places) << STRENGTH_BITS | 1]
-        form_counts = np.zeros(len(forms), np.int64)
-        for field, (_, pieces, lengths) in split.items():
-            places = np.array(self._places[field])
-            piece_sizes = np.fromiter(map(len, of_pieces[field]), np.int64)
-            piece_starts = np.cumsum(piece_sizes) - piece_sizes
-            piece_forms = np.fromiter(chain.from_iterable(of_pieces[field]), np.int64)
-            sizes = piece_sizes[pieces]
-            found = piece_forms[spans(piece_starts[pieces], sizes)]
-            in_text = np.arange(len(places)).repeat(lengths).repeat(sizes)
-            form_counts += np.bincount(found, minlength=len(forms))
-            uses = np.sort((term_of_form[found] << 32 | in_text) << 4 | bit_of_form[found])
+    def postings(self, vocabulary: Vocabulary) -> Postings:
+        read = {field: vocabulary.read(texts) for field, texts in self._texts.items()}
+        labels = [vocabulary.term(term) << 32 | place for term, place in self._labels]
+        keys = [np.array(labels, np.int64) << STRENGTH_BITS | 1]
+        term_of_word = np.array(vocabulary.term_of_word, np.int64)
+        marks = term_of_word << 36 | np.array(vocabulary.form_of_word)
+        word_counts = np.zeros(len(marks), np.int32)
+        for field, (words, in_text, lengths) in read.items():
+            word_counts += np.bincount(words, minlength=len(marks))
+            uses = np.sort(marks[words] | in_text << 4)  # term, text and form
             firsts = np.flatnonzero(np.diff(uses >> 4, prepend=-1))
             pairs, times = uses[firsts] >> 4, np.diff(firsts, append=len(uses))
             text = pairs & 0xFFFFFFFF
             strengths = field.strengths(times, lengths[text])
             strengths |= np.bitwise_or.reduceat(uses & 0b1111, firsts) << FORMS_SHIFT
-            keys.append((pairs - text + places[text]) << STRENGTH_BITS | strengths)
+            keys.append((pairs - text + np.array(self._places[field])[text]) << STRENGTH_BITS | strengths)
         pairs, strengths = combined(np.sort(np.concatenate(keys)))
+        places, sizes = pairs & 0xFFFFFFFF, np.bincount(pairs >> 32)
+        terms = np.flatnonzero(sizes)
 
-        commonest = np.zeros(len(terms), np.int64)
-        by_count = np.argsort(form_counts, kind="stable")
-        commonest[term_of_form[by_count]] = by_count  # of several for a term, the last stays
+        used = np.flatnonzero(word_counts)
+        by_count = used[np.argsort(word_counts[used], kind="stable")]
+        commonest = np.full(len(vocabulary.terms), -1)  # a code has no word
+        commonest[term_of_word[by_count]] = by_count  # of several for a term, the last stays
+        words = [vocabulary.words[word] if word >= 0 else "" for word in commonest[terms].tolist()]
         return Postings(
-            terms=pa.array(terms, pa.string()),
-            words=pa.array([word for _, word in forms], pa.string()).take(commonest),
-            word_counts=form_counts[commonest].astype(np.int32),
-            sizes=np.bincount(pairs >> 32, minlength=len(terms)).astype(np.int32),
-            places=(pairs & 0xFFFFFFFF).astype(np.min_scalar_type((pairs & 0xFFFFFFFF).max(initial=0))),
+            terms=pa.array([vocabulary.terms[term] for term in terms.tolist()], pa.string()),
+            words=pa.array(words, pa.string()),
+            word_counts=np.append(word_counts, 0)[commonest[terms]].astype(np.int32),
+            sizes=sizes[terms].astype(np.int32),
+            places=places.astype(np.min_scalar_type(places.max(initial=0))),
             strengths=strengths,
         )
-
-
-class _Pieces(NamedTuple):
-    """What stands between the spaces of some texts."""
-
-    different: list[str]
-    places: Numbers  # of each piece in turn, in `different`
-    lengths: Numbers  # the number of pieces in each text
-
-
-def _split(texts: list[str]) -> _Pieces:
-    """Arrow does this several times as fast as `str.split` and a dictionary."""
-    lists = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
-    pieces = lists.flatten().dictionary_encode()
-    return _Pieces(pieces.dictionary.to_pylist(), pieces.indices.to_numpy(), lists.value_lengths().to_numpy())
 
 
 def combined(sorted_keys: Numbers) -> tuple[Numbers, Numbers]:

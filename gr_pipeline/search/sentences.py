@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, compress, count
 from typing import NamedTuple
 
-from gr_pipeline.search.analyser import analysed, join_budget_heads, pieces_of, rough
+from gr_pipeline.search.analyser import join_budget_heads, pieces_of, rough, term_of, words_of
 
 # A full stop after a short word is taken for an abbreviation's, as in प्र.क्र. or Rs.
 # A table's row ends with a bar.
@@ -83,5 +83,5 @@ def _best_stretch(
 
 def words_matched(piece: str, terms: list[set[str]]) -> set[int]:
     """The places of the query's words that a piece of text has."""
-    its = {term for term, _ in analysed(join_budget_heads(piece))}
+    its = set(map(term_of, words_of(join_budget_heads(piece))))
     return {place for place, wanted in enumerate(terms) if its & wanted}

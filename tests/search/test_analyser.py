@@ -6,7 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from gr_pipeline.search.analyser import analysed, as_usually_typed, join_budget_heads, sound_of, spelled
+from gr_pipeline.search.analyser import (
+    as_usually_typed,
+    join_budget_heads,
+    sound_of,
+    spelled,
+    term_of,
+    words_of,
+)
 from gr_pipeline.search.private import HIDDEN, hide_private_numbers
 from gr_pipeline.search.query import Query
 
@@ -15,7 +22,7 @@ VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_text(encoding
 
 @pytest.mark.parametrize(("text", "terms"), VECTORS["terms"])
 def test_terms(text, terms):
-    assert [term for piece in join_budget_heads(text).split() for term, _ in analysed(piece)] == terms
+    assert [term_of(word) for piece in join_budget_heads(text).split() for word in words_of(piece)] == terms
 
 
 @pytest.mark.parametrize(("sound", "words"), VECTORS["sounds"])
@@ -37,7 +44,7 @@ def test_a_word_is_shown_as_it_is_usually_typed(word):
 
 def test_a_long_word_does_not_make_a_pattern_try_every_combination():
     word = "कमल" * 100
-    assert [found for _, found in analysed(f"{word}-1")] == [word[:40], "1"]
+    assert words_of(f"{word}-1") == [word[:40], "1"]
     assert Query(f"{word} 1/").number == []
 
 

@@ -184,7 +184,7 @@ def test_it_finds_exactly_what_a_scan_does_however_it_is_cut(me, monkeypatch):
     for module, name, value in (
         (merge, "SHARD_BYTES", 100),
         (merge, "_POSTINGS_AT_ONCE", 50),
-        (merge, "_VERY_COMMON", 60),
+        (index, "VERY_COMMON", 60),
         (index, "COMMON", 20),
         (build, "TEXTS_A_PART", 64),
     ):

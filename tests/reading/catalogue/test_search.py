@@ -11,7 +11,7 @@ from benchmarks.browser import served, settle
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.reading.search import Search
 from gr_pipeline.search import index, merge
-from gr_pipeline.search.analyser import analysed, form_of, sound_of
+from gr_pipeline.search.analyser import form_of, sound_of, term_of, words_of
 from tests.reading.catalogue.conftest import MARKUP, Built, context_for
 from tests.search.archive import bilingual, fill, gr
 from tests.search.test_analyser import VECTORS
@@ -52,6 +52,7 @@ def built(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(merge, "SHARD_BYTES", 200)
         patch.setattr(index, "COMMON", 6)
+        patch.setattr(index, "VERY_COMMON", 121)
         BuildSite(context).run(root / "www")
     with served(root / "www") as address:
         yield Built(context, root / "www", [], address)
@@ -84,10 +85,8 @@ def test_the_scripts_treat_every_letter_as_python_does(visitor):
         f"{first}{chr(point)}क" for point in letters for first in "aक"
     ]
     visitor.open()
-    assert run(visitor, "analyser", "it.termsOf", pieces) == [
-        [term for term, _ in analysed(it)] for it in pieces
-    ]
-    words = [word for piece in pieces for _, word in analysed(piece)]
+    assert run(visitor, "analyser", "it.termsOf", pieces) == [[*map(term_of, words_of(it))] for it in pieces]
+    words = [word for piece in pieces for word in words_of(piece)]
     assert run(visitor, "analyser", "it.formOf", words) == [*map(form_of, words)]
     assert run(visitor, "sounds", "it.soundOf", words) == [*map(sound_of, words)]
 

@@ -2,7 +2,8 @@
 
 import { loadFile, range, site } from "../data.js";
 
-const MOST_SHARDS = 4;
+const MOST_SHARDS = 6;
+const DENSE_STRENGTHS = [0, 0b1111_00_10, 0b1111_10_10];
 const DAY_MS = 86_400_000;
 
 /** The index's JSON has a byte for each character: ASCII, and above it Devanagari. @param {Uint8Array} bytes */
@@ -73,8 +74,15 @@ export async function postings({ term, grs }) {
   /** @type {Map<number, number>} */
   const strengths = new Map();
   if (!grs) return strengths;
-  const isCommon = grs >= (await summary()).common;
-  const content = isCommon ? await load(`lists/${hex(term)}`, (bytes) => bytes) : (await entry(term)).postings;
+  const { common, very_common: veryCommon } = await summary();
+  const content = grs >= common ? await load(`lists/${hex(term)}`, (bytes) => bytes) : (await entry(term)).postings;
+  if (grs >= veryCommon) {
+    for (let rank = 0; rank < 4 * content.length; rank++) {
+      const strength = DENSE_STRENGTHS[(content[rank >> 2] >> (2 * (rank % 4))) & 3];
+      if (strength) strengths.set(rank, strength);
+    }
+    return strengths;
+  }
   let [rank, value, unit] = [0, 0, 1];
   for (const byte of content.subarray(grs)) {
     value += (byte % 128) * unit;

@@ -10,8 +10,8 @@ const LONG_SOUND = 6;
 const MOST_COMPLETIONS = 3;
 const COMMONER_BY = 10;
 const ASPIRATED = /[kgdb]h|[खघढधभ]/;
-const BUDGET = 170_000;
-const LEAST_BYTES = 8_000;
+const BUDGET = 120_000;
+const LEAST_BYTES = 6_000;
 const MOST_BYTES = 30_000;
 
 /** For each word its own term, and then the others. @param {Word[]} words @param {boolean} exact */
@@ -22,7 +22,8 @@ export async function meanings(words, exact) {
   let spent = chosen.flat().reduce((sum, link) => sum + cost(link), 0);
   for (let turn = 0; waiting.some((links) => turn < links.length); turn++) {
     for (const [place, links] of waiting.entries()) {
-      if (turn < links.length && (turn === 0 || spent + cost(links[turn]) <= BUDGET)) {
+      const isNeeded = turn === 0 && chosen[place][0].grs < MOST_BYTES;
+      if (turn < links.length && (isNeeded || spent + cost(links[turn]) <= BUDGET)) {
         chosen[place].push(links[turn]);
         spent += cost(links[turn]);
       }

@@ -6,6 +6,8 @@ interface Summary {
   starts: string[];
   /** A term that so many GRs have has a file under lists/. */
   common: number;
+  /** With so many, that file has two bits for every GR. */
+  very_common: number;
   /** The first letters that have a file under spelling/. */
   initials: string;
   departments: string[];
