@@ -30,6 +30,7 @@ QUERIES = (
     "202402091742573933",
     "administrative approval for the distribution of funds",
     '"old pension"',
+    '"funds approval scheme"',
 )
 # Notes what has been fetched by the time that the first results are drawn.
 _WATCH = """new MutationObserver(() => {

@@ -44,7 +44,8 @@ function absence(row, details) {
 function reader(text, citations, marked) {
   const original = h("div", { class: "sheets" }, sheets(text.pages, text.read, citations, marked));
   const hasEnglish = text.english.some(Boolean);
-  const english = h("div", { class: "sheets" }, note(t("translated")), sheets(text.english, [], [], marked));
+  const warning = note(t("translated"), text.credit && ` (${text.credit})`);
+  const english = h("div", { class: "sheets" }, warning, sheets(text.english, [], [], marked));
   const shown = h("div");
   const choices = [original, english].map((its) => {
     const button = h("button", { class: "chip", type: "button" }, t(its === english ? "inEnglish" : "inOriginal"));
