@@ -2,17 +2,109 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pypdf import PageObject
 from pypdf.generic import ContentStream
 
-from gr_pipeline.text.canvas import BLACK, Box, Canvas, Colour, colour_of
 from gr_pipeline.text.fonts import Font, load_font
 from gr_pipeline.text.objects import elements, entry
+
+Colour = tuple[float, ...]  # red, green and blue, from 0 to 1
+WHITE: Colour = (1, 1, 1)
+BLACK: Colour = (0, 0, 0)
+_SAME_COLOUR = 0.04
+_THINNEST = 3  # points; anything thinner is a rule
+_BAND, _MOST_BANDS = 20, 1000  # fills are filed by their height on the page, in bands of so many points
+
+
+class Box(NamedTuple):
+    """An upright rectangle on the page, in points."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @classmethod
+    def around(cls, points: Iterable[tuple[float, float]]) -> Self:
+        across, up = zip(*points, strict=True)
+        return cls(min(across), min(up), max(across), max(up))
+
+    @property
+    def area(self) -> float:
+        return max(0, self.right - self.left) * max(0, self.top - self.bottom)
+
+    def within(self, other: "Box") -> "Box":
+        """The part that the two share. Its sides are the wrong way round if there is none."""
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def touches(self, other: "Box") -> bool:
+        is_beside = min(self.right, other.right) < max(self.left, other.left)
+        return not is_beside and max(self.bottom, other.bottom) <= min(self.top, other.top)
+
+
+class _Fill(NamedTuple):
+    box: Box
+    colour: Colour | None
+    is_opaque: bool
+    turn: int
+
+
+class Canvas:
+    """The areas that a page has painted, in turn, which tell whether a reader can see a word."""
+
+    def __init__(self) -> None:
+        self.turn = 0
+        self._bands: dict[int, list[_Fill]] = defaultdict(list)
+
+    def paint(self, box: Box, colour: Colour | None = None, *, is_opaque: bool = False) -> None:
+        """`is_opaque` means that nothing shows through anywhere in the box. Only then is its colour known."""
+        if min(box.right - box.left, box.top - box.bottom) < _THINNEST:
+            return
+        if not is_opaque:
+            colour = None
+        self.turn += 1
+        for band in range(int(box.bottom // _BAND), int(box.top // _BAND) + 1)[:_MOST_BANDS]:
+            self._bands[band].append(_Fill(box, colour, is_opaque, self.turn))
+
+    def shows(self, box: Box, colour: Colour | None, turn: int) -> bool:
+        """Whether a word that was drawn at that turn is neither covered nor the colour of its ground."""
+        grounds: list[Colour | None] = []
+        for fill in reversed(self._bands.get(int((box.bottom + box.top) / 2 // _BAND), ())):
+            if not fill.box.touches(box):
+                continue
+            is_whole = fill.is_opaque and fill.box.within(box) == box
+            if fill.turn <= turn:
+                grounds.append(fill.colour)
+                if is_whole:
+                    break
+            elif is_whole:
+                return False
+        else:
+            grounds.append(WHITE)
+        return not all(_is_same(colour, ground) for ground in grounds)
+
+
+def colour_of(values: list[float]) -> Colour | None:
+    """From grey, RGB or CMYK."""
+    if len(values) == 1:
+        return (values[0],) * 3
+    if len(values) == 4:
+        return tuple((1 - ink) * (1 - values[3]) for ink in values[:3])
+    if len(values) == 3:
+        return tuple(values)
+    return None
+
+
+def _is_same(first: Colour | None, second: Colour | None) -> bool:
+    if first is None or second is None:
+        return False
+    return all(abs(one - other) < _SAME_COLOUR for one, other in zip(first, second, strict=True))
+
 
 Matrix = tuple[float, ...]
 Point = tuple[float, float]
@@ -105,7 +197,7 @@ def _shift(matrix: Matrix, x: float, y: float) -> Matrix:
     return _multiply((1, 0, 0, 1, x, y), matrix)
 
 
-def _placed(points: list[Point], matrix: Matrix) -> Box:
+def _box_on_page(points: list[Point], matrix: Matrix) -> Box:
     a, b, c, d, e, f = matrix
     return Box.around([(a * x + c * y + e, b * x + d * y + f) for x, y in points])
 
@@ -123,14 +215,16 @@ class ContentReader:
     def read(self, page: PageObject) -> Drawing:
         self._drawing, self._canvas = Drawing(), Canvas()
         self._drawn: list[_Drawn] = []
-        self._page = _placed(_corners(*map(float, page.cropbox)), _IDENTITY)
+        self._page = _box_on_page(_corners(*map(float, page.cropbox)), _IDENTITY)
         contents = page.get_contents()
         if contents is not None:
             self._follow(contents, entry(page, "/Resources"), _State(self._page), depth=0)
         elif "/Contents" in page:
             raise ValueError("the page's contents are missing")
-        seen = (it.run for it in self._drawn if not it.box or self._canvas.shows(it.box, it.colour, it.turn))
-        self._drawing.runs = list(_once(seen))
+        seen = (
+            run for run, box, colour, turn in self._drawn if not box or self._canvas.shows(box, colour, turn)
+        )
+        self._drawing.runs = list(_without_overprints(seen))
         return self._drawing
 
     def _follow(self, stream: ContentStream, resources: Any, state: _State, depth: int) -> None:
@@ -200,11 +294,11 @@ class ContentReader:
         inner.is_blended |= state.opacity < 1  # a group keeps this opacity, whatever it sets itself
         bounds = elements(entry(xobject, "/BBox"))
         if bounds:
-            inner.clip = state.clip.within(_placed(_corners(*map(float, bounds)), inner.matrix))
+            inner.clip = state.clip.within(_box_on_page(_corners(*map(float, bounds)), inner.matrix))
         self._follow(ContentStream(xobject, None), entry(xobject, "/Resources", resources), inner, depth + 1)
 
     def _add_image(self, state: _State, *, has_mask: bool) -> None:
-        box = state.clip.within(_placed(_corners(0, 0, 1, 1), state.matrix))
+        box = state.clip.within(_box_on_page(_corners(0, 0, 1, 1), state.matrix))
         self._drawing.image_share += box.area / (self._page.area or 1)
         self._canvas.paint(box, is_opaque=state.covers and not has_mask)
 
@@ -220,7 +314,7 @@ class ContentReader:
                 points += _corners(x, y, x + width, y + height)
             else:
                 points += zip(numbers[::2], numbers[1::2], strict=False)
-        box = state.clip.within(_placed(points, state.matrix))
+        box = state.clip.within(_box_on_page(points, state.matrix))
         is_upright = state.matrix[1:3] == (0, 0)
         is_exact = state.is_clip_exact and is_upright and [operator for _, operator in parts] == [b"re"]
         if is_filled:
@@ -232,7 +326,7 @@ class ContentReader:
 
     def _show(self, items: list[Any], state: _State, cursor: Matrix) -> Matrix:
         """Record the text of one instruction, and return the cursor behind it."""
-        pieces, advance = _set_in_type(items, state)
+        pieces, advance = _words_and_spaces(items, state)
         if pieces and state.mode not in _INVISIBLE and (state.opacity or state.mode not in _FILLED):
             self._add_runs(pieces, state, _multiply(cursor, state.matrix))
         return _shift(cursor, advance * state.scale / 100, 0)
@@ -241,7 +335,7 @@ class ContentReader:
         a, b, c, d, x, y = matrix
         angle, scale, height = math.atan2(b, a), state.scale / 100, _LETTER_HEIGHT * state.size
         # The instruction is judged whole, since a font that gives no widths puts its last words too far out.
-        if not state.clip.touches(_placed([(0, 0), (pieces[-1].end * scale, height)], matrix)):
+        if not state.clip.touches(_box_on_page([(0, 0), (pieces[-1].end * scale, height)], matrix)):
             return
         origin = x * math.cos(angle) + y * math.sin(angle)
         baseline = y * math.cos(angle) - x * math.sin(angle)
@@ -252,7 +346,7 @@ class ContentReader:
             run = Run(piece.text, start, end, baseline, size, round(math.degrees(angle)), state.font)
             box = None
             if piece.text != " ":
-                box = _placed([(piece.start * scale, 0), (piece.end * scale, height)], matrix)
+                box = _box_on_page([(piece.start * scale, 0), (piece.end * scale, height)], matrix)
             self._drawn.append(_Drawn(run, box, colour, self._canvas.turn))
 
 
@@ -263,7 +357,7 @@ class _Piece:
     end: float
 
 
-def _set_in_type(items: list[Any], state: _State) -> tuple[list[_Piece], float]:
+def _words_and_spaces(items: list[Any], state: _State) -> tuple[list[_Piece], float]:
     """The words and spaces of one instruction, and how far it moves the cursor."""
     font, size, advance = state.font, abs(state.size), 0.0
     pieces: list[_Piece] = []
@@ -311,7 +405,7 @@ def _set_colour(state: _State, operator: bytes, operands: list[Any], resources: 
         state.colour, state.has_plain_colours = colour_of(list(map(float, operands))), True
 
 
-def _once(runs: Iterator[Run]) -> Iterator[Run]:
+def _without_overprints(runs: Iterator[Run]) -> Iterator[Run]:
     """Leave out what is drawn again in the same place, as is done to make a font look bold."""
     earlier: dict[tuple[str, int, int], list[Run]] = defaultdict(list)
     for run in runs:
