@@ -1,6 +1,7 @@
 """Where a GR's PDF belongs: in the workspace and the dataset, and on archive.org."""
 
 import base64
+import hashlib
 import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
@@ -9,6 +10,7 @@ from gr_pipeline.ledger.record import Download, GRInfo
 from gr_pipeline.ledger.source import Source
 
 PDF_FOLDER = "LFS/pdfs"
+_LONGEST_IDENTIFIER = 100  # that archive.org allows
 _ENDING = re.compile(r"\.(?=[0-9]*[a-z])([a-z0-9]{1,8})\Z")
 
 
@@ -28,8 +30,10 @@ class Fingerprint:
 
 def recorded_sha1(version: Download) -> str | None:
     """A version's SHA-1 as archive.org reports it, where the ledger has one that can be trusted."""
+    if not (version.sha256 and version.hash):
+        return None
     try:
-        return base64.b32decode(version.hash).hex() if version.sha256 and version.hash else None
+        return base64.b32decode(version.hash).hex()
     except ValueError:
         return None
 
@@ -48,12 +52,19 @@ def beside(name: str, sha256: str) -> str:
 
 def ending_of(name: str) -> str:
     """In lower case only, as in every name that this program gives."""
-    return found[1] if (found := _ENDING.search(name)) else ""
+    found = _ENDING.search(name)
+    return found[1] if found else ""
 
 
 def identifier(record: GRInfo, rules: Source | None = None) -> str:
     """For a row that has no item yet, give the archive's `rules`: they hold the prefix."""
-    return record.archive.identifier or (rules or record.conventions).item_prefix + record.key
+    if record.archive.identifier:
+        return record.archive.identifier
+    name = (rules or record.conventions).item_prefix + record.key
+    if len(name) <= _LONGEST_IDENTIFIER:
+        return name
+    mark = "-" + hashlib.sha256(name.encode()).hexdigest()[:16]
+    return name[: _LONGEST_IDENTIFIER - len(mark)] + mark
 
 
 def document_name(record: GRInfo, path: str = "") -> str:
@@ -77,3 +88,7 @@ def in_earlier_dataset(path: str) -> str:
 
 def item_url(archive_url: str, identifier: str) -> str:
     return f"{archive_url}/details/{identifier}"
+
+
+def item_file_url(archive_url: str, identifier: str, name: str) -> str:
+    return f"{archive_url}/download/{quote(identifier)}/{quote(name)}"

@@ -9,6 +9,7 @@ from weakref import WeakSet
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import ServiceFailure
+from gr_pipeline.holders.clients import wayback_client
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.remote import Capture
 from gr_pipeline.net.stop_signal import Work
@@ -62,8 +63,10 @@ class CaptureIndex:
                 query.is_abandoned = True
 
     def _query(self, url: str, sha1_base32: str) -> tuple[Work[_Captures], int]:
+        prefix = _prefix(url)
         with self._lock:
-            if scans_left := self._scans_left.get(prefix := _prefix(url), 0):
+            scans_left = self._scans_left.get(prefix)
+            if scans_left:
                 return self._started(self._scan, prefix, number=scans_left), scans_left
             return self._started(self._look_up, url, sha1_base32), 0
 
@@ -75,11 +78,12 @@ class CaptureIndex:
                 self._stop.check()
                 return ask(*arguments)
 
-        self._queries.add(query := Work(in_turn))
+        query = Work(in_turn)
+        self._queries.add(query)
         return query
 
     def _look_up(self, url: str, sha1_base32: str) -> _Captures:
-        found = self._context.captures.find(url, sha1_base32)
+        found = wayback_client(self._context).find(url, sha1_base32)
         if found is None:
             return {}
         return {self._key_of(found.original): [found]}
@@ -87,7 +91,7 @@ class CaptureIndex:
     def _scan(self, prefix: str) -> _Captures:
         by_path, resume_key = defaultdict(list), None
         while True:
-            captures, resume_key = self._context.captures.scan(prefix, resume_key)
+            captures, resume_key = wayback_client(self._context).scan(prefix, resume_key)
             for capture in captures:
                 if capture.is_pdf:
                     by_path[self._key_of(capture.original)].append(capture)
