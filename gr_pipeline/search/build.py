@@ -45,7 +45,8 @@ def build_index(context: Context, years: Years, amendments: Amendments, cache: P
     with step(context, "index: texts") as progress:
         parts += texts.update(grs, progress)
     with step(context, "index: merging", 2) as progress:
-        summary = _write_rows(grs, amendments, texts.addresses, folder)
+        _write_rows(grs, amendments, texts.addresses, folder / "rows")
+        summary = _describe(grs, len(texts.addresses), folder)
         total = len(grs)
         del grs
         progress.done += 1
@@ -86,14 +87,28 @@ def _headings(
 
 def _write_rows(
     grs: Sequence[Listed], amendments: Amendments, texts: Mapping[int, tuple[str, int]], folder: Path
-) -> dict[str, object]:
-    """Also writes the files with a byte for each GR. Gives what the summary says of the GRs."""
-    (folder / "rows").mkdir(parents=True)
-    size = ROWS_A_FILE
-    for start in range(0, len(grs), size):
-        some = enumerate(grs[start : start + size], start)
-        rows = [_row(gr, amendments, texts.get(rank)) for rank, gr in some]
-        write_packed(folder / f"rows/{start // size}.gz", encoded(rows), level=4)
+) -> None:
+    """A note has each file's digest, and only the files that have changed are written."""
+    folder.mkdir(parents=True, exist_ok=True)
+    note, before, digests = folder / "digests", set(), []
+    if note.exists():
+        before = set(note.read_bytes().split())
+        note.unlink()  # so that no kill leaves it beside other files
+    oldest_first, stale = range(len(grs))[::-1], {path.name for path in folder.iterdir()}
+    for number, start in enumerate(range(0, len(grs), ROWS_A_FILE)):
+        ranks, name = oldest_first[start : start + ROWS_A_FILE], f"{number}.gz"
+        rows = [_row(grs[rank], amendments, texts.get(rank)) for rank in ranks]
+        digests.append(hashlib.sha256(to_json([name, rows])).hexdigest().encode())
+        if digests[-1] not in before or name not in stale:
+            write_packed(folder / name, encoded(rows))
+        stale.discard(name)
+    for name in stale:
+        (folder / name).unlink()
+    write_if_changed(note, b"\n".join(digests))
+
+
+def _describe(grs: Sequence[Listed], with_text: int, folder: Path) -> dict[str, object]:
+    """Write the files with a byte for each GR, and give what the summary says of the GRs."""
     write_packed(folder / "cited.gz", bytes(_times_cited(grs)))
     departments = [code for code, _ in Counter(gr.department for gr in grs).most_common(_MOST_IN_A_BYTE)]
     places = {code: place for place, code in enumerate(departments)}
@@ -102,9 +117,9 @@ def _write_rows(
     ages = [EPOCH - date.fromisoformat(day).toordinal() for day in days]
     return {
         "total": len(grs),
-        "with_text": len(texts),
-        "text_elsewhere": sum(bool(gr.text_places) for gr in grs) - len(texts),
-        "rows_a_file": size,
+        "with_text": with_text,
+        "text_elsewhere": sum(bool(gr.text_places) for gr in grs) - with_text,
+        "rows_a_file": ROWS_A_FILE,
         "departments": departments,
         "years": list(_years(grs)),
         "day_gaps": [age - before for before, age in pairwise([0, *ages])],

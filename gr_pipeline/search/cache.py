@@ -63,7 +63,7 @@ def _bring_up_to_date(context: Context, cache: Path) -> None:
             for note in ("stamps", "content"):  # first, so that no kill leaves them beside half an index
                 (cache / "index" / note).unlink(missing_ok=True)
             with writing_cache(cache):
-                for old in (cache / "index", *set(cache.parent.glob("format-*")) - {cache}):
+                for old in set(cache.parent.glob("format-*")) - {cache}:
                     shutil.rmtree(old, ignore_errors=True)
                 build_index(context, years, amendments, cache)
             write_if_changed(cache / "index/content", content)

@@ -6,7 +6,7 @@ department, `%` and the figures of a number, or `~` and a sound.
     summary      JSON: counts, the number of GRs on each day, and where each shard begins
     shards/N     a line of JSON for some terms in a row, then the postings of the rarer ones
     lists/HEX    the postings of a common term, under its UTF-8 bytes in hexadecimal
-    rows/N       JSON: the GRs of ROWS_A_FILE ranks in a row
+    rows/N       JSON: ROWS_A_FILE GRs, counted from the last rank so that new GRs change few files
     cited, departments   a byte for each GR
     spelling/HEX JSON: the words with one first letter, to suggest from
     ../text/     JSON: `texts`, `english` and `about`, for TEXTS_A_FILE GRs. A row says where its own are
@@ -140,7 +140,8 @@ class Index:
         return self.postings(term, self.entry(term).grs).ranks
 
     def row(self, rank: int) -> Row:
-        row: Row = self._rows(rank // self.summary["rows_a_file"])[rank % self.summary["rows_a_file"]]
+        number, place = divmod(self.total - 1 - rank, self.summary["rows_a_file"])
+        row: Row = self._rows(number)[place]
         return row
 
     def texts(self, row: Row) -> list[str]:

@@ -1,11 +1,13 @@
 """Merges the parts' postings into the index's shards, lists and spelling files."""
 
 import re
+import shutil
 import zlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count, pairwise
+from itertools import pairwise
+from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +23,8 @@ from gr_pipeline.search.word_list import Headings, learn
 
 SHARD_BYTES = 12_000  # before compression
 _TERM_BYTES = 24  # about what a term takes in its shard, without its postings
-_POSTINGS_AT_ONCE = 500_000  # few enough to stay in the processor's cache
+_POSTINGS_AT_ONCE = 1_000_000  # few enough to stay in the processor's cache
+_CUTS_TRIED = 16
 _RANK_BITS = 26
 _MOST_ALIKE, _RARER_BY = 3, 10
 _SOUND_WEIGHT = 90
@@ -68,6 +71,7 @@ class Merger:
     def write(self) -> dict[str, object]:
         """Gives what the summary says of these files."""
         for name in ("shards", "lists", "spelling"):
+            shutil.rmtree(self._folder / name, ignore_errors=True)
             (self._folder / name).mkdir(parents=True)
         self._encode_all(self._load())
         headings = np.concatenate([np.zeros(0, np.int64), *self._headings])
@@ -185,9 +189,10 @@ class Merger:
         linked[at:at] = to_english + to_marathi
         weights = sizes + _TERM_BYTES
         weights[at : at + len(added)] += _TERM_BYTES
-        cuts = np.flatnonzero(np.diff(np.cumsum(weights) // SHARD_BYTES)) + 1
+        full = np.flatnonzero(np.diff(np.cumsum(weights) // SHARD_BYTES)) + 1
+        cuts = [_best_cut(terms, *between) for between in pairwise([0, *full.tolist()])]
         inline, offsets = b"".join(self._inline), np.concatenate([[0], np.cumsum(sizes)])
-        for number, (start, end) in enumerate(pairwise([0, *cuts.tolist(), len(terms)])):
+        for number, (start, end) in enumerate(pairwise([0, *cuts, len(terms)])):
             header = {
                 "terms": terms[start:end],
                 "words": words[start:end],
@@ -197,7 +202,7 @@ class Merger:
             }
             content = encoded(header) + b"\n" + inline[offsets[start] : offsets[end]]
             write_packed(self._folder / f"shards/{number}.gz", content, level=4)
-        return ["", *(_parting(terms[cut - 1], terms[cut]) for cut in cuts.tolist())]
+        return ["", *(_parting(terms, cut) for cut in cuts)]
 
 
 def _numbered(texts: pa.ChunkedArray) -> tuple[list[str], Numbers]:
@@ -209,8 +214,13 @@ def _numbered(texts: pa.ChunkedArray) -> tuple[list[str], Numbers]:
     return known.dictionary.take(order).to_pylist(), places[known.indices.to_numpy()]
 
 
-def _parting(before: str, term: str) -> str:
-    return next(term[:end] for end in count(1) if term[:end] > before)
+def _best_cut(terms: list[str], start: int, full: int) -> int:
+    """Where to end a full shard. Every visitor fetches all the partings, so a short one is preferred."""
+    return min(range(full, max(start, full - _CUTS_TRIED), -1), key=lambda cut: len(_parting(terms, cut)))
+
+
+def _parting(terms: list[str], cut: int) -> str:
+    return terms[cut][: len(commonprefix(terms[cut - 1 : cut + 1])) + 1]  # noqa: RUF071 (not paths)
 
 
 def _in_a_row(ranks: Numbers, strengths: Numbers, grs: Numbers) -> tuple[bytes, Numbers]:

@@ -43,6 +43,20 @@ def test_only_new_texts_are_read_and_the_result_is_that_of_a_whole_build(me, mon
     assert search(me, "drought") == in_part
 
 
+def test_rows_that_are_kept_moved_or_removed_end_as_in_a_whole_build(me):
+    fill(me.workspace, *(gr(n, day=f"{2020 + n % 3}-01-01") for n in range(60)))
+    search(me, "order")
+    oldest = cache_folder(me.workspace) / "index/rows/0.gz"
+    written = oldest.stat().st_mtime_ns
+    (me.workspace.ledger / "2021.jsonl").unlink()
+    search(me, "order")
+    assert oldest.stat().st_mtime_ns == written
+    in_part = index_files(me)
+    shutil.rmtree(cache_folder(me.workspace))
+    search(me, "order")
+    assert index_files(me) == in_part
+
+
 def test_a_change_of_state_builds_nothing_and_is_shown(me, monkeypatch):
     me.put(row := new_row("1"), new_row("2"))
     search(me, "title")

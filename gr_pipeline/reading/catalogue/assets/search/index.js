@@ -30,7 +30,8 @@ export const departments = () => load("departments", (bytes) => bytes);
 /** @param {number[]} ranks @returns {Promise<Row[]>} */
 export function rows(ranks) {
   const size = site.block.rows;
-  return Promise.all(ranks.map(async (rank) => (await load(`rows/${Math.floor(rank / size)}`, json))[rank % size]));
+  const places = ranks.map((rank) => site.total - 1 - rank);
+  return Promise.all(places.map(async (at) => (await load(`rows/${Math.floor(at / size)}`, json))[at % size]));
 }
 
 /** Whether the GR's text is in the index, but was left off the site for lack of room. @param {Row} row */
