@@ -1,10 +1,12 @@
 """Finds the GRs that match a query, and orders them. Scores are whole numbers, so the site's are the same."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from itertools import chain, compress
 from typing import Literal
 
@@ -63,12 +65,8 @@ def find(
     found = Found(sort or "best")
     if found.sort == "best" and not query.words:
         found.sort = "newest"
-    filtered = _narrowing(index, filters)
-    dated = index.between(*(query.days or (None, None)))
-
-    def narrowed(ranks: Iterable[int]) -> list[int]:
-        return [rank for rank in filtered(ranks) if rank in dated]
-
+    allowed, dated = _allowed(index, filters), index.between(*(query.days or (None, None)))
+    filtered, narrowed = partial(_within, index, allowed), partial(_within, index, [*allowed, dated])
     if not query.words:
         if query.is_empty or query.days:
             found.ranks = _ordered(index, dict.fromkeys(filtered(dated), 0), found.sort)
@@ -102,19 +100,21 @@ def find(
     return found
 
 
-def _narrowing(index: Index, filters: Filters) -> Callable[[Iterable[int]], list[int]]:
-    tests: list[Collection[int]] = [index.between(filters.since, filters.until)]
+def _allowed(index: Index, filters: Filters) -> list[Collection[int]]:
+    """The ranks that each filter allows."""
+    allowed: list[Collection[int]] = [index.between(filters.since, filters.until)]
     if filters.departments:
-        tests.append({rank for code in filters.departments for rank in index.ranks(f"@{code}")})
+        allowed.append({rank for code in filters.departments for rank in index.ranks(f"@{code}")})
     if filters.ranks is not None:
-        tests.append(filters.ranks)
+        allowed.append(filters.ranks)
+    return allowed
 
-    def narrowed(ranks: Iterable[int]) -> list[int]:
-        for allowed in tests:
-            ranks = filter(allowed.__contains__, ranks)
-        return list(ranks)
 
-    return narrowed
+def _within(index: Index, allowed: list[Collection[int]], ranks: Iterable[int]) -> list[int]:
+    for its in allowed:
+        if len(its) < index.total:
+            ranks = filter(its.__contains__, ranks)
+    return list(ranks)
 
 
 def _surely_named(index: Index, query: Query) -> list[int]:
@@ -211,7 +211,8 @@ def _ordered(index: Index, scores: dict[int, int], sort: Sort) -> list[int]:
     ranks = sorted(scores)
     if sort == "oldest":
         dated = len(index.between(date.min, None))
-        ranks.sort(key=lambda rank: -rank if rank < dated else rank)
+        undated = bisect_left(ranks, dated)
+        ranks[:undated] = reversed(ranks[:undated])
     elif sort == "cited":
         ranks.sort(key=index.cited.__getitem__, reverse=True)
     elif sort == "best":
@@ -224,7 +225,9 @@ def _with_phrases(index: Index, query: Query, ranks: list[int], wanted: int | No
     """The index does not say where a word stands, so the GRs are read, a page of them at a time."""
     if not query.phrases:
         return ranks, 0
-    wanted = len(ranks) if wanted is None else max(wanted, PAGE)
+    if wanted is None:
+        wanted = len(ranks)
+    wanted = max(wanted, PAGE)
     kept: list[int] = []
     checked = 0
     while len(kept) < wanted and checked < min(len(ranks), wanted * _CHECKS_A_RESULT):
