@@ -2,8 +2,8 @@
 
 import gzip
 from collections.abc import Callable
-from datetime import UTC, datetime
-from itertools import islice
+from datetime import UTC, date, datetime
+from heapq import nlargest
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
@@ -63,7 +63,7 @@ def measure_build(root: Path, label: str, report: Callable[..., None]) -> None:
 
 def add_a_day(workspace: Workspace) -> None:
     """The newest GRs again, with their facts and texts, under new codes."""
-    newest = list(islice(Ledger(workspace.ledger).newest_first(), A_DAY))
+    newest = nlargest(A_DAY, Ledger(workspace.ledger), key=lambda record: record.gr_date or date.min)
     ledger, texts = LedgerWriter(Ledger(workspace.ledger)), TextWriter(workspace, datetime.now(UTC))
     known = FactsStore(workspace.facts).of_each(newest)
     for number, record in enumerate(newest):
