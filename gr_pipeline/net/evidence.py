@@ -11,15 +11,17 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gr_pipeline.errors import HIDDEN, SECRET_NAME, Failure, one_line, scrub
+from gr_pipeline.errors import HIDDEN, SECRET_NAME, Failure, scrub
 from gr_pipeline.result import Result
+from gr_pipeline.values import one_line
 
 T = TypeVar("T")
 request_log = logging.getLogger("gr_pipeline.requests")  # at DEBUG, a line for each request
@@ -91,7 +93,9 @@ class Exchange:
         return text[:_BODY_SHOWN]
 
     def _header(self, name: str, value: str, *, is_secret: bool) -> str:
-        return f"{self._clean_line(name)}: {HIDDEN if is_secret else self._clean_line(value)}"
+        if is_secret:
+            value = HIDDEN
+        return f"{self._clean_line(name)}: {self._clean_line(value)}"
 
     def _clean_line(self, text: str) -> str:
         return one_line(self._clean(text[:BODY_START]))[:_LONGEST_LINE]
@@ -164,6 +168,7 @@ def evidence_of(run_id: str) -> str:
     return f"{FOLDER}/{run_id}.txt"
 
 
+@cache
 def versions() -> str:
     found = [f"Python {platform.python_version()} on {platform.system()}"]
     for name in _PACKAGES:
@@ -224,11 +229,9 @@ def recording(request: Any) -> Iterator[Exchange]:
             request_log.debug("%s in %.2f s", exchange.summary(), time.monotonic() - start)
 
 
-@contextmanager
-def unrecorded() -> Iterator[None]:
+def unrecorded() -> AbstractContextManager[None]:
     """For requests whose address is itself the secret."""
-    with _set(_is_secret, True):
-        yield
+    return _set(_is_secret, True)
 
 
 @contextmanager

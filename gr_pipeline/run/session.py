@@ -4,7 +4,9 @@ import logging
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,10 +23,10 @@ from gr_pipeline.ledger.tally import RowGroups
 from gr_pipeline.ledger.writer import LedgerWriter
 from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.net.evidence import keeping_evidence
+from gr_pipeline.net.stop_signal import HEARTBEAT, Work
 from gr_pipeline.result import Result
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.report import refresh_readme
-from gr_pipeline.run.side_by_side import run_side_by_side
 from gr_pipeline.values import parse_duration, parse_size
 from gr_pipeline.workspace.folders import MEGABYTE
 from gr_pipeline.workspace.run_files import PastRun, RunFiles, add_to_history, new_run_id
@@ -33,6 +35,7 @@ log = logging.getLogger(__name__)
 
 SAVE_EVERY, SAVE_MONTHLY_EVERY = 30.0, 600.0
 _MOST_UNSAVED_ROWS = 30_000  # about 40 MB
+_UNFINISHED: ContextVar[Sequence[object]] = ContextVar("unfinished", default=())  # of `side_by_side`
 
 
 class Session:
@@ -65,8 +68,9 @@ class Session:
     @cached_property
     def ledger(self) -> LedgerWriter:
         shortlists = shortlists_for(self.mode, self.now())
-        stored, journal = Ledger(self.workspace.ledger), None if self.dry_run else self.workspace.journal
-        checkpoint, groups = self.context.stop.check_signal, RowGroups() if self.mode else None
+        stored, checkpoint = Ledger(self.workspace.ledger), self.context.stop.check_signal
+        journal = None if self.dry_run else self.workspace.journal
+        groups = RowGroups() if self.mode else None
         writer = LedgerWriter(stored, checkpoint, shortlists, self._scratch, journal, groups)
         if journal and journal.exists():
             self._recover(writer)
@@ -74,7 +78,7 @@ class Session:
 
     def _recover(self, writer: LedgerWriter) -> None:
         """Put what a killed run had saved to the journal into the year files."""
-        taken, refused = writer.replay()
+        taken, refused = writer.replay(self.workspace.journal)
         if refused:
             self.workspace.journal.discard_documents()  # the saved crawl state may depend on the refused rows
             self.result.warn(
@@ -88,7 +92,8 @@ class Session:
     @cached_property
     def state(self) -> CrawlState:
         state = read_document(self.workspace.crawl_state, CrawlState)
-        if warning := state.discard_future_dates(self.now(), self.context.conventions):
+        warning = state.discard_future_dates(self.now(), self.context.conventions)
+        if warning:
             self.result.warn(warning)
         return state
 
@@ -123,7 +128,22 @@ class Session:
 
     def side_by_side(self, *stages: Callable[["Session"], object]) -> None:
         """Run stages at the same time, each in a thread. An exception in one ends the others early."""
-        run_side_by_side(self.context.stop, [partial(stage, self) for stage in stages])
+        stop, unfinished = self.context.stop, list(stages)
+
+        def run(stage: Callable[[Session], object]) -> None:
+            _UNFINISHED.set(unfinished)
+            try:
+                stage(self)
+            finally:
+                unfinished.remove(stage)
+
+        works = [Work(partial(run, stage)) for stage in stages]
+        with ExitStack() as stack:
+            while wait(works, HEARTBEAT).not_done:
+                if not stop.out_of_time and any(work.done() and work.exception() for work in works):
+                    stack.enter_context(stop.within(0))
+        for work in works:
+            work.result()
 
     def save_when_due(self) -> None:
         interval = SAVE_MONTHLY_EVERY if self.mode == "monthly" else SAVE_EVERY
@@ -151,7 +171,8 @@ class Session:
 
         With `cheaply`, rows may go to the journal, which survives a kill but which `status` does not read.
         """
-        if "ledger" not in (opened := vars(self)):  # a cached property is there once it has been used
+        opened = vars(self)  # a cached property is there once it has been used
+        if "ledger" not in opened:
             return
         with self.ledger.lock:
             self.ledger.is_closed |= closing
@@ -196,9 +217,8 @@ def open_session(
     workspace.check_source()
     context.tracker.clear()
     with ExitStack() as stack:
-        stack.enter_context(
-            context.stop.during_run(None if time_budget is None else parse_duration(time_budget))
-        )
+        seconds = None if time_budget is None else parse_duration(time_budget)
+        stack.enter_context(context.stop.during_run(seconds))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory())) if dry_run else None
         run_id = run_id or new_run_id(context.now())
         if keeps_log and not dry_run:
@@ -206,14 +226,16 @@ def open_session(
         session = Session(context, result, mode, options=options, stages=stages, scratch=scratch)
         if not dry_run:
             stack.enter_context(workspace.lock.held_by(f"`{command}`, run {run_id}"))
+        records = ""
         with suppress(Interrupted):  # it is raised again within the block
-            records = f", with {len(session.ledger):,} records" if reads_ledger else ""
+            if reads_ledger:
+                records = f", with {len(session.ledger):,} records"
             if workspace.journal.exists():
                 _recover_if_possible(session)
         if session.files:
             stack.enter_context(session.files.logging())
             stack.callback(_report_if_it_fails, result, session.write_outcome)
-            log.info("Run %s of %s starts%s", run_id, command, "" if context.stop.cancelled else records)
+            log.info("Run %s of %s starts%s", run_id, command, records)
         if not dry_run:
             stack.enter_context(keeping_evidence(workspace.root, run_id, result))
         try:
@@ -228,6 +250,11 @@ def open_session(
             raise
         finally:
             _report_if_it_fails(result, lambda: session.save(closing=True))
+
+
+def has_company() -> bool:
+    """Whether another stage is still at work beside the calling one."""
+    return len(_UNFINISHED.get()) > 1
 
 
 def _byte_budget(context: Context, options: RunOptions) -> int | None:

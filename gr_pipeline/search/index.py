@@ -6,7 +6,7 @@ department, `%` and the figures of a number, or `~` and a sound.
     summary      JSON: counts, the number of GRs on each day, and where each shard begins
     shards/N     a line of JSON for some terms in a row, then the postings of the rarer ones
     lists/HEX    the postings of a common term, under its UTF-8 bytes in hexadecimal
-    rows/N       JSON: the GRs of ROWS_A_FILE ranks in a row
+    rows/N       JSON: ROWS_A_FILE GRs, counted from the last rank so that new GRs change few files
     cited, departments   a byte for each GR
     spelling/HEX JSON: the words with one first letter, to suggest from
     ../text/     JSON: `texts`, `english` and `about`, for TEXTS_A_FILE GRs. A row says where its own are
@@ -16,6 +16,8 @@ escaped. That is a sixth smaller than UTF-8 once gzipped, and twice as quick to 
 
 Postings are a byte for each GR, and then the gaps between their ranks as varints. The byte says how the GR
 has the term: in which forms (four bits), and at a level from 0 to 3 in its heading and in its body.
+How a GR has a very common term says little, so its list has two bits for every GR, the lowest first: 0 if
+the GR lacks it, 1 for its body only, and 2 for its heading.
 """
 
 import codecs
@@ -29,7 +31,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -43,8 +45,11 @@ LEVELS_MASK, BODY_MASK = 0b1111, 0b11
 ROWS_A_FILE = 16
 TEXTS_A_FILE = 8
 COMMON = 3000  # a term that so many GRs have gets a file of its own
+VERY_COMMON = 20_000
 EPOCH = date(1970, 1, 1).toordinal()
-_MOST_SHARDS = 4  # read for one prefix
+_MOST_SHARDS = 6  # read for one prefix
+_DENSE_STRENGTHS = (0, 0b1111_00_10, 0b1111_10_10, 0)  # any form, at middling levels
+_DENSE_TABLES = [bytes(_DENSE_STRENGTHS[byte >> shift & 3] for byte in range(256)) for shift in (0, 2, 4, 6)]
 _LONG_VARINT = re.compile(rb"([\x80-\xff][\x80-\xff]*[\x00-\x7f])")
 _ALPHABET = "".join(map(chr, [*range(0x80), *range(0x900, 0x980)]))
 _TO_BYTES = codecs.charmap_build(_ALPHABET)
@@ -127,13 +132,16 @@ class Index:
             content = _read(self.folder / f"lists/{term.encode().hex()}.gz")
         else:
             content = self._shard_of(term).postings(term)
+        if grs >= self.summary["very_common"]:
+            return _dense_hits(content)
         return Hits(list(accumulate(_varints(content[grs:]))), content[:grs])
 
     def ranks(self, term: str) -> list[int]:
         return self.postings(term, self.entry(term).grs).ranks
 
     def row(self, rank: int) -> Row:
-        row: Row = self._rows(rank // self.summary["rows_a_file"])[rank % self.summary["rows_a_file"]]
+        number, place = divmod(self.total - 1 - rank, self.summary["rows_a_file"])
+        row: Row = self._rows(number)[place]
         return row
 
     def texts(self, row: Row) -> list[str]:
@@ -192,6 +200,13 @@ class Index:
 
     def _shard_of(self, term: str) -> _Shard:
         return self._shard(self._shard_number(term))
+
+
+def _dense_hits(content: bytes) -> Hits:
+    by_rank = bytearray(4 * len(content))
+    for place, table in enumerate(_DENSE_TABLES):
+        by_rank[place::4] = content.translate(table)
+    return Hits(list(compress(range(len(by_rank)), by_rank)), bytes(by_rank.translate(None, b"\0")))
 
 
 def _varints(content: bytes) -> Iterable[int]:

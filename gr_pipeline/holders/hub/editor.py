@@ -1,4 +1,4 @@
-"""The dataset as one sync sees it. Nothing counts as sent until its hash has been read back."""
+"""The dataset as one sync sees it."""
 
 import hashlib
 import tempfile
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import RecordFault, ServiceFailure
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.ledger.transfer import HubFile
 from gr_pipeline.net.pacing import Pacer, RetryPolicy
 from gr_pipeline.ports import Dataset
@@ -50,18 +51,19 @@ class OutgoingFile:
             return hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest()
 
 
-# Nothing counts as sent until its hash has been read back.
-
 # The head that the Hub reports can lag behind, and a file that it has just listed can still give 404.
 _WHILE_THE_HEAD_MOVES = RetryPolicy(lambda error: getattr(error, "code", "") == "head_moved", seconds=2)
 _UNTIL_IT_ARRIVES = RetryPolicy(lambda error: isinstance(error, RecordFault), seconds=5)
 
 
 class DatasetEditor:
-    """Reads and commits at a known head. In a dry run it drops the commits."""
+    """Reads and commits at a known head. Nothing counts as sent until its hash has been read back.
+
+    In a dry run it drops the commits.
+    """
 
     def __init__(self, context: Context, result: Result) -> None:
-        self.hub, self._result = context.dataset, result
+        self.hub, self._result = hub_client(context), result
         self._pacer = Pacer(0, context.settings.pace_for(context.settings.hf_endpoint), context.stop)
         self.head = self.hub.head()
 
@@ -79,7 +81,8 @@ class DatasetEditor:
 
     def read(self, path: str) -> bytes:
         """A small file's content, which is empty if the dataset lacks it."""
-        if not (held := self.look_up([path]).get(path)):
+        held = self.look_up([path]).get(path)
+        if not held:
             return b""
         with self.copy_of(path, held) as copy:
             return copy.read_bytes()
@@ -119,5 +122,6 @@ class DatasetEditor:
 def check_that_it_lacks(dataset: Dataset, absent: Sequence[str], revision: str) -> None:
     """A lookup may come back short, so the folders of the paths that it left out are listed too."""
     for folder in sorted({path.rpartition("/")[0] for path in absent}):
-        if listed := dataset.folder(folder, revision).keys() & set(absent):
+        listed = dataset.folder(folder, revision).keys() & set(absent)
+        if listed:
             raise ServiceFailure("short_listing", f"Hugging Face has {min(listed)}, and its lookup lacks it")

@@ -4,14 +4,10 @@ from gr_pipeline.errors import Failure, Interrupted
 from gr_pipeline.ledger.crawl_state import CrawlProgress
 from gr_pipeline.ledger.listing import Department
 from gr_pipeline.stages.crawl.base import Crawl
-from gr_pipeline.stages.crawl.intake import Intake
 
 
 class DailyCrawl(Crawl):
     """Finds the GRs that are new since the last crawl."""
-
-    def _new_intake(self) -> Intake:
-        return Intake(self._session, self._result)
 
     def _progress(self, department: Department) -> CrawlProgress:
         return self._state.department(department.code).daily
@@ -24,7 +20,8 @@ class DailyCrawl(Crawl):
             try:
                 self._reader.read_front_list(chosen)
             except Failure as failure:
-                self._result.problem("front list", failure.code, str(failure), makes="partial")
+                message = f"{str(failure).rstrip('.')}. The next daily run reads it again."
+                self._result.problem("front list", failure.code, message, makes="partial")
             except Interrupted:
                 self._result.note("The run ended before the front list was read to its end.")
 
