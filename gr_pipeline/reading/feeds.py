@@ -182,23 +182,22 @@ class Feeds:
         return content + b"\n"
 
     def _add_entry(self, element: Element, entry: _Entry, edition: Edition) -> None:
-        words, links = WORDS[edition.language], {}
-        if edition.site:
-            links[words["page"]] = f"{edition.site}/gr/{quote(entry.key)}.html?lang={edition.language}"
-        links |= {place: url for place, url in entry.links.items() if url.startswith(("https://", "http://"))}
+        words = WORDS[edition.language]
+        links = [link for link in entry.links.items() if link[1].startswith(("https://", "http://"))]
+        if edition.site:  # the page lists every copy, so one link to the PDF is enough
+            page = f"{edition.site}/gr/{quote(entry.key)}.html?lang={edition.language}"
+            links = [(words["page"], page), *links[:1]]
 
         _add_texts(element, id=f"{_ID}:{entry.id}", title=entry.title)
         _add_texts(element, published=self._noon(entry.published), updated=self._noon(entry.updated))
         SubElement(element, "category", term=one_line(entry.department))
         relation = "alternate"
-        for place, url in links.items():
+        for place, url in links:
             SubElement(element, "link", rel=relation, title=one_line(place), href=one_line(url))
             relation = "related"
         html = "".join(f"<p>{escape(text)}</p>" for text in entry.paragraphs if text)
         if links:
-            anchors = ", ".join(
-                f'<a href="{escape(url)}">{escape(place)}</a>' for place, url in links.items()
-            )
+            anchors = ", ".join(f'<a href="{escape(url)}">{escape(place)}</a>' for place, url in links)
             html += f"<p>{words['read']}: {anchors}</p>"
         SubElement(element, "content", type="html").text = one_line(html)
 

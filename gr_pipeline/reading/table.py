@@ -120,7 +120,9 @@ def write_parquet(rows: Iterable[dict[str, Any]], file: BinaryIO) -> None:
     )
     schema = pa.schema(types, {"machine_extracted": "subject, number, pages, signer, cites, cited_by"})
     remaining = iter(rows)
-    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+    with pq.ParquetWriter(
+        file, schema, compression="zstd", compression_level=9, use_dictionary=False
+    ) as writer:
         while group := list(islice(remaining, _ROWS_A_GROUP)):
             writer.write_table(pa.Table.from_pylist(group, schema))
 

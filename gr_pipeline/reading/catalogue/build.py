@@ -221,7 +221,7 @@ class _Tables:
         """Describes each file for the downloads page."""
         self._end_batch()
         with (
-            ZipFile(files.path(_TABLES["csv"]), "w", ZIP_DEFLATED, compresslevel=3) as archive,
+            ZipFile(files.path(_TABLES["csv"]), "w", ZIP_DEFLATED) as archive,
             archive.open("catalogue.csv", "w") as table,
         ):
             write_csv(self._rows(links), cast(BinaryIO, table))

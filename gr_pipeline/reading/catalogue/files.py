@@ -62,7 +62,7 @@ class SiteFiles:
     def data(self, name: str, content: bytes) -> None:
         """A JSON file for the scripts. It is stored compressed, so it is small on any host."""
         self._digest.update(name.encode() + content)
-        self.write(f"unnamed/{name}.json.gz", gzip.compress(content, compresslevel=4, mtime=0))
+        self.write(f"unnamed/{name}.json.gz", gzip.compress(content, compresslevel=6, mtime=0))
 
     def blocks(self, name: str, items: Iterable[bytes], size: int) -> None:
         """A list, as numbered files of `size` items."""

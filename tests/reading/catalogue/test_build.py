@@ -27,7 +27,7 @@ from tests.support.runner import workflow
 
 def details_by_code(site):
     rows = read_json(site / f"data/{summary(site)['build']}/index/rows/0.gz")
-    return {row["code"]: it for row, it in zip(rows, data(site, "details/0"), strict=True)}
+    return {row["code"]: it for row, it in zip(reversed(rows), data(site, "details/0"), strict=True)}
 
 
 def test_read_the_pdf_leads_to_the_bytes_or_is_not_offered(me):

@@ -16,6 +16,7 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
 from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.reading.catalogue.site import BuildSite
+from gr_pipeline.reading.export import Export
 from gr_pipeline.search.index import encoded
 from tests.reading.catalogue.conftest import MARKUP, context_for, data, give_text, put, summary
 from tests.support.rows import new_row
@@ -154,8 +155,9 @@ def test_a_reuploaded_gr_has_one_versions_address_and_copies_in_the_table_and_th
     (row,) = [row for row in rows if row["unique_code"] == record.key]
     assert (row["portal_url"], row["sha256"], row["wayback_url"]) == (record.newest_url, second, None)
     assert second[:8] in row["archive_url"] and second[:8] in row["hub_url"]
-    links = [link.href for link in entries(built.folder, "all")[record.key].links]
-    assert links[1:] == [row["portal_url"], row["archive_url"], row["hub_url"]]
+    Export(built.context).run()
+    links = [link.href for link in entries(built.context.workspace.root / "export", "all")[record.key].links]
+    assert links == [row["portal_url"], row["archive_url"], row["hub_url"]]
 
 
 def test_copies_on_hugging_face_are_counted_without_the_datasets_name(built, tmp_path):
