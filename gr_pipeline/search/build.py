@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any
 
 from pydantic_core import from_json, to_json
 
@@ -223,15 +222,17 @@ class _TextParts:
         collector, digest, draft = Collector(), hashlib.sha256(to_json(texts)), self.texts / "draft"
         draft.mkdir(parents=True)
         for start in range(0, len(texts), TEXTS_A_FILE):
-            some = texts[start : start + TEXTS_A_FILE]
-            block = _block([self._read(text) for text in some])
-            for language in ("texts", "english"):
-                for place, text in enumerate(block[language], start):
+            some = [self._read(text) for text in texts[start : start + TEXTS_A_FILE]]
+            originals = [_joined(text.texts) for text in some]
+            translations = [_joined(text.english) for text in some]
+            for language in (originals, translations):
+                for place, text in enumerate(language, start):
                     collector.add(place, BODY, text)
             progress.done += len(some)
-            content = encoded(block)
+            # Each language stands together, which packs a tenth smaller.
+            content = b"\n".join(map(encoded, [*originals, *translations, *map(_about, some)]))
             digest.update(content)
-            write_packed(draft / f"{start // TEXTS_A_FILE}.gz", content, level=5)
+            write_packed(draft / f"{start // TEXTS_A_FILE}.gz", content)
         name = digest.hexdigest()[:10]
         draft.rename(self.texts / name)
         collector.postings(vocabulary).save(self._parts / f"{name}.npz")
@@ -250,21 +251,9 @@ class _TextParts:
                 shutil.rmtree(path)
 
 
-def _block(texts: list[GrText]) -> dict[str, list[Any]]:
-    """The content of a file of texts. Each language stands together, which packs a tenth smaller."""
-    return {
-        "texts": [_joined(text.texts) for text in texts],
-        "english": [_joined(text.english) for text in texts],
-        "about": [
-            {
-                "read": [page.read for page in text.pages],
-                "origin": text.origin,
-                "licence": text.licence,
-                "credit": text.credit,
-            }
-            for text in texts
-        ],
-    }
+def _about(text: GrText) -> dict[str, object]:
+    read = [page.read for page in text.pages]
+    return {"read": read, "origin": text.origin, "licence": text.licence, "credit": text.credit}
 
 
 def _joined(pages: Sequence[str]) -> str:

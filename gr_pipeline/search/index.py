@@ -9,7 +9,8 @@ department, `%` and the figures of a number, or `~` and a sound.
     rows/N       JSON: ROWS_A_FILE GRs, counted from the last rank so that new GRs change few files
     cited, departments   a byte for each GR
     spelling/HEX JSON: the words with one first letter, to suggest from
-    ../text/     JSON: `texts`, `english` and `about`, for TEXTS_A_FILE GRs. A row says where its own are
+    ../text/     lines of JSON: the texts of TEXTS_A_FILE GRs, their translations, and how each was read.
+                 A row says where its own are
 
 The JSON has a byte for each character: ASCII, and above it the Devanagari block. Any other character is
 escaped. That is a sixth smaller than UTF-8 once gzipped, and twice as quick to pack.
@@ -43,7 +44,7 @@ from gr_pipeline.errors import WorkspaceError
 FORMS_SHIFT, HEADING_SHIFT = 4, 2
 LEVELS_MASK, BODY_MASK = 0b1111, 0b11
 ROWS_A_FILE = 16
-TEXTS_A_FILE = 8
+TEXTS_A_FILE = 12
 COMMON = 3000  # a term that so many GRs have gets a file of its own
 VERY_COMMON = 20_000
 EPOCH = date(1970, 1, 1).toordinal()
@@ -113,7 +114,7 @@ class Index:
         self.total: int = self.summary["total"]
         self._shard = cache(lambda number: _Shard(_read(folder / f"shards/{number}.gz")))
         self._rows = lru_cache(256)(lambda number: read_json(folder / f"rows/{number}.gz"))
-        self._texts = lru_cache(32)(lambda name: read_json(texts / f"{name}.gz"))
+        self._texts = lru_cache(32)(lambda name: _read(texts / f"{name}.gz").split(b"\n"))
 
     def entry(self, term: str) -> Entry:
         return self._shard_of(term).entry(term)
@@ -149,8 +150,9 @@ class Index:
         if "text" not in row:
             return []
         name, place = row["text"]
-        block = self._texts(name)
-        return list(filter(None, (block["texts"][place], block["english"][place])))
+        lines = self._texts(name)
+        text, english, _ = lines[place :: len(lines) // 3]
+        return list(filter(None, (_decoded(text), _decoded(english))))
 
     def words_with_initial(self, letter: str) -> list[tuple[str, int]]:
         if letter not in self.summary["initials"]:

@@ -33,7 +33,7 @@ from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.values import one_line
 from gr_pipeline.workspace.folders import Workspace
 
-FORMAT = 3  # raise it when the analyser or any file of the cache changes, and every cache is built again
+FORMAT = 4  # raise it when the analyser or any file of the cache changes, and every cache is built again
 _TRIES = 3
 _NO_FACTS = Facts(unique_code="", sha256="")
 Stamp = tuple[int, ...]

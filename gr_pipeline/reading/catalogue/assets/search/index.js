@@ -7,10 +7,12 @@ const DENSE_STRENGTHS = [0, 0b1111_00_10, 0b1111_10_10];
 const DAY_MS = 86_400_000;
 
 /** The index's JSON has a byte for each character: ASCII, and above it Devanagari. @param {Uint8Array} bytes */
-function json(bytes) {
-  const points = new Uint16Array(bytes).map((byte) => (byte < 0x80 ? byte : byte - 0x80 + 0x900));
-  return JSON.parse(new TextDecoder("utf-16le").decode(points));
+function decoded(bytes) {
+  return new TextDecoder("utf-16le").decode(new Uint16Array(bytes).map((byte) => (byte < 0x80 ? byte : byte - 0x80 + 0x900)));
 }
+
+/** @param {Uint8Array} bytes */
+const json = (bytes) => JSON.parse(decoded(bytes));
 
 /** @template T @param {string} name @param {(bytes: Uint8Array) => T} read */
 const load = (name, read) => loadFile(`data/${site.build}/index/${name}.gz`, read);
@@ -41,9 +43,9 @@ export const isLeftOff = (row) => Boolean(row.text && site.text_since && (row.da
 export async function pagesOf(row) {
   if (!row.text || isLeftOff(row)) return null;
   const [name, place] = row.text;
-  const block = await loadFile(`text/${name}.gz`, json);
-  const english = block.english[place] ? block.english[place].split("\f") : [];
-  return { ...block.about[place], pages: block.texts[place].split("\f"), english };
+  const lines = await loadFile(`text/${name}.gz`, (bytes) => decoded(bytes).split("\n"));
+  const [text, english, about] = [0, 1, 2].map((third) => JSON.parse(lines[(third * lines.length) / 3 + place]));
+  return { ...about, pages: text.split("\f"), english: english ? english.split("\f") : [] };
 }
 
 /** A GR's text and its English translation, where it has them. Form feeds part the pages. @param {Row} row */
