@@ -25,6 +25,7 @@ def test_status_agrees_with_an_independent_count_of_the_real_ledger(heir):
         assert sum(count for name, count in counters.items() if name.startswith(f"{stage}_")) == len(rows)
 
 
+@pytest.mark.slow
 def test_pending_and_retryable_are_what_weekly_would_take(heir):
     counters, due = Status(heir.context()).run().counters, heir.weekly(dry_run=True).counters
     for stage in ("download", "wayback"):
