@@ -2,8 +2,8 @@
 
 import filecmp
 import json
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
@@ -16,20 +16,20 @@ from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.files import atomic_file, write_if_changed
 from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.changes import ChangeLog
-from gr_pipeline.ledger.citations import resolve_citations
+from gr_pipeline.ledger.citations import CitationLinks, resolve_citations
 from gr_pipeline.ledger.facts import FactsStore
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.ledger.versions import captured_version, versions_of
 from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.reading.feeds import Feeds
+from gr_pipeline.reading.feeds import Edition, Feeds
 from gr_pipeline.reading.finder import Finder
 from gr_pipeline.reading.saved_searches import saved_results
 from gr_pipeline.reading.table import flat_row, write_csv, write_parquet, write_xlsx
 from gr_pipeline.result import Result
 from gr_pipeline.run.links import links_to_copies
-from gr_pipeline.search.cache import Watcher
 from gr_pipeline.search.query import Query
+from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings
 
 
@@ -74,12 +74,11 @@ def _wayback(record: GRInfo) -> dict[str, Any]:
 def _archive(record: GRInfo, settings: Settings) -> dict[str, Any]:
     """Readers check this file against `wayback.sha1`, so the captured version comes first."""
     for version in (captured_version(record), *versions_of(record)):
-        if url := links_to_copies(version, settings).get("archive.org"):
+        url = links_to_copies(version, settings).get("archive.org")
+        if url:
             return {"url": url, "identifier": paths.identifier(record), "status": True}
     return {"status": False}
 
-
-# It only reads the ledger, so it takes no lock.
 
 WINDOW = timedelta(days=365)
 GITHUB_LIMIT = 100 * 1024 * 1024
@@ -93,7 +92,7 @@ class Export:
     """Writes the ledger in the formats that other programs read."""
 
     context: Context
-    watching: Watcher = nullcontext
+    watching: object = None  # unused
     with_saved_searches: bool = False  # they need the index, which no run may depend on
 
     def run(
@@ -118,16 +117,16 @@ class Export:
         records: Iterable[GRInfo] = Ledger(workspace.ledger)
         takes, feeds = _within_window(selection, start), None
         if not query.is_empty:
-            finder, takes = Finder(self.context, self.watching), selection.takes
+            finder, takes = Finder(self.context), selection.takes
             records = finder.in_ledger_order(finder.places(query, selection, sort="newest", exact=exact))
         if path == self._shared:
-            feeds = Feeds(settings, log, self.context.conventions)
+            feeds = Feeds(self.context, log)
             records = map(feeds.consider, records)
+        made: Iterable[MadeRow]
         if format == "json":
-            chosen = filter(takes, records)
-            made = ((record, legacy_row(record, settings=settings)) for record in chosen)
+            made = ((record, legacy_row(record, settings)) for record in records if takes(record))
         else:
-            made = self._flat_rows(filter(selection.takes, records), log)
+            made = self._flat_rows(records, selection, log)
         rows = _oldest_first(made, result)
 
         if dry_run:
@@ -140,11 +139,20 @@ class Export:
             result.note("This selection is narrower than the shared GRs.json, which is left as it is.")
         return result
 
-    def _flat_rows(self, records: Iterable[GRInfo], log: ChangeLog) -> Generator[MadeRow, None, None]:
+    def _flat_rows(
+        self, records: Iterable[GRInfo], selection: Selection, log: ChangeLog
+    ) -> Iterator[MadeRow]:
+        def shown(record: GRInfo) -> GRInfo:
+            return corrected(record, log.history(record.unique_code))
+
         workspace = self.context.workspace
         store = FactsStore(workspace.facts)
-        citations = resolve_citations(store.beside(Ledger(workspace.ledger)) if store.files() else ())
-        for record, facts in store.beside(records):
+        citations = CitationLinks()
+        if store.files():
+            citations = resolve_citations(
+                (shown(gr), facts) for gr, facts in store.beside(Ledger(workspace.ledger))
+            )
+        for record, facts in store.beside(gr for gr in records if selection.takes(shown(gr))):
             yield record, flat_row(record, facts, citations, self.context.settings, log)
 
     @property
@@ -156,8 +164,10 @@ class Export:
         return (self.context.workspace.export.with_name("local")).resolve()
 
     def _path(self, format: str, output: Path | None, is_whole: bool) -> Path:
+        if output is None and format == "json" and is_whole:
+            return self._shared
         if output is None:
-            return self._shared if format == "json" and is_whole else self._local / f"GRs.{format}"
+            return self._local / f"GRs.{format}"
         path, workspace = output.expanduser().resolve(), self.context.workspace
         if path.is_dir():
             path /= f"GRs.{format}"
@@ -174,9 +184,12 @@ class Export:
     def _write(self, path: Path, write: Callable[[BinaryIO], None], result: Result) -> None:
         if path.parent == self._local:  # a whole table is too large for git, in any workspace
             write_if_changed(self._local / ".gitignore", b"*\n")
-        changed = _stream_if_changed(path, write)
-        result.count("files_written" if changed else "files_unchanged")
-        result.note(f"{'Wrote' if changed else 'Already current:'} {path}")
+        if _stream_if_changed(path, write):
+            result.count("files_written")
+            result.note(f"Wrote {path}")
+        else:
+            result.count("files_unchanged")
+            result.note(f"Already current: {path}")
         if path == self._shared and path.stat().st_size > GITHUB_LIMIT:
             result.warn("GRs.json is over GitHub's limit of 100 MiB. Export it again with a later --since.")
 
@@ -184,11 +197,11 @@ class Export:
         folder = self.context.workspace.export.with_name("feeds")
         if self.with_saved_searches:
             try:
-                for search, records in saved_results(self.context, self.watching):
+                for search, records in saved_results(self.context):
                     feeds.add_search(search.feed, search.words, records)
             except GRError as error:  # the other feeds, and the commit that follows, must not wait for it
                 result.warn(f"The feeds of saved searches were not refreshed. {error}")
-        for name, content in feeds.files():
+        for name, content in feeds.files(Edition(site=self.context.settings.site_url)):
             result.count("feeds")
             if not result.dry_run:
                 changed = write_if_changed(folder / name, content)
@@ -197,8 +210,9 @@ class Export:
 
 
 def _format(chosen: str | None, output: Path | None) -> str:
-    ending = output.suffix.lower().removeprefix(".") if output else ""
-    format = chosen or (ending if ending in _WRITERS else "json")
+    format = chosen or "json"
+    if output and not chosen and output.suffix.lower()[1:] in _WRITERS:
+        format = output.suffix.lower()[1:]
     if format not in _WRITERS:
         raise UsageError(f"There is no format {format!r}. Use one of: {', '.join(_WRITERS)}.")
     return format

@@ -1,4 +1,4 @@
-"""Turns text into the terms of the index. The site's `analyser.js` must pass the same test vectors."""
+"""Turns text into terms and sounds. The site's `analyser.js` and `sounds.js` pass the same test vectors."""
 
 import re
 from functools import lru_cache
@@ -25,6 +25,8 @@ _LOOK_ALIKES = [
         ("अ\u094b|आ\u0947", "ओ"),
         ("अ\u094c|आ\u0948", "औ"),
         ("आ\u0945", "अ\u0949"),
+        ("ध्द", "द्ध"),  # पध्दत and पद्धत are about as common
+        ("त्त्व", "त्व"),
         ("\u0903", ":"),  # the visarga and the colon stand for each other
         ("(?<![\u0900-\u0963])(नि|दु|पुन|स्वत|अंत|प्रात|मन):", "\\1"),
         ("(?<=[क-ह\u093e])-(?=या(?!द|त्र|चिक|ंत्र))", "र्"),  # a hyphen for the eyelash ra, as in शेतक-यांना
@@ -52,10 +54,14 @@ _POSTPOSITION = re.compile(
 # Many words end so by themselves, such as महिला and विकास, so these come only off a longer stem.
 _CASE_ENDING = re.compile("(?<=[ािु])(?:ने|ला|स|त)$")
 _LAST_VOWEL = re.compile("(?:्य)?[ािुेो]?ं?$")
+# June, which a twelfth of all GRs name, is not a form of जुना, old. Nor is Maratha one of Marathi.
+_NOT_STEMMED = {"जून": "जून", "जुन": "जून", "मराठा": "मराठा"}
 _SOUNDED = re.compile("[अ-ह]")
 _EYELASH_RA = re.compile("(?<!का)(?<!सू)(?<![पमआ])र(?=्या)")  # and not कार्यालय or पर्याय
 _ROUGHLY = [
     *zip("ीूईऊऱॲऑ०१२३४५६७८९", "िुइउरअअ0123456789", strict=True),
+    ("ध्द", "द्ध"),
+    ("त्त्व", "त्व"),
     *((half_nasal + "्", "") for half_nasal in "ङञणनम"),
     *((sign, "") for sign in "\u0901\u0902\u0903\u093c\u0945\u0949\u200c\u200d:.-"),
 ]
@@ -86,11 +92,10 @@ def words_in(spelled_text: str) -> list[str]:
     return [word[:LONGEST_WORD] for word in _WORD.findall(spelled_text)]
 
 
-@lru_cache(maxsize=1 << 19)
-def analysed(piece: str) -> tuple[tuple[str, str], ...]:
-    """The terms and words of what stands between two spaces.
+def words_of(piece: str) -> list[str]:
+    """The words to index, of what stands between two spaces.
 
-    `co-operative` also gives the term of `cooperative`, and a budget head also gives its halves,
+    `co-operative` also counts as one word, and a budget head also gives its halves,
     since it may as well be two numbers.
     """
     text = spelled(piece)
@@ -99,12 +104,13 @@ def analysed(piece: str) -> tuple[tuple[str, str], ...]:
         words += re.findall("[0-9]{4}", head)
     if "-" in text:
         words += _HYPHENATED.findall(text)
-    return tuple((term_of(word.replace("-", "")[:LONGEST_WORD]), word) for word in words)
+    return words
 
 
-@lru_cache(maxsize=1 << 19)
+@lru_cache(maxsize=1 << 12)
 def term_of(word: str) -> str:
     """What all the forms of a word share."""
+    word = word.replace("-", "")[:LONGEST_WORD]
     if is_marathi(word):
         return _marathi_stem(word)
     if _ENGLISH.fullmatch(word):
@@ -112,7 +118,6 @@ def term_of(word: str) -> str:
     return word.lstrip("0") or "0"
 
 
-@lru_cache(maxsize=1 << 18)
 def form_of(word: str) -> int:
     """One of four bits, which tells most forms of a term apart."""
     return 1 << sum(map(ord, word.replace("-", "").translate(_SHORT_VOWELS))) % 4
@@ -123,8 +128,8 @@ def is_marathi(word: str) -> bool:
 
 
 def _marathi_stem(word: str) -> str:
-    if word in ("जून", "जुन"):  # June, which a twelfth of all GRs name, is not a form of जुना, old
-        return "जून"
+    if word in _NOT_STEMMED:
+        return _NOT_STEMMED[word]
     stem = _HALF_NASAL.sub("ं", word.translate(_SHORT_VOWELS)) or word
     stem = _without(_GENITIVE, stem, 2)
     stem = _without(_POSTPOSITION, stem, 2)
@@ -156,3 +161,46 @@ def rough(text: str) -> str:
         if written in text:
             text = text.replace(written, same)
     return text
+
+
+_IN_LATIN = {
+    "k": "कख", "g": "गघ", "C": "चछ", "j": "जझ", "t": "टठतथ", "d": "डढदध", "n": "णनङञं", "p": "प", "f": "फ",
+    "b": "बभ", "m": "म", "y": "य", "r": "र", "l": "लळ", "v": "व", "s": "शषस", "H": "ह", "ru": "ृऋ",
+    "a": "अआाॅ", "i": "इईिी", "u": "उऊुू", "e": "एे", "ai": "ऐै", "o": "ओोॉ", "au": "औौ", "": "़्",
+}  # fmt: skip
+_LETTERS = {ord(letter): latin for latin, letters in _IN_LATIN.items() for letter in letters}
+_BEFORE = (("ज्ञ", "dny"), ("अॉ", "o"))
+# Capitals keep the Marathi letters from the rules for Latin spelling.
+_AFTER = (
+    ("tion", "san"), ("ch", "C"), ("ph", "f"), ("ce", "se"), ("ci", "si"), ("c", "k"), ("q", "k"),
+    ("x", "ks"), ("w", "v"), ("z", "j"), ("ee", "i"), ("oo", "u"), ("ou", "u"), ("ai", "e"),
+    ("mb", "nb"), ("mp", "np"),
+)  # fmt: skip
+_ASPIRATION = re.compile("h(?<=[kgCjtdbs]h)")
+_INNER_A = re.compile("a(?<=.a)")
+_DOUBLED = re.compile(r"(.)(?=\1)")
+_LAST_VOWELS = re.compile("(?<=.)[eiouy]+$", re.MULTILINE)
+_LATIN_ENDING = re.compile(
+    "(?<=...[aeiu])n?(?:chya|ch[aie]|sathi|babat|madhye|madhil|til|nna|na|ne|ni|la|var|t)$"
+)
+
+
+def sound_of(words: str) -> str:
+    """A key that a word has in both scripts: लाडकी, `ladki` and `laadaki` all give `ldk`.
+
+    People follow no scheme when they write Marathi in Latin letters, so the key leaves out what they differ
+    on: aspiration, the length of vowels, doubled letters, every inner `a` and the last vowel.
+    Given a word on each line, it gives a key on each line, which is far quicker.
+    """
+    for spelling, same in _BEFORE:
+        words = words.replace(spelling, same)
+    words = words.translate(_LETTERS)
+    for spelling, same in _AFTER:
+        words = words.replace(spelling, same)
+    words = _INNER_A.sub("", _ASPIRATION.sub("", words)).lower()
+    return _LAST_VOWELS.sub("", _DOUBLED.sub("", words))
+
+
+def without_ending(word: str) -> str:
+    """A Marathi word in Latin letters, less a case ending: `yojanechi` gives `yojane`."""
+    return _LATIN_ENDING.sub("", word)

@@ -1,10 +1,12 @@
 """Finds the GRs that match a query, and orders them. Scores are whole numbers, so the site's are the same."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from itertools import chain, compress
 from typing import Literal
 
@@ -22,7 +24,7 @@ _SHORTEST_CODE_PREFIX = 6
 _NOT_AS_TYPED = 70  # per cent, for another form or another word
 _LOOSE = 60  # a link's weight
 _LIFT = (100, 101, 103, 106, 110, 115, 121, 128, 136)  # per cent, as a GR's citations double
-_CHECKS_A_RESULT = 5
+_CHECKS_A_RESULT = 2  # for a phrase. Each may cost a visitor a file of texts
 _IS_IN_HEADING = bytes(strength & LEVELS_MASK > BODY_MASK for strength in range(256))
 Scores = list[int]  # a word's score in every GR, by rank; 0 if the GR lacks it
 
@@ -63,12 +65,8 @@ def find(
     found = Found(sort or "best")
     if found.sort == "best" and not query.words:
         found.sort = "newest"
-    filtered = _narrowing(index, filters)
-    dated = index.between(*(query.days or (None, None)))
-
-    def narrowed(ranks: Iterable[int]) -> list[int]:
-        return [rank for rank in filtered(ranks) if rank in dated]
-
+    allowed, dated = _allowed(index, filters), index.between(*(query.days or (None, None)))
+    filtered, narrowed = partial(_within, index, allowed), partial(_within, index, [*allowed, dated])
     if not query.words:
         if query.is_empty or query.days:
             found.ranks = _ordered(index, dict.fromkeys(filtered(dated), 0), found.sort)
@@ -80,7 +78,7 @@ def find(
 
     links = meanings(index, query.words, exact=exact)
     postings = {link: _postings(index, link) for link in chain.from_iterable(links)}
-    of_words = [_scores(index, its, postings) for its in links]
+    of_words = [_scores(index, word, its, postings) for word, its in zip(query.words, links, strict=True)]
     _add_years(index, query.words, of_words)
     totals = _totals(narrowed(_in_all(index, of_words)), of_words)
     totals |= dict.fromkeys(narrowed(_with_code(index, query)), _NAMED)
@@ -102,19 +100,21 @@ def find(
     return found
 
 
-def _narrowing(index: Index, filters: Filters) -> Callable[[Iterable[int]], list[int]]:
-    tests: list[Collection[int]] = [index.between(filters.since, filters.until)]
+def _allowed(index: Index, filters: Filters) -> list[Collection[int]]:
+    """The ranks that each filter allows."""
+    allowed: list[Collection[int]] = [index.between(filters.since, filters.until)]
     if filters.departments:
-        tests.append({rank for code in filters.departments for rank in index.ranks(f"@{code}")})
+        allowed.append({rank for code in filters.departments for rank in index.ranks(f"@{code}")})
     if filters.ranks is not None:
-        tests.append(filters.ranks)
+        allowed.append(filters.ranks)
+    return allowed
 
-    def narrowed(ranks: Iterable[int]) -> list[int]:
-        for allowed in tests:
-            ranks = filter(allowed.__contains__, ranks)
-        return list(ranks)
 
-    return narrowed
+def _within(index: Index, allowed: list[Collection[int]], ranks: Iterable[int]) -> list[int]:
+    for its in allowed:
+        if len(its) < index.total:
+            ranks = filter(its.__contains__, ranks)
+    return list(ranks)
 
 
 def _surely_named(index: Index, query: Query) -> list[int]:
@@ -156,10 +156,11 @@ def _rarity(index: Index, grs: int) -> int:
     return 1 + int(10 * math.log(1 + (index.total - grs + 0.5) / (grs + 0.5)))
 
 
-def _scores(index: Index, links: list[Link], postings: dict[Link, Hits]) -> Scores:
+def _scores(index: Index, word: Word, links: list[Link], postings: dict[Link, Hits]) -> Scores:
     """A word's score in each GR, by the best of its terms. No term counts as rarer than one before it."""
     scores = [0] * index.total
     anywhere = in_headings = 0
+    for_other_forms = 0 if word.is_quoted else _NOT_AS_TYPED
     for link in links:
         ranks, strengths = postings[link]
         headed = strengths.translate(_IS_IN_HEADING).count(1)
@@ -172,7 +173,7 @@ def _scores(index: Index, links: list[Link], postings: dict[Link, Hits]) -> Scor
             heading, body = (strength & LEVELS_MASK) >> HEADING_SHIFT, strength & BODY_MASK
             weight = link.weight
             if weight < OWN or not (strength >> FORMS_SHIFT) & form:
-                weight = weight * _NOT_AS_TYPED // 100
+                weight = weight * for_other_forms // 100
             by_strength.append(weight * (for_heading * _IN_HEADING[heading] + for_body * _IN_BODY[body]))
         for rank, score in zip(ranks, map(by_strength.__getitem__, strengths), strict=True):
             if score > scores[rank]:
@@ -210,7 +211,8 @@ def _ordered(index: Index, scores: dict[int, int], sort: Sort) -> list[int]:
     ranks = sorted(scores)
     if sort == "oldest":
         dated = len(index.between(date.min, None))
-        ranks.sort(key=lambda rank: -rank if rank < dated else rank)
+        undated = bisect_left(ranks, dated)
+        ranks[:undated] = reversed(ranks[:undated])
     elif sort == "cited":
         ranks.sort(key=index.cited.__getitem__, reverse=True)
     elif sort == "best":
@@ -223,7 +225,9 @@ def _with_phrases(index: Index, query: Query, ranks: list[int], wanted: int | No
     """The index does not say where a word stands, so the GRs are read, a page of them at a time."""
     if not query.phrases:
         return ranks, 0
-    wanted = len(ranks) if wanted is None else max(wanted, PAGE)
+    if wanted is None:
+        wanted = len(ranks)
+    wanted = max(wanted, PAGE)
     kept: list[int] = []
     checked = 0
     while len(kept) < wanted and checked < min(len(ranks), wanted * _CHECKS_A_RESULT):

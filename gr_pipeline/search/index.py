@@ -6,40 +6,54 @@ department, `%` and the figures of a number, or `~` and a sound.
     summary      JSON: counts, the number of GRs on each day, and where each shard begins
     shards/N     a line of JSON for some terms in a row, then the postings of the rarer ones
     lists/HEX    the postings of a common term, under its UTF-8 bytes in hexadecimal
-    rows/N       JSON: the GRs of ROWS_A_FILE ranks in a row
+    rows/N       JSON: ROWS_A_FILE GRs, counted from the last rank so that new GRs change few files
     cited, departments   a byte for each GR
     spelling/HEX JSON: the words with one first letter, to suggest from
-    ../text/     JSON: the texts of TEXTS_A_FILE GRs. A row says where its own is
+    ../text/     lines of JSON: the texts of TEXTS_A_FILE GRs, their translations, and how each was read.
+                 A row says where its own are
+
+The JSON has a byte for each character: ASCII, and above it the Devanagari block. Any other character is
+escaped. That is a sixth smaller than UTF-8 once gzipped, and twice as quick to pack.
 
 Postings are a byte for each GR, and then the gaps between their ranks as varints. The byte says how the GR
 has the term: in which forms (four bits), and at a level from 0 to 3 in its heading and in its body.
+How a GR has a very common term says little, so its list has two bits for every GR, the lowest first: 0 if
+the GR lacks it, 1 for its body only, and 2 for its heading.
 """
 
+import codecs
 import gzip
+import json
 import re
 import zlib
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from gr_pipeline.errors import WorkspaceError
 
 FORMS_SHIFT, HEADING_SHIFT = 4, 2
 LEVELS_MASK, BODY_MASK = 0b1111, 0b11
 ROWS_A_FILE = 16
-TEXTS_A_FILE = 16
+TEXTS_A_FILE = 12
 COMMON = 3000  # a term that so many GRs have gets a file of its own
+VERY_COMMON = 20_000
 EPOCH = date(1970, 1, 1).toordinal()
-_MOST_SHARDS = 4  # read for one prefix
+_MOST_SHARDS = 6  # read for one prefix
+_DENSE_STRENGTHS = (0, 0b1111_00_10, 0b1111_10_10, 0)  # any form, at middling levels
+_DENSE_TABLES = [bytes(_DENSE_STRENGTHS[byte >> shift & 3] for byte in range(256)) for shift in (0, 2, 4, 6)]
 _LONG_VARINT = re.compile(rb"([\x80-\xff][\x80-\xff]*[\x00-\x7f])")
+_ALPHABET = "".join(map(chr, [*range(0x80), *range(0x900, 0x980)]))
+_TO_BYTES = codecs.charmap_build(_ALPHABET)
 Row = dict[str, Any]
 
 
@@ -75,7 +89,7 @@ class Hits(NamedTuple):
 class _Shard:
     def __init__(self, content: bytes) -> None:
         header, _, self._postings = content.partition(b"\n")
-        self._columns = from_json(header, cache_strings=False)
+        self._columns = _decoded(header)
         self.terms: list[str] = self._columns["terms"]
 
     def entry(self, term: str) -> Entry:
@@ -96,11 +110,11 @@ class Index:
 
     def __init__(self, folder: Path, texts: Path) -> None:
         self.folder, self.text_folder = folder, texts
-        self.summary: dict[str, Any] = from_json(_read(folder / "summary.gz"))
+        self.summary: dict[str, Any] = read_json(folder / "summary.gz")
         self.total: int = self.summary["total"]
         self._shard = cache(lambda number: _Shard(_read(folder / f"shards/{number}.gz")))
-        self._rows = lru_cache(256)(lambda number: from_json(_read(folder / f"rows/{number}.gz")))
-        self._texts = lru_cache(32)(lambda name: from_json(_read(texts / f"{name}.gz")))
+        self._rows = lru_cache(256)(lambda number: read_json(folder / f"rows/{number}.gz"))
+        self._texts = lru_cache(32)(lambda name: _read(texts / f"{name}.gz").split(b"\n"))
 
     def entry(self, term: str) -> Entry:
         return self._shard_of(term).entry(term)
@@ -119,26 +133,31 @@ class Index:
             content = _read(self.folder / f"lists/{term.encode().hex()}.gz")
         else:
             content = self._shard_of(term).postings(term)
+        if grs >= self.summary["very_common"]:
+            return _dense_hits(content)
         return Hits(list(accumulate(_varints(content[grs:]))), content[:grs])
 
     def ranks(self, term: str) -> list[int]:
         return self.postings(term, self.entry(term).grs).ranks
 
     def row(self, rank: int) -> Row:
-        row: Row = self._rows(rank // self.summary["rows_a_file"])[rank % self.summary["rows_a_file"]]
+        number, place = divmod(self.total - 1 - rank, self.summary["rows_a_file"])
+        row: Row = self._rows(number)[place]
         return row
 
     def texts(self, row: Row) -> list[str]:
-        """A GR's text and its English translation, where it has them. A form feed ends each page."""
+        """A GR's text and its English translation, where it has them. Form feeds part the pages."""
         if "text" not in row:
             return []
         name, place = row["text"]
-        return list(filter(None, self._texts(name)[place]))
+        lines = self._texts(name)
+        text, english, _ = lines[place :: len(lines) // 3]
+        return list(filter(None, (_decoded(text), _decoded(english))))
 
     def words_with_initial(self, letter: str) -> list[tuple[str, int]]:
         if letter not in self.summary["initials"]:
             return []
-        return list(from_json(_read(self.folder / f"spelling/{letter.encode().hex()}.gz")))
+        return list(read_json(self.folder / f"spelling/{letter.encode().hex()}.gz"))
 
     @cached_property
     def cited(self) -> bytes:
@@ -159,6 +178,20 @@ class Index:
         after = bisect_right(ages, EPOCH - (since or date.min).toordinal())
         return range(starts[first], starts[after])
 
+    def by_year(self, ranks: Iterable[int]) -> dict[str, int]:
+        """How many of these GRs each year has, newest first. Years without any are left out."""
+        ranks = sorted(ranks)
+        counts = {
+            year: bisect_left(ranks, end) - bisect_left(ranks, start)
+            for year, start, end in self.summary["years"]
+        }
+        return {year: count for year, count in counts.items() if count}
+
+    def by_department(self, ranks: Iterable[int]) -> dict[str, int]:
+        """How many of these GRs each department has, the one with most first."""
+        counts, codes = Counter(map(self.departments.__getitem__, ranks)), self.summary["departments"]
+        return {codes[place]: count for place, count in counts.most_common() if place < len(codes)}
+
     @cached_property
     def _days(self) -> tuple[list[int], list[int]]:
         """Each day, counted back from 1970, and its first rank."""
@@ -169,6 +202,13 @@ class Index:
 
     def _shard_of(self, term: str) -> _Shard:
         return self._shard(self._shard_number(term))
+
+
+def _dense_hits(content: bytes) -> Hits:
+    by_rank = bytearray(4 * len(content))
+    for place, table in enumerate(_DENSE_TABLES):
+        by_rank[place::4] = content.translate(table)
+    return Hits(list(compress(range(len(by_rank)), by_rank)), bytes(by_rank.translate(None, b"\0")))
 
 
 def _varints(content: bytes) -> Iterable[int]:
@@ -194,6 +234,26 @@ def reading(path: Path) -> Iterator[None]:
 def _read(path: Path) -> bytes:
     with reading(path):
         return zlib.decompress(path.read_bytes(), wbits=31)
+
+
+def read_json(path: Path) -> Any:
+    return _decoded(_read(path))
+
+
+def _decoded(content: bytes) -> Any:
+    return from_json(codecs.charmap_decode(content, "strict", _ALPHABET)[0], cache_strings=False)
+
+
+def encoded(value: object) -> bytes:
+    """The value as the index's JSON."""
+    return codecs.charmap_encode(to_json(value).decode(), "json-escape", _TO_BYTES)[0]
+
+
+def _escaped(error: Any) -> tuple[str, int]:
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
+codecs.register_error("json-escape", _escaped)
 
 
 def write_packed(path: Path, content: bytes, level: int = 6) -> None:

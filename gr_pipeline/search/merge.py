@@ -1,47 +1,53 @@
 """Merges the parts' postings into the index's shards, lists and spelling files."""
 
 import re
+import shutil
 import zlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count, pairwise
+from itertools import pairwise
+from os.path import commonprefix
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from pydantic_core import to_json
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gr_pipeline.search import index
-from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, Link, write_packed
-from gr_pipeline.search.parts import Part
+from gr_pipeline.search.analyser import sound_of
+from gr_pipeline.search.index import BODY_MASK, LEVELS_MASK, encoded, write_packed
 from gr_pipeline.search.postings import STRENGTH_BITS, Numbers, Postings, combined, spans, to_varints
-from gr_pipeline.search.sounds import sound_of
 from gr_pipeline.search.word_list import Headings, learn
 
-SHARD_BYTES = 20_000  # before compression
+SHARD_BYTES = 12_000  # before compression
 _TERM_BYTES = 24  # about what a term takes in its shard, without its postings
-_POSTINGS_AT_ONCE = 500_000  # few enough to stay in the processor's cache
+_POSTINGS_AT_ONCE = 1_000_000  # few enough to stay in the processor's cache
+_CUTS_TRIED = 16
 _RANK_BITS = 26
-_VERY_COMMON = 20_000  # GRs. How a GR has such a word says little, and costs a reader many bytes
-_ANY_FORM = 255 - LEVELS_MASK
 _MOST_ALIKE, _RARER_BY = 3, 10
 _SOUND_WEIGHT = 90
-_FEWEST_TO_SUGGEST = 1
 _ENGLISH, _MARATHI = re.compile("[a-z]{2}"), re.compile("[\u0900-\u0963]{2}")
+
+
+Link = tuple[str, str, int, int]  # as `index.Link`, which is slower to make
+
+
+class Part(NamedTuple):
+    """A file of postings, and the rank of the GR at each of its places: -1 for one that is left out."""
+
+    path: Path
+    ranks: Sequence[int]
 
 
 class _Loaded:
     """A part's postings, under the numbers that its terms have among all terms."""
 
     def __init__(self, terms: Numbers, postings: Postings, ranks: Sequence[int]) -> None:
-        self.terms, self.sizes = terms, postings.sizes
-        self._starts = np.cumsum(self.sizes, dtype=np.int32) - self.sizes
+        order, starts = np.argsort(terms), np.cumsum(postings.sizes, dtype=np.int32) - postings.sizes
+        self.terms, self.sizes, self._starts = terms[order], postings.sizes[order], starts[order]
         self._places, self._strengths, self._ranks = postings.places, postings.strengths, np.array(ranks)
-
-    def renumber(self, numbers: Numbers) -> None:
-        terms = numbers[self.terms]
-        order = np.argsort(terms)
-        self.terms, self.sizes, self._starts = terms[order], self.sizes[order], self._starts[order]
 
     def keys(self, first: int, after: int) -> Numbers:
         """The postings of these terms as numbers: term, rank and strength. -1 for a rank gives below 0."""
@@ -65,39 +71,30 @@ class Merger:
     def write(self) -> dict[str, object]:
         """Gives what the summary says of these files."""
         for name in ("shards", "lists", "spelling"):
+            shutil.rmtree(self._folder / name, ignore_errors=True)
             (self._folder / name).mkdir(parents=True)
         self._encode_all(self._load())
         headings = np.concatenate([np.zeros(0, np.int64), *self._headings])
         links = self._word_list(headings)
         return {
             "common": index.COMMON,
+            "very_common": index.VERY_COMMON,
             "initials": self._write_spelling(_distinct(headings >> _RANK_BITS)),
             "starts": self._write_shards(links),
         }
 
     def _load(self) -> list[_Loaded]:
         """Also finds every term, and its commonest form."""
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        words, word_counts = np.empty(0, object), np.zeros(0, np.int32)
-        loaded = []
-        for part in self._parts:
-            postings = Postings.load(part.path)
-            terms = np.fromiter(map(numbers.__getitem__, postings.terms), np.int32, len(postings.terms))
-            if len(numbers) > len(words):
-                words = np.concatenate([words, np.full(len(numbers), "", object)])
-                word_counts = np.concatenate([word_counts, np.zeros(len(numbers), np.int32)])
-            better = np.flatnonzero(postings.word_counts > word_counts[terms])
-            words[terms[better]] = [postings.words[at] for at in better.tolist()]
-            word_counts[terms[better]] = postings.word_counts[better]
-            loaded.append(_Loaded(terms, postings, part.ranks))
-
-        self._terms = sorted(numbers)
-        order = np.fromiter(map(numbers.__getitem__, self._terms), np.int64, len(numbers))
-        self._words = words[order].tolist()
-        sorted_places = np.argsort(order).astype(np.int32)
-        for its in loaded:
-            its.renumber(sorted_places)
-        return loaded
+        loaded = [Postings.load(part.path) for part in self._parts]
+        if not loaded:
+            return []
+        self._terms, terms = _numbered(pa.chunked_array(its.terms for its in loaded))
+        word_counts = np.concatenate([its.word_counts for its in loaded]).astype(np.int64)
+        commonest = np.zeros(len(self._terms), np.int64)
+        np.maximum.at(commonest, terms, word_counts << 32 | np.arange(len(terms)))
+        self._words = pa.concat_arrays([its.words for its in loaded]).take(commonest & 0xFFFFFFFF).to_pylist()
+        of_parts = np.split(terms, np.cumsum([len(its.terms) for its in loaded]))
+        return list(map(_Loaded, of_parts, loaded, [part.ranks for part in self._parts]))
 
     def _encode_all(self, loaded: list[_Loaded]) -> None:
         self._grs, self._sizes, postings = np.zeros((3, len(self._terms)), np.int64)
@@ -110,36 +107,29 @@ class Merger:
 
     def _encode(self, keys: Numbers) -> None:
         pairs, strengths = combined(keys)
-        self._headings.append(pairs[strengths & LEVELS_MASK > BODY_MASK])
+        in_heading = strengths & LEVELS_MASK > BODY_MASK
+        self._headings.append(pairs[in_heading])
         terms, ranks = pairs >> _RANK_BITS, pairs & ((1 << _RANK_BITS) - 1)
         firsts = np.flatnonzero(np.diff(terms, prepend=-1))
         terms, grs = terms[firsts], np.diff(firsts, append=len(pairs))
-        gaps = np.diff(ranks, prepend=0)
-        gaps[firsts] = ranks[firsts]
-        very_common = (grs >= _VERY_COMMON).repeat(grs)
-        strengths[very_common] = strengths[very_common] & (LEVELS_MASK - BODY_MASK) | _ANY_FORM | 2
-        varints, ends = to_varints(gaps)
-        ends = ends[firsts + grs - 1] + firsts + grs
-        sizes = np.diff(ends, prepend=0)
-        is_strength = np.tile([True, False], len(grs)).repeat(np.column_stack([grs, sizes - grs]).ravel())
-        octets = np.empty(len(is_strength), np.uint8)
-        octets[is_strength], octets[~is_strength] = strengths, varints
-        content = octets.tobytes()
+        self._grs[terms] = grs
         is_common = grs >= index.COMMON
-        self._grs[terms], self._sizes[terms] = grs, sizes * ~is_common
-        start = 0
-        for at in np.flatnonzero(is_common).tolist():
-            first = ends[at] - sizes[at]
-            self._inline.append(content[start:first])
-            start = ends[at]
-            name = self._terms[terms[at]].encode().hex()
-            _write_list(self._folder / f"lists/{name}.gz", content[first:start], grs[at])
-        self._inline.append(content[start:])
+        for term, first, its in zip(terms[is_common], firsts[is_common], grs[is_common], strict=True):
+            some = slice(first, first + its)
+            if its >= index.VERY_COMMON:
+                stretches = [_two_bits_each(ranks[some], in_heading[some], self._total)]
+            else:
+                stretches = [strengths[some], to_varints(np.diff(ranks[some], prepend=0))[0]]
+            _write_list(self._folder / f"lists/{self._terms[term].encode().hex()}.gz", stretches)
+        is_rare = (~is_common).repeat(grs)
+        content, sizes = _in_a_row(ranks[is_rare], strengths[is_rare], grs[~is_common])
+        self._sizes[terms[~is_common]] = sizes
+        self._inline.append(content)
 
     def _link(self, term: int, weight: int) -> Link:
-        return Link(self._terms[term], self._words[term], int(self._grs[term]), weight)
+        return self._terms[term], self._words[term], int(self._grs[term]), weight
 
-    def _word_list(self, headings: Numbers) -> dict[str, list[Link]]:
+    def _word_list(self, headings: Numbers) -> dict[int, list[Link]]:
         terms, ranks = headings >> _RANK_BITS, headings & ((1 << _RANK_BITS) - 1)
         used, sides = _distinct(terms).tolist(), []
         for script in (_ENGLISH, _MARATHI):
@@ -152,75 +142,111 @@ class Merger:
         sounds[used] = np.unique(keys, return_inverse=True)[1][: len(used)]
         learnt = learn(sides[0], sides[1], sounds, self._total)
         return {  # a hyphenated word adds nothing to its parts
-            self._terms[term]: [self._link(*link) for link in links if "-" not in self._words[link[0]]]
+            term: [self._link(*link) for link in links if "-" not in self._words[link[0]]]
             for term, links in learnt.items()
         }
 
-    def _sounds(self) -> dict[str, list[Link]]:
-        """For each sound, the commonest words that have it. `~m` leads to Marathi ones, `~e` to English."""
-        sounds: dict[str, list[Link]] = defaultdict(list)
-        for mark, first, last in (("~e", "a", "{"), ("~m", "\u0900", "\u0964")):
-            start, end = bisect_left(self._terms, first), bisect_left(self._terms, last)
-            commonest_first = (start + np.argsort(-self._grs[start:end], kind="stable")).tolist()
-            words = [self._words[term] for term in commonest_first]
-            stems = [self._terms[term] for term in commonest_first]
-            keys = zip(
-                sound_of("\n".join(words)).split("\n"), sound_of("\n".join(stems)).split("\n"), strict=True
-            )
-            for term, (of_word, of_stem) in zip(commonest_first, keys, strict=False):
-                for key in {of_word, of_stem}:
-                    alike = sounds[mark + key]
-                    if not alike or (
-                        len(alike) < _MOST_ALIKE and self._grs[term] * _RARER_BY >= alike[0].grs
-                    ):
-                        alike.append(self._link(term, _SOUND_WEIGHT))
-        return sounds
+    def _sounds(self, mark: str, first: str, after: str) -> tuple[list[str], list[list[Link]]]:
+        """The sounds of the terms from `first` up to `after`, in order, and the commonest words with each."""
+        start, end = bisect_left(self._terms, first), bisect_left(self._terms, after)
+        if start == end:
+            return [], []
+        keys = sound_of("\n".join(self._words[start:end] + self._terms[start:end]))
+        sounds, places = _numbered(pc.list_flatten(pc.split_pattern(pa.chunked_array([[keys]]), "\n")))
+        commonest_first = np.argsort(-self._grs[start:end], kind="stable")
+        pairs = places.reshape(2, -1)[:, commonest_first].astype(np.int64) << 32 | np.arange(end - start)
+        pairs = np.sort(np.concatenate([pairs[0], pairs[1][pairs[0] != pairs[1]]]))
+        places, terms = pairs >> 32, start + commonest_first[pairs & 0xFFFFFFFF]
+        grs, firsts = self._grs[terms], np.searchsorted(places, places)
+        kept = (np.arange(len(pairs)) - firsts < _MOST_ALIKE) & (grs * _RARER_BY >= grs[firsts])
+        links = [
+            (self._terms[term], self._words[term], its, _SOUND_WEIGHT)
+            for term, its in zip(terms[kept].tolist(), grs[kept].tolist(), strict=True)
+        ]
+        ends = np.cumsum(np.bincount(places[kept])).tolist()
+        return [mark + sound for sound in sounds], [links[one:other] for one, other in pairwise([0, *ends])]
 
     def _write_spelling(self, heading_terms: Numbers) -> str:
         """Only words of headings are suggested. Gives their first letters."""
         by_initial = defaultdict(list)
         for term in heading_terms.tolist():
             word, grs = self._words[term], int(self._grs[term])
-            if grs >= _FEWEST_TO_SUGGEST and len(word) > 2 and word[0].isalpha():
+            if grs and len(word) > 2 and word[0].isalpha():
                 by_initial[word[0]].append((word, grs))
         for initial, words in by_initial.items():
-            write_packed(self._folder / f"spelling/{initial.encode().hex()}.gz", to_json(words))
+            write_packed(self._folder / f"spelling/{initial.encode().hex()}.gz", encoded(words))
         return "".join(sorted(by_initial))
 
-    def _write_shards(self, links: dict[str, list[Link]]) -> list[str]:
+    def _write_shards(self, links: dict[int, list[Link]]) -> list[str]:
         """Gives the shortest text that parts each shard from the one before."""
-        sounds = self._sounds()
-        at, added = bisect_left(self._terms, "~"), sorted(sounds)
+        english, to_english = self._sounds("~e", "a", "{")
+        marathi, to_marathi = self._sounds("~m", "\u0900", "\u0964")
+        at, added = bisect_left(self._terms, "~"), english + marathi
         terms = self._terms[:at] + added + self._terms[at:]
         words = self._words[:at] + [""] * len(added) + self._words[at:]
         grs, sizes = (np.insert(it, at, np.zeros(len(added), int)) for it in (self._grs, self._sizes))
-        links |= sounds
+        linked = list(map(links.get, range(len(self._terms))))
+        linked[at:at] = to_english + to_marathi
         weights = sizes + _TERM_BYTES
         weights[at : at + len(added)] += _TERM_BYTES
-        cuts = np.flatnonzero(np.diff(np.cumsum(weights) // SHARD_BYTES)) + 1
+        full = np.flatnonzero(np.diff(np.cumsum(weights) // SHARD_BYTES)) + 1
+        cuts = [_best_cut(terms, *between) for between in pairwise([0, *full.tolist()])]
         inline, offsets = b"".join(self._inline), np.concatenate([[0], np.cumsum(sizes)])
-        for number, (start, end) in enumerate(pairwise([0, *cuts.tolist(), len(terms)])):
+        for number, (start, end) in enumerate(pairwise([0, *cuts, len(terms)])):
             header = {
                 "terms": terms[start:end],
                 "words": words[start:end],
                 "grs": grs[start:end].tolist(),
                 "sizes": sizes[start:end].tolist(),
-                "links": {term: links[term] for term in terms[start:end] if term in links},
+                "links": {terms[at]: linked[at] for at in range(start, end) if linked[at]},
             }
-            content = to_json(header) + b"\n" + inline[offsets[start] : offsets[end]]
+            content = encoded(header) + b"\n" + inline[offsets[start] : offsets[end]]
             write_packed(self._folder / f"shards/{number}.gz", content, level=4)
-        return ["", *(_parting(terms[cut - 1], terms[cut]) for cut in cuts.tolist())]
+        return ["", *(_parting(terms, cut) for cut in cuts)]
 
 
-def _parting(before: str, term: str) -> str:
-    return next(term[:end] for end in count(1) if term[:end] > before)
+def _numbered(texts: pa.ChunkedArray) -> tuple[list[str], Numbers]:
+    """The different texts in order, and the place of each text among them."""
+    known = texts.dictionary_encode().combine_chunks()
+    order = pc.sort_indices(known.dictionary).to_numpy()
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return known.dictionary.take(order).to_pylist(), places[known.indices.to_numpy()]
 
 
-def _write_list(path: Path, content: bytes, grs: int) -> None:
+def _best_cut(terms: list[str], start: int, full: int) -> int:
+    """Where to end a full shard. Every visitor fetches all the partings, so a short one is preferred."""
+    return min(range(full, max(start, full - _CUTS_TRIED), -1), key=lambda cut: len(_parting(terms, cut)))
+
+
+def _parting(terms: list[str], cut: int) -> str:
+    return terms[cut][: len(commonprefix(terms[cut - 1 : cut + 1])) + 1]  # noqa: RUF071 (not paths)
+
+
+def _in_a_row(ranks: Numbers, strengths: Numbers, grs: Numbers) -> tuple[bytes, Numbers]:
+    """The postings of several terms, of which each has so many GRs. Also gives the size of each."""
+    firsts = np.cumsum(grs) - grs
+    gaps = np.diff(ranks, prepend=0)
+    gaps[firsts] = ranks[firsts]
+    varints, ends = to_varints(gaps)
+    sizes = np.diff(ends[firsts + grs - 1], prepend=0)
+    is_strength = np.tile([True, False], len(grs)).repeat(np.column_stack([grs, sizes]).ravel())
+    content = np.empty(len(is_strength), np.uint8)
+    content[is_strength], content[~is_strength] = strengths, varints
+    return content.tobytes(), grs + sizes
+
+
+def _two_bits_each(ranks: Numbers, in_heading: Numbers, total: int) -> Numbers:
+    bits = np.zeros(2 * total, bool)
+    bits[2 * ranks + in_heading] = True
+    return np.packbits(bits, bitorder="little")
+
+
+def _write_list(path: Path, stretches: list[Numbers]) -> None:
     """Runs are all that repeats in postings, so looking for nothing else is both quicker and smaller."""
     packer = zlib.compressobj(wbits=31, strategy=zlib.Z_RLE)
-    strengths = packer.compress(content[:grs]) + packer.flush(zlib.Z_BLOCK)
-    path.write_bytes(strengths + packer.compress(content[grs:]) + packer.flush())
+    blocks = [packer.compress(stretch.tobytes()) + packer.flush(zlib.Z_BLOCK) for stretch in stretches]
+    path.write_bytes(b"".join(blocks) + packer.flush())
 
 
 def _distinct(numbers: Numbers) -> Numbers:

@@ -1,17 +1,18 @@
 """Which GR has which term, and how strongly, for one part of the archive."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gr_pipeline.files import atomic_file
-from gr_pipeline.search.analyser import analysed, form_of, join_budget_heads
+from gr_pipeline.search.analyser import form_of, join_budget_heads, term_of, words_of
 from gr_pipeline.search.index import BODY_MASK, FORMS_SHIFT, HEADING_SHIFT, LEVELS_MASK, reading
 
 Numbers = NDArray[Any]
@@ -40,15 +41,15 @@ LABEL = Field(usual_length=1, steps=(9, 9), shift=0)  # always the lowest level
 class Postings:
     """Postings in order of term. A GR is known by its place in the part."""
 
-    terms: list[str]
-    words: list[str]  # each term's commonest form
+    terms: pa.Array
+    words: pa.Array  # each term's commonest form
     word_counts: Numbers  # how often that form occurs
     sizes: Numbers  # each term's number of postings
     places: Numbers
     strengths: Numbers
 
     def save(self, path: Path) -> None:
-        arrays: dict[str, Any] = vars(self) | {"terms": packed(self.terms), "words": packed(self.words)}
+        arrays: dict[str, Any] = vars(self) | {"terms": _packed(self.terms), "words": _packed(self.words)}
         with atomic_file(path) as file:
             np.savez(file, **arrays)
 
@@ -57,67 +58,104 @@ class Postings:
         with reading(path), path.open("rb") as file, np.load(file) as arrays:
             fields: dict[str, Any] = dict(arrays)
         for name in ("terms", "words"):
-            fields[name] = unpacked(fields[name])
+            fields[name] = _unpacked(fields[name])
         return cls(**fields)
 
 
-class Collector:
-    """Takes the texts of some GRs. Each different piece of text is analysed once, at the end."""
+class Vocabulary:
+    """Numbers pieces of text, words and terms as they come. Parts share one, so each is analysed once."""
 
     def __init__(self) -> None:
-        self._pieces: dict[str, int] = defaultdict(count().__next__)
-        self._texts: dict[Field, list[tuple[int, Numbers]]] = defaultdict(list)
+        self.words: list[str] = []
+        self.terms: list[str] = []
+        self.term_of_word, self.form_of_word = array("i"), array("B")
+        self._pieces: dict[str, int] = {}
+        self._word_numbers: dict[str, int] = {}
+        self._term_numbers: dict[str, int] = {}
+        self._piece_starts, self._piece_words = array("i", [0]), array("i")
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def read(self, texts: list[str]) -> tuple[Numbers, Numbers, Numbers]:
+        """The number of each word in the texts, which text it is in, and each text's length in pieces."""
+        lists = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))  # far quicker than `str.split`
+        lengths, different = lists.value_lengths().to_numpy(), lists.flatten().dictionary_encode()
+        numbers = np.fromiter(map(self._piece, different.dictionary.to_pylist()), np.int64)
+        starts, pieces = np.array(self._piece_starts), different.indices.to_numpy()
+        sizes = (starts[numbers + 1] - starts[numbers])[pieces]
+        words = np.array(self._piece_words)[spans(starts[numbers][pieces], sizes)]
+        return words, np.arange(len(texts)).repeat(lengths).repeat(sizes), lengths
+
+    def term(self, term: str) -> int:
+        if term not in self._term_numbers:
+            self._term_numbers[term] = len(self.terms)
+            self.terms.append(term)
+        return self._term_numbers[term]
+
+    def _word(self, word: str) -> int:
+        if word not in self._word_numbers:
+            self._word_numbers[word] = len(self.words)
+            self.words.append(word)
+            self.term_of_word.append(self.term(term_of(word)))
+            self.form_of_word.append(form_of(word))
+        return self._word_numbers[word]
+
+    def _piece(self, piece: str) -> int:
+        number = self._pieces.setdefault(piece, len(self._pieces))
+        if number == len(self._piece_starts) - 1:
+            self._piece_words.extend(map(self._word, words_of(piece)))
+            self._piece_starts.append(len(self._piece_words))
+        return number
+
+
+class Collector:
+    """Takes the texts of some GRs, and then gives their postings."""
+
+    def __init__(self) -> None:
+        self._places: dict[Field, list[int]] = defaultdict(list)
+        self._texts: dict[Field, list[str]] = defaultdict(list)
         self._labels: list[tuple[str, int]] = []
 
     def add(self, place: int, field: Field, text: str) -> None:
-        pieces = join_budget_heads(text).split()
-        numbers = np.fromiter(map(self._pieces.__getitem__, pieces), np.int32, len(pieces))
-        self._texts[field].append((place, numbers))
+        self._places[field].append(place)
+        self._texts[field].append(join_budget_heads(text).strip())
 
     def add_term(self, place: int, term: str) -> None:
         """A term that is not a word, such as a code."""
         self._labels.append((term, place))
 
-    def postings(self) -> Postings:
-        forms: dict[tuple[str, str], int] = defaultdict(count().__next__)  # by term and word
-        of_pieces = [[forms[form] for form in analysed(piece)] for piece in self._pieces]
-        label_forms = [forms[term, ""] for term, _ in self._labels]
-        terms: dict[str, int] = defaultdict(count().__next__)
-        term_of_form = np.array([terms[term] for term, _ in forms], np.int64)
-        bit_of_form = np.array([form_of(word) for _, word in forms], np.int64)
-        piece_sizes = np.array([len(its) for its in of_pieces], np.int64)
-        piece_starts = np.cumsum(piece_sizes) - piece_sizes
-        piece_forms = np.array([form for its in of_pieces for form in its], np.int64)
-
-        label_places = np.array([place for _, place in self._labels], np.int64)
-        keys = [(term_of_form[label_forms] << 32 | label_places) << STRENGTH_BITS | 1]
-        form_counts = np.zeros(len(forms), np.int64)
-        for field, texts in self._texts.items():
-            places = np.array([place for place, _ in texts])
-            lengths = np.array([len(pieces) for _, pieces in texts])
-            pieces = np.concatenate([pieces for _, pieces in texts])
-            found = piece_forms[spans(piece_starts[pieces], piece_sizes[pieces])]
-            in_text = np.arange(len(texts)).repeat(lengths).repeat(piece_sizes[pieces])
-            form_counts += np.bincount(found, minlength=len(forms))
-            uses = np.sort((term_of_form[found] << 32 | in_text) << 4 | bit_of_form[found])
+    def postings(self, vocabulary: Vocabulary) -> Postings:
+        read = {field: vocabulary.read(texts) for field, texts in self._texts.items()}
+        labels = [vocabulary.term(term) << 32 | place for term, place in self._labels]
+        keys = [np.array(labels, np.int64) << STRENGTH_BITS | 1]
+        term_of_word = np.array(vocabulary.term_of_word, np.int64)
+        marks = term_of_word << 36 | np.array(vocabulary.form_of_word)
+        word_counts = np.zeros(len(marks), np.int32)
+        for field, (words, in_text, lengths) in read.items():
+            word_counts += np.bincount(words, minlength=len(marks))
+            uses = np.sort(marks[words] | in_text << 4)  # term, text and form
             firsts = np.flatnonzero(np.diff(uses >> 4, prepend=-1))
             pairs, times = uses[firsts] >> 4, np.diff(firsts, append=len(uses))
             text = pairs & 0xFFFFFFFF
             strengths = field.strengths(times, lengths[text])
             strengths |= np.bitwise_or.reduceat(uses & 0b1111, firsts) << FORMS_SHIFT
-            keys.append((pairs - text + places[text]) << STRENGTH_BITS | strengths)
+            keys.append((pairs - text + np.array(self._places[field])[text]) << STRENGTH_BITS | strengths)
         pairs, strengths = combined(np.sort(np.concatenate(keys)))
+        places, sizes = pairs & 0xFFFFFFFF, np.bincount(pairs >> 32)
+        terms = np.flatnonzero(sizes)
 
-        commonest = np.zeros(len(terms), np.int64)
-        by_count = np.argsort(form_counts, kind="stable")
-        commonest[term_of_form[by_count]] = by_count  # of several for a term, the last stays
-        words = [word for _, word in forms]
+        used = np.flatnonzero(word_counts)
+        by_count = used[np.argsort(word_counts[used], kind="stable")]
+        commonest = np.full(len(vocabulary.terms), -1)  # a code has no word
+        commonest[term_of_word[by_count]] = by_count  # of several for a term, the last stays
+        words = [vocabulary.words[word] if word >= 0 else "" for word in commonest[terms].tolist()]
         return Postings(
-            terms=list(terms),
-            words=[words[form] for form in commonest.tolist()],
-            word_counts=form_counts[commonest].astype(np.int32),
-            sizes=np.bincount(pairs >> 32, minlength=len(terms)).astype(np.int32),
-            places=(pairs & 0xFFFFFFFF).astype(np.min_scalar_type((pairs & 0xFFFFFFFF).max(initial=0))),
+            terms=pa.array([vocabulary.terms[term] for term in terms.tolist()], pa.string()),
+            words=pa.array(words, pa.string()),
+            word_counts=np.append(word_counts, 0)[commonest[terms]].astype(np.int32),
+            sizes=sizes[terms].astype(np.int32),
+            places=places.astype(np.min_scalar_type(places.max(initial=0))),
             strengths=strengths,
         )
 
@@ -144,12 +182,15 @@ def spans(starts: Numbers, sizes: Numbers) -> Numbers:
     return numbers
 
 
-def packed(lines: Iterable[str]) -> Numbers:
-    return np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8)
+def _packed(lines: pa.Array) -> Numbers:
+    return np.frombuffer("\n".join([*lines.to_pylist(), ""]).encode(), np.uint8)
 
 
-def unpacked(array: Numbers) -> list[str]:
-    return array.tobytes().decode().split("\n")[:-1]
+def _unpacked(array: Numbers) -> pa.Array:
+    is_end = array == ord("\n")
+    ends = np.flatnonzero(is_end)
+    offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(array[~is_end]))
 
 
 def to_varints(values: Numbers) -> tuple[Numbers, Numbers]:

@@ -72,6 +72,12 @@ def test_quotes_are_checked_in_the_text_and_what_was_not_checked_is_said(me, mon
     assert [it.key for it in Reader(me.context()).search('"old pension"')] == ["1"]
 
 
+def test_another_form_of_a_quoted_word_costs_no_check(me):
+    fill(me.workspace, gr(1, text="old pension"), *(gr(n, text="old pensions") for n in range(2, 60)))
+    counters = search(me, '"old pension"')["counters"]
+    assert (counters["matches"], counters["unchecked"]) == (1, 0)
+
+
 def test_either_language_and_either_script_finds_the_other(me):
     fill(me.workspace, *bilingual())
     for typed in ("drought", "दुष्काळ", "dushkal", "dushkalachi"):
@@ -84,6 +90,11 @@ def test_either_language_and_either_script_finds_the_other(me):
 def test_two_words_in_latin_letters_find_one_marathi_name(me):
     fill(me.workspace, gr(1, text="ग्राम न्यायालय राळेगणसिध्दी"))
     assert found(me, "Ralegan Siddhi") == ["1"]
+
+
+def test_a_typed_h_rules_out_the_words_without_one(me):
+    fill(me.workspace, gr(1, text="सिद्धी"), gr(2, text="सीडी"))
+    assert (found(me, "siddhi"), sorted(found(me, "siddi"))) == (["1"], ["1", "2"])
 
 
 def test_what_else_was_searched_for_is_said_and_can_be_turned_off(me):
@@ -134,6 +145,11 @@ def test_counts_by_year_and_department_cover_all_the_matches(me):
 def test_a_misspelt_word_gets_a_suggestion_with_a_department_chosen(me):
     fill(me.workspace, gr(1, "Family pension"))
     assert search(me, "pention", "--department", "mahfin")["tables"]["suggestions"] == [{"words": "pension"}]
+
+
+def test_a_rare_compound_is_suggested_in_two_words(me):
+    fill(me.workspace, *(gr(n, subject="कर्ज व माफी") for n in range(21)))
+    assert search(me, "कर्जमाफी")["tables"]["suggestions"] == [{"words": "कर्ज माफी"}]
 
 
 def test_an_empty_year_says_which_years_the_archive_has(me):

@@ -11,8 +11,7 @@ from benchmarks.browser import served, settle
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.reading.search import Search
 from gr_pipeline.search import index, merge
-from gr_pipeline.search.analyser import analysed, form_of
-from gr_pipeline.search.sounds import sound_of
+from gr_pipeline.search.analyser import form_of, sound_of, term_of, words_of
 from tests.reading.catalogue.conftest import MARKUP, Built, context_for
 from tests.search.archive import bilingual, fill, gr
 from tests.search.test_analyser import VECTORS
@@ -40,13 +39,20 @@ def built(tmp_path_factory):
             text="the old\npension",
         ),
         *(
-            gr(f"p{n}", "Pensions", f"2019-01-{n % 28 + 1:02}", text="pension of old 2235 D631")
+            gr(
+                f"p{n}",
+                "Pensions",
+                f"2019-01-{n % 28 + 1:02}",
+                text="pension of old 2235 D631",
+                subject="कर्ज व माफी",
+            )
             for n in range(120)
         ),
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(merge, "SHARD_BYTES", 200)
         patch.setattr(index, "COMMON", 6)
+        patch.setattr(index, "VERY_COMMON", 121)
         BuildSite(context).run(root / "www")
     with served(root / "www") as address:
         yield Built(context, root / "www", [], address)
@@ -79,10 +85,8 @@ def test_the_scripts_treat_every_letter_as_python_does(visitor):
         f"{first}{chr(point)}क" for point in letters for first in "aक"
     ]
     visitor.open()
-    assert run(visitor, "analyser", "it.termsOf", pieces) == [
-        [term for term, _ in analysed(it)] for it in pieces
-    ]
-    words = [word for piece in pieces for _, word in analysed(piece)]
+    assert run(visitor, "analyser", "it.termsOf", pieces) == [[*map(term_of, words_of(it))] for it in pieces]
+    words = [word for piece in pieces for word in words_of(piece)]
     assert run(visitor, "analyser", "it.formOf", words) == [*map(form_of, words)]
     assert run(visitor, "sounds", "it.soundOf", words) == [*map(sound_of, words)]
 
@@ -170,14 +174,17 @@ def test_since_until_and_sort_live_in_the_address(visitor):
 
 def test_a_phrase_of_common_words_is_counted_only_as_far_as_it_was_checked(visitor):
     visitor.open('?q="old pension"&sort=oldest')
-    assert (visitor.heading, "21 more" in visitor.texts(".note")[0]) == ("0 GRs so far", True)
-    visitor.click("Check more")
+    assert (visitor.heading, "81 more" in visitor.texts(".note")[0]) == ("0 GRs so far", True)
+    for _ in range(2):
+        visitor.click("Check more")
     assert (visitor.heading, visitor.texts(".note")) == ("1 GR", [])
 
 
 def test_a_suggestion_comes_with_a_department_chosen_and_its_loss_leaves_the_results(visitor):
     visitor.open("?q=pention&department=mahedu")
     expect(visitor.page.locator(".suggestion a")).to_have_attribute("href", "?q=pension&department=mahedu")
+    visitor.open("?q=कर्जमाफी")
+    expect(visitor.page.locator(".suggestion a")).to_have_text("कर्ज माफी")
     visitor.page.route("**/spelling/*", lambda route: route.abort())
     with visitor.page.expect_event("requestfailed"):
         visitor.open("?q=latur")

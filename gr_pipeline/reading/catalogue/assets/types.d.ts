@@ -21,8 +21,16 @@ interface Site {
   examples: string[];
   portal: string;
   dataset: string | null;
-  /** `listed` is how many GRs the portal says that it has. */
-  departments: { code: string; name: Named; count: number; newest: string | null; listed?: number }[];
+  departments: Department[];
+  /** The names of those that a correction took a GR from. They may have none left. */
+  former_departments: Record<string, Named>;
+  /** The newest GR's day, the last check of the portal and the last complete crawl; and the days that no crawl covered. */
+  freshness: Record<"newest" | "checked" | "crawled", { day: string | null; old_after: number }> & { uncovered: string[] };
+  /** GRs of this day or later have a page under gr/. */
+  pages_since: string;
+  /** If the site had no room for all texts: the first day whose texts are there, and how many are not. */
+  text_since: string | null;
+  left_off: number;
   /** By department, the one that has its earlier GRs. */
   predecessors: Record<string, string>;
   /** The saved searches, each with its file under feeds/. */
@@ -34,95 +42,18 @@ interface Site {
   downloads: { format: "csv" | "parquet"; path: string; bytes: number }[];
 }
 
-/** gr_pipeline/search/index.py describes the index. */
-interface Summary {
-  /** The text at which each shard begins. */
-  starts: string[];
-  /** A term that so many GRs have has a file under lists/. */
-  common: number;
-  /** The first letters that have a file under spelling/. */
-  initials: string;
-  departments: string[];
-  /** For each day that has GRs, newest first: how much older it is than the last, or than 1970, and its GRs. */
-  day_gaps: number[];
-  day_counts: number[];
-}
-
-interface Shard {
-  terms: string[];
-  words: string[];
-  grs: number[];
-  sizes: number[];
-  links: Record<string, [string, string, number, number][]>;
-}
-
-/** A term, its commonest form, its number of GRs, and its weight in hundredths. */
-interface Link {
-  term: string;
-  word: string;
-  grs: number;
-  weight: number;
-}
-
-interface Entry {
-  term: string;
-  word: string;
-  grs: number;
-  links: Link[];
-  postings: Uint8Array;
-}
-
-interface Word {
-  typed: string;
-  term: string;
-  isQuoted: boolean;
-  isYear: boolean;
-  joined: string[];
-}
-
-interface Query {
-  text: string;
-  words: Word[];
-  phrases: RegExp[];
-  days: [string, string] | null;
-  number: string[];
-  longCode: string;
-}
-
-interface Filters {
-  department?: string;
-  year?: string;
-  since?: string;
-  until?: string;
-}
-
-/** As `Found` in gr_pipeline/search/find.py. */
-interface Found {
-  sort: string;
-  ranks: number[];
-  partial: Map<number, string[]>;
-  also: Map<string, string[]>;
-  terms: Set<string>[];
-  unchecked: number;
-  byFigures: boolean;
-}
-
-interface Row {
+interface Department {
   code: string;
-  title: string;
-  department: string;
-  date?: string;
-  subject?: string;
-  number?: string;
-  gone?: "withdrawn" | "unlisted";
-  /** Its file under text/, and its place there. */
-  text?: [string, number];
+  name: Named;
+  count: number;
+  with_text: number;
+  years: number[];
+  newest: string | null;
+  /** How many GRs the portal says that it has. */
+  listed?: number;
 }
 
 interface Change {
-  code: string;
-  title: string;
-  department: string;
   kind: Kind;
   date: string;
   edits?: [string, string | null, string | null][];
@@ -131,7 +62,7 @@ interface Change {
 interface Version {
   sha256?: string;
   size?: number;
-  copies: { holder: Holder; url: string; verified?: string }[];
+  copies: { holder: Holder; url?: string; verified?: string }[];
 }
 
 interface Details {
@@ -141,17 +72,24 @@ interface Details {
   read?: { holder: Holder | "portal"; url: string; version?: number };
   versions?: Version[];
   history?: Change[];
+  /** The values that the portal showed before it corrected them, by field. */
+  earlier?: Record<string, string | null>;
   pages?: number;
+  has_text?: boolean;
+  from_ocr?: boolean;
+  corrigendum?: boolean;
   /** The citations as written, and the rank of the GR that each names. */
   cites?: string[];
   targets?: (number | null)[];
+  /** The ranks of the GRs that cite it, oldest first, and of the corrigenda among them. */
   cited_by?: number[];
+  corrigenda?: number[];
 }
 
 interface Health {
   verified: Verified;
   holders: { holder: Holder; recorded: number; verified: number }[];
-  without_copy: number;
+  with_copy: number;
   chart: [string, Verified][];
   runs: { date: string; command: string; status: string; errors: number }[];
 }
@@ -161,6 +99,8 @@ interface Page {
   title: string;
   content: Child[];
   status?: string;
+  /** The address to share, if it is not the page's own. */
+  canonical?: string;
   whenDrawn?: () => void;
 }
 

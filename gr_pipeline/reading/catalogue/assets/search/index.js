@@ -1,9 +1,18 @@
 // Reads the index. gr_pipeline/search/index.py describes its files.
 
-import { json, loadFile, range, site } from "../data.js";
+import { loadFile, range, site } from "../data.js";
 
-const MOST_SHARDS = 4;
+const MOST_SHARDS = 6;
+const DENSE_STRENGTHS = [0, 0b1111_00_10, 0b1111_10_10];
 const DAY_MS = 86_400_000;
+
+/** The index's JSON has a byte for each character: ASCII, and above it Devanagari. @param {Uint8Array} bytes */
+function decoded(bytes) {
+  return new TextDecoder("utf-16le").decode(new Uint16Array(bytes).map((byte) => (byte < 0x80 ? byte : byte - 0x80 + 0x900)));
+}
+
+/** @param {Uint8Array} bytes */
+const json = (bytes) => JSON.parse(decoded(bytes));
 
 /** @template T @param {string} name @param {(bytes: Uint8Array) => T} read */
 const load = (name, read) => loadFile(`data/${site.build}/index/${name}.gz`, read);
@@ -23,12 +32,26 @@ export const departments = () => load("departments", (bytes) => bytes);
 /** @param {number[]} ranks @returns {Promise<Row[]>} */
 export function rows(ranks) {
   const size = site.block.rows;
-  return Promise.all(ranks.map(async (rank) => (await load(`rows/${Math.floor(rank / size)}`, json))[rank % size]));
+  const places = ranks.map((rank) => site.total - 1 - rank);
+  return Promise.all(places.map(async (at) => (await load(`rows/${Math.floor(at / size)}`, json))[at % size]));
 }
 
-/** A GR's text and its English translation, where it has them. @param {Row} row @returns {Promise<string[]>} */
-export async function texts({ text }) {
-  return text ? (await loadFile(`text/${text[0]}.gz`, json))[text[1]].filter(Boolean) : [];
+/** Whether the GR's text is in the index, but was left off the site for lack of room. @param {Row} row */
+export const isLeftOff = (row) => Boolean(row.text && site.text_since && (row.date ?? "") < site.text_since);
+
+/** A GR's text, or null if the site has none. @param {Row} row @returns {Promise<GrText | null>} */
+export async function pagesOf(row) {
+  if (!row.text || isLeftOff(row)) return null;
+  const [name, place] = row.text;
+  const lines = await loadFile(`text/${name}.gz`, (bytes) => decoded(bytes).split("\n"));
+  const [text, english, about] = [0, 1, 2].map((third) => JSON.parse(lines[(third * lines.length) / 3 + place]));
+  return { ...about, pages: text.split("\f"), english: english ? english.split("\f") : [] };
+}
+
+/** A GR's text and its English translation, where it has them. Form feeds part the pages. @param {Row} row */
+export async function texts(row) {
+  const text = await pagesOf(row);
+  return text ? [text.pages.join("\f"), text.english.join("\f")].filter(Boolean) : [];
 }
 
 /** @param {string} letter @returns {Promise<[string, number][]>} */
@@ -54,8 +77,15 @@ export async function postings({ term, grs }) {
   /** @type {Map<number, number>} */
   const strengths = new Map();
   if (!grs) return strengths;
-  const isCommon = grs >= (await summary()).common;
-  const content = isCommon ? await load(`lists/${hex(term)}`, (bytes) => bytes) : (await entry(term)).postings;
+  const { common, very_common: veryCommon } = await summary();
+  const content = grs >= common ? await load(`lists/${hex(term)}`, (bytes) => bytes) : (await entry(term)).postings;
+  if (grs >= veryCommon) {
+    for (let rank = 0; rank < 4 * content.length; rank++) {
+      const strength = DENSE_STRENGTHS[(content[rank >> 2] >> (2 * (rank % 4))) & 3];
+      if (strength) strengths.set(rank, strength);
+    }
+    return strengths;
+  }
   let [rank, value, unit] = [0, 0, 1];
   for (const byte of content.subarray(grs)) {
     value += (byte % 128) * unit;

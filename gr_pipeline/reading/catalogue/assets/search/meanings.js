@@ -9,8 +9,9 @@ const COMPLETION = 65;
 const LONG_SOUND = 6;
 const MOST_COMPLETIONS = 3;
 const COMMONER_BY = 10;
-const BUDGET = 170_000;
-const LEAST_BYTES = 8_000;
+const ASPIRATED = /[kgdb]h|[खघढधभ]/;
+const BUDGET = 120_000;
+const LEAST_BYTES = 6_000;
 const MOST_BYTES = 30_000;
 
 /** For each word its own term, and then the others. @param {Word[]} words @param {boolean} exact */
@@ -21,7 +22,8 @@ export async function meanings(words, exact) {
   let spent = chosen.flat().reduce((sum, link) => sum + cost(link), 0);
   for (let turn = 0; waiting.some((links) => turn < links.length); turn++) {
     for (const [place, links] of waiting.entries()) {
-      if (turn < links.length && (turn === 0 || spent + cost(links[turn]) <= BUDGET)) {
+      const isNeeded = turn === 0 && chosen[place][0].grs < MOST_BYTES;
+      if (turn < links.length && (isNeeded || spent + cost(links[turn]) <= BUDGET)) {
         chosen[place].push(links[turn]);
         spent += cost(links[turn]);
       }
@@ -63,8 +65,8 @@ export async function soundingAlike({ typed, term }) {
   const [mark, other] = isMarathi(typed) ? ["~e", term] : ["~m", withoutEnding(typed)];
   const differs = (/** @type {Link} */ link) => Number(endsInAVowel(link.word) !== endsInAVowel(typed));
   for (const sound of [typed, other].map(soundOf)) {
-    const { links } = await entry(mark + sound);
-    if (links.length && sound.length > 1) return [...links].sort((one, two) => differs(one) - differs(two));
+    const links = (await entry(mark + sound)).links.filter((link) => !ASPIRATED.test(typed) || ASPIRATED.test(link.word));
+    if (links.length && sound.length > 1) return links.sort((one, two) => differs(one) - differs(two));
   }
   return [];
 }
