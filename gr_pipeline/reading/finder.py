@@ -36,9 +36,10 @@ class Finder:
     def filters(self, index: Index, selection: Selection) -> Filters:
         """The index knows departments and dates. Any other filter takes a reading of the ledger."""
         filters = Filters(selection.departments, selection.since, selection.until)
-        if replace(selection, departments=(), since=None, until=None) == EVERYTHING:
+        others = replace(selection, departments=(), since=None, until=None)
+        if others == EVERYTHING:
             return filters
-        taken = {record.unique_code for record in self._ledger if selection.takes(record)}
+        taken = {record.unique_code for record in self._ledger if others.takes(record)}
         ranks = {rank for rank in range(index.total) if place_of(index.row(rank))[1] in taken}
         return replace(filters, ranks=ranks)
 

@@ -149,10 +149,10 @@ class Collector:
         by_count = used[np.argsort(word_counts[used], kind="stable")]
         commonest = np.full(len(vocabulary.terms), -1)  # a code has no word
         commonest[term_of_word[by_count]] = by_count  # of several for a term, the last stays
-        words = [vocabulary.words[word] if word >= 0 else "" for word in commonest[terms].tolist()]
+        spellings = [vocabulary.words[word] if word >= 0 else "" for word in commonest[terms].tolist()]
         return Postings(
             terms=pa.array([vocabulary.terms[term] for term in terms.tolist()], pa.string()),
-            words=pa.array(words, pa.string()),
+            words=pa.array(spellings, pa.string()),
             word_counts=np.append(word_counts, 0)[commonest[terms]].astype(np.int32),
             sizes=sizes[terms].astype(np.int32),
             places=places.astype(np.min_scalar_type(places.max(initial=0))),

@@ -151,17 +151,19 @@ def number_terms(spelled_text: str) -> list[str]:
     Typists spell the rest of a number in many ways.
     """
     found = _NUMBER.search(spelled_text)
-    figures = re.findall("[1-9][0-9]*", found["figures"]) if found else []
+    if not found:
+        return []
+    figures = re.findall("[1-9][0-9]*", found["figures"])
     figures = [figure for figure in figures if len(figure) < 6]  # a longer one is an e-office file's
-    if not (found and figures):
+    if not figures:
         return []
     term = "%" + ".".join(figures)
     return [f"{term}/{found['name'][:1]}", term]
 
 
 def _words(text: str, *, is_quoted: bool) -> list[Word]:
-    years = set() if is_quoted else set(_YEAR_ALONE.findall(text))
-    words = [Word(typed, is_quoted, typed in years) for typed in words_in(text)]
+    years = _YEAR_ALONE.findall(text)
+    words = [Word(typed, is_quoted, is_year=typed in years and not is_quoted) for typed in words_in(text)]
     for first, second in pairwise(words):
         both = first.typed + second.typed
         if not re.search("[0-9]", both):

@@ -65,6 +65,12 @@ def test_a_change_of_state_builds_nothing_and_is_shown(me, monkeypatch):
     assert [it["state"] for it in search(me, "title")["tables"]["records"]] == ["FETCHED", "DOWNLOAD_FAILED"]
 
 
+def test_an_empty_year_and_a_text_without_words(me):
+    fill(me.workspace, gr(1, "Kite", text="?! |"))
+    (me.workspace.ledger / "2001.jsonl").touch()
+    assert found(me, "kite") == ["1"]
+
+
 def test_it_writes_nothing_in_the_archive_and_works_during_a_run(me):
     fill(me.workspace, gr(1, text="kite"))
     with me.workspace.lock.held_by("daily"):
@@ -136,6 +142,7 @@ def test_it_follows_the_portals_corrections_and_the_former_title_still_finds(me)
     log.save()
     assert found(me, "kite", "--sort", "newest") == ["1", "2"]
     assert found(me, "balloon string 2.2.2022", "--department", "mahedu") == ["1"]
+    assert found(me, "--department", "mahedu", "--copies", 0) == ["1"]
     assert found(me, "1.1.2020") == []
 
 

@@ -5,7 +5,7 @@ import pytest
 from gr_pipeline import GRError, Reader
 from gr_pipeline.files import write_document
 from gr_pipeline.ledger.crawl_state import CrawlState
-from gr_pipeline.search import find
+from gr_pipeline.search import find, meanings
 from tests.search.archive import bilingual, fill, found, gr, search
 
 NUMBER = "भासस-२०१८/प्र.क्र.५०/भाषा-१"
@@ -85,6 +85,21 @@ def test_either_language_and_either_script_finds_the_other(me):
     for typed in ("crop insurance", "pik vima", "पिकांचा विमा"):
         assert sorted(found(me, typed)) == ["100", "104", "fasal"], typed
     assert (found(me, "Ralegan shetkari"), found(me, "लातूर")) == (["marathi"], ["english"])
+
+
+def test_a_marathi_word_that_titles_have_in_latin_letters_finds_its_english(me):
+    titles = ["Bhatta"] * 2 + ["Allowance"] * 8
+    grs = [gr(n, title, subject="भत्ता") for n, title in enumerate(titles)]
+    fill(me.workspace, *grs, gr("english", english="The allowance", text="NA"))
+    assert "english" in found(me, "bhatta")
+
+
+def test_only_a_very_common_word_does_without_its_translation(me, monkeypatch):
+    fill(me.workspace, *bilingual())
+    monkeypatch.setattr(meanings, "_BUDGET", 0)
+    assert "marathi" in found(me, "drought")
+    monkeypatch.setattr(meanings, "_MOST_BYTES", 5)
+    assert "marathi" not in found(me, "drought")
 
 
 def test_two_words_in_latin_letters_find_one_marathi_name(me):
