@@ -10,7 +10,6 @@ HIDDEN = "[hidden]"
 # archive.org names the account, an e-mail address, when it refuses an upload as spam.
 _ACCOUNT = re.compile(r"(?<=from username )\S+")
 _SHORTEST_SECRET = 4  # hiding anything shorter would garble ordinary words
-_LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _secrets: set[str] = set()
 
 _NAME = (
@@ -70,11 +69,6 @@ def without_paths(text: str, root: Path) -> str:
         if folder != "/":
             text = re.sub(rf"(?<![\w/]){re.escape(folder)}(?![\w-])", short, text)
     return _FOLDERS.sub(".../", text)
-
-
-def one_line(text: str) -> str:
-    """Redacted, and without the line breaks by which outside text could pass for a log line of ours."""
-    return _LINE_BREAKS.sub(" ", redact(text))
 
 
 _LONGEST_DETAIL = 400

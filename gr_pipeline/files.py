@@ -114,7 +114,8 @@ def read_document(path: Path, model: type[Model]) -> Model:
         where = ".".join(map(str, fault["loc"])) or "the file"
         raise WorkspaceError(
             f"{path} is damaged, or from a newer release ({where}: {fault['msg']}). Restore it from git, "
-            "upgrade, or delete it and run `gr-pipeline monthly` to its end: the ledger does not depend on it."
+            "upgrade, or delete it and run `gr-pipeline monthly` to its end. "
+            "The ledger does not depend on it."
         ) from None
 
 

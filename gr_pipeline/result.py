@@ -1,4 +1,4 @@
-"""What every command returns, and the same as Markdown, in which any text stays text."""
+"""What every command returns."""
 
 import logging
 import re
@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from gr_pipeline.errors import Failure, GRError, Interrupted, UsageError, one_line, redact
+from gr_pipeline.errors import Failure, GRError, Interrupted, UsageError, redact
+from gr_pipeline.values import one_line
 
 log = logging.getLogger(__name__)
 
@@ -68,14 +69,15 @@ class Result(BaseModel):
         self.notes.append(redact(text))
 
     def warn(self, text: str) -> None:
-        text = one_line(text)
+        text = one_line(redact(text))
         if text not in self.warnings:
             self.warnings.append(text)
             log.warning("%s", text, extra={"in_result": True})
 
     def problem(self, subject: str, kind: str, message: str, *, makes: Outcome = "ok") -> None:
         """Report an error. A single record's fault leaves the status alone."""
-        self.errors.append(Problem(subject=one_line(subject), kind=one_line(kind), message=one_line(message)))
+        subject, kind, message = (one_line(redact(text)) for text in (subject, kind, message))
+        self.errors.append(Problem(subject=subject, kind=kind, message=message))
         log.error("%s", self.errors[-1], extra={"in_result": True})
         self.worsen(makes)
 
@@ -112,55 +114,3 @@ class Result(BaseModel):
         self.worsen(part.status)
 
 
-# Any text in it stays text.
-
-_MOST_LISTED = 20
-_LONGEST_TABLE = 100
-# An underscore within a word is no markup, and escaping it would hide names from a search of the file.
-_MARKUP = re.compile(r"[\\`*\[\]|~#!$]|(?<![^\W_])_|_(?![^\W_])")
-
-
-def escaped(value: object) -> str:
-    text = " ".join(shown(value).split())
-    return _MARKUP.sub(r"\\\g<0>", text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def shown(value: object) -> str:
-    if value is None:
-        return ""
-    if type(value) is int:
-        return f"{value:,}"
-    return str(value)
-
-
-def heading_of(name: str) -> str:
-    words = re.sub(r"\b(pdf|lfs|gr|url)(?=s?\b)", lambda word: word[0].upper(), name.replace("_", " "))
-    return words[:1].upper() + words[1:]
-
-
-def table(rows: Table) -> str:
-    columns = list(rows[0])
-    lines = [
-        [escaped(heading_of(column)) for column in columns],
-        ["--:" if type(rows[0][column]) is int else "---" for column in columns],
-        *([escaped(row.get(column)) for column in columns] for row in rows),
-    ]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def summary(result: Result) -> str:
-    """A result's counters that are not zero, its tables and its first few errors."""
-    parts = [f"## {escaped(result.command)}: {result.status}", *map(escaped, result.notes)]
-    counters = [{"counter": name, "value": value} for name, value in result.counters.items() if value]
-    if counters:
-        parts.append(table(counters))
-    for title, entries in (("Errors", result.errors), ("Warnings", result.warnings)):
-        lines = [f"- {escaped(entry)}" for entry in entries[:_MOST_LISTED]]
-        if len(entries) > _MOST_LISTED:
-            lines.append(f"- and {len(entries) - _MOST_LISTED:,} more")
-        if lines:
-            parts += [f"### {title}", "\n".join(lines)]
-    for name, rows in result.tables.items():
-        if 0 < len(rows) <= _LONGEST_TABLE:
-            parts += [f"### {heading_of(name)}", table(rows)]
-    return "\n\n".join(parts) + "\n"

@@ -245,7 +245,11 @@ class Doctor:
     context: Context
 
     def run(self, *, trial: bool = False, dry_run: bool = False) -> Result:
-        """A `trial` then takes one GR through the stages. With `dry_run` it only says what that leaves."""
+        """Run the checks.
+
+        Args:
+            trial: Also capture, upload and commit one GR as a test. --dry-run says what stays.
+        """
         result = Result(command="doctor", dry_run=dry_run)
         with ExitStack() as stack:
             with suppress(GRError):  # a check reports that there is no workspace

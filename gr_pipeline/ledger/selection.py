@@ -17,6 +17,10 @@ class Selection:
     """Records that pass every filter given. With no filter, all records.
 
     Departments and codes stay as they were typed until a command reads them with its archive's source.
+
+    Args:
+        error: Only records with this text in a stage's error.
+        copies: Only GRs with this many verified copies, 0 to 3.
     """
 
     departments: tuple[str, ...] = ()  # short codes, dropdown values or names
@@ -24,9 +28,9 @@ class Selection:
     until: date | None = None
     states: tuple[State, ...] = ()
     codes: tuple[str, ...] = ()
-    error: str = ""  # text within a stage's error
+    error: str = ""
     part: tuple[int, int] | None = None  # (3, 52) is the third of 52 parts of about equal size
-    copies: int | None = None  # exactly this many of the wanted ones are verified
+    copies: int | None = None
     rules: Source | None = field(default=None, compare=False, repr=False)  # that has read the filters
 
     def __post_init__(self) -> None:

@@ -276,7 +276,11 @@ class Adopt:
     context: Context
 
     def run(self, *, time_budget: str = "5h", restart: bool = False, dry_run: bool = False) -> Result:
-        """With `restart`, a scan that was cut short begins again instead of resuming."""
+        """Scan both services.
+
+        Args:
+            restart: Begin the Wayback scan again instead of resuming it.
+        """
         if not self.context.wants("items"):
             raise UsageError(f"adopt needs the archive's collection on archive.org. {HOW_TO_PUBLISH}")
         captures, items = self.context.captures, self.context.items

@@ -114,7 +114,11 @@ class BaselineLedger:
     context: Context
 
     def run(self, sources: Sequence[Path | str], *, dry_run: bool = False) -> Result:
-        """Each source is a checkout or one JSON file. It can be run again, also with more sources."""
+        """It can be run again, also with more sources.
+
+        Args:
+            sources: A checkout, or one JSON file.
+        """
         self.context.workspace.check_is_inherited("baseline-ledger")
         files = [examine(path, self.context.stop.check_signal) for path in find_files(sources)]
         with open_session(self.context, "baseline-ledger", dry_run=dry_run) as session:
@@ -197,7 +201,11 @@ class AppendLedger:
     context: Context
 
     def run(self, source: Path | str, *, dry_run: bool = False) -> Result:
-        """`source` is a mahgetGR checkout or one JSON file. The next daily run takes the new rows."""
+        """The next daily run takes the new rows.
+
+        Args:
+            source: A mahgetGR checkout, or one JSON file.
+        """
         self.context.workspace.check_is_inherited("append-ledger")
         paths = find_files([source])
         # The merged file has every GR of the crawl logs once, so the other files would only repeat it.

@@ -125,7 +125,12 @@ class MoveIn:
         time_budget: str = "5h",
         dry_run: bool = False,
     ) -> Result:
-        """Each source is a folder with a `grinfo` ledger, or a clone of mahgetGR, mahgetAllGR or mahGRs."""
+        """Go on from the first step that is not done.
+
+        Args:
+            sources: A grinfo ledger, or a clone of mahgetGR, mahgetAllGR or mahGRs.
+            uploads_stopped: Confirm that the old programs have stopped.
+        """
         if self.context.config.named_source:  # otherwise there may be no workspace yet
             self.context.workspace.check_is_inherited("move-in")
         move = _Move(self.context, [Path(it).expanduser() for it in sources], uploads_stopped, time_budget)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
 from itertools import islice
@@ -129,11 +129,21 @@ class Audit:
         *,
         remote: bool = False,
         repair: bool = False,
+        slice: str | None = None,
         time_budget: str = "5h",
         max_bytes: str | None = None,
         dry_run: bool = False,
     ) -> Result:
+        """Check the chosen records.
+
+        Args:
+            remote: Also check archive.org, Wayback and the Hub.
+            repair: Record what is verified, and mend the rest.
+            slice: Only one part, as in 3/52; auto takes this week's.
+        """
         selection = selection.read_by(self.context.conventions)
+        if slice is not None:
+            selection = replace(selection, part=parse_slice(slice, self.context.today()))
         findings = Findings()
         # A check without a repair takes no lock and writes nothing, as a dry run does.
         with open_session(

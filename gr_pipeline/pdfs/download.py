@@ -15,6 +15,7 @@ from gr_pipeline.result import Result
 from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.run.stage_loop import StageLoop, Step
+from gr_pipeline.text.download_texts import DownloadTexts
 from gr_pipeline.values import one_line, parse_duration, parse_size
 from gr_pipeline.workspace import matching
 from gr_pipeline.workspace.run_files import RunFiles
@@ -38,11 +39,25 @@ class DownloadPlanned:
         self,
         plan: Path | None = None,
         *,
+        texts: bool = False,
         time_budget: str = "5h",
         max_bytes: str | None = None,
         limit: int | None = None,
         dry_run: bool = False,
     ) -> Result:
+        """Fetch what is still needed.
+
+        Args:
+            plan: A plan's name or path. Default: the newest.
+            texts: Fetch the text of every GR from the dataset, and no PDF.
+            limit: At most this many PDFs.
+        """
+        if texts and plan:
+            raise UsageError("--texts follows no plan. Give one or the other.")
+        if texts:
+            return DownloadTexts(self.context).run(
+                time_budget=time_budget, max_bytes=max_bytes, limit=limit, dry_run=dry_run
+            )
         if limit is not None and limit < 0:
             raise UsageError(f"--limit is {limit}. Give a number of PDFs, 0 or more.")
         parse_duration(time_budget), parse_size(max_bytes or "0")  # a mistyped option is named first

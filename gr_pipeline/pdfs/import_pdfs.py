@@ -32,6 +32,12 @@ class ImportPdfs:
     context: Context
 
     def run(self, source: Path | str, *, sync: bool = True, dry_run: bool = False) -> Result:
+        """Copy the PDFs, and then sync.
+
+        Args:
+            source: A folder of PDFs named after their codes. It is only read.
+            sync: With --no-sync, nothing is sent to Hugging Face afterwards.
+        """
         source = Path(source).expanduser()
         if not source.is_dir():
             raise UsageError(f"{source} is not a folder. Give --source the folder that holds the PDFs.")

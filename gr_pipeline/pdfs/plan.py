@@ -71,7 +71,11 @@ class Plan:
     def run(
         self, selection: Selection = EVERYTHING, *, not_on_hub: bool = False, dry_run: bool = False
     ) -> Result:
-        """With `not_on_hub`, leave out what the dataset holds: that fills it from an empty machine."""
+        """Write the plan.
+
+        Args:
+            not_on_hub: Leave out the PDFs that the dataset holds, to fill it from an empty machine.
+        """
         selection = selection.read_by(self.context.conventions)
         if not_on_hub and not self.context.has("dataset"):
             raise UsageError("--not-on-hub needs a dataset. Set GR_HF_REPO in the environment or in .env.")

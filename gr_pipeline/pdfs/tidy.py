@@ -124,6 +124,11 @@ class BackfillLfsPath:
     context: Context
 
     def run(self, *, force: bool = False, dry_run: bool = False) -> Result:
+        """Set or clear each path.
+
+        Args:
+            force: Go on even if more paths are cleared than confirmed.
+        """
         with (
             open_session(self.context, "backfill-lfs-path", dry_run=dry_run) as session,
             indexed_pdfs(session) as index,

@@ -202,7 +202,12 @@ class CommitPush:
     context: Context
 
     def run(self, message: str = "", *, dry_run: bool = False, force: bool = False) -> Result:
-        """`force` allows a commit that loses a record, a success or an event. No push is ever forced."""
+        """Commit and push. No push is ever forced.
+
+        Args:
+            message: The commit message. Default: the last run's outcome.
+            force: Push even if a record, a success or an event is lost.
+        """
         git = Git(self.context.workspace.root)
         git.open()
         with open_session(

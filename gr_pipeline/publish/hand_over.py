@@ -232,7 +232,11 @@ class HandOver:
     context: Context
 
     def run(self, *, synced: bool = False, dry_run: bool = False) -> Result:
-        """`synced` says that this job's `sync-hf` has worked."""
+        """Gather the files.
+
+        Args:
+            synced: This job's sync-hf has worked.
+        """
         context, workspace = self.context, self.context.workspace
         with open_session(
             context, "hand-over", dry_run=dry_run, reads_ledger=False, keeps_log=False

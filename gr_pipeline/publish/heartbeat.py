@@ -44,6 +44,11 @@ class Heartbeat:
     context: Context
 
     def run(self, *, failed: bool = False, dry_run: bool = False) -> Result:
+        """Report one run.
+
+        Args:
+            failed: Report a bad run.
+        """
         settings, result = self.context.settings, Result(command="heartbeat", dry_run=dry_run)
         if not settings.heartbeat_url:
             result.note("GR_HEARTBEAT_URL is not set, so no monitor is told.")

@@ -28,7 +28,8 @@ class Restore:
     def run(self, *, dry_run: bool = False, force: bool = False) -> Result:
         """Every file is read at one commit, and checked against its hash before any is put in place.
 
-        `force` takes what the dataset has, even if its manifest says that this is not all.
+        Args:
+            force: Restore a dataset that differs from its manifest.
         """
         context = self.context
         workspace = Workspace((context.settings.root or Path.cwd()).expanduser().resolve())

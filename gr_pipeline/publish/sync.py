@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, Interrupted, WorkspaceError
@@ -105,14 +106,20 @@ class SyncHub:
 
     def run(
         self,
-        backend: str = "auto",
+        backend: Literal["auto", "xet", "lfs"] = "auto",
         force: bool = False,
         dry_run: bool = False,
         *,
         ledger: bool = True,
         time_budget: str | None = None,
     ) -> Result:
-        """Without `ledger`, only `LFS/` is sent. `force` allows a ledger that is behind the dataset's."""
+        """Send what differs.
+
+        Args:
+            backend: auto prefers Xet, and falls back to Git LFS.
+            force: Send the ledger even if it is behind the dataset's.
+            ledger: With --no-ledger, only LFS/ is sent, even if the ledger is damaged.
+        """
         context = self.context
         if not context.wants("dataset"):
             note = f"sync-hf has nothing to do: this archive is not published to the Hub. {HOW_TO_PUBLISH}"

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, UsageError
@@ -84,6 +84,7 @@ WINDOW = timedelta(days=365)
 GITHUB_LIMIT = 100 * 1024 * 1024
 ExportRow = dict[str, Any]
 MadeRow = tuple[GRInfo, ExportRow]
+Format = Literal["json", "csv", "xlsx", "parquet"]
 _WRITERS = {"json": write_json, "csv": write_csv, "xlsx": write_xlsx, "parquet": write_parquet}
 
 
@@ -92,8 +93,6 @@ class Export:
     """Writes the ledger in the formats that other programs read."""
 
     context: Context
-    watching: object = None  # unused
-    with_saved_searches: bool = False  # they need the index, which no run may depend on
 
     def run(
         self,
@@ -101,10 +100,17 @@ class Export:
         *,
         words: str = "",
         exact: bool = False,
-        format: str | None = None,
+        format: Format | None = None,
         output: Path | None = None,
         dry_run: bool = False,
+        with_saved_searches: bool = False,
     ) -> Result:
+        """Write the files. No run asks for the saved searches, since they need the index.
+
+        Args:
+            format: Default: the ending of --output, or json.
+            output: The file to write, or a folder for it.
+        """
         selection = selection.read_by(self.context.conventions)
         workspace, settings = self.context.workspace, self.context.settings
         format, start = _format(format, output), self.context.today() - WINDOW
@@ -134,7 +140,7 @@ class Export:
         else:
             self._write(path, partial(_WRITERS[format], rows), result)
         if feeds:
-            self._write_feeds(feeds, result)
+            self._write_feeds(feeds, result, with_saved_searches)
         elif format == "json" and output is None:
             result.note("This selection is narrower than the shared GRs.json, which is left as it is.")
         return result
@@ -193,9 +199,9 @@ class Export:
         if path == self._shared and path.stat().st_size > GITHUB_LIMIT:
             result.warn("GRs.json is over GitHub's limit of 100 MiB. Export it again with a later --since.")
 
-    def _write_feeds(self, feeds: Feeds, result: Result) -> None:
+    def _write_feeds(self, feeds: Feeds, result: Result, with_saved_searches: bool) -> None:
         folder = self.context.workspace.export.with_name("feeds")
-        if self.with_saved_searches:
+        if with_saved_searches:
             try:
                 for search, records in saved_results(self.context):
                     feeds.add_search(search.feed, search.words, records)

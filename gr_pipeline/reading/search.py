@@ -30,17 +30,22 @@ class Search:
     """The GRs that match, how many do, and what the search could not look at."""
 
     context: Context
-    watching: object = None  # unused
 
     def run(
         self,
         words: str,
         selection: Selection = EVERYTHING,
         *,
-        limit: int | None = None,
+        limit: int = 20,
         sort: Sort | None = None,
         exact: bool = False,
     ) -> Result:
+        """Find the GRs.
+
+        Args:
+            limit: List at most this many.
+            sort: Default: best, or newest without words.
+        """
         query, finder = Query(words), Finder(self.context)
         if query.is_empty and selection == EVERYTHING:
             raise UsageError("Give a word to look for, as in `gr-pipeline search scholarship`, or a filter.")

@@ -29,6 +29,13 @@ class Show:
     context: Context
 
     def run(self, code: str, *, text: bool = False, english: bool = False) -> Result:
+        """Look the GR up.
+
+        Args:
+            code: The code as the portal shows it, or the PDF's address.
+            text: Print the GR's text, as a machine read it.
+            english: Print its machine translation into English.
+        """
         if not fold(code).strip():
             raise UsageError("Give a GR's code, as in `gr-pipeline show 202502071931296233`.")
         reader, log = Reader(self.context), ChangeLog(self.context.workspace.changes)
@@ -47,7 +54,7 @@ class Show:
                 "citation": _citation(record, facts, history, self.context.settings),
             }
             try:
-                if text:
+                if text and not english:
                     row["text"] = None
                     row |= self._text(record, facts)
                 if english:

@@ -159,7 +159,12 @@ class Status:
     context: Context
 
     def run(self, *, check: bool = False, copies: bool = False) -> Result:
-        """With `check`, the result is `failed` when the archive has gone quiet or a stage keeps failing."""
+        """Read the ledger once.
+
+        Args:
+            check: Exit 1 if the archive has gone quiet, or a stage keeps failing.
+            copies: Count the copies by department and year.
+        """
         workspace, now = self.context.workspace, self.context.now()
         outages, ledger = Outages(now), Ledger(workspace.ledger)
         groups, days = RowGroups(), set()

@@ -30,7 +30,13 @@ class Init:
         since: date | None = None,
         dry_run: bool = False,
     ) -> Result:
-        """With a `source`, it also writes `archive.toml`."""
+        """With a `source`, it also writes `archive.toml`.
+
+        Args:
+            source: What to archive; see docs/sources.md. Default: GRs.
+            url: The source's API, where it is not the usual one.
+            collections: Archive this part of the source.
+        """
         workspace = Workspace((self.context.settings.root or Path.cwd()).expanduser().resolve())
         placeholders = (folder / ".gitkeep" for folder in (workspace.ledger, workspace.lfs, workspace.export))
         wanted = {path: b"" for path in placeholders if not path.exists()}

@@ -11,10 +11,21 @@ from gr_pipeline.values import parse_duration, parse_size
 
 @dataclass(frozen=True)
 class RunOptions:
-    """The command line's options for a workflow or a job. They stay as typed until the session opens."""
+    """The command line's options for a workflow or a job. They stay as typed until the session opens.
+
+    Args:
+        limit: At most this many records in each stage, but all that the daily crawl finds.
+        catch_up: With --no-catch-up, the crawl stops at the first known GR, even if Total Records grew by
+            more.
+        include_inherited: Also give inherited rows whose download failed a metadata-only item.
+        restart: Begin the monthly crawl again instead of resuming it.
+        if_due: Do nothing if this month's crawl is complete.
+        keep: Keep the fetched PDFs once the dataset holds them.
+        publish: Then export, commit and push, and sync.
+    """
 
     departments: tuple[str, ...] = ()
-    limit: int | None = None  # records for each stage; for monthly, new records
+    limit: int | None = None
     time_budget: str = "5h"
     dry_run: bool = False
     catch_up: bool = True
@@ -22,8 +33,8 @@ class RunOptions:
     restart: bool = False
     if_due: bool = False
     max_bytes: str | None = None  # to download in one run
-    keep: bool = False  # the PDFs that backfill fetches
-    publish: bool = False  # export, commit and sync after the stages
+    keep: bool = False
+    publish: bool = False
     codes: tuple[str, ...] = ()  # only these GRs, in the stages after the crawl
     rules: Source | None = field(default=None, compare=False, repr=False)  # that reads the filters
 

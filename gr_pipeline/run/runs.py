@@ -57,9 +57,12 @@ class Runs:
     def run(
         self, run_id: str | None = None, *, limit: int = 20, report: bool = False, dry_run: bool = False
     ) -> Result:
-        """List the newest runs, or show the one that `run_id`, a part of it or `last` names.
+        """List the newest runs, or show one.
 
-        With `report`, write one file about that run, to attach to a bug report.
+        Args:
+            run_id: A run's id, a part of it, or `last`.
+            limit: How many runs to list.
+            report: Write one file about the run, for a bug report.
         """
         if limit < 0:
             raise UsageError(f"--limit is {limit}. Give a number of runs, 0 or more.")

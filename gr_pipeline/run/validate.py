@@ -245,7 +245,11 @@ class Validate:
     context: Context
 
     def run(self, repair: bool = False, dry_run: bool = False, *, inherited_quirks: bool = True) -> Result:
-        """Without `repair` it takes no lock and writes nothing. With it, it checks what remains."""
+        """Without `repair` it takes no lock and writes nothing. With it, it checks what remains.
+
+        Args:
+            repair: Move damaged lines to a quarantine file.
+        """
         if not repair:
             return self._check(Result(command="validate", dry_run=dry_run), None, inherited_quirks)
         with open_session(self.context, "validate", dry_run=dry_run, reads_ledger=False) as session:

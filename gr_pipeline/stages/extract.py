@@ -111,6 +111,12 @@ class Extract:
         time_budget: str = "5h",
         dry_run: bool = False,
     ) -> Result:
+        """Read the chosen PDFs.
+
+        Args:
+            again: Also read the PDFs that have been read before.
+            limit: At most this many PDFs, the newest.
+        """
         check_limit(limit)
         selection = selection.read_by(self.context.conventions)
         if not ExtractFacts.is_wanted(self.context):

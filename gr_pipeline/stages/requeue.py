@@ -21,6 +21,11 @@ class Requeue:
     context: Context
 
     def run(self, selection: Selection, stages: Sequence[Stage] = STAGES, *, dry_run: bool = False) -> Result:
+        """Requeue the chosen records.
+
+        Args:
+            stages: Only this stage.
+        """
         selection = selection.read_by(self.context.conventions)
         if selection == EVERYTHING:
             raise UsageError("Choose the records to requeue, with --code, --state or --error.")

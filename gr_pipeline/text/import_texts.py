@@ -135,7 +135,11 @@ class ImportTexts:
     context: Context
 
     def run(self, source: Path | str, *, dry_run: bool = False) -> Result:
-        """`source` is a clone of mahGRs, or of a department's repository. Safe to interrupt and repeat."""
+        """Safe to interrupt and repeat.
+
+        Args:
+            source: A clone of mahGRs, or of a department's repository.
+        """
         self.context.workspace.check_is_inherited("import-texts")
         found = find_published(Path(source))
         with open_session(self.context, "import-texts", dry_run=dry_run) as session:

@@ -6,10 +6,10 @@ import unicodedata
 from datetime import date
 
 import pytest
+from gr_pipeline.cli.search_page import search_page
 
 from gr_pipeline import GRError, Reader, Selection, State
 from gr_pipeline.cli import pages
-from gr_pipeline.cli.search_page import search_page
 from gr_pipeline.reading.search import Search
 from gr_pipeline.reading.show import Show
 from gr_pipeline.sources.maharashtra.keys import normal_key

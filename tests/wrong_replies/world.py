@@ -15,7 +15,7 @@ from unittest import mock
 
 import gr_pipeline
 from gr_pipeline import Result
-from gr_pipeline.cli.app import app
+from gr_pipeline.cli.entry import application
 from gr_pipeline.context import SystemClock
 from tests.soak.simulated_time import SimulatedTime
 from tests.stand_ins import Document, made_up_pdf
@@ -48,7 +48,9 @@ def sha256(data):
 @cache
 def _parsed(line):
     """Once for each command line, since parsing costs more than most of these runs."""
-    verb, arguments, _ = app.parse_args([*line.split(), "--json"], exit_on_error=False)
+    verb, arguments, _ = application(line.split()[0]).parse_args(
+        [*line.split(), "--json"], exit_on_error=False
+    )
     return verb, arguments
 
 

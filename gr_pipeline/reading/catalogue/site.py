@@ -1,9 +1,9 @@
 """Building the catalogue, and serving it to this machine for a look. It takes no lock."""
 
+import logging
 import os
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +17,8 @@ from gr_pipeline.errors import UsageError
 from gr_pipeline.reading.catalogue.build import CatalogueBuilder
 from gr_pipeline.reading.catalogue.files import check_output, replacing
 from gr_pipeline.result import Result
+
+log = logging.getLogger(__name__)
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -63,9 +65,27 @@ class BuildSite:
     """Builds the catalogue, and serves it on request."""
 
     context: Context
-    watching: object = None  # unused
 
-    def run(self, output: Path | None = None, *, dry_run: bool = False) -> Result:
+    def run(
+        self, output: Path | None = None, *, serve: bool = False, port: int = 8000, dry_run: bool = False
+    ) -> Result:
+        """Build the site.
+
+        Args:
+            output: The folder to write. Default: export/site.
+            serve: Then serve it on this machine, until Ctrl-C.
+            port: The port on 127.0.0.1; 0 picks a free one.
+        """
+        if dry_run or not serve:
+            return self._build(output, dry_run=dry_run)
+        with SiteServer(self._folder(output), port) as server:  # first, so that a port in use costs no build
+            result = self._build(output, dry_run=False)
+            with suppress(KeyboardInterrupt):
+                log.info("Open %s in a browser. Ctrl-C stops serving.", server.url)
+                server.serve_forever()
+        return result
+
+    def _build(self, output: Path | None, *, dry_run: bool) -> Result:
         folder, result = self._folder(output), Result(command="site", dry_run=dry_run)
         with (
             tempfile.TemporaryDirectory() as scratch,
@@ -85,17 +105,6 @@ class BuildSite:
                 "It has no sitemap. For one, set GR_SITE_URL to the address at which it is published."
             )
         result.note(f"The catalogue {'would be' if dry_run else 'is'} in {folder}")
-        return result
-
-    def serve(
-        self, announce: Callable[[str], None], output: Path | None = None, *, port: int = 8000
-    ) -> Result:
-        """Build, give `announce` the address, and serve until interrupted."""
-        with SiteServer(self._folder(output), port) as server:  # first, so that a port in use costs no build
-            result = self.run(output)
-            with suppress(KeyboardInterrupt):
-                announce(server.url)
-                server.serve_forever()
         return result
 
     def _folder(self, output: Path | None) -> Path:
