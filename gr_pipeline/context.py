@@ -35,7 +35,6 @@ class SystemClock:
 
 T = TypeVar("T")
 _ENVIRONMENT = threading.Lock()  # so that no thread reads what another has loaded for its own archive
-_HOLDER_OF: dict[str, HolderName] = {"dataset": "hub", "items": "archive.org", "captures": "wayback"}
 
 
 class Context:
@@ -104,19 +103,18 @@ class Context:
             client: T = self._clients[name]
         return client
 
-    def wants(self, holder: str) -> bool:
+    def wants(self, holder: HolderName) -> bool:
         """Whether the archive is published there."""
-        return _HOLDER_OF.get(holder, holder) in self.config.wanted
+        return holder in self.config.wanted
 
-    def has(self, holder: str) -> bool:
+    def has(self, holder: HolderName) -> bool:
         """Whether the holder is wanted, and its client was given or has the setting that it needs."""
-        holder = _HOLDER_OF.get(holder, holder)
         is_set_up = self.was_given(holder) or getattr(self.settings, SETUP_OF[holder].setting)
         return self.wants(holder) and bool(is_set_up)
 
-    def was_given(self, holder: str) -> bool:
+    def was_given(self, holder: HolderName) -> bool:
         """Whether the caller's own client stands in for the real one."""
-        return _HOLDER_OF.get(holder, holder) in self._given
+        return holder in self._given
 
     def check_files_are_kept(self) -> None:
         """Raise if a file that is downloaded here would vanish with the machine."""
@@ -134,31 +132,6 @@ class Context:
 
     def today(self) -> date:
         return self.conventions.date_of(self.now())
-
-    # The earlier names of the holders' clients, for the callers that do not use `holders.clients` yet.
-
-    @property
-    def captures(self) -> Captures:
-        from gr_pipeline.holders.wayback.client import WaybackMachine
-
-        return self.client("wayback", lambda: WaybackMachine(self.settings, self.stop, self.limits))
-
-    @property
-    def items(self) -> Items:
-        from gr_pipeline.holders.archive_org.client import ArchiveOrg
-
-        return self.client("archive.org", lambda: ArchiveOrg(self.settings, self.stop, self.limits))
-
-    @property
-    def dataset(self) -> Dataset:
-        from gr_pipeline.holders.hub.client import Hub
-
-        return self.client("hub", lambda: Hub(self.settings, self.stop, self.limits))
-
-    @dataset.setter
-    def dataset(self, client: Dataset) -> None:
-        self._clients["hub"] = client
-        self._given.add("hub")
 
 
 def _config_at(root: Path | None) -> ArchiveConfig:

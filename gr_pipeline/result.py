@@ -1,7 +1,6 @@
 """What every command returns."""
 
 import logging
-import re
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -112,5 +111,3 @@ class Result(BaseModel):
         self.notes += part.notes
         self.tables |= part.tables
         self.worsen(part.status)
-
-

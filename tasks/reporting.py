@@ -18,7 +18,7 @@ from prefect.artifacts import (
 from prefect.logging import get_run_logger
 from prefect.states import Cancelled, Completed, Failed
 
-from gr_pipeline import result as markdown
+from gr_pipeline import markdown
 from gr_pipeline.errors import Interrupted, redact
 from gr_pipeline.progress import ProgressTracker
 from gr_pipeline.result import Result

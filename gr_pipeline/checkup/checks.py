@@ -18,6 +18,7 @@ from gr_pipeline.errors import (
     WorkspaceError,
 )
 from gr_pipeline.files import read_document
+from gr_pipeline.holders.clients import archive_org_client, hub_client, wayback_client
 from gr_pipeline.holders.receiving import peek
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
@@ -103,10 +104,10 @@ class Checkup:
 def check_collection(context: Context) -> None:
     """Raise unless archive.org describes the collection. In an outage it may deny every item."""
     name = context.conventions.item_collection
-    collection = context.items.item(name)
+    collection = archive_org_client(context).item(name)
     if collection and collection.metadata:
         return
-    if not context.was_given("items"):  # a client of the user's own need not know the collection
+    if not context.was_given("archive.org"):  # a client of the user's own need not know the collection
         raise ServiceFailure("all_copies_missing", f"archive.org does not describe the collection {name}")
 
 
@@ -216,14 +217,14 @@ class ReadOnlyChecks:
         raise Failure(first.code, f"none of {len(faults)} files came; {self.listed[0].key}: {first.detail}")
 
     def _cdx(self) -> str:
-        if not self.context.wants("captures"):
+        if not self.context.wants("wayback"):
             raise NotSetUp(HOW_TO_PUBLISH)
-        if not self.context.has("captures"):
+        if not self.context.has("wayback"):
             raise NotSetUp("Without archive.org keys, no capture is looked for.")
         if not self.listed:
             raise Unproved("The first page names no file to look up. Try again when it does.")
         record = self.listed[-1]
-        if self.context.captures.find(record.source_url):
+        if wayback_client(self.context).find(record.source_url):
             return f"Wayback's index answers, and has a capture of {record.key}."
         return f"Wayback's index answers, and has no capture of {record.key} yet."
 
@@ -253,15 +254,15 @@ class ReadOnlyChecks:
         return state.department(code).total_records or 0
 
     def _keys(self) -> str:
-        if not (self.context.wants("captures") or self.context.wants("items")):
+        if not (self.context.wants("wayback") or self.context.wants("archive.org")):
             raise NotSetUp(HOW_TO_PUBLISH)
-        if not (self.context.has("captures") or self.context.has("items")):
+        if not (self.context.has("wayback") or self.context.has("archive.org")):
             raise NotSetUp(f"Nothing is sent to Wayback or archive.org. {HOW_TO_GET_CREDENTIALS}")
-        self.context.captures.free_slots()
+        wayback_client(self.context).free_slots()
         return "Wayback accepts the keys. `doctor --trial` tries a capture and an upload."
 
     def _archive(self) -> str:
-        if not self.context.wants("items"):
+        if not self.context.wants("archive.org"):
             raise NotSetUp(HOW_TO_PUBLISH)
         check_collection(self.context)
         identifiers = self._known_items()
@@ -269,7 +270,7 @@ class ReadOnlyChecks:
             return "It describes the collection. The ledger names no item yet."
         for identifier in identifiers:
             with suppress(RecordFault):
-                if self.context.items.item(identifier):
+                if archive_org_client(self.context).item(identifier):
                     return f"It describes the collection, and the ledger's item {identifier}."
         raise ServiceFailure("item_missing", f"archive.org shows none of {', '.join(identifiers)}")
 
@@ -284,10 +285,10 @@ class ReadOnlyChecks:
 
     def _dataset(self) -> str:
         settings = self.context.settings
-        if not self.context.wants("dataset"):
+        if not self.context.wants("hub"):
             raise NotSetUp(HOW_TO_PUBLISH)
-        if not (self.context.has("dataset") or settings.hf_token):
+        if not (self.context.has("hub") or settings.hf_token):
             raise NotSetUp("`sync-hf` has nowhere to send the PDFs. Set GR_HF_REPO and HF_TOKEN.")
-        self.context.dataset.choose("auto")
-        self.context.dataset.check_write_access()
+        hub_client(self.context).choose("auto")
+        hub_client(self.context).check_write_access()
         return f"HF_TOKEN may write to {settings.hf_repo}."

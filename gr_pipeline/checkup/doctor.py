@@ -10,6 +10,7 @@ from typing import Any, cast
 from gr_pipeline.checkup.checks import Check, Checkup, NotSetUp, ReadOnlyChecks, Unproved
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Busy, Failure, GRError, ServiceFailure
+from gr_pipeline.holders.clients import archive_org_client, wayback_client
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
 from gr_pipeline.holders.receiving import is_served, peek
 from gr_pipeline.holders.stage import StageCommand
@@ -118,7 +119,7 @@ class Trial:
         chosen = self._candidates[0]
         with suppress(Failure):  # the stages report it
             for lookups, chosen in enumerate(served, start=1):
-                if lookups > _MOST_LOOKUPS or not self._context.captures.find(chosen.source_url):
+                if lookups > _MOST_LOOKUPS or not wayback_client(self._context).find(chosen.source_url):
                     break
         return chosen
 
@@ -169,7 +170,7 @@ class Trial:
         for _ in range(_LOOKS_AT_THE_ITEM):
             item = None
             with suppress(Busy):  # the item is being created
-                item = self._context.items.item(self._identifier)
+                item = archive_org_client(self._context).item(self._identifier)
             if item and item.holding(record.download):
                 return "The item shows the PDF's checksum."
             if item and any(file.sha1 for file in item.pdfs):
@@ -185,7 +186,7 @@ class Trial:
         record = self._record()
         link = record.wayback.content_url
         try:
-            prints = peek(self._context.captures.fetch, link, record, whole=False)
+            prints = peek(wayback_client(self._context).fetch, link, record, whole=False)
         except Failure as failure:
             raise Unproved(
                 f"Wayback can take a day to show a capture ({failure}). Then {link} should give the PDF."
@@ -217,8 +218,8 @@ class Trial:
             context.settings.model_copy(update={"root": self._workspace.root}),
             context.clock,
             source=context.source,
-            captures=context.captures,
-            items=cast(Items, _TestItems(context.items)),
+            captures=wayback_client(context),
+            items=cast(Items, _TestItems(archive_org_client(context))),
         )
         scratch.stop = context.stop
         return scratch

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gr_pipeline import result as markdown
+from gr_pipeline import markdown
 from gr_pipeline.errors import redact
 from gr_pipeline.net.evidence import request_log
 from gr_pipeline.result import Result, Table

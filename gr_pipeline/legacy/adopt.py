@@ -14,6 +14,7 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, RecordFault, UsageError
 from gr_pipeline.files import read_document, write_document
 from gr_pipeline.holders.archive_org.holder import ItemHolder
+from gr_pipeline.holders.clients import archive_org_client, wayback_client
 from gr_pipeline.holders.unadopted import HOW_TO_IGNORE, in_the_way
 from gr_pipeline.ledger import paths, transitions
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
@@ -68,7 +69,7 @@ class CaptureScan:
 
     def __init__(self, session: Session, loop: StageLoop, *, restart: bool) -> None:
         self._session, self._loop, self._result = session, loop, session.result
-        self._wayback = session.context.captures
+        self._wayback = wayback_client(session.context)
         self._path = session.workspace.documents / "adopt-scan.json"
         self._state = ScanState() if restart else read_document(self._path, ScanState)
         self._sites = {PORTAL_HOST, site_of(session.context.settings.portal_url)}
@@ -158,7 +159,7 @@ class ItemCensus:
 
     def __init__(self, session: Session, loop: StageLoop) -> None:
         self._session, self._loop, self._result = session, loop, session.result
-        self._archive, self._holder = session.context.items, ItemHolder(session)
+        self._archive, self._holder = archive_org_client(session.context), ItemHolder(session)
         self._source = session.context.conventions
         self._has_row: dict[str, bool] = {}  # by listed identifier
         self._is_complete = False
@@ -281,9 +282,9 @@ class Adopt:
         Args:
             restart: Begin the Wayback scan again instead of resuming it.
         """
-        if not self.context.wants("items"):
+        if not self.context.wants("archive.org"):
             raise UsageError(f"adopt needs the archive's collection on archive.org. {HOW_TO_PUBLISH}")
-        captures, items = self.context.captures, self.context.items
+        captures, items = wayback_client(self.context), archive_org_client(self.context)
         with open_session(self.context, "adopt", dry_run=dry_run, time_budget=time_budget) as session:
             loop = StageLoop(session, "adopt", is_held=lambda: captures.is_held or items.is_held)
             try:

@@ -228,7 +228,7 @@ class _Move:
         checkup = Doctor(self._context).run()
         self._absorb("doctor", checkup)
         self.result.tables["checks"] = checkup.tables["checks"]
-        is_ready = checkup.status == "ok" and self._context.has("items")
+        is_ready = checkup.status == "ok" and self._context.has("archive.org")
         self._advice = _STOP_UPLOADS if is_ready else _GET_READY
         return False
 
@@ -285,7 +285,7 @@ class _Move:
         return is_ok and time.monotonic() < self._deadline
 
     def _trial(self) -> bool:
-        if not self._context.has("items"):
+        if not self._context.has("archive.org"):
             raise UsageError(f"The trial needs archive.org keys. {HOW_TO_GET_CREDENTIALS}")
         with open_session(self._context, "move-in", keeps_log=False) as session:
             self._state.trial = choose_for_trial(session, self._state.trial)

@@ -178,7 +178,7 @@ class Audit:
         if remote:
             holders = holders_of(session)
             records = _least_recently_verified(session, records, holders)
-            if self.context.wants("dataset") and not self.context.has("dataset"):
+            if self.context.wants("hub") and not self.context.has("hub"):
                 result.note("Hugging Face was not checked, since GR_HF_REPO is not set.")
         checks = Checks(session, findings, holders)
         while batch := list(islice(records, PATHS_PER_REQUEST)):

@@ -66,7 +66,7 @@ class ImportPdfs:
         return session.result
 
     def _sync(self, result: Result) -> None:
-        if not self.context.has("dataset"):
+        if not self.context.has("hub"):
             result.note("The sync was skipped. Set GR_HF_REPO and HF_TOKEN, then run `gr-pipeline sync-hf`.")
             return
         try:

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, UsageError, WorkspaceError
 from gr_pipeline.files import atomic_file
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.json_lines import read_models
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
@@ -77,7 +78,7 @@ class Plan:
             not_on_hub: Leave out the PDFs that the dataset holds, to fill it from an empty machine.
         """
         selection = selection.read_by(self.context.conventions)
-        if not_on_hub and not self.context.has("dataset"):
+        if not_on_hub and not self.context.has("hub"):
             raise UsageError("--not-on-hub needs a dataset. Set GR_HF_REPO in the environment or in .env.")
         with open_session(self.context, "plan", dry_run=dry_run) as session, indexed_pdfs(session) as index:
             result = session.result
@@ -128,7 +129,7 @@ def _wanted(session: Session, index: LocalPdfIndex, selection: Selection) -> Ite
 
 
 def _with_hub(session: Session, wanted: Iterator[tuple[Planned, str]], not_on_hub: bool) -> Iterator[Planned]:
-    asking = session.context.has("dataset")
+    asking = session.context.has("hub")
     while batch := list(islice(wanted, PATHS_PER_REQUEST)):
         try:
             if asking:
@@ -142,7 +143,7 @@ def _with_hub(session: Session, wanted: Iterator[tuple[Planned, str]], not_on_hu
 
 
 def _ask_hub(session: Session, batch: list[tuple[Planned, str]]) -> None:
-    held = session.context.dataset.look_up([path for _, path in batch])
+    held = hub_client(session.context).look_up([path for _, path in batch])
     for entry, path in batch:
         entry.on_hub = path in held and entry.sha256 in (None, held[path].sha256)
         if entry.on_hub:

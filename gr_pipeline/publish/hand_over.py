@@ -243,7 +243,7 @@ class HandOver:
         ) as session:
             result = session.result
             paths = []
-            if not (synced and context.has("dataset")):
+            if not (synced and context.has("hub")):
                 session.write(pack_loose_pages, workspace, result)
                 paths = self._without_holder(result)
             result.count("files", len(paths))
@@ -261,11 +261,11 @@ class HandOver:
         """Readers of the repository can download an artifact, so it gets no file that is withheld."""
         context, config = self.context, self.context.config
         paths = lfs_paths(context.workspace, result)
-        if context.wants("dataset") and not config.licences:
+        if context.wants("hub") and not config.licences:
             return list(paths)
         facts = LedgerFacts().read(context.workspace, context.stop.check_signal)
         permitted = [path for path in paths if facts.may_publish(path, config)]
-        if context.wants("dataset"):
+        if context.wants("hub"):
             return permitted
         held: set[str | None] = set()
         for line in Ledger(context.workspace.ledger).lines():

@@ -35,7 +35,7 @@ class Restore:
         workspace = Workspace((context.settings.root or Path.cwd()).expanduser().resolve())
         context.adopt(workspace)  # which may have an archive.toml and nothing else
         settings = context.settings
-        if not context.has("dataset"):
+        if not context.has("hub"):
             cause = "GR_HF_REPO is not set. Set it to the dataset to restore from, as owner/name."
             if context.config.named_source:
                 cause = (

@@ -25,9 +25,9 @@ def sync(session: Session) -> Result:
     """The dataset gets only a ledger that the main branch has too. The PDFs go in any case."""
     context = session.context
     is_pushed = {"step": "commit", "status": "ok"} in session.result.tables.get("published", ())
-    if not context.wants("dataset"):
+    if not context.wants("hub"):
         return Result(command="sync", notes=["Skipped, since archive.toml does not publish to the Hub."])
-    if not context.has("dataset"):
+    if not context.has("hub"):
         session.result.warn("Skipped for lack of a dataset: sync. Set GR_HF_REPO and HF_TOKEN.")
         return Result(command="sync", notes=["Skipped; the run's summary says why."])
     return _step(session, "sync", partial(SyncHub(context).run, ledger=is_pushed))

@@ -10,6 +10,7 @@ from typing import Literal
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, Interrupted, WorkspaceError
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.hub.editor import DatasetEditor
 from gr_pipeline.holders.hub.uploader import LfsSync
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
@@ -121,10 +122,10 @@ class SyncHub:
             ledger: With --no-ledger, only LFS/ is sent, even if the ledger is damaged.
         """
         context = self.context
-        if not context.wants("dataset"):
+        if not context.wants("hub"):
             note = f"sync-hf has nothing to do: this archive is not published to the Hub. {HOW_TO_PUBLISH}"
             return Result(command="sync-hf", notes=[note], dry_run=dry_run)
-        context.dataset.choose(backend)
+        hub_client(context).choose(backend)
         budget = time_budget or None
         with open_session(
             context, "sync-hf", dry_run=dry_run, time_budget=budget, reads_ledger=False, keeps_log=False
@@ -132,8 +133,8 @@ class SyncHub:
             session.result.start_counting("ledger_files", "lfs_files", "unchanged", "commits")
             session.write(pack_loose_pages, context.workspace, session.result)
             self._sync(session.result, ledger, force)
-            if context.dataset.fallback_reason:
-                reason = context.dataset.fallback_reason
+            if hub_client(context).fallback_reason:
+                reason = hub_client(context).fallback_reason
                 session.result.warn(f"Xet failed, so the sync went on by LFS ({reason}).")
         return session.result
 
@@ -141,7 +142,7 @@ class SyncHub:
         context, dataset = self.context, None
         paths = list(lfs_paths(context.workspace, result))
         try:
-            context.dataset.check_write_access()
+            hub_client(context).check_write_access()
             facts = LedgerFacts().read(context.workspace, context.stop.check)
             paths = _permitted(paths, facts, context, result)
             dataset = DatasetEditor(context, result)
@@ -153,7 +154,7 @@ class SyncHub:
             self._stopped(result, error, len(paths))
         if dataset and dataset.head:
             counts = {name: result.counters[name] for name in ("ledger_files", "lfs_files")}
-            row = {"backend": context.dataset.backend, **counts, "commit": dataset.head}
+            row = {"backend": hub_client(context).backend, **counts, "commit": dataset.head}
             result.tables["would_sync" if result.dry_run else "sync"] = [row]
 
     def _send(self, sync: LedgerSync, paths: list[str], ledger: bool) -> None:

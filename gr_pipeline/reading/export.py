@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, get_args
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, UsageError
@@ -113,7 +113,7 @@ class Export:
         """
         selection = selection.read_by(self.context.conventions)
         workspace, settings = self.context.workspace, self.context.settings
-        format, start = _format(format, output), self.context.today() - WINDOW
+        format, start = format or _format_of(output), self.context.today() - WINDOW
         is_whole = replace(selection, since=None) == EVERYTHING and (selection.since or start) <= start
         query = Query(words)
         path = self._path(format, output, is_whole and query.is_empty)
@@ -215,13 +215,12 @@ class Export:
         result.note(f"The feeds {'would be' if result.dry_run else 'are'} in {folder}")
 
 
-def _format(chosen: str | None, output: Path | None) -> str:
-    format = chosen or "json"
-    if output and not chosen and output.suffix.lower()[1:] in _WRITERS:
-        format = output.suffix.lower()[1:]
-    if format not in _WRITERS:
-        raise UsageError(f"There is no format {format!r}. Use one of: {', '.join(_WRITERS)}.")
-    return format
+def _format_of(output: Path | None) -> Format:
+    formats: tuple[Format, ...] = get_args(Format)
+    for format in formats:
+        if output and output.suffix.lower() == f".{format}":
+            return format
+    return "json"
 
 
 def _within_window(selection: Selection, start: date) -> Callable[[GRInfo], bool]:

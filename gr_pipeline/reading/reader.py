@@ -117,7 +117,7 @@ def _fetch_files(context: Context, facts: Facts) -> str:
         return ""
     from gr_pipeline.text.dataset import fetch_text_file, how_to_name_the_dataset  # slow to import
 
-    if not context.has("dataset"):
+    if not context.has("hub"):
         return how_to_name_the_dataset(context)
     trouble = ""
     for file in lacking:

@@ -219,7 +219,7 @@ class Status:
         unknown = unknown_gaps(self.context.workspace)
         if unknown:
             result.problem("", DAYS_UNCOVERED, unknown, makes="failed")
-        if self.context.has("dataset"):
+        if self.context.has("hub"):
             message = (
                 f"{tally.unsynced.total():,} new PDFs have not been seen on Hugging Face, the oldest for "
                 "{days} days. Run `gr-pipeline sync-hf` and read its errors; the next run then confirms them."

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from gr_pipeline import result as markdown
+from gr_pipeline import markdown
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import read_document, write_if_changed
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH, SETUP_OF

@@ -45,7 +45,7 @@ class DownloadPdfs(StageCommand):
 
     def _prepare(self, queue: list[str]) -> None:
         self._detector = ChangeDetector(self._session)
-        self._fetcher = PdfFetcher(self._session, self._loop, queue, search=self._context.has("items"))
+        self._fetcher = PdfFetcher(self._session, self._loop, queue, search=self._context.has("archive.org"))
         self._try_again = partial(still_served, self._session)
 
     def _download_step(self, keys: list[str]) -> Step[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, RecordFault
 from gr_pipeline.files import read_document, write_if_changed
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.hub.editor import DatasetEditor, check_that_it_lacks
 from gr_pipeline.ledger.crawl_state import CrawlState
 from gr_pipeline.ledger.facts import is_text_file
@@ -19,10 +20,10 @@ def lost_files(context: Context, files: Iterable[str | None], result: Result) ->
     """The files that neither this machine nor the dataset has. Empty while the dataset does not answer."""
     store = TextStore(context.workspace)
     lost = {file for file in files if file and is_text_file(file) and not store.has(file)}
-    if lost and context.has("dataset"):
+    if lost and context.has("hub"):
         try:
-            lost -= context.dataset.look_up(sorted(lost)).keys()
-            check_that_it_lacks(context.dataset, sorted(lost), "main")
+            lost -= hub_client(context).look_up(sorted(lost)).keys()
+            check_that_it_lacks(hub_client(context), sorted(lost), "main")
         except Failure as failure:
             result.warn(
                 f"The dataset did not say which text files it has ({failure}). A later run asks again."
@@ -52,5 +53,5 @@ def fetch_text_file(context: Context, file: str) -> int:
 def fetch_pdf(context: Context, version: Version, folder: Path) -> Path:
     """A copy of the dataset's PDF, outside the workspace. The extractor checks its SHA-256."""
     part = PartFile(folder / str(version.sha256), "hub")
-    context.dataset.fetch(version.hub_path, part)
+    hub_client(context).fetch(version.hub_path, part)
     return part.path

@@ -30,7 +30,7 @@ class DownloadTexts:
         context, store = self.context, TextStore(self.context.workspace)
         if limit is not None and limit < 0:
             raise UsageError(f"--limit is {limit}. Give a number of files, 0 or more.")
-        if not context.has("dataset"):
+        if not context.has("hub"):
             raise UsageError(f"The texts are in the dataset. {how_to_name_the_dataset(context)}")
         options = RunOptions(time_budget=time_budget, max_bytes=max_bytes)
         with open_session(

@@ -76,7 +76,7 @@ class DueReadings:
             return
         files = f"Text files that the facts name are gone ({len(lost):,}, such as {min(lost)})."
         remedy = "Their PDFs are due to be read again. `gr-pipeline import-texts` restores imported texts."
-        if self._context.has("dataset"):
+        if self._context.has("hub"):
             self._result.problem("", "text_lost", f"{files} {remedy}", makes="failed")
         else:
             self._result.warn(f"{files} If a dataset has them, set GR_HF_REPO. {remedy}")

@@ -11,7 +11,7 @@ from datetime import date
 import pytest
 from rich.console import Console
 
-from gr_pipeline import result
+from gr_pipeline import markdown
 from gr_pipeline.cli import dashboard
 from gr_pipeline.cli.commands import COMMANDS, GROUPS
 from gr_pipeline.ledger.crawl_state import Lifecycle, Progress
@@ -85,7 +85,7 @@ def test_text_from_outside_steers_neither_the_terminal_nor_markdown(me, tmp_path
     assert "\x1b" not in typed.out + typed.err + me.type("runs", "last").out
     assert "[red]" in me.type("runs", "last").out
     assert r"&lt;img src=x&gt; \| \[a\](b)" in (tmp_path / "summary.md").read_text()
-    assert result.escaped("_a_ WAYBACK_UPLOADED\n#") == r"\_a\_ WAYBACK_UPLOADED \#"
+    assert markdown.escaped("_a_ WAYBACK_UPLOADED\n#") == r"\_a\_ WAYBACK_UPLOADED \#"
 
 
 def test_away_from_a_terminal_a_run_gives_plain_lines_and_its_progress(me, monkeypatch):

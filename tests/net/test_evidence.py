@@ -162,7 +162,11 @@ def test_a_fresh_clone_shows_a_runs_mode_and_first_errors(me):
     shutil.rmtree(me.workspace.lfs)
     shutil.rmtree(me.workspace.logs)
     (row,) = me.type("runs", "--json").json["tables"]["runs"]
-    assert (row["command"], row["mode"], row["first_error"]) == ("job-gr-site", "daily", "http_403")
+    assert (row["command"], row["mode"], row["first_error"]) == (
+        "job-gr-site",
+        "daily",
+        "http_403. A later run tries again.",
+    )
     shown = me.type("runs", "last", "--json")
     assert (shown.code, shown.json["errors"]) == (0, [result.errors[0].model_dump()])
     assert "artifact `evidence-" in me.type("runs", "last", "--report").err

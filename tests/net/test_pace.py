@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from gr_pipeline.errors import ServiceFailure
+from gr_pipeline.holders.clients import archive_org_client, hub_client, wayback_client
 from gr_pipeline.workspace.partial import PartFile
 from tests.net.clocks import PacingClock
 
@@ -21,7 +22,7 @@ def test_lookups_recover_from_a_failed_download(me, monkeypatch, name):
     service_name, download, address, lookup, look_up = CLIENTS[name]
     me.env["GR_PACE"], clock = "1", PacingClock(monkeypatch)
     context, service = me.context(), getattr(me.box, service_name)
-    client = getattr(context, name)
+    client = {"dataset": hub_client, "items": archive_org_client, "captures": wayback_client}[name](context)
     service.fail(download, 500, times=None)
     with pytest.raises(ServiceFailure):
         client.fetch(address.format(service.url), PartFile(me.root / "a.pdf", "test"))

@@ -3,6 +3,7 @@
 import pytest
 
 from gr_pipeline.errors import Busy, Failure, RecordFault, ServiceFailure
+from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.net.pacing import Pacer
 from gr_pipeline.net.stop_signal import StopSignal
 from tests.stand_ins import Reply, replies
@@ -15,7 +16,7 @@ METADATA = {"collection": "maharashtragr", "mediatype": "texts", "title": "рд╢рд
 def upload(me):
     path = me.root / "a.txt"
     path.write_bytes(b"text " * 30_000)
-    return lambda: me.context().items.upload("an-item", path.name, path, METADATA)
+    return lambda: archive_org_client(me.context()).upload("an-item", path.name, path, METADATA)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ def test_a_redirected_upload_arrives_whole_and_with_the_keys(me, upload):
     me.box.archive.fail("put", Reply.redirect("/an-item/a.txt", 307), times=2)
     upload()
     assert me.box.archive.count("put") == 3
-    assert "a.txt" in [file.name for file in me.context().items.item("an-item").files]
+    assert "a.txt" in [file.name for file in archive_org_client(me.context()).item("an-item").files]
 
 
 def test_an_upload_that_is_redirected_without_end_is_given_up(me, upload):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from gr_pipeline.errors import ServiceFailure
+from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.ledger.transfer import Origin
 from gr_pipeline.publish.commit_push import CommitPush
 from gr_pipeline.workspace.partial import PartFile
@@ -49,7 +50,7 @@ def test_a_declared_length_is_refused_unread_and_once(me, monkeypatch):
     small_disk(monkeypatch, me.root, 1000)
     part = PartFile(me.root / "a.pdf", "test")
     with pytest.raises(ServiceFailure, match="no_room"):
-        me.context().items.fetch(f"{me.box.archive.url}/download/a/a.pdf", part)
+        archive_org_client(me.context()).fetch(f"{me.box.archive.url}/download/a/a.pdf", part)
     assert (part.received, me.box.archive.count("download"), part.path.exists()) == (0, 1, False)
 
 

@@ -5,7 +5,9 @@ import os
 import pytest
 from huggingface_hub import constants
 
+from gr_pipeline.context import Context
 from gr_pipeline.errors import WorkspaceError
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.publish import sync as limits
 from gr_pipeline.publish.sync import SyncHub
 from gr_pipeline.workspace.run_files import Snapshots
@@ -162,8 +164,7 @@ def test_only_the_settings_count_and_the_librarys_switches_are_put_back(me, hub,
 def test_a_client_can_be_injected(me, hub):
     pdfs, elsewhere = add_pdfs(me, 1), me.context()
     me.unset("GR_HF_REPO", "HF_TOKEN")
-    context = me.context()
-    context.dataset = elsewhere.dataset
+    context = Context(me.context().settings, dataset=hub_client(elsewhere))
     SyncHub(context).run()
     assert under("LFS/", hub.files) == pdfs
 

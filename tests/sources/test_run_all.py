@@ -11,6 +11,7 @@ import pytest
 
 from gr_pipeline.cli.dashboard import draw
 from gr_pipeline.errors import Interrupted, RecordFault
+from gr_pipeline.holders.clients import archive_org_client, wayback_client
 from gr_pipeline.net.pacing import Pacer
 from gr_pipeline.stages.run_all import RunAll
 from tests.net.clocks import PacingClock
@@ -111,8 +112,8 @@ def pair(me, tmp_path):
 
 
 LOOKUPS = {
-    "wayback cdx": lambda context: context.captures.find(URL),
-    "archive metadata": lambda context: context.items.item("an-item"),
+    "wayback cdx": lambda context: wayback_client(context).find(URL),
+    "archive metadata": lambda context: archive_org_client(context).item("an-item"),
     "portal listing": lambda context: context.source.listing(None).page(1),
 }
 
@@ -133,7 +134,7 @@ def test_two_archives_start_six_captures_a_minute_between_them(me, pair, monkeyp
     me.box.wayback.fail("save", replies.SPN_NOT_FOUND, times=None)
     for context in pair * 4:
         with pytest.raises(RecordFault):
-            context.captures.capture(URL)
+            wayback_client(context).capture(URL)
     assert times == [0, 5, 10, 15, 20, 25, 60, 65]
 
 

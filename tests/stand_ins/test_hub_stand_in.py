@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, errors
 
+from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.receiving import peek
 from tests.stand_ins import Reply, made_up_pdf
 
@@ -88,7 +89,7 @@ def test_our_client_follows_a_download_to_another_host_without_its_token(me):
     (gr,) = me.publish(1)
     hub, cdn = me.box.hub, me.box.portal
     hub.fail("resolve", Reply.redirect(cdn.url_of(gr)))
-    assert peek(me.context().dataset.fetch, PDF).size == len(gr.content)
+    assert peek(hub_client(me.context()).fetch, PDF).size == len(gr.content)
     assert "authorization" in hub.requests[0].headers
     assert "authorization" not in cdn.requests[0].headers
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gr_pipeline.holders.clients import archive_org_client, hub_client, wayback_client
 from gr_pipeline.workspace.partial import PartFile
 from tests.stand_ins import made_up_pdf
 
@@ -30,19 +31,26 @@ def call(me, name):
     route, _, backend = name.partition(" ")
 
     def fetch(client, address):
-        return lambda: getattr(context, client).fetch(address, part) and part.path.read_bytes()[:4] == b"%PDF"
+        return lambda: (
+            {"dataset": hub_client, "items": archive_org_client, "captures": wayback_client}[client](
+                context
+            ).fetch(address, part)
+            and part.path.read_bytes()[:4] == b"%PDF"
+        )
 
     def commit():
-        context.dataset.choose(backend or "lfs")
-        return context.dataset.commit({"b.bin": PDF + b"\0"}, "Add") and "b.bin" in box.hub.files
+        hub_client(context).choose(backend or "lfs")
+        return hub_client(context).commit({"b.bin": PDF + b"\0"}, "Add") and "b.bin" in box.hub.files
 
     def upload():
-        context.items.upload("new", "a.pdf", path, {"collection": "maharashtragr", "mediatype": "texts"})
+        archive_org_client(context).upload(
+            "new", "a.pdf", path, {"collection": "maharashtragr", "mediatype": "texts"}
+        )
         return "new" in box.archive.items
 
     def patch():
-        context.items.set_wayback_url(context.items.item("item"), "link")
-        return context.items.item("item").wayback_url == "link"
+        archive_org_client(context).set_wayback_url(archive_org_client(context).item("item"), "link")
+        return archive_org_client(context).item("item").wayback_url == "link"
 
     calls = {
         box.portal: {
@@ -50,23 +58,23 @@ def call(me, name):
             "pdf": fetch("source", url),
         },
         box.archive: {
-            "metadata": lambda: context.items.item("item").files,
-            "scrape": lambda: list(context.items.identifiers("grs")) == ["item"],
+            "metadata": lambda: archive_org_client(context).item("item").files,
+            "scrape": lambda: list(archive_org_client(context).identifiers("grs")) == ["item"],
             "download": fetch("items", f"{box.archive.url}/download/item/a.pdf"),
             "put": upload,
             "patch": patch,
         },
         box.wayback: {
-            "cdx": lambda: context.captures.find(url),
+            "cdx": lambda: wayback_client(context).find(url),
             "replay": fetch("captures", f"{box.wayback.url}/web/20240101000000id_/{url}"),
-            "user": lambda: context.captures.free_slots() == 3,
-            **dict.fromkeys(("save", "status"), lambda: context.captures.capture(url, fresh=True)),
+            "user": lambda: wayback_client(context).free_slots() == 3,
+            **dict.fromkeys(("save", "status"), lambda: wayback_client(context).capture(url, fresh=True)),
         },
         box.hub: {
-            "auth_check": lambda: context.dataset.check_write_access() is None,
-            "repo_info": lambda: context.dataset.head() == box.hub.head,
-            "paths_info": lambda: context.dataset.look_up(["a.pdf"]),
-            "tree": lambda: context.dataset.folder("folder", "main"),
+            "auth_check": lambda: hub_client(context).check_write_access() is None,
+            "repo_info": lambda: hub_client(context).head() == box.hub.head,
+            "paths_info": lambda: hub_client(context).look_up(["a.pdf"]),
+            "tree": lambda: hub_client(context).folder("folder", "main"),
             "resolve": fetch("dataset", "a.pdf"),
             **dict.fromkeys(("preupload", "lfs_put", "commit", "xet_write_token"), commit),
         },
