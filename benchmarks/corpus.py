@@ -9,11 +9,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from gr_pipeline.ledger import paths, transitions
-from gr_pipeline.ledger.listing import ListedGR
 from gr_pipeline.ledger.record import Download, GRInfo, ItemFile
 from gr_pipeline.ledger.remote import Capture
+from gr_pipeline.ledger.source import ListedGR
 from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS, named
-from gr_pipeline.sources.maharashtra.keys import base_key
+from gr_pipeline.sources.maharashtra.source import base_key
 from tests.stand_ins import Document, made_up_documents
 
 RECORDED = Path(__file__).resolve().parents[2] / "shared/data/rows.jsonl.gz"

@@ -22,9 +22,8 @@ from pathlib import Path
 
 from benchmarks.extraction_samples import PdfSample, TextSample, pdf_samples, text_samples
 from benchmarks.scans import FORMS, Form, scan
-from gr_pipeline.ledger.citations import CitationIndex
-from gr_pipeline.sources.maharashtra.citations import Citation
-from gr_pipeline.sources.maharashtra.first_page import read_facts
+from gr_pipeline.ledger.facts import CitationIndex
+from gr_pipeline.sources.maharashtra.first_page import Citation, read_facts
 from gr_pipeline.text import Method, PageText
 from gr_pipeline.text.document import extract
 from gr_pipeline.text.results import unread_share

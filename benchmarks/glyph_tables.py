@@ -16,7 +16,7 @@ from pypdf import PdfReader
 
 from benchmarks.extraction_samples import pdf_samples
 from gr_pipeline.text import spelling
-from gr_pipeline.text.objects import elements, entry
+from gr_pipeline.text.fonts import elements, entry
 from gr_pipeline.text.spelling import FontProgram, Substitution, read_font_program
 
 TABLES = Path(spelling.__file__).with_name(spelling.TABLES_FILE)

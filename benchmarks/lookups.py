@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import corpus
 from benchmarks.measure import cost_of, one_pass
 from gr_pipeline.ledger.facts import Cited, Facts, FactsStore, Signed
-from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.sources.maharashtra.first_page import read_facts
 from gr_pipeline.workspace.folders import Workspace
 

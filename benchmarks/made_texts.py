@@ -12,12 +12,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
 
-from gr_pipeline.ledger.citations import citation_key
-from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
+from gr_pipeline.ledger.facts import Cited, Facts, FactsStore, citation_key
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.text.store import TextRow, TextStore
-from gr_pipeline.text.writer import TextWriter
+from gr_pipeline.text.store import TextRow, TextStore, TextWriter
 from gr_pipeline.workspace.folders import Workspace
 
 _THEN = datetime(2026, 8, 23, tzinfo=UTC)

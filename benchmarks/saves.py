@@ -7,8 +7,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from gr_pipeline.context import Context
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.transitions import seen_again
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.run.session import open_session
 from gr_pipeline.settings import Settings
 

@@ -11,10 +11,9 @@ from benchmarks import corpus
 from benchmarks.browser import CHROMIUM, chromium, served, settle
 from benchmarks.measure import cost_of
 from gr_pipeline.ledger.facts import FactsStore
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.text.store import TextRow, TextStore
-from gr_pipeline.text.writer import TextWriter
+from gr_pipeline.text.store import TextRow, TextStore, TextWriter
 from gr_pipeline.workspace.folders import Workspace
 
 A_DAY = 100  # GRs

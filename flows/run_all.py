@@ -9,8 +9,8 @@ from prefect import State, flow
 from flows.headless.recording import call_flow
 from flows.headless.request import Launch, RunRequest, cause_of
 from flows.session import run_id, state_of, take_request
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.stages.run_all import RunAll
 from gr_pipeline.stages.workflow import Workflow
 from tasks.reporting import show_summary

@@ -13,14 +13,13 @@ from flows.headless.request import CURRENT_REQUEST, RunRequest, cause_of
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
 from gr_pipeline.ledger.due import Job, Mode
-from gr_pipeline.ledger.selection import split_departments
+from gr_pipeline.ledger.selection import RunOptions, split_departments
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session
 from gr_pipeline.stages.workflow import Workflow
 from gr_pipeline.workspace.run_files import RUN_ID, new_run_id
-from tasks.publishing import PUBLISH_TASKS
 from tasks.reporting import forwarding_logs, show_summary, state_of
+from tasks.stages import PUBLISH_TASKS
 
 __all__ = ["flow_session", "run_id", "state_of"]
 

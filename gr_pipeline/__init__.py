@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gr_pipeline.ledger.changes import Change as Change
     from gr_pipeline.ledger.record import GRInfo as GRInfo
     from gr_pipeline.ledger.record import State as State
+    from gr_pipeline.ledger.selection import RunOptions as RunOptions
     from gr_pipeline.ledger.selection import Selection as Selection
     from gr_pipeline.legacy.build_ledger import AppendLedger as AppendLedger
     from gr_pipeline.pdfs.import_pdfs import ImportPdfs as ImportPdfs
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from gr_pipeline.reading.status import Status as Status
     from gr_pipeline.reading.status import StatusReadme as StatusReadme
     from gr_pipeline.result import Result as Result
-    from gr_pipeline.run.options import RunOptions as RunOptions
     from gr_pipeline.run.validate import Validate as Validate
     from gr_pipeline.settings import Settings as Settings
     from gr_pipeline.stages.workflow import Workflow as Workflow
@@ -45,7 +45,7 @@ _MODULE_OF = {
     "ImportPdfs": "pdfs.import_pdfs",
     "Reader": "reading.reader",
     "Result": "result",
-    "RunOptions": "run.options",
+    "RunOptions": "ledger.selection",
     "Selection": "ledger.selection",
     "Settings": "settings",
     "State": "ledger.record",

@@ -11,13 +11,12 @@ from gr_pipeline.errors import StopStage, UsageError
 from gr_pipeline.ledger.config import DEFAULT_CONFIG, SETUP_OF, ArchiveConfig
 from gr_pipeline.ledger.source import conventions_of
 from gr_pipeline.ledger.versions import HOLDERS, HolderName
-from gr_pipeline.net.limits import RateLimits
+from gr_pipeline.net.pacing import RateLimits
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
 from gr_pipeline.progress import ProgressTracker
 from gr_pipeline.settings import Settings, load_variables
-from gr_pipeline.workspace.env_files import file_variables
-from gr_pipeline.workspace.folders import Workspace
+from gr_pipeline.workspace.folders import Workspace, file_variables
 
 
 class SystemClock:

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from gr_pipeline.errors import RecordFault, ServiceFailure, StopStage
-from gr_pipeline.ledger.listing import CursorPage, Department, ListedGR, ListingPage
 from gr_pipeline.ledger.record import Download
-from gr_pipeline.ledger.remote import Capture, Item, RemoteFile
-from gr_pipeline.ledger.transfer import HubFile, Origin, Receiver
+from gr_pipeline.ledger.remote import Capture, HubFile, Item, Origin, Receiver, RemoteFile
+from gr_pipeline.ledger.source import CursorPage, Department, ListedGR, ListingPage
 
 __all__ = ["Captures", "Clock", "Dataset", "Items", "KeepPage", "Listing", "Receiver", "Source"]
 __all__ += ["Capture", "Department", "HubFile", "Item", "ListedGR", "ListingPage", "Origin", "RemoteFile"]

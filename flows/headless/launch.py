@@ -11,8 +11,8 @@ from flows.headless import api, history
 from flows.headless.request import Launch, cause_of
 from gr_pipeline.errors import GRError, Interrupted, WorkspaceError
 from gr_pipeline.files import WriterLock
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.stages.run_all import RunAll
 from gr_pipeline.stages.workflow import Workflow
 from gr_pipeline.workspace.run_files import RunFiles

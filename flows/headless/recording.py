@@ -13,7 +13,7 @@ from prefect.states import Crashed
 from flows.headless.prefect_internals import finish_deliveries
 from flows.headless.request import CURRENT_REQUEST, Launch
 from gr_pipeline.stages.run_all import RunAll
-from tasks.stage_task import tasks_started
+from tasks.stages import tasks_started
 
 _FIRST_REPLY_SECONDS = 10
 _RECORDING_SECONDS = 15

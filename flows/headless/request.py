@@ -7,8 +7,8 @@ from uuid import UUID
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import redact
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session
 from gr_pipeline.stages.run_all import RunAll
 from gr_pipeline.stages.workflow import Workflow

@@ -18,15 +18,15 @@ from gr_pipeline.errors import (
     WorkspaceError,
 )
 from gr_pipeline.files import read_document
+from gr_pipeline.holders.base import peek
 from gr_pipeline.holders.clients import archive_org_client, hub_client, wayback_client
-from gr_pipeline.holders.receiving import peek
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
 from gr_pipeline.ledger.crawl_state import CrawlState
-from gr_pipeline.ledger.listing import ListedGR
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.source import ListedGR
 from gr_pipeline.ledger.versions import first_version
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.net.evidence import watched
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.ports import CursorListing, CursorSource

@@ -10,9 +10,9 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
 from gr_pipeline.files import write_if_changed
 from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.source import DEFAULT_SOURCE
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.publish.sync import SyncHub
 from gr_pipeline.reading.catalogue.pages import MADE_UP_NOTICE
 from gr_pipeline.reading.catalogue.site import BuildSite
@@ -24,8 +24,7 @@ from gr_pipeline.sandbox.federal_register import DEMOS
 from gr_pipeline.sandbox.showcase import write_made_up_rows
 from gr_pipeline.search.private import WITHHELD_FILE
 from gr_pipeline.settings import Settings
-from gr_pipeline.text.store import TextRow
-from gr_pipeline.text.writer import TextWriter
+from gr_pipeline.text.store import TextRow, TextWriter
 from gr_pipeline.workspace.folders import CONFIG_FILE
 
 _DEPARTMENTS = ("05", "07", "29")

@@ -10,19 +10,19 @@ from typing import Any, cast
 from gr_pipeline.checkup.checks import Check, Checkup, NotSetUp, ReadOnlyChecks, Unproved
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Busy, Failure, GRError, ServiceFailure
+from gr_pipeline.holders.base import is_served, peek
 from gr_pipeline.holders.clients import archive_org_client, wayback_client
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
-from gr_pipeline.holders.receiving import is_served, peek
 from gr_pipeline.holders.stage import StageCommand
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.due import Job
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.net.evidence import keeping_evidence
 from gr_pipeline.net.pacing import Pacer
 from gr_pipeline.ports import Items
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import open_session
 from gr_pipeline.stages.workflow import Workflow
 from gr_pipeline.workspace.folders import Workspace

@@ -65,7 +65,7 @@ GROUPS = {
             argument="code",
         ),
         "changes": Command(
-            "gr_pipeline.reading.changes:Changes",
+            "gr_pipeline.reading.show:Changes",
             "List GRs that were withdrawn, unlisted, edited or re-uploaded.\n\n"
             "--since and --until go by the day of the event.",
             fields="codes departments since until",
@@ -168,7 +168,7 @@ GROUPS = {
             "Rebuild the ledger, change log and facts in this folder, or --root, from the dataset.",
         ),
         "heartbeat": Command(
-            "gr_pipeline.publish.heartbeat:Heartbeat",
+            "gr_pipeline.publish.steps:Heartbeat",
             "Tell the monitor at GR_HEARTBEAT_URL how a daily run ended. `daily` does so itself.",
         ),
         "take-over": Command(
@@ -190,7 +190,7 @@ GROUPS = {
             "gr_pipeline.pdfs.tidy:Sort", "Move misplaced PDFs to their canonical paths.", is_long=True
         ),
         "plan": Command(
-            "gr_pipeline.pdfs.plan:Plan",
+            "gr_pipeline.pdfs.download:Plan",
             "Write a plan of the PDFs that are missing, corrupt or unverified here.",
             fields="departments since until",
             is_long=True,

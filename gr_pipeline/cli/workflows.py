@@ -6,8 +6,8 @@ from typing import Literal
 from gr_pipeline.cli.dashboard import watching
 from gr_pipeline.context import Context
 from gr_pipeline.ledger.due import Job
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.stages.run_all import RunAll
 from gr_pipeline.stages.workflow import Workflow
 

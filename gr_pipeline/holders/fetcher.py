@@ -18,9 +18,8 @@ from gr_pipeline.errors import (
     StopStage,
 )
 from gr_pipeline.holders.archive_org.holder import ItemHolder
-from gr_pipeline.holders.base import Holder
+from gr_pipeline.holders.base import Fetch, Holder, Offer, Received
 from gr_pipeline.holders.hub.holder import DatasetHolder
-from gr_pipeline.holders.receiving import Fetch, Offer, Received
 from gr_pipeline.holders.vetting import SharedFiles, Vetting, still_served
 from gr_pipeline.holders.wayback.holder import CaptureHolder
 from gr_pipeline.ledger import paths, transitions
@@ -31,7 +30,7 @@ from gr_pipeline.net.pacing import Breaker
 from gr_pipeline.run.session import Session
 from gr_pipeline.run.stage_loop import StageLoop
 from gr_pipeline.workspace import pdf_files
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 
 BYTES_LOST = "bytes_lost"
 _WITNESS_HOLDS = timedelta(minutes=5)

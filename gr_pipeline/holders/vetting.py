@@ -8,14 +8,14 @@ from itertools import chain, islice
 from pathlib import Path
 
 from gr_pipeline.errors import Failure, HostBlocked, RecordFault, ServiceFailure
-from gr_pipeline.holders.receiving import peek
+from gr_pipeline.holders.base import peek
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.changes import has_worked
 from gr_pipeline.ledger.paths import Fingerprint
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo, Place
-from gr_pipeline.ledger.transfer import LARGEST_PDF, Origin, Receiver
+from gr_pipeline.ledger.remote import LARGEST_PDF, Origin, Receiver
 from gr_pipeline.ledger.versions import Version, version_with
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.run.session import Session
 from gr_pipeline.run.stage_loop import StageLoop
 

@@ -11,10 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import write_if_changed
-from gr_pipeline.ledger.json_lines import read_models, year_files
-from gr_pipeline.ledger.listing import same_title
+from gr_pipeline.ledger.reader import read_models, year_files
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.source import Source, conventions_of
+from gr_pipeline.ledger.source import Source, conventions_of, same_title
 from gr_pipeline.values import json_line
 
 Kind = Literal["withdrawn", "unlisted", "reappeared", "edited", "reuploaded"]

@@ -1,10 +1,11 @@
-"""What a machine read from each PDF, and its files in `import/documents/facts/`."""
+"""What a machine read from each PDF, its files in `import/documents/facts/`, and who cites whom."""
 
 import codecs
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import chain, filterfalse, groupby
 from operator import attrgetter
 from pathlib import Path
@@ -14,14 +15,20 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import write_if_changed
-from gr_pipeline.ledger.json_lines import year_files
+from gr_pipeline.ledger.reader import year_files
 from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.source import conventions_of
 from gr_pipeline.values import json_line
 
 _TEXT_FILE = re.compile(r"LFS/text/[\w-]+/[\w-][\w.-]*\.jsonl\.gz", re.ASCII)
 HEADING_FIELDS = ("subject", "number", "cites", "corrigendum")
 _RARE_FIELDS = ("corrigendum", "ocr_due", "origin", "english", "text_sha256")  # stored only when set
 _WITHOUT_TEXT = ("unreadable", "empty")
+# The start of a row as we write it. Any other line is parsed, so that no layout hides a row.
+_CODE = re.compile(rb'\{"unique_code": "([^"\\]*+)", ')
+_READ = re.compile(rb'"read": \[([^\]]*+)\]')
+_PAGE_WITH_TEXT = re.compile(rb'"(?!unreadable|empty)\w')
+_ROW_END = b"}\n"
 
 
 def is_text_file(path: str) -> bool:
@@ -129,13 +136,6 @@ def current_facts(record: GRInfo, rows: Sequence[Facts]) -> Facts | None:
         return own.model_copy(update={"imported": imported})
     heading = {name: getattr(own, name) or getattr(imported, name) for name in HEADING_FIELDS}
     return own.model_copy(update=heading | {"imported": imported})
-
-
-# The start of a row as we write it. Any other line is parsed, so that no layout hides a row.
-_CODE = re.compile(rb'\{"unique_code": "([^"\\]*+)", ')
-_READ = re.compile(rb'"read": \[([^\]]*+)\]')
-_PAGE_WITH_TEXT = re.compile(rb'"(?!unreadable|empty)\w')
-_ROW_END = b"}\n"
 
 
 class FactsStore:
@@ -247,3 +247,73 @@ def _read(path: Path) -> Iterator[tuple[Facts, bytes]]:
                     f"{path}, line {number}, is not a row of facts ({error.errors()[0]['msg']}). "
                     "Restore the file from git, or delete the line and run `gr-pipeline extract`."
                 ) from None
+
+
+class CitationIndex:
+    """Finds a cited GR among codes, numbers and ISO dates. Many share a number, so the date must match."""
+
+    def __init__(self, grs: Iterable[tuple[str, str | None, str | None]]) -> None:
+        self._codes: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for code, number, date in grs:
+            key = citation_key(number, date)
+            if key:
+                self._codes[key].add(code)
+        self._dates = {date for _, date in self._codes}
+
+    def resolve(self, number: str | None, date: str | None, *, cited_by: str | None = None) -> str | None:
+        """The code of the one GR with this number and date, unless that is the citing GR itself."""
+        codes = self._matching(number, date)
+        if len(codes) != 1 or cited_by in codes:
+            return None
+        return next(iter(codes))
+
+    def candidates(self, number: str | None, date: str | None, *, cited_by: str | None = None) -> list[str]:
+        """Where several GRs have this number and date, their codes, less that of the citing GR."""
+        codes = self._matching(number, date)
+        if len(codes) < 2:
+            return []
+        return sorted(code for code in codes if code != cited_by)
+
+    def _matching(self, number: str | None, date: str | None) -> set[str]:
+        if date not in self._dates:  # which spares most citations the cost of their key
+            return set()
+        return self._codes.get(citation_key(number, date) or ("", ""), set())
+
+
+def citation_key(number: str | None, date: str | None) -> tuple[str, str] | None:
+    """What a citation and its target share, or None if either part is missing or partly unread."""
+    if not (number and date):
+        return None
+    key = conventions_of().number_key(number)
+    if not key or "\ufffd" in key:
+        return None
+    return key, date
+
+
+@dataclass(frozen=True)
+class CitationLinks:
+    """Who cites whom, by `record.key`. A GR with no link is absent."""
+
+    cites: dict[str, list[str]] = field(default_factory=dict)
+    cited_by: dict[str, list[str]] = field(default_factory=dict)
+    candidates: dict[str, list[str]] = field(default_factory=dict)  # it cites some of them, but which is open
+
+
+def resolve_citations(grs: Iterable[tuple[GRInfo, Facts | None]]) -> CitationLinks:
+    """Resolve every citation in one pass, as in `resolve_citations(FactsStore(folder).beside(ledger))`."""
+    numbered, citations = [], []
+    for record, facts in grs:
+        if facts:
+            code = record.key
+            numbered.append((code, facts.number, record.gr_date.isoformat() if record.gr_date else None))
+            citations += [(code, cited.number, cited.date) for cited in facts.cites]
+    index, links = CitationIndex(numbered), CitationLinks()
+    for code, number, date in citations:
+        target = index.resolve(number, date, cited_by=code)
+        if target and target not in links.cites.get(code, ()):
+            links.cites.setdefault(code, []).append(target)
+            links.cited_by.setdefault(target, []).append(code)
+        for candidate in index.candidates(number, date, cited_by=code):
+            if candidate not in links.candidates.setdefault(code, []):
+                links.candidates[code].append(candidate)
+    return links

@@ -4,7 +4,6 @@ from datetime import date, datetime
 from typing import Any, TypeVar
 
 from gr_pipeline.errors import Deferred, Failure, RecordFault
-from gr_pipeline.ledger.listing import ListedGR
 from gr_pipeline.ledger.paths import pdf_path
 from gr_pipeline.ledger.record import (
     MAX_ATTEMPTS,
@@ -20,6 +19,7 @@ from gr_pipeline.ledger.record import (
     State,
     Wayback,
 )
+from gr_pipeline.ledger.source import ListedGR
 
 AnyResult = TypeVar("AnyResult", bound=StageResult)
 

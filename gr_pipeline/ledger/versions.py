@@ -1,4 +1,4 @@
-"""The versions of a GR, one for each distinct PDF, and where in the row each one's copies are recorded."""
+"""The versions of a GR, one for each distinct PDF: where the row records their copies, and corrections."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from gr_pipeline.errors import Failure
 from gr_pipeline.ledger import paths, transitions
-from gr_pipeline.ledger.listing import plain_path
 from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo, ItemFile, Wayback
-from gr_pipeline.ledger.transitions import after_failure, after_success, changed, version_changed
+from gr_pipeline.ledger.source import plain_path
+from gr_pipeline.ledger.transitions import NO_COPIES, after_failure, after_success, changed, version_changed
 
 HolderName = Literal["hub", "archive.org", "wayback"]
 HOLDERS: tuple[HolderName, ...] = ("hub", "archive.org", "wayback")
@@ -337,3 +337,40 @@ def _last_from(record: GRInfo, address: str, before: datetime | None) -> Version
 def verified_copies(record: GRInfo, wanted: Collection[HolderName] = HOLDERS) -> int:
     """How many of the `wanted` copies are verified, for the GR's version that has the fewest."""
     return min(len(version.verified.keys() & wanted) for version in wanted_versions(record))
+
+
+def with_path(version: Version, path: str, at: datetime) -> GRInfo:
+    """A version now lies at `path`. The Hub knows it only by its old path, until the next sync."""
+    record = version.record
+    if path == (record.lfs_path if version.is_first else version.pdf.path):
+        return record
+    if version.sha256 is None:
+        return changed(record, at, lfs_path=path)
+    has_moved = version.pdf.on_hub and not version.pdf.hub_path and path != version.recorded_path
+    if has_moved:
+        return version_changed(record, version.sha256, at, path=path, on_hub=None, hub_verified_on=None)
+    return version_changed(record, version.sha256, at, path=path)
+
+
+def without_path(record: GRInfo, at: datetime) -> GRInfo:
+    """No local file. The row keeps its hashes, and in `download.path` its place on the Hub."""
+    if not record.lfs_path:
+        return record
+    return changed(record, at, lfs_path=None)
+
+
+def is_outranked_by_item(record: GRInfo, sha256: str | None) -> bool:
+    """An inherited item was filled from the portal, and an imported file may be from anywhere."""
+    pdf = record.download
+    return pdf.sha256 == sha256 and pdf.source in ("local", "hub") and record.archive.is_inherited
+
+
+def without_hashes(record: GRInfo, at: datetime) -> GRInfo:
+    """The row forgets its hashes, and learns them again from the next copy that is fetched."""
+    pdf = record.download.with_changes(sha256=None, hash="", source=None, retracted_at=at, **NO_COPIES)
+    return changed(record, at, download=pdf)
+
+
+def audited(record: GRInfo, at: datetime) -> GRInfo:
+    day = record.conventions.date_of(at)
+    return changed(record, at, download=record.download.with_changes(audited_on=day))

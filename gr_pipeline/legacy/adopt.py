@@ -13,15 +13,14 @@ from pydantic import BaseModel
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, RecordFault, UsageError
 from gr_pipeline.files import read_document, write_document
-from gr_pipeline.holders.archive_org.holder import ItemHolder
+from gr_pipeline.holders.archive_org.holder import HOW_TO_IGNORE, ItemHolder, in_the_way
 from gr_pipeline.holders.clients import archive_org_client, wayback_client
-from gr_pipeline.holders.unadopted import HOW_TO_IGNORE, in_the_way
 from gr_pipeline.ledger import paths, transitions
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
 from gr_pipeline.ledger.due import has_attempts_left, lacks_link
-from gr_pipeline.ledger.listing import plain_path
 from gr_pipeline.ledger.record import GRInfo, Stage
 from gr_pipeline.ledger.remote import Capture, Item
+from gr_pipeline.ledger.source import plain_path
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.run.stage_loop import StageLoop

@@ -16,7 +16,7 @@ from gr_pipeline.legacy.rows import LegacyRow, Unusable, Upload, with_claims, wi
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.sources.maharashtra.departments import UNKNOWN_CODE, short_code
-from gr_pipeline.sources.maharashtra.keys import base_key, identify
+from gr_pipeline.sources.maharashtra.source import base_key, identify
 
 SKIPPED = ("skipped_invalid_code", "skipped_unreadable", "skipped_made_up_link", "skipped_no_listing")
 _WHY = {

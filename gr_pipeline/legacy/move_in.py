@@ -19,16 +19,15 @@ from gr_pipeline.files import read_document, write_document
 from gr_pipeline.holders.archive_org.holder import ItemHolder
 from gr_pipeline.ledger.crawl_state import CrawlState
 from gr_pipeline.ledger.due import Due, Job
-from gr_pipeline.ledger.json_lines import year_files
+from gr_pipeline.ledger.reader import Ledger, year_files
 from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.ledger.transitions import has_inherited_failure
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.legacy.adopt import Adopt
 from gr_pipeline.legacy.build_ledger import AppendLedger, BaselineLedger
 from gr_pipeline.legacy.files import find_files
 from gr_pipeline.legacy.split_ledger import copy_ledger, ledger_in, merge_split_ledger, split_ledger_in
 from gr_pipeline.result import Result, Table
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.run.validate import Validate
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gr_pipeline.errors import GRError, UsageError, WorkspaceError
 from gr_pipeline.files import atomic_file
-from gr_pipeline.ledger.json_lines import read_models, year_files
+from gr_pipeline.ledger.reader import read_models, year_files
 from gr_pipeline.ledger.record import STAGES, GRInfo
 from gr_pipeline.legacy.rows import with_results_of
 from gr_pipeline.run.session import Session

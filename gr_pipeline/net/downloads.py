@@ -11,7 +11,7 @@ from typing import cast
 import httpx
 
 from gr_pipeline.errors import Failure, RecordFault, ServiceFailure
-from gr_pipeline.ledger.transfer import LARGEST_PDF, Origin, Receiver
+from gr_pipeline.ledger.remote import LARGEST_PDF, Origin, Receiver
 from gr_pipeline.net.evidence import BODY_START, recording
 from gr_pipeline.net.http import (
     LEAST_DOWNLOAD_RATE,

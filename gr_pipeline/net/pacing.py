@@ -1,6 +1,7 @@
-"""Waiting between requests, repeating those that fail, and giving up after failures in a row."""
+"""Rate limits, repeating requests that fail, and giving up after failures in a row."""
 
 import logging
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,18 +10,36 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from gr_pipeline.errors import Busy, Failure, ServiceFailure, StopStage
-from gr_pipeline.ledger.transfer import NO_ROOM
+from gr_pipeline.ledger.remote import NO_ROOM
 from gr_pipeline.net.evidence import watched
-from gr_pipeline.net.limits import RateLimit
 from gr_pipeline.net.stop_signal import HEARTBEAT, StopSignal
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-
 BAD_CERTIFICATE = "bad_certificate"
 IN_A_ROW = 10
 LONGEST_HOLD = 3600
 _SLOWEST = 16  # times the usual interval
+
+
+class RateLimit:
+    """How much of one of a service's limits is used. Times are on the monotonic clock."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.next_turn = self.held_until = 0.0
+        self.last_turns: list[float] = []
+        self.slots_taken = 0
+
+
+class RateLimits:
+    """The limits of all services. Archives that run side by side share them."""
+
+    def __init__(self) -> None:
+        self._limits: dict[tuple[str, str], RateLimit] = {}
+
+    def of(self, service_url: str, kind_of_request: str = "") -> RateLimit:
+        return self._limits.setdefault((service_url, kind_of_request), RateLimit())
 
 
 class Breaker:

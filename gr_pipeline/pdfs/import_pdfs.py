@@ -10,7 +10,7 @@ from pathlib import Path
 from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, RecordFault, UsageError
 from gr_pipeline.holders.fetcher import check_room, described
-from gr_pipeline.ledger import corrections, transitions
+from gr_pipeline.ledger import transitions, versions
 from gr_pipeline.ledger.paths import beside, pdf_path
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import version_with
@@ -94,7 +94,7 @@ class _Import:
                     self._skip(file, "skipped_invalid", fault.code, f"Skipped: {fault.detail}")
             path = record.lfs_path
             if path and not (self.index.has(path) or pdf_files.is_here(self.session.workspace, path)):
-                record = corrections.without_path(record, self.session.now())
+                record = versions.without_path(record, self.session.now())
                 self.session.result.count("cleared_to_null")
             if record != before:
                 self.session.ledger.put(record)
@@ -131,7 +131,7 @@ class _Import:
             session.write(check_room, session)
         index.put(record, file, path, place)
         if recorded:
-            after = corrections.with_path(recorded, place, session.now())
+            after = versions.with_path(recorded, place, session.now())
         elif is_other:
             message = f"{record.unique_code} has other bytes already, and its row still names those."
             self._skip(file, "conflicts", "other_bytes", f"{message} These are kept as {place}.")

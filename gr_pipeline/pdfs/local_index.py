@@ -16,8 +16,8 @@ from pydantic import TypeAdapter
 from gr_pipeline.errors import RecordFault, WorkspaceError
 from gr_pipeline.files import atomic_file, stamp
 from gr_pipeline.ledger.crawl_state import Lifecycle, Progress
-from gr_pipeline.ledger.json_lines import read_models
 from gr_pipeline.ledger.paths import beside, pdf_path
+from gr_pipeline.ledger.reader import read_models
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.run.session import Session
 from gr_pipeline.values import one_line

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import RecordFault, WorkspaceError
-from gr_pipeline.ledger import corrections
+from gr_pipeline.ledger import versions
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import first_version
 from gr_pipeline.pdfs.local_index import LocalPdfIndex, indexed_pdfs
@@ -99,7 +99,7 @@ class Sort:
                 named = version.recorded_path
                 # Without a hash, a row stays with the file that it names.
                 if version.sha256 or named == file.path or not index.has(named):
-                    record = corrections.with_path(version, place, session.now())
+                    record = versions.with_path(version, place, session.now())
             moves.append((file.path, place))
         if record != before:
             result.count("rows_updated")
@@ -178,7 +178,7 @@ def _apply(session: Session, changes: dict[str, str | None]) -> None:
         session.checkpoint()
         path = changes[record.unique_code]
         if path:
-            session.ledger.put(corrections.with_path(first_version(record), path, session.now()))
+            session.ledger.put(versions.with_path(first_version(record), path, session.now()))
         else:
-            session.ledger.put(corrections.without_path(record, session.now()))
+            session.ledger.put(versions.without_path(record, session.now()))
     session.refresh_status()

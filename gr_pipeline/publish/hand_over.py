@@ -18,21 +18,21 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, ServiceFailure, StopStage, UsageError
 from gr_pipeline.files import read_document, write_document, writing_to
 from gr_pipeline.ledger.paths import PDF_FOLDER, beside
-from gr_pipeline.ledger.transfer import Receiver
+from gr_pipeline.ledger.reader import Ledger
+from gr_pipeline.ledger.remote import Receiver
 from gr_pipeline.ledger.versions import verified_copies, versions_of
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.net.downloads import CopyHost
 from gr_pipeline.net.http import new_client, send
 from gr_pipeline.net.pacing import Pacer
 from gr_pipeline.net.stop_signal import StopSignal
-from gr_pipeline.publish.local import LedgerFacts
+from gr_pipeline.publish.ledger_sync import LedgerFacts
 from gr_pipeline.publish.sync import lfs_paths, pack_loose_pages
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import open_session
 from gr_pipeline.settings import Settings
 from gr_pipeline.workspace import pdf_files
 from gr_pipeline.workspace.folders import is_lfs_path
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 
 _NEEDED = ("GITHUB_API_URL", "GITHUB_REPOSITORY", "GITHUB_TOKEN")
 _SECONDS_BETWEEN_REQUESTS = 0.2

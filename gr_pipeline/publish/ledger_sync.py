@@ -1,29 +1,34 @@
-"""The last part of a sync: the dataset's card, then the ledger, the change log and the facts."""
+"""The ledger's part of a sync: what it says of the PDFs, the dataset's card, and sending the year files."""
 
 import json
 import re
-from collections.abc import Generator, Iterable
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import yaml
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import RecordFault, StopStage, WorkspaceError
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
-from gr_pipeline.ledger.columns import Columns
+from gr_pipeline.ledger.changes import ChangeLog
 from gr_pipeline.ledger.config import ArchiveConfig
 from gr_pipeline.ledger.facts import FactsStore
+from gr_pipeline.ledger.paths import PDF_FOLDER
+from gr_pipeline.ledger.reader import Damage, Ledger, year_files
+from gr_pipeline.ledger.record import UNKNOWN_PARTITION, Columns, GRInfo
+from gr_pipeline.ledger.remote import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.ledger.source import DEFAULT_SOURCE
-from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile
-from gr_pipeline.publish.local import LedgerFacts
+from gr_pipeline.ledger.versions import versions_of
 from gr_pipeline.publish.losses import Loss, find_losses, may_publish
 from gr_pipeline.publish.manifest import MANIFEST, YearFiles
 from gr_pipeline.result import Result
 from gr_pipeline.text.store import TEXT_FEATURES, TEXT_FILES
-from gr_pipeline.workspace.folders import LEDGER_FOLDER
+from gr_pipeline.workspace.folders import LEDGER_FOLDER, Workspace
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _FIRST_METADATA = {"pretty_name": "Maharashtra Government Resolutions", "language": ["mr", "en"]}
@@ -62,6 +67,61 @@ This is not an official publication.
 - Credit: {credit}
 - Licence: {licence}
 """
+_CARD = "README.md"
+_REFUSAL = (
+    "the ledger was not sent. Bring this clone up to date with `git pull`, or pass --force if that is meant."
+)
+
+
+@dataclass
+class LedgerFacts:
+    """What one pass over the ledger tells a sync. After a damaged line it reads on."""
+
+    files: list[Path] = field(default_factory=list)  # the year files, then the change log's
+    damage: str = ""
+    rows_in: Counter[str] = field(default_factory=Counter)  # by file name
+    sha256_of: dict[str, str | None] = field(default_factory=dict)  # by the path of each PDF that a row names
+    withheld: set[str] = field(default_factory=set)  # the paths of those that may not be published
+    pdf_bytes: int = 0
+    columns: Columns = field(default_factory=Columns)
+
+    def read(self, workspace: Workspace, checkpoint: Callable[[], None]) -> Self:
+        ledger, config = Ledger(workspace.ledger), workspace.config
+        try:
+            for line in ledger.lines():
+                checkpoint()
+                if isinstance(line, Damage):
+                    self.damage = self.damage or str(line)
+                if line.record:
+                    self.rows_in[line.path.name] += 1
+                    self._add(line.record, config)
+            undated = ledger.path(UNKNOWN_PARTITION)
+            if undated.is_file() and re.search(rb'"gr_date"\s*:\s*""', undated.read_bytes()):
+                self.columns.allow_blank_dates()
+            ChangeLog(workspace.changes)  # which raises if it is damaged
+            self.files = [*ledger.files(), *year_files(workspace.changes)]
+        except WorkspaceError as error:
+            self.damage = self.damage or str(error)
+        for path in self.files:
+            if path.is_symlink() and not path.resolve().is_relative_to(workspace.root.resolve()):
+                self.damage = f"{path.name} is a link that leaves the workspace. Put the file itself there."
+        return self
+
+    def may_publish(self, path: str, config: ArchiveConfig) -> bool:
+        """Under a list of licences, a document that no row names has no licence to show."""
+        if path in self.sha256_of:
+            return path not in self.withheld
+        return not (config.licences and path.startswith(f"{PDF_FOLDER}/"))
+
+    def _add(self, record: GRInfo, config: ArchiveConfig) -> None:
+        self.columns.add(record)
+        for version in versions_of(record):
+            path = version.recorded_path
+            if path and not config.permits(record):
+                self.withheld.add(path)
+            if path and not self.sha256_of.get(path):
+                self.sha256_of[path] = version.sha256
+                self.pdf_bytes += version.pdf.size or 0
 
 
 def _updated_card(card: bytes, columns: Columns, context: Context) -> bytes:
@@ -130,12 +190,6 @@ def _with_ours(configs: Any, ours: dict[str, dict[str, Any]]) -> list[Any]:
     entries = (entry for entry in configs if isinstance(entry, dict))
     others = [entry for entry in entries if entry.get("config_name", "default") not in list(ours)]
     return [*({"config_name": name, **values} for name, values in ours.items()), *others]
-
-
-_CARD = "README.md"
-_REFUSAL = (
-    "the ledger was not sent. Bring this clone up to date with `git pull`, or pass --force if that is meant."
-)
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from pydantic import ValidationError
 
 from gr_pipeline.context import Context
 from gr_pipeline.files import is_lfs_pointer
+from gr_pipeline.ledger.reader import Ledger, parse_row
 from gr_pipeline.ledger.record import STAGES, Download, GRInfo, StageResult
 from gr_pipeline.ledger.versions import version_with
-from gr_pipeline.ledger.year_files import Ledger, parse_row
 from gr_pipeline.result import Result
 
 _KEY = re.compile(rb'"unique_code"\s*:\s*("(?:[^"\\]|\\.)*")')

@@ -14,9 +14,9 @@ from pydantic import BaseModel, ValidationError
 from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION
-from gr_pipeline.ledger.transfer import HubFile
+from gr_pipeline.ledger.remote import HubFile
 from gr_pipeline.workspace.folders import Workspace
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 
 MANIFEST = "manifest.json"
 LIKELY_YEARS = range(1900, 2100)  # asked for by name where there is no manifest

@@ -10,7 +10,7 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, GRError, Interrupted, UsageError, WorkspaceError
 from gr_pipeline.files import atomic_file, write_document
 from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile
-from gr_pipeline.ledger.transfer import HubFile
+from gr_pipeline.ledger.remote import HubFile
 from gr_pipeline.publish.manifest import LIKELY_YEARS, MANIFEST, YearFiles
 from gr_pipeline.result import Result
 from gr_pipeline.run.init import Init

@@ -11,16 +11,14 @@ from typing import Literal
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, Interrupted, WorkspaceError
 from gr_pipeline.holders.clients import hub_client
-from gr_pipeline.holders.hub.editor import DatasetEditor
-from gr_pipeline.holders.hub.uploader import LfsSync
+from gr_pipeline.holders.hub.editor import DatasetEditor, LfsSync
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
-from gr_pipeline.publish.ledger_sync import LedgerSync
-from gr_pipeline.publish.local import LedgerFacts
+from gr_pipeline.publish.ledger_sync import LedgerFacts, LedgerSync
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import open_session
 from gr_pipeline.values import readable_size
 from gr_pipeline.workspace.folders import Workspace
-from gr_pipeline.workspace.partial import PARTIAL_SUFFIXES
+from gr_pipeline.workspace.pdf_files import PARTIAL_SUFFIXES
 from gr_pipeline.workspace.run_files import RunFiles, pack_snapshots, read_history
 
 MOST_FILES = 100_000

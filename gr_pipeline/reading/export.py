@@ -14,20 +14,19 @@ from typing import Any, BinaryIO, Literal, get_args
 from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.files import atomic_file, write_if_changed
+from gr_pipeline.holders.clients import links_to_copies
 from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.changes import ChangeLog
-from gr_pipeline.ledger.citations import CitationLinks, resolve_citations
-from gr_pipeline.ledger.facts import FactsStore
+from gr_pipeline.ledger.facts import CitationLinks, FactsStore, resolve_citations
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.ledger.versions import captured_version, versions_of
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.feeds import Edition, Feeds
 from gr_pipeline.reading.finder import Finder
 from gr_pipeline.reading.saved_searches import saved_results
 from gr_pipeline.reading.table import flat_row, write_csv, write_parquet, write_xlsx
 from gr_pipeline.result import Result
-from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.search.query import Query
 from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings

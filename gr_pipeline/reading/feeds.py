@@ -11,6 +11,7 @@ from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gr_pipeline.context import Context
+from gr_pipeline.holders.clients import links_to_copies
 from gr_pipeline.ledger.changes import Change, ChangeLog, gone_as
 from gr_pipeline.ledger.due import was_found_new
 from gr_pipeline.ledger.record import GRInfo
@@ -23,7 +24,6 @@ from gr_pipeline.reading.wording import (
     edits_in_words,
     meaning,
 )
-from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.search.years import corrected
 from gr_pipeline.values import one_line

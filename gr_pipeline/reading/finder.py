@@ -1,4 +1,4 @@
-"""Finds the ledger's records by words or by code, through the index."""
+"""Finds the ledger's records by words or by code, through the index, and says what the archive lacks."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,17 +6,26 @@ from dataclasses import replace
 from itertools import groupby
 
 from gr_pipeline.context import Context
-from gr_pipeline.ledger.listing import plain_path
+from gr_pipeline.files import read_document
+from gr_pipeline.ledger.crawl_state import CrawlState
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
-from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.ledger.source import plain_path
 from gr_pipeline.search.cache import open_index
 from gr_pipeline.search.find import Filters, Sort, find
 from gr_pipeline.search.index import Index, Row
 from gr_pipeline.search.query import Query
 from gr_pipeline.search.years import Years
+from gr_pipeline.workspace.folders import Workspace
 
 Place = tuple[str, str]  # a year of the ledger, and a `unique_code` in it
+
+
+def listed_by_portal(workspace: Workspace) -> dict[str, int]:
+    """How many GRs the portal said each department has, where a crawl has finished."""
+    departments = read_document(workspace.crawl_state, CrawlState).departments
+    return {code: it.total_records for code, it in departments.items() if it.total_records is not None}
 
 
 class Finder:

@@ -8,15 +8,14 @@ from typing import get_args
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, GRError, UsageError
+from gr_pipeline.holders.clients import links_to_copies
 from gr_pipeline.ledger.changes import Change, ChangeLog, Kind
-from gr_pipeline.ledger.citations import CitationIndex, citation_key
-from gr_pipeline.ledger.facts import Cited, Facts, FactsStore
+from gr_pipeline.ledger.facts import CitationIndex, Cited, Facts, FactsStore, citation_key
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.ledger.versions import wanted_versions
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.finder import Finder
-from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.search.find import Sort
 from gr_pipeline.search.query import Query
 from gr_pipeline.search.years import Years, corrected

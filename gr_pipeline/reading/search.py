@@ -7,15 +7,14 @@ from typing import Any
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
+from gr_pipeline.holders.clients import links_to_copies
 from gr_pipeline.ledger.changes import ChangeLog
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
-from gr_pipeline.reading.finder import Finder, place_of
-from gr_pipeline.reading.gaps import listed_by_portal
+from gr_pipeline.reading.finder import Finder, listed_by_portal, place_of
 from gr_pipeline.reading.reader import check_limit
 from gr_pipeline.reading.table import summary
 from gr_pipeline.result import Result
-from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.search.analyser import term_of
 from gr_pipeline.search.cache import open_index
 from gr_pipeline.search.find import Found, Sort, find

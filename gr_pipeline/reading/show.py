@@ -1,25 +1,28 @@
-"""The command `show`. Its table holds whole records, with their facts."""
+"""The commands `show` and `changes`. Their tables hold whole records and events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
-from gr_pipeline.ledger.changes import Change, ChangeLog
+from gr_pipeline.holders.clients import links_to_copies
+from gr_pipeline.ledger.changes import Change, ChangeLog, Kind
 from gr_pipeline.ledger.facts import Facts
 from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.selection import EVERYTHING, Selection
 from gr_pipeline.ledger.versions import Version, wanted_versions
-from gr_pipeline.reading.reader import NoText, Reader, citations_of, text_of, translation_of
+from gr_pipeline.reading.reader import NoText, Reader, check_limit, citations_of, text_of, translation_of
 from gr_pipeline.reading.table import current_version, summary
 from gr_pipeline.reading.wording import corrections, day_in_words, edits_in_words
 from gr_pipeline.result import Result
-from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings
 from gr_pipeline.text.store import GrText
 from gr_pipeline.values import fold
 from gr_pipeline.workspace.folders import is_lfs_path
+
+# Its table holds whole records, with their facts.
 
 
 @dataclass(frozen=True)
@@ -134,3 +137,29 @@ def _citation(record: GRInfo, facts: Facts | None, history: list[Change], settin
     if edits:
         return f"{citation} ({edits})"
     return citation
+
+
+# Its table holds whole events.
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Lists the events of the change log."""
+
+    context: Context
+
+    def run(
+        self, selection: Selection = EVERYTHING, kinds: Sequence[Kind] = (), *, limit: int = 50
+    ) -> Result:
+        """List the chosen events.
+
+        Args:
+            kinds: Only this kind.
+            limit: List at most this many, the newest.
+        """
+        check_limit(limit)
+        events = Reader(self.context).changes(selection, kinds=kinds)
+        rows = [change.model_dump(mode="json") for change in events[:limit]]
+        return Result(
+            command="changes", counters={"matches": len(events), "shown": len(rows)}, tables={"changes": rows}
+        )

@@ -9,10 +9,10 @@ from gr_pipeline.context import Context
 from gr_pipeline.files import write_if_changed
 from gr_pipeline.ledger.crawl_state import CLOCK_SKEW, DAYS_UNCOVERED, report_gaps
 from gr_pipeline.ledger.due import is_recent
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import STAGES, GRInfo, Place, Stage
 from gr_pipeline.ledger.tally import RowGroups, copies, standing
 from gr_pipeline.ledger.versions import verified_copies
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.result import Result
 from gr_pipeline.run import blame
 from gr_pipeline.run.blame import Success

@@ -12,9 +12,9 @@ from gr_pipeline.files import read_document, write_if_changed
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH, SETUP_OF
 from gr_pipeline.ledger.crawl_state import CLOCK_SKEW, CrawlState
 from gr_pipeline.ledger.facts import FactsStore
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.tally import RowGroups, Tally
 from gr_pipeline.ledger.versions import HolderName
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.result import Result
 from gr_pipeline.settings import Settings
 from gr_pipeline.workspace.folders import Workspace

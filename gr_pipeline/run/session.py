@@ -18,14 +18,14 @@ from gr_pipeline.files import read_document, write_document
 from gr_pipeline.ledger.changes import ChangeLog, Claims, Watchlist
 from gr_pipeline.ledger.crawl_state import CrawlState
 from gr_pipeline.ledger.due import Mode, shortlists_for
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.ledger.tally import RowGroups
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.net.evidence import keeping_evidence
 from gr_pipeline.net.stop_signal import HEARTBEAT, Work
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.report import refresh_readme
 from gr_pipeline.values import parse_duration, parse_size
 from gr_pipeline.workspace.folders import MEGABYTE

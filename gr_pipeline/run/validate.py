@@ -14,11 +14,10 @@ from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import atomic_file, read_document
 from gr_pipeline.ledger.changes import ChangeLog, Claims, Watchlist
 from gr_pipeline.ledger.crawl_state import CrawlState
-from gr_pipeline.ledger.json_lines import LONGEST_LINE, year_files
+from gr_pipeline.ledger.reader import LONGEST_LINE, Damage, Ledger, year_files
 from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo
 from gr_pipeline.ledger.transitions import has_inherited_failure, state_of
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Damage, Ledger
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.workspace.folders import Workspace

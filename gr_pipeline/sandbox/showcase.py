@@ -14,10 +14,10 @@ from gr_pipeline.ledger import paths, transitions
 from gr_pipeline.ledger.changes import Change, ChangeLog, Kind, Values
 from gr_pipeline.ledger.crawl_state import CrawlState
 from gr_pipeline.ledger.facts import Cited, Facts
-from gr_pipeline.ledger.listing import ListedGR
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import Download, GRInfo, ItemFile, Wayback
+from gr_pipeline.ledger.source import ListedGR
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.sandbox.documents import UPLOAD_PATH
 from gr_pipeline.settings import Settings
 from gr_pipeline.sources.maharashtra.departments import department_name, from_dropdown

@@ -23,11 +23,9 @@ from pydantic_core import from_json, to_json
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import atomic_file
 from gr_pipeline.ledger.changes import Change
-from gr_pipeline.ledger.citations import citation_key
-from gr_pipeline.ledger.facts import Facts, FactsStore
-from gr_pipeline.ledger.json_lines import LONGEST_LINE
+from gr_pipeline.ledger.facts import Facts, FactsStore, citation_key
+from gr_pipeline.ledger.reader import LONGEST_LINE, Ledger, parse_row
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
-from gr_pipeline.ledger.year_files import Ledger, parse_row
 from gr_pipeline.search.index import reading
 from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.values import one_line

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Protocol
 
 from gr_pipeline.ledger.config import ArchiveConfig
-from gr_pipeline.net.limits import RateLimits
+from gr_pipeline.net.pacing import RateLimits
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
 from gr_pipeline.workspace.folders import Workspace

@@ -15,20 +15,18 @@ from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.hub.editor import DatasetEditor
 from gr_pipeline.holders.hub.holder import BATCH, DatasetHolder
 from gr_pipeline.holders.registry import holders_of
-from gr_pipeline.holders.stage import BorrowedPdfs, StageCommand
-from gr_pipeline.holders.verifier import verify
+from gr_pipeline.holders.stage import BorrowedPdfs, StageCommand, verify
 from gr_pipeline.holders.wayback.index import LookAhead
 from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import HOLDERS, HolderName, Version, version_with, versions_of
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.net.stop_signal import HEARTBEAT, Work
-from gr_pipeline.publish.ledger_sync import LedgerSync
-from gr_pipeline.publish.local import LedgerFacts
+from gr_pipeline.publish.ledger_sync import LedgerFacts, LedgerSync
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session
 from gr_pipeline.stages.download import DownloadPdfs
-from gr_pipeline.stages.extractor import Extractor
+from gr_pipeline.stages.extract import Extractor
 from gr_pipeline.text.dataset import fetch_pdf
 from gr_pipeline.workspace import pdf_files
 

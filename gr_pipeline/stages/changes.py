@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from gr_pipeline.holders.clients import links_to_copies
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.changes import (
     Change,
@@ -15,11 +16,10 @@ from gr_pipeline.ledger.changes import (
     known_values,
     was_a_link,
 )
-from gr_pipeline.ledger.listing import ListedGR, ListingPage
 from gr_pipeline.ledger.record import Download, GRInfo
+from gr_pipeline.ledger.source import ListedGR, ListingPage
 from gr_pipeline.ledger.versions import newest_version, version_with
 from gr_pipeline.result import Result
-from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.run.session import Session
 
 _ABSENCES_TO_BE_UNLISTED = 2  # paging hides a few rows from every crawl

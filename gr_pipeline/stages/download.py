@@ -5,9 +5,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from gr_pipeline.errors import Failure, RecordFault, ServiceFailure
+from gr_pipeline.holders.base import peek
 from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.holders.hub.holder import DatasetHolder
-from gr_pipeline.holders.receiving import peek
 from gr_pipeline.holders.stage import StageCommand
 from gr_pipeline.holders.vetting import still_served
 from gr_pipeline.ledger import transitions

@@ -13,16 +13,15 @@ from gr_pipeline.context import Context
 from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.ledger.crawl_state import Lifecycle, Progress
 from gr_pipeline.ledger.due import Mode
-from gr_pipeline.net.limits import RateLimits
+from gr_pipeline.ledger.selection import RunOptions
+from gr_pipeline.net.pacing import RateLimits
 from gr_pipeline.net.stop_signal import HEARTBEAT, Work
 from gr_pipeline.progress import Activity, ProgressTracker
-from gr_pipeline.publish.heartbeat import Heartbeat
+from gr_pipeline.publish.steps import Heartbeat
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.settings import Settings, process_variables, read_env_file
 from gr_pipeline.stages.workflow import Workflow
-from gr_pipeline.workspace.env_files import OF_ONE_ARCHIVE, file_variables
-from gr_pipeline.workspace.folders import Workspace
+from gr_pipeline.workspace.folders import OF_ONE_ARCHIVE, Workspace, file_variables
 
 RunOne = Callable[[Workflow, RunOptions], Result]
 _MONITOR = "GR_HEARTBEAT_URL"

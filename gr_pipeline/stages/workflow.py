@@ -14,14 +14,12 @@ from gr_pipeline.holders.stage import StageCommand
 from gr_pipeline.ledger.config import HOW_TO_PUBLISH
 from gr_pipeline.ledger.crawl_state import CrawlState, Lifecycle, RunProgress
 from gr_pipeline.ledger.due import Job, Mode
-from gr_pipeline.publish.heartbeat import Heartbeat
-from gr_pipeline.publish.steps import PUBLISH_STEPS, PublishStep
+from gr_pipeline.ledger.selection import RunOptions
+from gr_pipeline.publish.steps import PUBLISH_STEPS, Heartbeat, PublishStep
 from gr_pipeline.result import Result
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.stages.backfill import FillDataset, VerifyCopies
-from gr_pipeline.stages.crawl.daily import DailyCrawl
-from gr_pipeline.stages.crawl.monthly import MonthlyCrawl
+from gr_pipeline.stages.crawl.stage import DailyCrawl, MonthlyCrawl
 from gr_pipeline.stages.download import DownloadPdfs
 from gr_pipeline.stages.extract import ExtractFacts
 

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple, Self
 from pypdf import PageObject
 from pypdf.generic import ContentStream
 
-from gr_pipeline.text.fonts import Font, load_font
-from gr_pipeline.text.objects import elements, entry
+from gr_pipeline.text.fonts import Font, elements, entry, load_font
 
 Colour = tuple[float, ...]  # red, green and blue, from 0 to 1
 WHITE: Colour = (1, 1, 1)

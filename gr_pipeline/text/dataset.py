@@ -1,19 +1,23 @@
-"""All that reading asks of the dataset: its text files, its PDFs, and which files it lacks."""
+"""What reading asks of the dataset: text files, PDFs and which files it lacks; and `download --texts`."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from gr_pipeline.context import Context
-from gr_pipeline.errors import Failure, RecordFault
+from gr_pipeline.errors import Failure, Interrupted, RecordFault, UsageError
 from gr_pipeline.files import read_document, write_if_changed
 from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.hub.editor import DatasetEditor, check_that_it_lacks
 from gr_pipeline.ledger.crawl_state import CrawlState
-from gr_pipeline.ledger.facts import is_text_file
+from gr_pipeline.ledger.facts import FactsStore, is_text_file
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.ledger.versions import Version
 from gr_pipeline.result import Result
+from gr_pipeline.run.session import open_session
+from gr_pipeline.run.stage_loop import StageLoop, Step
 from gr_pipeline.text.store import TextStore
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 
 
 def lost_files(context: Context, files: Iterable[str | None], result: Result) -> set[str]:
@@ -55,3 +59,48 @@ def fetch_pdf(context: Context, version: Version, folder: Path) -> Path:
     part = PartFile(folder / str(version.sha256), "hub")
     hub_client(context).fetch(version.hub_path, part)
     return part.path
+
+
+@dataclass(frozen=True)
+class DownloadTexts:
+    """Fetches the text files that the facts name and this machine lacks, newest first."""
+
+    context: Context
+
+    def run(
+        self,
+        *,
+        time_budget: str = "5h",
+        max_bytes: str | None = None,
+        limit: int | None = None,
+        dry_run: bool = False,
+    ) -> Result:
+        context, store = self.context, TextStore(self.context.workspace)
+        if limit is not None and limit < 0:
+            raise UsageError(f"--limit is {limit}. Give a number of files, 0 or more.")
+        if not context.has("hub"):
+            raise UsageError(f"The texts are in the dataset. {how_to_name_the_dataset(context)}")
+        options = RunOptions(time_budget=time_budget, max_bytes=max_bytes)
+        with open_session(
+            context, "download", dry_run=dry_run, time_budget=time_budget, options=options, keeps_log=False
+        ) as session:
+            named = {place.file for row in FactsStore(context.workspace.facts) for place in row.text_places}
+            lacking = sorted((file for file in named if not store.has(file)), reverse=True)
+            loop = StageLoop(session, "download", limit=limit, result=session.result)
+            result = session.result
+            result.start_counting("downloaded", "bytes", "failed")
+            result.count("already_here", len(named) - len(lacking))
+
+            def fetch(file: str) -> str:
+                if session.byte_budget is not None and result.counters["bytes"] >= session.byte_budget:
+                    raise Interrupted
+                result.count("bytes", fetch_text_file(context, file))
+                return "downloaded"
+
+            loop.work_through(Step(lacking, fetch))
+            loop.finish()
+            if result.counters["failed"]:
+                result.worsen("partial")
+            if not named:
+                result.note("The facts name no text yet. Run `git pull`, or `gr-pipeline import-texts`.")
+        return session.result

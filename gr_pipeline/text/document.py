@@ -24,8 +24,8 @@ from pypdf import PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError
 
 from gr_pipeline.text.content import ContentReader
+from gr_pipeline.text.fonts import elements, entry
 from gr_pipeline.text.mending import mended_page
-from gr_pipeline.text.objects import elements, entry
 from gr_pipeline.text.ocr import NoOcr, Tesseract
 from gr_pipeline.text.pages import decoded_page, draft_page, failed_fonts
 from gr_pipeline.text.results import Extraction, PageText, Signature

@@ -1,4 +1,4 @@
-"""Turns a PDF font into a map from the codes in a page's strings to text and widths."""
+"""Looks up pypdf's objects, and turns a PDF font into a map from a page's codes to text and widths."""
 
 import re
 import struct
@@ -10,8 +10,8 @@ from typing import Any
 
 from fontTools.agl import toUnicode
 from fontTools.encodings.StandardEncoding import StandardEncoding
+from pypdf.generic import NullObject
 
-from gr_pipeline.text.objects import elements, entry
 from gr_pipeline.text.results import UNKNOWN
 from gr_pipeline.text.spelling import REPH, VIRAMA, is_devanagari, read_font_program, spell_font
 
@@ -19,6 +19,36 @@ _HEX = rb"<([0-9A-Fa-f\s]*)>"
 _PAIR = re.compile(_HEX + rb"\s*" + _HEX)
 _RANGE = re.compile(_HEX + rb"\s*" + _HEX + rb"\s*(?:" + _HEX + rb"|\[([^\]]*)\])")
 _LAST_CODE = 0xFFFF
+_PICTURE_FONT = re.compile(r"(?i)wingdings|webdings|dingbats|\bsymbol")
+# Word's list bullets, by their codes in Symbol and Wingdings.
+_BULLETS = {0x20: " ", 0x76: "❖", 0xA7: "▪", 0xB7: "•", 0xD8: "➢", 0xFC: "✓"}
+_SYMBOL = "□"  # any other, which is no word and so nothing for OCR
+_PRIVATE = re.compile("[\ue000-\uf8ff]|$")  # or empty
+_DEVANAGARI_LETTER = re.compile("[\u0900-\u0963\u0970-\u097f]")
+_FONT_FILES = ("/FontFile", "/FontFile2", "/FontFile3")
+_ENCODINGS = {"/WinAnsiEncoding": "cp1252", "/MacRomanEncoding": "mac_roman"}
+_FEWEST_CONSONANTS = 3  # to judge a text layer by
+_NARROWEST_LETTER = 0.1  # of the widest
+_NARROWEST_CONSONANT = 0.6  # of the average; ि and the reph are narrower
+
+
+def entry(holder: Any, key: str, default: Any = None) -> Any:
+    """The resolved value of `key`, or `default` if there is none or `holder` is no dictionary."""
+    value = None
+    if isinstance(holder, dict):
+        value = holder.get(key)
+    if value is not None:
+        value = value.get_object()
+    if value is None or isinstance(value, NullObject):
+        return default
+    return value
+
+
+def elements(array: Any) -> list[Any]:
+    """The resolved elements of an array, or none if it is something else."""
+    if not isinstance(array, list):
+        return []
+    return [each.get_object() for each in array]
 
 
 def parse_to_unicode(data: bytes) -> dict[int, str]:
@@ -44,19 +74,6 @@ def parse_to_unicode(data: bytes) -> dict[int, str]:
 def _bytes(digits: bytes) -> bytes:
     text = "".join(digits.decode().split())
     return bytes.fromhex(text + "0" * (len(text) % 2))
-
-
-_PICTURE_FONT = re.compile(r"(?i)wingdings|webdings|dingbats|\bsymbol")
-# Word's list bullets, by their codes in Symbol and Wingdings.
-_BULLETS = {0x20: " ", 0x76: "❖", 0xA7: "▪", 0xB7: "•", 0xD8: "➢", 0xFC: "✓"}
-_SYMBOL = "□"  # any other, which is no word and so nothing for OCR
-_PRIVATE = re.compile("[\ue000-\uf8ff]|$")  # or empty
-_DEVANAGARI_LETTER = re.compile("[\u0900-\u0963\u0970-\u097f]")
-_FONT_FILES = ("/FontFile", "/FontFile2", "/FontFile3")
-_ENCODINGS = {"/WinAnsiEncoding": "cp1252", "/MacRomanEncoding": "mac_roman"}
-_FEWEST_CONSONANTS = 3  # to judge a text layer by
-_NARROWEST_LETTER = 0.1  # of the widest
-_NARROWEST_CONSONANT = 0.6  # of the average; ि and the reph are narrower
 
 
 @dataclass(frozen=True, eq=False)

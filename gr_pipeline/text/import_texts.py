@@ -14,8 +14,7 @@ from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session, open_session
 from gr_pipeline.text.dataset import lost_files
 from gr_pipeline.text.results import EXTRACTOR_VERSION, Method
-from gr_pipeline.text.store import TextRow
-from gr_pipeline.text.writer import TextWriter
+from gr_pipeline.text.store import TextRow, TextWriter
 
 LICENCE = "MIT"
 CREDIT = "Orgpedia Foundation"

@@ -1,23 +1,27 @@
-"""Reads the text files, `LFS/text/YYYY-MM/<run>.jsonl.gz`, which have a row for each text of a GR.
-
-Each row is a gzip member of its own, and the GR's facts say where it starts. So one row is read without
-the others, and the whole is still an ordinary gzip file.
-"""
+"""Reads and writes `LFS/text/YYYY-MM/<run>.jsonl.gz`. Each row is a gzip member, so one can be read alone."""
 
 import gzip
 import json
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from gr_pipeline.errors import WorkspaceError
-from gr_pipeline.files import stamp
-from gr_pipeline.ledger.facts import Facts, TextPlace
+from gr_pipeline.files import atomic_file, stamp
+from gr_pipeline.ledger.facts import Facts, FactsStore, TextPlace
 from gr_pipeline.text.results import unread_share
+from gr_pipeline.values import json_line
 from gr_pipeline.workspace.folders import Workspace
+from gr_pipeline.workspace.run_files import new_run_id
+
+# Each row is a gzip member of its own, and the GR's facts say where it starts. So one row is read without
+# the others, and the whole is still an ordinary gzip file.
 
 TEXT_FILES = "LFS/text/*/*.jsonl.gz"
 TEXT_FEATURES = [
@@ -33,6 +37,8 @@ TEXT_FEATURES = [
     {"name": "credit", "dtype": "string"},
 ]
 _MOST_UNREAD = 0.1  # of the words of our page, if it is to replace an imported one
+# Small enough to fetch for the sake of one GR, and large enough that all GRs need under a thousand files.
+FILE_BYTES = 2_000_000
 
 
 class TextRow(BaseModel):
@@ -135,3 +141,36 @@ def best_text(rows: Iterable[TextRow]) -> GrText | None:
 
 def _pages(row: TextRow) -> list[Page]:
     return list(map(Page, row.read, row.text))
+
+
+class TextWriter:
+    """Call `add` for each text, and `save` at the end. It never writes a file's name twice."""
+
+    def __init__(self, workspace: Workspace, now: datetime, run_id: str | None = None) -> None:
+        self._workspace = workspace
+        stem = f"LFS/text/{now:%Y-%m}/{run_id or new_run_id(now)}"
+        names = (f"{stem}-{part}.jsonl.gz" for part in count(1))
+        self._free_names = (name for name in names if not workspace.file(name).exists())
+        self._name, self._packed = next(self._free_names), bytearray()
+        self._unsaved: dict[str, list[Facts]] = defaultdict(list)
+
+    def add(self, partition: str, facts: Facts, text: TextRow | None) -> None:
+        """`partition` is the record's. Without `text`, the facts are stored as they are."""
+        if text:
+            facts = facts.model_copy(update={"text_file": self._name, "text_offset": len(self._packed)})
+            line = json_line(text.model_dump()).encode(errors="replace") + b"\n"
+            self._packed += gzip.compress(line, compresslevel=6, mtime=0)
+        self._unsaved[partition].append(facts)
+        if len(self._packed) >= FILE_BYTES:
+            self._write_file()
+
+    def save(self) -> None:
+        self._write_file()
+        for partition in list(self._unsaved):
+            FactsStore(self._workspace.facts).put(partition, self._unsaved.pop(partition))
+
+    def _write_file(self) -> None:
+        if self._packed:
+            with atomic_file(self._workspace.file(self._name)) as file:
+                file.write(self._packed)
+            self._name, self._packed = next(self._free_names), bytearray()

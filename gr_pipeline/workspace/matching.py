@@ -8,10 +8,9 @@ from functools import cached_property
 from typing import Literal
 from urllib.parse import unquote
 
-from gr_pipeline.ledger.listing import plain_path
 from gr_pipeline.ledger.paths import beside, ending_of, pdf_path
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.source import Source
+from gr_pipeline.ledger.source import Source, plain_path
 from gr_pipeline.ledger.versions import Version, first_version, version_with, wanted_versions
 
 Reason = Literal["missing", "corrupt", "unverified"]

@@ -1,5 +1,6 @@
-"""Documents on disk: finding them, checking that one is whole, hashing it, and storing it beside others."""
+"""Documents on disk: partial downloads, and finding, checking, hashing and storing finished files."""
 
+import errno
 import hashlib
 import os
 import re
@@ -11,14 +12,16 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from gr_pipeline.errors import RecordFault
-from gr_pipeline.files import atomic_file, put_in_place, writing_to
+from gr_pipeline.errors import RecordFault, ServiceFailure, WorkspaceError
+from gr_pipeline.files import atomic_file, put_in_place, read_document, write_document, writing_to
 from gr_pipeline.ledger.paths import Fingerprint, beside, ending_of
+from gr_pipeline.ledger.remote import LARGEST_PDF, NO_ROOM, Origin
 from gr_pipeline.ledger.source import Source
 from gr_pipeline.workspace.folders import MEGABYTE, Workspace, is_lfs_path
 from gr_pipeline.workspace.matching import LocalPdf
-from gr_pipeline.workspace.partial import PARTIAL_SUFFIXES
 
+PARTIAL_SUFFIXES = (".part", ".meta.json")
+_SHARE_KEPT_FREE = 0.1  # of the free disk, whatever the settings say, so that the ledger can be saved
 _CORES = os.cpu_count() or 1
 _EDGE = 1024  # PDF readers accept this much rubbish before the header
 _PDF_TAIL = 4 * MEGABYTE  # and scanners pad files long after the end mark
@@ -30,8 +33,73 @@ _MAY_BE_A_WEB_PAGE = ("html", "htm")
 _ZIPPED = ("zip", "xlsx", "docx", "ods", "odt", "kmz")
 _Marks = dict[str, bytes | tuple[bytes, ...]]
 _STARTS: _Marks = {"gz": b"\x1f\x8b", "7z": b"7z\xbc\xaf", "parquet": b"PAR1", "json": (b"{", b"[")}
-_STARTS |= dict.fromkeys(_ZIPPED, b"PK")
 _ENDS: _Marks = {"parquet": b"PAR1", "json": (b"}", b"]")}
+
+
+class PartFile:
+    """Lies beside the finished file's place, so that moving it there is a rename."""
+
+    def __init__(
+        self, destination: Path, label: str, largest: int = LARGEST_PDF, keep_free_mb: int = 0
+    ) -> None:
+        self.largest, self._keep_free = largest, keep_free_mb * MEGABYTE
+        self.path, self._sidecar = (
+            destination.with_name(f"{destination.name}.{label}{suffix}") for suffix in PARTIAL_SUFFIXES
+        )
+        self.received = 0  # by this object, over all its tries
+
+    def origin(self) -> Origin:
+        """What the bytes on disk are a part of. After a kill, only the file knows its size."""
+        try:
+            origin = read_document(self._sidecar, Origin)
+        except WorkspaceError:  # it only saves time, so a damaged one means starting again
+            return Origin()
+        return origin.model_copy(update={"held": self.path.stat().st_size if self.path.exists() else 0})
+
+    def write(self, origin: Origin, blocks: Iterable[bytes]) -> None:
+        """Add `blocks` after the first `origin.held` bytes. A file that does not fit is removed."""
+        with writing_to(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                self._append(origin, blocks)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                self.discard()
+                detail = f"{error.strerror}. Free some disk, or lower GR_MIN_FREE_MB."
+                raise ServiceFailure(NO_ROOM, detail) from None
+
+    def _append(self, origin: Origin, blocks: Iterable[bytes]) -> None:
+        with self.path.open("ab") as file:
+            file.truncate(origin.held)
+            size, room = origin.held, origin.held + self._room()
+            too_large = OSError(
+                errno.ENOSPC, f"the file needs more than the {room // MEGABYTE:,} MB that can be spared"
+            )
+            if (origin.length or 0) > room:
+                raise too_large
+            write_document(self._sidecar, origin)
+            try:
+                for block in blocks:
+                    size += len(block)
+                    if size > room:
+                        raise too_large
+                    self.received += file.write(block)
+            except BaseException:
+                file.flush()
+                write_document(self._sidecar, self.origin())
+                raise
+
+    def _room(self) -> int:
+        free = shutil.disk_usage(self.path.parent).free
+        return max(0, free - max(self._keep_free, int(free * _SHARE_KEPT_FREE)))
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self._sidecar.unlink(missing_ok=True)
+
+
+_STARTS |= dict.fromkeys(_ZIPPED, b"PK")
 
 
 def check_type(path: Path, file_type: str) -> None:

@@ -22,7 +22,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 from gr_pipeline.errors import WorkspaceError, redact, scrub, without_paths
 from gr_pipeline.files import atomic_file, read_document, write_document, write_if_changed, writing_to
 from gr_pipeline.ledger.crawl_state import DAYS_UNCOVERED, CrawlState
-from gr_pipeline.ledger.json_lines import read_models
+from gr_pipeline.ledger.reader import read_models
 from gr_pipeline.result import Problem, Result
 from gr_pipeline.values import json_line, one_line
 from gr_pipeline.workspace.folders import Workspace

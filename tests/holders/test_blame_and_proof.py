@@ -10,8 +10,8 @@ from gr_pipeline.holders.archive_org.stage import UploadToArchive
 from gr_pipeline.holders.fetcher import PdfFetcher
 from gr_pipeline.holders.wayback.stage import CaptureOnWayback
 from gr_pipeline.ledger.record import State
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.ledger.versions import first_version, versions_of
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.run.stage_loop import StageLoop
 from gr_pipeline.stages.workflow import Workflow
 from tests.holders.rules.days import day, verified

@@ -7,7 +7,7 @@ import pytest
 from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.holders.clients import wayback_client
 from gr_pipeline.pdfs.audit import Audit
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 from tests.stand_ins import Reply, made_up_pdf
 from tests.stand_ins.wayback.captures import digest_of
 from tests.support.rows import kinds

@@ -7,7 +7,7 @@ import pytest
 from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.holders.clients import archive_org_client, hub_client, wayback_client
 from gr_pipeline.holders.wayback.client import AlreadyCaptured
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 from tests.pdfs.keeping import archived, confirm_on_hub, do
 from tests.stand_ins import RateLimit, Reply, replies
 from tests.support.requests_of import call

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from gr_pipeline.errors import WorkspaceError
-from gr_pipeline.ledger.json_lines import LONGEST_LINE, read_lines, read_models, year_files
+from gr_pipeline.ledger.reader import LONGEST_LINE, read_lines, read_models, year_files
 
 
 @pytest.mark.parametrize(

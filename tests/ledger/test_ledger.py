@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gr_pipeline.errors import WorkspaceError
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
 from tests.support.rows import new_row
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 
-from gr_pipeline.ledger.listing import ListedGR
+from gr_pipeline.ledger.source import ListedGR
 from gr_pipeline.sources.maharashtra.pages import are_marathi, file_address, lost_meaning, read_dates
 from gr_pipeline.values import read_date
 from tests.support.real_data import real_lines

@@ -6,10 +6,10 @@ import pytest
 
 from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import STAGES, ItemFile, Revision, State
 from gr_pipeline.ledger.tally import RowGroups, Tally
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
 from tests.support.rows import CAPTURE, LONG_AGO, PDF, new_row
 
 

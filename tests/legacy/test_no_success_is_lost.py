@@ -8,7 +8,7 @@ import pytest
 from gr_pipeline.ledger.record import State
 from gr_pipeline.ledger.versions import without_item
 from gr_pipeline.reading.export import legacy_row
-from gr_pipeline.sources.maharashtra.keys import base_key
+from gr_pipeline.sources.maharashtra.source import base_key
 from tests.legacy.legacy import PREFIX, checkout, exported, link_of, listed, looked_up, uploaded
 from tests.legacy.test_move_in import move_in, next_step, with_ledger
 from tests.support.real_data import real

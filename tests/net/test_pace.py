@@ -6,7 +6,7 @@ import pytest
 
 from gr_pipeline.errors import ServiceFailure
 from gr_pipeline.holders.clients import archive_org_client, hub_client, wayback_client
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 from tests.net.clocks import PacingClock
 
 URL = "https://portal.invalid/1.pdf"

@@ -9,9 +9,9 @@ import pytest
 
 from gr_pipeline.errors import ServiceFailure
 from gr_pipeline.holders.clients import archive_org_client
-from gr_pipeline.ledger.transfer import Origin
+from gr_pipeline.ledger.remote import Origin
 from gr_pipeline.publish.commit_push import CommitPush
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 from tests.stand_ins import Reply
 from tests.support.clones import PLAIN_GIT, Remote
 from tests.support.rows import kinds

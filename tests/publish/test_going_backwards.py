@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pytest
 
 from gr_pipeline.errors import RecordFault
-from gr_pipeline.ledger import corrections, transitions
+from gr_pipeline.ledger import transitions, versions
 from gr_pipeline.ledger.changes import Change
 from gr_pipeline.ledger.paths import beside
 from gr_pipeline.ledger.record import ItemFile
@@ -88,7 +88,7 @@ def test_each_kind_of_setback_is_named(me, published, ours, lost):
     ("published", "ours"),
     [
         (FETCHED, SECOND),
-        (ARCHIVED, corrections.without_hashes(ARCHIVED, LATER)),
+        (ARCHIVED, versions.without_hashes(ARCHIVED, LATER)),
         (ARCHIVED, without_item(ARCHIVED, LATER)),
         (ARCHIVED, first_version(ARCHIVED).without_copy("wayback", LATER, has_other_bytes=True)),
         (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gr_pipeline.run.options import RunOptions
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.stages.workflow import Workflow
 from tests.support.monitor import Monitor
 from tests.support.syncing import under

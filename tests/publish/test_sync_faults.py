@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from gr_pipeline.holders.hub.uploader import LFS_RULE
+from gr_pipeline.holders.hub.editor import LFS_RULE
 from gr_pipeline.ledger.paths import beside
 from gr_pipeline.ledger.transitions import downloaded
 from gr_pipeline.publish.sync import SyncHub

@@ -9,9 +9,8 @@ import pytest
 
 from gr_pipeline import Reader
 from gr_pipeline.ledger.changes import Change, ChangeLog
-from gr_pipeline.ledger.citations import resolve_citations
-from gr_pipeline.ledger.facts import FactsStore
-from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.ledger.facts import FactsStore, resolve_citations
+from gr_pipeline.ledger.reader import Ledger
 from tests.reading.facts import give_facts
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import PDF, new_row

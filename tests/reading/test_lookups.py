@@ -12,7 +12,7 @@ from gr_pipeline import GRError, Reader, Selection, State
 from gr_pipeline.cli import pages
 from gr_pipeline.reading.search import Search
 from gr_pipeline.reading.show import Show
-from gr_pipeline.sources.maharashtra.keys import normal_key
+from gr_pipeline.sources.maharashtra.source import normal_key
 from tests.reading.events import ask_for_pdfs, next_month, relist
 from tests.support.real_data import CHECKOUT
 from tests.support.rows import PDF, new_row

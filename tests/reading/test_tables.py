@@ -9,7 +9,7 @@ import pytest
 
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.changes import Change, ChangeLog
-from gr_pipeline.sources.maharashtra.keys import normal_key
+from gr_pipeline.sources.maharashtra.source import normal_key
 from gr_pipeline.values import one_line
 from tests.support.rows import inherited_upload, new_row
 

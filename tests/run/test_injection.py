@@ -11,7 +11,7 @@ import time
 import pytest
 
 from gr_pipeline import Reader, RunOptions, Settings, State, SyncHub, Workflow, ports
-from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.pdfs.audit import Audit
 from tests.support.fakes import Fakes
 from tests.support.real_data import CHECKOUT

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from gr_pipeline.ledger.json_lines import LONGEST_LINE
+from gr_pipeline.ledger.reader import LONGEST_LINE
 from gr_pipeline.ledger.record import State
 from gr_pipeline.stages.crawl.intake import LONGEST_TITLE
 from tests.pdfs.keeping import archived, canonical, do, faults, flip_a_bit, older, stored, write

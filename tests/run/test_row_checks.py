@@ -2,8 +2,8 @@
 
 import pytest
 
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
 from tests.support.rows import new_row
 
 

@@ -3,10 +3,9 @@
 from datetime import date
 
 from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.text.store import TextRow
-from gr_pipeline.text.writer import TextWriter
+from gr_pipeline.text.store import TextRow, TextWriter
 from tests.support.rows import LONG_AGO, new_row
 
 

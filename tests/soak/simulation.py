@@ -8,13 +8,12 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import chain
 
-from gr_pipeline.ledger.selection import Selection
+from gr_pipeline.ledger.selection import RunOptions, Selection
 from gr_pipeline.ledger.versions import HOLDERS, versions_of
 from gr_pipeline.pdfs.audit import Audit
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.reading.status import Status
 from gr_pipeline.run.blame import MANY
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.stages.workflow import Workflow
 from tests.soak.actions import Actions
 from tests.soak.inheritance import inherit
@@ -40,7 +39,7 @@ class Simulation:
         monkeypatch.setattr(
             "gr_pipeline.holders.hub.client.find_spec", lambda _: None
         )  # Xet keeps its own time
-        monkeypatch.setattr("gr_pipeline.ledger.year_files.parse_row", parse_once)
+        monkeypatch.setattr("gr_pipeline.ledger.reader.parse_row", parse_once)
         box.now, box.clock = self._time.now, self._time.monotonic
         box.behave_as_reported(seed)
         box.wayback.capture_seconds, box.wayback.abandon_seconds = 33, 120

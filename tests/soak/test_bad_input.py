@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from gr_pipeline.errors import WorkspaceError
-from gr_pipeline.ledger.year_files import Ledger
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.sources.maharashtra.pages import BadPage, check_page, parse_page
 from tests.stand_ins import Reply
 from tests.stand_ins.messages import FileSpan

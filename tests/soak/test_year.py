@@ -60,7 +60,7 @@ GUARDS = [
     ("publish.commit_push.may_publish", True, a_row_is_lost, "lost row"),
     ("run.blame.most_failed", False, uploads_fail, "silent trouble"),
     ("run.blame.is_witness", True, new_links_are_dead, "needless item"),
-    ("reading.outages.Outages.held_up", False, uploads_fail_on_quiet_days, "silent trouble"),
+    ("reading.status.Outages.held_up", False, uploads_fail_on_quiet_days, "silent trouble"),
     ("holders.archive_org.holder.ItemHolder.to_check", [], a_copy_vanishes, "false copy"),
 ]
 

@@ -6,8 +6,8 @@ from collections import Counter
 from functools import lru_cache
 from urllib.parse import unquote
 
+from gr_pipeline.ledger.reader import parse_row
 from gr_pipeline.ledger.versions import HOLDERS, versions_of
-from gr_pipeline.ledger.year_files import parse_row
 from tests.soak.world import sha256
 
 parse_once = lru_cache(maxsize=4000)(parse_row)  # rows are immutable, and few change in a day

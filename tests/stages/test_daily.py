@@ -10,7 +10,7 @@ from datetime import date
 import pytest
 
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sources.maharashtra.keys import base_key
+from gr_pipeline.sources.maharashtra.source import base_key
 from tests.stand_ins import Document, credentials, replies
 from tests.support.archivist import Archivist
 from tests.support.recorded import serve_complete_departments

@@ -6,7 +6,7 @@ import pytest
 
 from gr_pipeline.ledger.crawl_state import Lifecycle
 from gr_pipeline.ledger.record import State
-from gr_pipeline.sources.maharashtra.keys import base_key
+from gr_pipeline.sources.maharashtra.source import base_key
 from tests.support.recorded import serve_complete_departments
 from tests.support.rows import kinds
 

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, errors
 
+from gr_pipeline.holders.base import peek
 from gr_pipeline.holders.clients import hub_client
-from gr_pipeline.holders.receiving import peek
 from tests.stand_ins import Reply, made_up_pdf
 
 RULE = b"LFS/** filter=lfs diff=lfs merge=lfs -text\n"

@@ -17,9 +17,9 @@ from gr_pipeline.context import Context, SystemClock
 from gr_pipeline.files import read_document
 from gr_pipeline.ledger.changes import ChangeLog
 from gr_pipeline.ledger.crawl_state import CrawlState
+from gr_pipeline.ledger.reader import Ledger
+from gr_pipeline.ledger.selection import RunOptions
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
-from gr_pipeline.run.options import RunOptions
 from gr_pipeline.settings import Settings
 from gr_pipeline.sources.maharashtra.departments import DEPARTMENTS
 from gr_pipeline.stages.workflow import Workflow

@@ -2,7 +2,7 @@
 
 import ast
 
-from gr_pipeline.pdfs.repair import EXPLANATIONS
+from gr_pipeline.pdfs.audit import EXPLANATIONS
 from tests.support.real_data import CHECKOUT
 
 # Beside the subclasses of Failure, what takes a kind, and as which argument.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gr_pipeline.holders.clients import archive_org_client, hub_client, wayback_client
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 from tests.stand_ins import made_up_pdf
 
 PDF = made_up_pdf("a copy")

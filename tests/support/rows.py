@@ -3,8 +3,8 @@
 from datetime import UTC, date, datetime
 
 from gr_pipeline.ledger import transitions
-from gr_pipeline.ledger.listing import ListedGR
 from gr_pipeline.ledger.record import Download, State, Wayback
+from gr_pipeline.ledger.source import ListedGR
 from gr_pipeline.sources.maharashtra.departments import from_dropdown
 
 LONG_AGO = datetime(2026, 3, 3, 12, tzinfo=UTC)

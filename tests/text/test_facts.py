@@ -6,11 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gr_pipeline.ledger.citations import CitationIndex
-from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.facts import CitationIndex, Facts
+from gr_pipeline.sources.maharashtra.dates_and_numbers import find_dates, number_key
 from gr_pipeline.sources.maharashtra.first_page import read_facts
-from gr_pipeline.sources.maharashtra.gr_numbers import number_key
-from gr_pipeline.sources.maharashtra.written_dates import find_dates
 
 NUMBER = "ग्रंथ-२०२५/प्र.क्र.७/कार्या-३"
 HEADING = f"महाराष्ट्र शासन\nग्रंथालय विभाग\nशासन निर्णय क्रमांक : {NUMBER}\nदिनांक : ३ मार्च, २०२५\n"

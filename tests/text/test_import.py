@@ -7,11 +7,9 @@ import shutil
 import pytest
 
 from gr_pipeline import Reader
-from gr_pipeline.ledger.citations import resolve_citations
-from gr_pipeline.ledger.facts import Facts, FactsStore
+from gr_pipeline.ledger.facts import Facts, FactsStore, resolve_citations
 from gr_pipeline.legacy.move_in import MoveIn
-from gr_pipeline.text.store import TEXT_FEATURES, TextRow, TextStore
-from gr_pipeline.text.writer import TextWriter
+from gr_pipeline.text.store import TEXT_FEATURES, TextRow, TextStore, TextWriter
 from tests.support.rows import new_row
 from tests.support.syncing import sync
 
@@ -179,7 +177,7 @@ def test_a_citation_that_several_grs_match_keeps_them_as_candidates(me, folder):
 
 
 def test_a_fresh_clone_fetches_one_text_alone_or_all_of_them(me, folder, monkeypatch):
-    monkeypatch.setattr("gr_pipeline.text.writer.FILE_BYTES", 1)
+    monkeypatch.setattr("gr_pipeline.text.store.FILE_BYTES", 1)
     publish(folder, SECOND)
     publish(folder, THIRD)
     run(me, folder)

@@ -8,8 +8,7 @@ from datetime import date
 
 import pytest
 
-from gr_pipeline.ledger.citations import citation_key
-from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.facts import Facts, citation_key
 from gr_pipeline.sources.maharashtra.first_page import read_facts
 from tests.support.real_data import CHECKOUT
 

@@ -12,8 +12,7 @@ import yaml
 from gr_pipeline import Reader
 from gr_pipeline.ledger.facts import FactsStore
 from gr_pipeline.run.session import open_session
-from gr_pipeline.stages.extract import Extract
-from gr_pipeline.stages.extractor import Extractor
+from gr_pipeline.stages.extract import Extract, Extractor
 from gr_pipeline.text import Extraction, PdfWorker
 from tests.stand_ins import made_up_pdf
 from tests.support.real_data import CHECKOUT

@@ -39,7 +39,7 @@ RULES = {
         "no copy on archive.org",
     ),
     "write once, on the Hub": (
-        "gr_pipeline.holders.hub.uploader.free_name",
+        "gr_pipeline.holders.hub.editor.free_name",
         take_the_wanted_name,
         Combination("sync-hf", "hub.commit.POST", "rival", "always"),
         "no copy on hub",

@@ -19,8 +19,7 @@ import requests
 from requests.adapters import BaseAdapter
 
 from gr_pipeline.errors import Busy, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.ledger.remote import Item, RemoteFile
-from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.ledger.remote import Item, Origin, Receiver, RemoteFile
 from gr_pipeline.net.downloads import CopyHost
 from gr_pipeline.net.http import (
     declared_length,
@@ -31,8 +30,14 @@ from gr_pipeline.net.http import (
     retry_after,
     send,
 )
-from gr_pipeline.net.limits import RateLimits
-from gr_pipeline.net.pacing import ONCE_MORE_AFTER_OUTAGE_PAGE, WHILE_BUSY, Breaker, Pacer, RetryPolicy
+from gr_pipeline.net.pacing import (
+    ONCE_MORE_AFTER_OUTAGE_PAGE,
+    WHILE_BUSY,
+    Breaker,
+    Pacer,
+    RateLimits,
+    RetryPolicy,
+)
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS, Settings, is_loopback
 

@@ -1,23 +1,32 @@
 """archive.org as a holder: each GR has an item, with a file for each version and its capture's link."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 from gr_pipeline.errors import Busy, Deferred, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.holders.base import Finding, Holder, Verdict, free_name, kept_beside
+from gr_pipeline.holders.base import (
+    Finding,
+    Holder,
+    Offer,
+    Received,
+    Verdict,
+    free_name,
+    is_served,
+    kept_beside,
+)
 from gr_pipeline.holders.clients import archive_org_client
-from gr_pipeline.holders.receiving import Offer, Received, is_served
-from gr_pipeline.holders.unadopted import HOW_TO_IGNORE, in_the_way
-from gr_pipeline.ledger import corrections, paths, transitions
+from gr_pipeline.ledger import paths, transitions
+from gr_pipeline.ledger import versions as corrections
+from gr_pipeline.ledger.config import Publishing
 from gr_pipeline.ledger.due import unsent_versions
 from gr_pipeline.ledger.record import GRInfo, ItemFile
-from gr_pipeline.ledger.remote import Item, RemoteFile
-from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.ledger.remote import Item, Origin, Receiver, RemoteFile
 from gr_pipeline.ledger.versions import (
     Version,
     first_version,
@@ -28,9 +37,16 @@ from gr_pipeline.ledger.versions import (
 )
 from gr_pipeline.workspace import pdf_files
 
+HOW_TO_IGNORE = "If they hold none of this archive's documents, list them in `ignore_items` in archive.toml."
 ITEM_MISSING = "item_missing"
 _UNREADABLE = ("item_dark", "item_deleted")
 _UNTIL_THE_NEXT_RUN = timedelta(0)
+
+
+def in_the_way(identifiers: Iterable[str], publish: Publishing) -> list[str]:
+    """Of items that no row names, those that may be this archive's documents under other names."""
+    ours = (it for it in identifiers if it.startswith(publish.item_prefix))
+    return sorted(it for it in ours if not any(fnmatchcase(it, other) for other in publish.ignore_items))
 
 
 class ItemHolder(Holder):

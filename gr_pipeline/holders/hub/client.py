@@ -13,11 +13,10 @@ import httpx
 
 from gr_pipeline.errors import Busy, ServiceFailure, StopStage, UsageError
 from gr_pipeline.holders.hub.replies import FIRST_WAIT, refusal, unexpected
-from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile, Origin, Receiver
+from gr_pipeline.ledger.remote import PATHS_PER_REQUEST, HubFile, Origin, Receiver
 from gr_pipeline.net.downloads import CopyHost
 from gr_pipeline.net.http import following_redirects, network_failures, new_client, outage_page, send
-from gr_pipeline.net.limits import RateLimits
-from gr_pipeline.net.pacing import Pacer, RetryPolicy, may_pass
+from gr_pipeline.net.pacing import Pacer, RateLimits, RetryPolicy, may_pass
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.settings import Settings
 

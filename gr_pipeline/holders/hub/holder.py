@@ -6,14 +6,12 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from gr_pipeline.errors import Failure, StopStage
-from gr_pipeline.holders.base import Finding, Holder
+from gr_pipeline.holders.base import Finding, Holder, Offer, Received, peek
 from gr_pipeline.holders.clients import hub_client
-from gr_pipeline.holders.hub.editor import DatasetEditor, OutgoingFile, check_that_it_lacks
-from gr_pipeline.holders.hub.uploader import LfsSync
-from gr_pipeline.holders.receiving import Offer, Received, peek
+from gr_pipeline.holders.hub.editor import DatasetEditor, LfsSync, OutgoingFile, check_that_it_lacks
 from gr_pipeline.ledger import paths
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.transfer import PATHS_PER_REQUEST, HubFile, Origin, Receiver
+from gr_pipeline.ledger.remote import PATHS_PER_REQUEST, HubFile, Origin, Receiver
 from gr_pipeline.ledger.versions import Version, versions_of
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session

@@ -16,18 +16,17 @@ from urllib.parse import quote
 import httpx
 
 from gr_pipeline.errors import Busy, Deferred, Failure, RecordFault, ServiceFailure, StopStage
-from gr_pipeline.ledger.listing import plain_path
-from gr_pipeline.ledger.remote import TIMESTAMP, Capture
-from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.ledger.remote import TIMESTAMP, Capture, Origin, Receiver
+from gr_pipeline.ledger.source import plain_path
 from gr_pipeline.net.downloads import CopyHost
 from gr_pipeline.net.http import network_failures, new_client, outage_page, retry_after, send
-from gr_pipeline.net.limits import RateLimits
 from gr_pipeline.net.pacing import (
     ONCE_MORE_AFTER_OUTAGE_PAGE,
     READS,
     WHILE_BUSY,
     Breaker,
     Pacer,
+    RateLimits,
     RetryPolicy,
     may_pass,
 )

@@ -12,19 +12,17 @@ from pathlib import Path
 
 from gr_pipeline.errors import Deferred, Failure, RecordFault, ServiceFailure
 from gr_pipeline.files import write_if_changed
-from gr_pipeline.holders.base import Finding, Holder, Verdict
+from gr_pipeline.holders.base import Finding, Holder, Offer, Received, Verdict, is_served, peek
 from gr_pipeline.holders.clients import hub_client, wayback_client
-from gr_pipeline.holders.receiving import Offer, Received, is_served, peek
 from gr_pipeline.holders.wayback.client import TargetRefused
 from gr_pipeline.holders.wayback.index import CaptureIndex
 from gr_pipeline.ledger.due import unfetched_urls
 from gr_pipeline.ledger.paths import Fingerprint
 from gr_pipeline.ledger.record import GRInfo, Wayback
-from gr_pipeline.ledger.remote import Capture
-from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.ledger.remote import Capture, Origin, Receiver
 from gr_pipeline.ledger.versions import Version, newest_version, versions_of, wanted_versions
 from gr_pipeline.run.session import Session
-from gr_pipeline.workspace.partial import PartFile
+from gr_pipeline.workspace.pdf_files import PartFile
 
 log = logging.getLogger(__name__)
 

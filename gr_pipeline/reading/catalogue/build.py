@@ -11,10 +11,9 @@ from pydantic_core import to_json
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError, WorkspaceError
 from gr_pipeline.ledger.changes import ChangeLog, Kind
-from gr_pipeline.ledger.citations import CitationLinks
-from gr_pipeline.ledger.facts import Facts, FactsStore
+from gr_pipeline.ledger.facts import CitationLinks, Facts, FactsStore
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.catalogue.details import Citations, Entry, details_of, event
 from gr_pipeline.reading.catalogue.files import Place, SiteFiles, Spool
 from gr_pipeline.reading.catalogue.health import Health, freshness

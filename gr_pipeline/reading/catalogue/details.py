@@ -6,14 +6,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from gr_pipeline.holders.clients import links_to_copies
 from gr_pipeline.ledger.changes import Change, Values, gone_as, was_a_link
-from gr_pipeline.ledger.citations import CitationIndex, CitationLinks
-from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.facts import CitationIndex, CitationLinks, Facts
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import Version, wanted_versions
 from gr_pipeline.reading.catalogue.files import Place, present
 from gr_pipeline.reading.wording import corrections
-from gr_pipeline.run.links import links_to_copies
 from gr_pipeline.search.private import hide_private_numbers
 from gr_pipeline.settings import Settings
 from gr_pipeline.values import one_line

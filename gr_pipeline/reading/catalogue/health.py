@@ -9,7 +9,7 @@ from gr_pipeline.ledger.crawl_state import CrawlState
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import verified_copies, wanted_versions
 from gr_pipeline.reading.catalogue.files import present
-from gr_pipeline.reading.gaps import listed_by_portal
+from gr_pipeline.reading.finder import listed_by_portal
 from gr_pipeline.reading.status import DAYS_WITHOUT_MONTHLY
 from gr_pipeline.search.index import Row
 from gr_pipeline.workspace.run_files import read_history

@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from gr_pipeline.errors import RecordFault, ServiceFailure, UsageError
-from gr_pipeline.ledger.listing import CursorPage, Department, ListedGR
+from gr_pipeline.ledger.source import CursorPage, Department, ListedGR
 from gr_pipeline.net.http import PRODUCT, new_client
 from gr_pipeline.net.pacing import Breaker, Pacer
 from gr_pipeline.ports import KeepPage

@@ -28,7 +28,7 @@ from gr_pipeline.errors import (
 from gr_pipeline.files import read_document, write_document
 from gr_pipeline.ledger.config import Limit
 from gr_pipeline.ledger.record import Download
-from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.ledger.remote import Origin, Receiver
 from gr_pipeline.net.downloads import FileHost
 from gr_pipeline.net.http import (
     Deadline,

@@ -12,10 +12,9 @@ from urllib.parse import urljoin
 
 from gr_pipeline.errors import UsageError
 from gr_pipeline.ledger.config import ArchiveConfig, Limit
-from gr_pipeline.ledger.listing import Department, ListedGR
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.remote import Item
-from gr_pipeline.ledger.source import ArchiveNames, Source
+from gr_pipeline.ledger.source import ArchiveNames, Department, ListedGR, Source
 from gr_pipeline.ports import CursorSource
 from gr_pipeline.sources import Surroundings, xml_safe
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from gr_pipeline.errors import UsageError
-from gr_pipeline.ledger.listing import Department
+from gr_pipeline.ledger.source import Department
 from gr_pipeline.values import plain_words
 
 UNKNOWN_CODE = "mahunknown"

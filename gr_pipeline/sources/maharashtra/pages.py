@@ -14,7 +14,7 @@ from lxml.html import HtmlElement
 from parsel import Selector
 
 from gr_pipeline.errors import ServiceFailure
-from gr_pipeline.ledger.listing import Department, ListedGR, ListingPage, out_of_order, plain_path
+from gr_pipeline.ledger.source import Department, ListedGR, ListingPage, out_of_order, plain_path
 from gr_pipeline.sources.maharashtra.departments import answers_to, from_dropdown
 from gr_pipeline.values import order_of, read_date
 

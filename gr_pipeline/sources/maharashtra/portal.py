@@ -8,8 +8,8 @@ import logging
 import httpx
 
 from gr_pipeline.errors import RecordFault, ServiceFailure
-from gr_pipeline.ledger.listing import Department
-from gr_pipeline.ledger.transfer import Origin, Receiver
+from gr_pipeline.ledger.remote import Origin, Receiver
+from gr_pipeline.ledger.source import Department
 from gr_pipeline.net.downloads import FileHost
 from gr_pipeline.net.http import (
     asks_to_wait,

@@ -8,8 +8,8 @@ from typing import ClassVar
 from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger import transitions
 from gr_pipeline.ledger.changes import has_worked, was_a_link
-from gr_pipeline.ledger.listing import ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.ledger.record import GRInfo, RunType
+from gr_pipeline.ledger.source import ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session
 from gr_pipeline.stages.changes import ChangeDetector

@@ -20,8 +20,8 @@ from gr_pipeline.ledger.crawl_state import (
     front_list_reach,
     report_gaps,
 )
-from gr_pipeline.ledger.listing import CursorPage, Department, ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.ledger.record import GRInfo
+from gr_pipeline.ledger.source import CursorPage, Department, ListedGR, ListingPage, doubtful_dates
 from gr_pipeline.ledger.versions import newest_version
 from gr_pipeline.ports import CursorListing, CursorSource, KeepPage, Listing
 from gr_pipeline.run.session import Session

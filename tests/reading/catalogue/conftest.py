@@ -14,13 +14,12 @@ from benchmarks.browser import CHROMIUM, chromium, served, settle
 from gr_pipeline.checkup.demo import add_made_up_past
 from gr_pipeline.context import Context
 from gr_pipeline.ledger.facts import Facts
+from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.writer import LedgerWriter
-from gr_pipeline.ledger.year_files import Ledger
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.settings import Settings
-from gr_pipeline.text.store import TextRow
-from gr_pipeline.text.writer import TextWriter
+from gr_pipeline.text.store import TextRow, TextWriter
 from tests.support.rows import new_row
 
 NOWHERE = "http://127.0.0.1:1"

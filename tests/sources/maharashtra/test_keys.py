@@ -6,9 +6,9 @@ from collections import defaultdict
 from datetime import date
 
 from gr_pipeline.ledger import transitions
-from gr_pipeline.ledger.listing import ListedGR
 from gr_pipeline.ledger.paths import identifier, pdf_path
-from gr_pipeline.sources.maharashtra.keys import base_key, identify, normal_key, stored_base
+from gr_pipeline.ledger.source import ListedGR
+from gr_pipeline.sources.maharashtra.source import base_key, identify, normal_key, stored_base
 from tests.support.real_data import real_lines
 from tests.support.rows import LONG_AGO
 

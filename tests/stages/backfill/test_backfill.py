@@ -269,7 +269,7 @@ def test_slow_reading_holds_up_no_batch(me, inherit, monkeypatch):
         eventually(lambda: len(under("LFS/pdfs", me.box.hub.files)) == 6)
         return "read"
 
-    monkeypatch.setattr("gr_pipeline.stages.extractor.Extractor.read", read_once_all_is_sent)
+    monkeypatch.setattr("gr_pipeline.stages.extract.Extractor.read", read_once_all_is_sent)
     result = backfill(me)
     assert (result.counters["fetch_sent"], local_pdfs(me)) == (6, [])
     assert result.counters["fetch_unread"] >= 1

@@ -7,8 +7,8 @@ from datetime import date
 import pytest
 
 from gr_pipeline.errors import RecordFault
+from gr_pipeline.holders.base import peek
 from gr_pipeline.holders.clients import archive_org_client
-from gr_pipeline.holders.receiving import peek
 from gr_pipeline.holders.wayback.index import CaptureIndex
 from gr_pipeline.ledger.paths import pdf_path
 from gr_pipeline.ledger.versions import verified_copies
