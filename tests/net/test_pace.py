@@ -11,18 +11,18 @@ from tests.net.clocks import PacingClock
 
 URL = "https://portal.invalid/1.pdf"
 CLIENTS = {
-    "captures": ("wayback", "replay", f"/web/20240112102613id_/{URL}", "cdx", lambda it: it.find(URL)),
-    "items": ("archive", "download", "{}/download/a/a.pdf", "metadata", lambda it: it.item("a")),
-    "dataset": ("hub", "resolve", "a.pdf", "repo_info", lambda it: it.head()),
+    wayback_client: ("wayback", "replay", f"/web/20240112102613id_/{URL}", "cdx", lambda it: it.find(URL)),
+    archive_org_client: ("archive", "download", "{}/download/a/a.pdf", "metadata", lambda it: it.item("a")),
+    hub_client: ("hub", "resolve", "a.pdf", "repo_info", lambda it: it.head()),
 }
 
 
-@pytest.mark.parametrize("name", CLIENTS)
-def test_lookups_recover_from_a_failed_download(me, monkeypatch, name):
-    service_name, download, address, lookup, look_up = CLIENTS[name]
+@pytest.mark.parametrize("client_of", CLIENTS)
+def test_lookups_recover_from_a_failed_download(me, monkeypatch, client_of):
+    service_name, download, address, lookup, look_up = CLIENTS[client_of]
     me.env["GR_PACE"], clock = "1", PacingClock(monkeypatch)
     context, service = me.context(), getattr(me.box, service_name)
-    client = {"dataset": hub_client, "items": archive_org_client, "captures": wayback_client}[name](context)
+    client = client_of(context)
     service.fail(download, 500, times=None)
     with pytest.raises(ServiceFailure):
         client.fetch(address.format(service.url), PartFile(me.root / "a.pdf", "test"))

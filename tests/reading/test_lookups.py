@@ -6,7 +6,6 @@ import unicodedata
 from datetime import date
 
 import pytest
-from gr_pipeline.cli.search_page import search_page
 
 from gr_pipeline import GRError, Reader, Selection, State
 from gr_pipeline.cli import pages
@@ -182,8 +181,8 @@ def test_a_narrow_terminal_breaks_titles_but_no_address(me, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     lines = [
-        *search_page(me.context().conventions, Search(me.context()).run("word")),
-        *pages.show_page(Show(me.context()).run(code)),
+        *pages.search_page(me.context().conventions, Search(me.context()).run("word")),
+        *pages.show_page(me.context().conventions, Show(me.context()).run(code)),
     ]
     text = "\n".join(lines)
     assert {line.strip() for line in text.splitlines() if len(line) > 80} == {me.record(code).source_url}

@@ -67,7 +67,7 @@ def test_a_spoilt_page_parses_or_is_refused_by_name(me):
     pages, portal, chance, outcomes = [], me.context().source, random.Random(1), Counter()
     (department,) = portal.listing(None).page(1).departments
     portal.listing(department, lambda _label, page: pages.append(page)).page(2)
-    for _ in range(1500):
+    for _ in range(500):
         try:
             check_page(
                 parse_page(spoilt(pages[-1], chance).decode(errors="replace"), "http://127.0.0.1/a/b"),

@@ -147,8 +147,8 @@ def test_a_429_that_one_archive_gets_holds_the_other_back(me, pair, monkeypatch)
     me.box.wayback.fail("cdx", replies.too_many_requests())
     monkeypatch.setattr(pair[0].stop, "sleep", give_up)
     with pytest.raises(Interrupted):
-        pair[0].captures.find(URL)
-    pair[1].captures.find(URL)
+        wayback_client(pair[0]).find(URL)
+    wayback_client(pair[1]).find(URL)
     assert times == [0, 60]
 
 
@@ -170,7 +170,7 @@ def test_a_capture_waits_while_another_archive_has_three_under_way(me, pair, mon
 
         monkeypatch.setattr(second.stop, "sleep", let_them_end)
         with pytest.raises(RecordFault):
-            second.captures.capture(URL)
+            wayback_client(second).capture(URL)
     assert (saves_before, me.box.wayback.count("save")) == ([0], 1)
 
 

@@ -30,13 +30,8 @@ def call(me, name):
     )
     route, _, backend = name.partition(" ")
 
-    def fetch(client, address):
-        return lambda: (
-            {"dataset": hub_client, "items": archive_org_client, "captures": wayback_client}[client](
-                context
-            ).fetch(address, part)
-            and part.path.read_bytes()[:4] == b"%PDF"
-        )
+    def fetch(client_of, address):
+        return lambda: client_of(context).fetch(address, part) and part.path.read_bytes()[:4] == b"%PDF"
 
     def commit():
         hub_client(context).choose(backend or "lfs")
@@ -55,18 +50,18 @@ def call(me, name):
     calls = {
         box.portal: {
             "listing": lambda: context.source.listing(None).page(1).rows,
-            "pdf": fetch("source", url),
+            "pdf": fetch(lambda context: context.source, url),
         },
         box.archive: {
             "metadata": lambda: archive_org_client(context).item("item").files,
             "scrape": lambda: list(archive_org_client(context).identifiers("grs")) == ["item"],
-            "download": fetch("items", f"{box.archive.url}/download/item/a.pdf"),
+            "download": fetch(archive_org_client, f"{box.archive.url}/download/item/a.pdf"),
             "put": upload,
             "patch": patch,
         },
         box.wayback: {
             "cdx": lambda: wayback_client(context).find(url),
-            "replay": fetch("captures", f"{box.wayback.url}/web/20240101000000id_/{url}"),
+            "replay": fetch(wayback_client, f"{box.wayback.url}/web/20240101000000id_/{url}"),
             "user": lambda: wayback_client(context).free_slots() == 3,
             **dict.fromkeys(("save", "status"), lambda: wayback_client(context).capture(url, fresh=True)),
         },
@@ -75,7 +70,7 @@ def call(me, name):
             "repo_info": lambda: hub_client(context).head() == box.hub.head,
             "paths_info": lambda: hub_client(context).look_up(["a.pdf"]),
             "tree": lambda: hub_client(context).folder("folder", "main"),
-            "resolve": fetch("dataset", "a.pdf"),
+            "resolve": fetch(hub_client, "a.pdf"),
             **dict.fromkeys(("preupload", "lfs_put", "commit", "xet_write_token"), commit),
         },
     }

@@ -74,6 +74,7 @@ def test_lookups_that_were_started_ahead_end_with_the_stage(me):
 def test_a_404_ends_the_slowing_down_that_errors_began(me, monkeypatch):
     """Otherwise thousands of GRs that nobody has would each wait sixteen times as long."""
     (gr,) = me.publish(1)
+    me.box.archive.missing_item_status = 404
     context, intervals, wait = me.context(), [], Pacer.wait
     monkeypatch.setattr(Pacer, "wait", lambda pacer: (intervals.append(pacer._slowdown), wait(pacer)))
     for _ in range(4):
