@@ -47,14 +47,17 @@ class _Loaded:
     def __init__(self, terms: Numbers, postings: Postings, ranks: Sequence[int]) -> None:
         order, starts = np.argsort(terms), np.cumsum(postings.sizes, dtype=np.int32) - postings.sizes
         self.terms, self.sizes, self._starts = terms[order], postings.sizes[order], starts[order]
-        self._places, self._strengths, self._ranks = postings.places, postings.strengths, np.array(ranks)
+        self._places, self._strengths = postings.places, postings.strengths
+        self._ranks = np.array(ranks) << STRENGTH_BITS
 
     def keys(self, first: int, after: int) -> Numbers:
         """The postings of these terms as numbers: term, rank and strength. -1 for a rank gives below 0."""
         some = slice(*np.searchsorted(self.terms, np.array([first, after], self.terms.dtype)))
         at = spans(self._starts[some], self.sizes[some])
-        terms = (self.terms[some].astype(np.int64) << _RANK_BITS).repeat(self.sizes[some])
-        keys: Numbers = (terms | self._ranks[self._places[at]]) << STRENGTH_BITS | self._strengths[at]
+        terms = self.terms[some].astype(np.int64) << (_RANK_BITS + STRENGTH_BITS)
+        keys: Numbers = terms.repeat(self.sizes[some])
+        keys |= self._ranks.take(self._places.take(at))
+        keys |= self._strengths.take(at)
         return keys
 
 
@@ -102,7 +105,8 @@ class Merger:
             postings[part.terms] += part.sizes
         cuts = np.flatnonzero(np.diff(np.cumsum(postings) // _POSTINGS_AT_ONCE)) + 1
         for first, after in pairwise([0, *cuts, len(self._terms)] if loaded else []):
-            keys = np.sort(np.concatenate([part.keys(first, after) for part in loaded]))
+            keys = np.concatenate([part.keys(first, after) for part in loaded])
+            keys.sort()
             self._encode(keys[np.searchsorted(keys, 0) :])
 
     def _encode(self, keys: Numbers) -> None:

@@ -14,6 +14,7 @@ from gr_pipeline.search.postings import Numbers, spans
 MOST_PAIRS = 30_000
 _LONGEST_HEADING = 45  # terms in one language; a longer heading teaches little and costs much
 _ROUNDS = 5
+_GRS_A_BLOCK = 500
 _SOUNDS_ALIKE = 4  # how much likelier such a pair is, as a name and its transliteration are
 _BY_CHANCE, _LIKELY_BOTH_WAYS, _LIKELY, _VERY_LIKELY, _SURE = 0.01, 0.15, 0.2, 0.3, 0.45
 _MOST_LINKS = 5
@@ -27,6 +28,14 @@ class Headings(NamedTuple):
 
     ranks: Numbers
     terms: Numbers
+
+
+class _Cells(NamedTuple):
+    """The cells of some GRs. A cell is an English and a Marathi word of one heading."""
+
+    pairs: Numbers  # the place of its two terms among all pairs
+    english: Numbers  # which of the GRs' English words it has
+    marathi: Numbers
 
 
 class _Translation(NamedTuple):
@@ -70,18 +79,12 @@ def _translations(
     if not len(chosen):
         return {}
     chosen = chosen[np.linspace(0, len(chosen) - 1, min(len(chosen), MOST_PAIRS)).round().astype(int)]
-    # A cell is an English and a Marathi word of one GR. The cells of an English word are in a row.
     is_chosen = np.zeros(total, bool)
     is_chosen[chosen] = True
-    english_used = np.flatnonzero(is_chosen[english.ranks])
-    ranks = english.ranks[english_used]
-    widths = marathi_sizes[ranks]
-    marathi_slots = spans((np.cumsum(marathi_sizes) - marathi_sizes)[ranks], widths)
-    cells = (english.terms[english_used] << 32).repeat(widths) | marathi.terms[marathi_slots]
-    numbered = pa.array(cells).dictionary_encode()  # far quicker than `np.unique`, which sorts
-    pairs, pair_of_cell = numbered.dictionary.to_numpy(), numbered.indices.to_numpy().astype(np.int64)
-    together = np.bincount(pair_of_cell)
-    del cells, numbered
+    is_used = is_chosen[english.ranks]
+    english = Headings(english.ranks[is_used], english.terms[is_used])
+    pairs, blocks = _cells(english, marathi, marathi_sizes)
+    together = np.bincount(np.concatenate([block.pairs for block in blocks]))
     english_terms, marathi_terms = pairs >> 32, pairs & 0xFFFFFFFF
 
     sounds_alike = sounds[english_terms] == sounds[marathi_terms]
@@ -89,15 +92,17 @@ def _translations(
     to_marathi = to_english = np.ones(len(pairs))
     for _ in range(_ROUNDS):
         # The directions share their counts, or a rare word would be taken to translate all around it.
-        shares = _shares((to_marathi * liking).astype(np.float32)[pair_of_cell], marathi_slots)
-        backward = (to_english * liking).astype(np.float32)[pair_of_cell]
-        shares += backward / (np.add.reduceat(backward, np.cumsum(widths) - widths) + 1e-12).repeat(widths)
-        counts = np.bincount(pair_of_cell, shares) / 2
+        forward, backward = (to_marathi * liking).astype(np.float32), (to_english * liking).astype(np.float32)
+        counts = np.zeros(len(pairs), np.float32)
+        for block in blocks:
+            shares = _shares(forward[block.pairs], block.marathi)
+            shares += _shares(backward[block.pairs], block.english)
+            np.add.at(counts, block.pairs, shares / 2)
         to_marathi, to_english = _shares(counts, english_terms), _shares(counts, marathi_terms)
 
     found: dict[int, list[_Translation]] = defaultdict(list)
     most_grs = max(0.03 * len(chosen), 300)  # a commoner word comes with everything
-    english_grs = np.bincount(english.terms[english_used])[english_terms]
+    english_grs = np.bincount(english.terms)[english_terms]
     marathi_grs = np.bincount(marathi.terms[is_chosen[marathi.ranks]])[marathi_terms]
     for terms, others, forward, backward, of_terms, of_others in (
         (english_terms, marathi_terms, to_marathi, to_english, english_grs, marathi_grs),
@@ -120,6 +125,21 @@ def _translations(
             if len(its) < _MOST_LINKS:
                 its.append(_Translation(int(others[at]), forward[at], backward[at], means_it[at]))
     return dict(found)
+
+
+def _cells(english: Headings, marathi: Headings, marathi_sizes: Numbers) -> tuple[Numbers, list[_Cells]]:
+    """The different pairs of terms, and the cells in blocks, which take less room than all at once."""
+    starts = np.cumsum(marathi_sizes) - marathi_sizes
+    cuts = np.flatnonzero(np.diff(english.ranks))[_GRS_A_BLOCK::_GRS_A_BLOCK] + 1
+    keys, words = [], []
+    for ranks, terms in zip(np.split(english.ranks, cuts), np.split(english.terms, cuts), strict=True):
+        ours = np.arange(len(ranks)).repeat(marathi_sizes[ranks])
+        theirs = spans(starts[ranks], marathi_sizes[ranks])
+        keys.append(terms[ours] << 32 | marathi.terms[theirs])
+        words.append((ours.astype(np.int32), (theirs - theirs[0]).astype(np.int32)))
+    chunks = pa.chunked_array(keys).dictionary_encode().chunks  # far quicker than `np.unique`, which sorts
+    blocks = [_Cells(chunk.indices.to_numpy(), *its) for chunk, its in zip(chunks, words, strict=True)]
+    return chunks[-1].dictionary.to_numpy(), blocks
 
 
 def _shares(amounts: Numbers, groups: Numbers) -> Numbers:
