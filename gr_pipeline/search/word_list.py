@@ -92,11 +92,12 @@ def _translations(
     to_marathi = to_english = np.ones(len(pairs))
     for _ in range(_ROUNDS):
         # The directions share their counts, or a rare word would be taken to translate all around it.
-        forward, backward = (to_marathi * liking).astype(np.float32), (to_english * liking).astype(np.float32)
+        of_marathi = (to_marathi * liking).astype(np.float32)
+        of_english = (to_english * liking).astype(np.float32)
         counts = np.zeros(len(pairs), np.float32)
         for block in blocks:
-            shares = _shares(forward[block.pairs], block.marathi)
-            shares += _shares(backward[block.pairs], block.english)
+            shares = _shares(of_marathi[block.pairs], block.marathi)
+            shares += _shares(of_english[block.pairs], block.english)
             np.add.at(counts, block.pairs, shares / 2)
         to_marathi, to_english = _shares(counts, english_terms), _shares(counts, marathi_terms)
 
