@@ -31,6 +31,7 @@ else
 	@$(PYTHON) -m venv $(VENV) >&2
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -e . >&2
 endif
+	@$(BIN)/python -m compileall -q gr_pipeline flows tasks >&2
 	@touch $@
 
 # exec, so that a signal sent to make reaches the program.
