@@ -175,6 +175,7 @@ def test_since_until_and_sort_live_in_the_address(visitor):
 def test_a_phrase_of_common_words_is_counted_only_as_far_as_it_was_checked(visitor):
     visitor.open('?q="old pension"&sort=oldest')
     assert (visitor.heading, "81 more" in visitor.texts(".note")[0]) == ("0 GRs so far", True)
+    assert "Check the spelling" not in visitor.page.inner_text("#main")
     for _ in range(2):
         visitor.click("Check more")
     assert (visitor.heading, visitor.texts(".note")) == ("1 GR", [])

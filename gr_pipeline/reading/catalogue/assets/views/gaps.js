@@ -28,7 +28,7 @@ export async function gaps(parameters, query, filters, found) {
   return h("div", { class: "state" },
     hasDates && (filters.department || query.words.every((it) => it.isYear))
       ? yearsHeld(filters.department)
-      : !found.partial.size && h("p", {}, t("noResultsHelp")),
+      : !found.partial.size && !found.unchecked && h("p", {}, t("noResultsHelp")),
     earlier && h("a", { class: "button", href: changed(parameters, { department: earlier }) },
       t("earlierDepartment", { name: departmentName(earlier) })),
     query.phrases.length && h("a", { class: "button", href: unquoted }, t("withoutQuotes")),
