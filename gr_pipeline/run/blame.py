@@ -92,8 +92,8 @@ class Blame(Generic[T]):
         self._waiting: list[_Suspect[T]] = []  # for a witness
         self._recent_faults: list[_Suspect[T]] = []  # that have one, and wait for the other recent GRs
         self._successes: list[Success] = []  # the last one, and the recent GRs'
-        self._recent_tried: set[str] = set()  # their codes
-        self.recent_failed = 0
+        self._recent_tried: set[str] = set()  # by code, since a GR may have several entries
+        self._recent_failed: set[str] = set()
 
     @property
     def waiting(self) -> int:
@@ -102,6 +102,10 @@ class Blame(Generic[T]):
     @property
     def recent_tried(self) -> int:
         return len(self._recent_tried)
+
+    @property
+    def recent_failed(self) -> int:
+        return len(self._recent_failed)
 
     @property
     def most_recent_failed(self) -> bool:
@@ -121,7 +125,7 @@ class Blame(Generic[T]):
         now = self._session.now()
         if is_recent(record, now):
             self._recent_tried.add(record.unique_code)
-            self.recent_failed += 1
+            self._recent_failed.add(record.unique_code)
         if not isinstance(failure, RecordFault) or failure.code in OF_THE_ROW:
             yield entry, failure
         elif is_never_own(record, failure.code, now):

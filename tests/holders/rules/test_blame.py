@@ -1,12 +1,14 @@
 """A failure is a GR's own only on the word of a witness, at any count."""
 
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
+from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger.due import is_recent
 from gr_pipeline.ledger.record import State
-from gr_pipeline.run.blame import Success, is_never_own, is_witness
+from gr_pipeline.run.blame import Blame, Success, is_never_own, is_witness
 from tests.holders.rules.days import alarms, day, publish_today, verified
 from tests.stand_ins import replies
 from tests.support.rows import LONG_AGO, add_witness, item_of, kinds, new_row, row_of
@@ -98,6 +100,17 @@ def test_most_of_five_are_still_most_when_a_later_run_tries_only_them(me):
     for mode in ("daily", "daily", "weekly"):
         assert "recent_failed" in kinds(me.run(mode))
     assert (len(me.box.archive.items), attempts(me, "download")) == (1, {0})
+
+
+def test_a_gr_with_several_dead_addresses_is_one_failed_gr():
+    session = SimpleNamespace(now=lambda: NOW)
+    blame, dead = Blame(session, "download", None), found(0, code="dead")
+    for code in "1234":
+        list(blame.worked(found(0, code=code), used_service=True))
+    for address in ("a.pdf", "b.pdf", "c.pdf"):
+        list(blame.failed(address, dead, RecordFault("http_404")))
+    assert [type(failure) for _, failure in blame.conclude()] == [RecordFault] * 3
+    assert (blame.recent_failed, blame.recent_tried) == (1, 5)
 
 
 def test_rejected_uploads_spend_no_attempt_and_raise_the_alarm(me):
