@@ -291,6 +291,9 @@ class VerifyCopies(StageCommand):
         """A dataset that is not set up is only left out."""
         return all(context.has(holder) for holder in context.config.wanted if holder != "hub")
 
+    def _client(self) -> None:
+        """It asks the source nothing, so it must not need the source's settings."""
+
     def _work(self) -> None:
         result, queues = self._loop.result, self._oldest_first()
         result.start_counting("verified", "missing")

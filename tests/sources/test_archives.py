@@ -16,7 +16,8 @@ from gr_pipeline.ledger.source import conventions_of
 from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.reading.search import Search
 from gr_pipeline.sources.api import ApiSource
-from tests.sources.sites import CourtListenerSite, OpenStatesSite, altering, keeping, kinds
+from gr_pipeline.sources.edgar import Edgar
+from tests.sources.sites import CourtListenerSite, EdgarSite, OpenStatesSite, altering, keeping, kinds
 from tests.stand_ins import Reply
 from tests.stand_ins.api_site import KEY
 
@@ -304,6 +305,16 @@ def test_a_key_that_is_missing_or_refused_names_its_variable(me, today):
         result = me.daily()
         assert (kinds(result), site.count()) == (["key_refused"], 1)
         assert "COURTLISTENER_TOKEN" in result.errors[0].message
+
+
+def test_a_backfill_that_needs_nothing_of_the_source_needs_no_contact(me, today):
+    with EdgarSite() as site:
+        keeping(me, site, "hub")
+        site.publish(1, today)
+        assert me.daily().status == "ok"
+        me.unset(Edgar.contact_variable)
+        result = me.run("backfill")
+    assert (result.status, kinds(result), result.counters["fetch_sent"]) == ("ok", [], 1)
 
 
 def test_a_quota_that_the_source_enforces_stops_the_crawl(me, today):
