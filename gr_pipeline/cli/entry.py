@@ -121,6 +121,8 @@ def _run(tokens: list[str]) -> Result | None:
         try:
             outcome = app(tokens, exit_on_error=False, print_error=False)
         except CycloptsError as error:
+            if tokens[0].startswith("-") and COMMANDS.keys() & tokens:
+                raise UsageError("Options follow the command, as in `gr-pipeline status --json`.") from None
             typed = f"gr-pipeline {command}".strip()
             raise UsageError(f"{error} See `{typed} --help`.") from None
     except (Exception, KeyboardInterrupt) as error:

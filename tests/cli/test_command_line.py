@@ -43,6 +43,8 @@ def test_help_imports_no_heavy_library():
         ("job-wayback --mode yearly", "weekly"),
         ("status --colour", "--colour"),
         ("dayly", "daily"),
+        ("--verbose status", "Options follow the command"),
+        ("--root archive status", "Options follow the command"),
     ],
 )
 def test_a_usage_error_is_exit_2_and_still_one_json_object(me, arguments, named):
