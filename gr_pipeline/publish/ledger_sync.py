@@ -1,4 +1,4 @@
-"""The ledger's part of a sync: what it says of the PDFs, the dataset's card, and sending the year files."""
+"""The ledger's part of a sync: what it says of the PDFs, and sending the year files."""
 
 import json
 import re
@@ -8,9 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
-
-import yaml
+from typing import Self
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import RecordFault, StopStage, WorkspaceError
@@ -20,53 +18,16 @@ from gr_pipeline.ledger.config import ArchiveConfig
 from gr_pipeline.ledger.facts import FactsStore
 from gr_pipeline.ledger.paths import PDF_FOLDER
 from gr_pipeline.ledger.reader import Damage, Ledger, year_files
-from gr_pipeline.ledger.record import UNKNOWN_PARTITION, Columns, GRInfo
+from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.ledger.remote import PATHS_PER_REQUEST, HubFile
 from gr_pipeline.ledger.source import DEFAULT_SOURCE
 from gr_pipeline.ledger.versions import versions_of
+from gr_pipeline.publish.card import Columns, updated_card
 from gr_pipeline.publish.losses import Loss, find_losses, may_publish
 from gr_pipeline.publish.manifest import MANIFEST, YearFiles
 from gr_pipeline.result import Result
-from gr_pipeline.text.store import TEXT_FEATURES, TEXT_FILES
 from gr_pipeline.workspace.folders import LEDGER_FOLDER, Workspace
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
-_FIRST_METADATA = {"pretty_name": "Maharashtra Government Resolutions", "language": ["mr", "en"]}
-_FIRST_TEXT = """
-# Maharashtra Government Resolutions
-
-One row for each Government Resolution (GR) that was found on gr.maharashtra.gov.in, with its PDF and its
-copies on the Wayback Machine and archive.org. This is not an official publication.
-
-```python
-from datasets import load_dataset
-
-ledger = load_dataset("{repo}", split="train")
-```
-
-| Path | What it holds |
-|---|---|
-| `import/grinfo/` | The ledger, a JSONL file for each year. Keep `unique_code` a string |
-| `import/documents/changes/` | GRs that the portal altered or withdrew |
-| `import/documents/facts/` | Each PDF's subject, number, citations and signatures, machine-extracted |
-| `LFS/text/` | Each GR's text, machine-made: the `text` configuration. The PDF is the authority |
-| `LFS/pdfs/` | The PDFs. A row names its own in `lfs_path`, and its hash in `download.sha256` |
-| `LFS/html/`, `LFS/runs/` | The portal's pages as they were received, and each run's log |
-
-A text that has an `origin` was made by the Orgpedia Foundation and is under the MIT licence. So is its
-`english`, which is a machine translation.
-
-`gr-pipeline sync-hf` keeps the columns in this card's metadata up to date, and leaves this text alone.
-"""
-_FIRST_TEXT_OF_ANOTHER = """
-# {title}
-
-One row for each document that {title} lists, in `import/grinfo/`. A row names its file in `lfs_path`.
-This is not an official publication.
-
-- Credit: {credit}
-- Licence: {licence}
-"""
 _CARD = "README.md"
 _REFUSAL = (
     "the ledger was not sent. Bring this clone up to date with `git pull`, or pass --force if that is meant."
@@ -122,74 +83,6 @@ class LedgerFacts:
             if path and not self.sha256_of.get(path):
                 self.sha256_of[path] = version.sha256
                 self.pdf_bytes += version.pdf.size or 0
-
-
-def _updated_card(card: bytes, columns: Columns, context: Context) -> bytes:
-    """The dataset's README, in which we own the `default` and `text` configs. All else is the owner's.
-
-    If `card` already says what it should, it is returned as it is, so that its layout and comments stay.
-    """
-    metadata, text = _split(card)
-    wanted, body = dict(metadata), text
-    if not text.strip():
-        first_metadata, body = _first_card(context.settings.hf_repo, context.config)
-        wanted = first_metadata | metadata
-    ours = {"default": (f"{LEDGER_FOLDER}/*.jsonl", columns.features())}
-    if any(context.workspace.root.glob(TEXT_FILES)):  # a config without files cannot be loaded
-        ours["text"] = (TEXT_FILES, TEXT_FEATURES)
-    wanted["configs"] = _with_ours(
-        metadata.get("configs"),
-        {name: {"data_files": [{"split": "train", "path": path}]} for name, (path, _) in ours.items()},
-    )
-    wanted["dataset_info"] = _with_ours(
-        metadata.get("dataset_info"), {name: {"features": features} for name, (_, features) in ours.items()}
-    )
-    body = _with_licence(body, context.config)
-    if wanted == metadata and body == text:
-        return card
-    header = yaml.dump(wanted, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
-    return f"---\n{header}---\n{body}".encode()
-
-
-def _with_licence(text: str, config: ArchiveConfig) -> str:
-    """The line that names the licence follows `archive.toml`."""
-    if not config.named_source:
-        return text
-    line = f"- Licence: {config.publish.licence}"
-    if config.licences:
-        line += f" (a row's `licence` is its file's own; published: {', '.join(config.licences)})"
-    return re.sub(r"(?m)^- Licence: [^\r\n]*", lambda _: " ".join(line.split()), text, count=1)
-
-
-def _first_card(repo: str | None, config: ArchiveConfig) -> tuple[dict[str, Any], str]:
-    if not config.named_source:
-        return _FIRST_METADATA, _FIRST_TEXT.format(repo=repo or "")
-    title, publish = config.conventions.names.heading, config.publish
-    text = _FIRST_TEXT_OF_ANOTHER.format(title=title, credit=publish.credit, licence=publish.licence)
-    return {"pretty_name": title, "license": "other"}, text
-
-
-def _split(card: bytes) -> tuple[dict[str, Any], str]:
-    try:
-        text = card.decode("utf-8-sig")
-        header = _FRONT_MATTER.match(text)
-        metadata = (header and yaml.load(header[1], yaml.CSafeLoader)) or {}
-    except (UnicodeDecodeError, yaml.YAMLError) as error:
-        raise RecordFault("bad_card", f"it is not UTF-8 text under a YAML header ({error})") from None
-    if not isinstance(metadata, dict):
-        raise RecordFault("bad_card", "its YAML header is not a mapping")
-    if header:
-        text = text[header.end() :]
-    return metadata, text
-
-
-def _with_ours(configs: Any, ours: dict[str, dict[str, Any]]) -> list[Any]:
-    """Give the configs named in `ours` these values, beside any configs that the owner has added."""
-    if not isinstance(configs, list):
-        configs = [configs or None]
-    entries = (entry for entry in configs if isinstance(entry, dict))
-    others = [entry for entry in entries if entry.get("config_name", "default") not in list(ours)]
-    return [*({"config_name": name, **values} for name, values in ours.items()), *others]
 
 
 @dataclass(frozen=True)
@@ -297,7 +190,7 @@ class LedgerSync:
     def _update_card(self) -> None:
         card = self.dataset.read(_CARD)
         try:
-            wanted = _updated_card(card, self.facts.columns, self.context)
+            wanted = updated_card(card, self.facts.columns, self.context)
             if wanted != card:
                 self.dataset.send([OutgoingFile(_CARD, wanted)], "Declare the ledger's columns")
         except RecordFault as fault:
