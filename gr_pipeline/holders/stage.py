@@ -22,8 +22,6 @@ from gr_pipeline.run.stage_loop import StageLoop, Step
 from gr_pipeline.settings import HOW_TO_GET_CREDENTIALS
 from gr_pipeline.workspace import pdf_files
 
-# The share of the remaining time that a stage may use, so that no backlog starves the stages after it.
-_SHARES = {"crawl": 1 / 2, "download": 1 / 3, "wayback": 2 / 3, "archive": 2 / 3}
 _SHARE_TO_VERIFY = 1 / 3  # of a stage's time
 
 
@@ -107,6 +105,8 @@ class StageCommand(ABC):
     # What a run says if the holder is not set up.
     needs: ClassVar[str] = "archive.org keys"
     remedy: ClassVar[str] = HOW_TO_GET_CREDENTIALS
+    # The share of the remaining time that it may use, so that no backlog starves the stages after it.
+    share_of_time: ClassVar[float] = 2 / 3
     share_to_start_work: ClassVar[float] = 1  # of its time
 
     def __init__(self, session: Session) -> None:
@@ -163,7 +163,7 @@ class StageCommand(ABC):
         last = [name for name in self._session.stages if name != "extract"][-1]
         if self.name == last or self._mode == "backfill":  # whose stages run side by side
             return left
-        return left * _SHARES[self.name]
+        return left * self.share_of_time
 
     def _limit(self) -> int | None:
         return self._options.limit

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
 from functools import cache
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, TypeAdapter, field_validator
 
@@ -15,7 +15,7 @@ MAX_ATTEMPTS = 2
 UNKNOWN_PARTITION = "unknown"
 
 Stage = Literal["download", "wayback", "archive"]
-STAGES: tuple[Stage, ...] = ("download", "wayback", "archive")
+STAGES: tuple[Stage, ...] = get_args(Stage)
 # "attempted" is inherited: a download that was tried and is not known to have worked.
 StageStatus = Literal["not_attempted", "attempted", "failed", "success"]
 Place = Literal["local", "hub", "archive.org", "portal", "wayback"]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from gr_pipeline.errors import Failure
 from gr_pipeline.ledger import paths, transitions
@@ -12,7 +12,7 @@ from gr_pipeline.ledger.source import plain_path
 from gr_pipeline.ledger.transitions import NO_COPIES, after_failure, after_success, changed, version_changed
 
 HolderName = Literal["hub", "archive.org", "wayback"]
-HOLDERS: tuple[HolderName, ...] = ("hub", "archive.org", "wayback")
+HOLDERS: tuple[HolderName, ...] = get_args(HolderName)
 _NO_CAPTURE = Wayback()
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 

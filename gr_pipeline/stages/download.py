@@ -27,6 +27,7 @@ class DownloadPdfs(StageCommand):
     """Stores each PDF that is due."""
 
     name = "download"
+    share_of_time = 1 / 3
 
     def _work(self) -> None:
         self._loop.result.start_counting("downloaded")

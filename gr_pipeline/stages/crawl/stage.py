@@ -31,6 +31,7 @@ class Crawl(StageCommand):
     """Reads the listings of the chosen departments into the ledger."""
 
     name = "crawl"
+    share_of_time = 1 / 2
     _intake_class: ClassVar[type[Intake]] = Intake
 
     @abstractmethod
