@@ -73,8 +73,6 @@ def not_a_formula(text: str) -> str:
     return f"'{text}" if _STARTS_A_FORMULA.match(text) else text
 
 
-# The day comes before the month, as in India.
-
 _MONTHS = "january february march april may june july august september october november december"
 _TIME = re.compile(r"(?:T|\s+)\d{1,2}:\d\d.*")
 _PIECE = re.compile(r"(\d+)(?:st|nd|rd|th)?|([^\W\d_]+)")
@@ -83,7 +81,10 @@ _YEAR_LAST = re.compile(r"(\d{1,2})\D(\d{1,2})\D(\d{4})")
 
 @lru_cache(maxsize=4096)
 def read_date(text: str) -> date | None:
-    """None for what is not a whole date. A year of two digits is none: GRs go back to 1874."""
+    """The date in `text`, or None if it is not a whole one. In 02-03-2026 the day is first, as in India.
+
+    A year of two digits is refused, since GRs go back to 1874.
+    """
     pieces = [number or word for number, word in _PIECE.findall(_TIME.sub("", text).lower())]
     if len(pieces) == 1 and len(pieces[0]) == len("YYYYMMDD"):
         pieces = [pieces[0][:4], pieces[0][4:6], pieces[0][6:]]

@@ -64,7 +64,7 @@ class Options:
         for name in inspect.signature(self._run).parameters:
             if name == "self" or name in self._command.fixed:
                 continue
-            if _has_fields(self._types[name]):
+            if is_dataclass(self._types[name]):
                 for field in self._command.fields.split():
                     yield self._parameter(self._types[name], field)
             else:
@@ -88,7 +88,7 @@ class Options:
     def _call(self, typed: dict[str, Any]) -> Result:
         values = dict(self._command.fixed)
         for name, kind in self._types.items():
-            if _has_fields(kind):
+            if isinstance(kind, type) and is_dataclass(kind):
                 given = typed.keys() & self._command.fields.split()
                 values[name] = kind(**{field: typed[field] for field in given})
             elif name == self._command.argument and kind is str:
@@ -101,10 +101,6 @@ class Options:
         with watching(context.tracker, with_log=self._command.is_long):
             command_object = self._target(context)
             return self._run(command_object, **values)
-
-
-def _has_fields(kind: Any) -> bool:
-    return is_dataclass(kind)
 
 
 def _is_repeatable(kind: Any) -> bool:

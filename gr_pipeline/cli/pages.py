@@ -90,8 +90,9 @@ def changes_page(_source: Source, result: Result) -> Iterator[str]:
         yield _wrapped(f"{change.date}  {change.kind}  {change.unique_code}  {change.department_code}")
         yield _wrapped(change.title, "  ")
         yield _wrapped(meaning(change), "  ")
-        for copy in list(change.links.values())[:1]:
-            yield f"  {one_line(copy)}"
+        links = list(change.links.values())
+        if links:
+            yield f"  {one_line(links[0])}"
         yield ""
     matches, shown = result.counters["matches"], result.counters["shown"]
     if shown == matches:

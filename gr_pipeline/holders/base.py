@@ -135,7 +135,7 @@ class Holder(ABC):
 
     @property
     def can_be_asked(self) -> bool:
-        """Reading needs no credentials."""
+        """Whether the archive uses this holder. Reading needs no credentials."""
         return self._context.wants(self.name)
 
     def is_known_to_have(self, version: Version) -> bool:
@@ -276,7 +276,7 @@ def _lost_among(findings: list[Finding]) -> list[Version]:
 
 
 def free_name(wanted: str, sha256: str, is_taken: Callable[[str], bool]) -> str:
-    """Write once: nothing at a holder is replaced, so ours go beside other bytes."""
+    """The name for our file: `wanted`, or one beside it if other bytes are there. Nothing is replaced."""
     for name in (wanted, paths.beside(wanted, sha256)):
         if not is_taken(name):
             return name

@@ -441,7 +441,11 @@ def _unanswered(failures: dict[Place, Failure]) -> list[Failure]:
 
 
 def _overall_failure(failures: dict[Place, Failure], version: Version, *, patient: bool) -> Failure:
-    """For a GR that was never downloaded the other places are only a chance, which `patient` waits for."""
+    """The one failure to report when no place gave the version.
+
+    For a GR that was never downloaded it is the portal's. With `patient`, such a GR waits instead while
+    another place has not answered.
+    """
     summary = "; ".join(f"{place}: {failure.code}" for place, failure in failures.items())
     unanswered = _unanswered(failures)
     if not version.pdf.ok and "portal" in failures:

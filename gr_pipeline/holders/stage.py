@@ -155,11 +155,11 @@ class StageCommand(ABC):
     def _work(self) -> None: ...
 
     def _client(self) -> object:
-        """The one whose waits the stage shows as its own."""
+        """The client of the stage's service. While it waits, the stage is shown as rate-limited."""
         return self._context.source
 
     def _own_seconds(self, left: float) -> float:
-        """Extraction gets only what is left over, so the last stage before it may use all the time."""
+        """The stage's part of the time. The last one before extraction may use all that is left."""
         last = [name for name in self._session.stages if name != "extract"][-1]
         if self.name == last or self._mode == "backfill":  # whose stages run side by side
             return left

@@ -12,6 +12,11 @@ from urllib.parse import unquote
 
 from gr_pipeline.errors import UsageError
 
+if TYPE_CHECKING:
+    from gr_pipeline.ledger.config import ArchiveConfig
+    from gr_pipeline.ledger.record import GRInfo
+    from gr_pipeline.ledger.remote import Item
+
 _QUERY = re.compile(r"[?#].*")
 DEFAULT_SOURCE = "maharashtra"  # of an archive, a row or an event that names none
 # What `worded` leaves alone: quotations, and names such as "Health Department".
@@ -113,12 +118,6 @@ def plain_path(url: str) -> str:
     if separator:
         url = "/" + rest.partition("/")[2]
     return unquote(url).lower()
-
-
-if TYPE_CHECKING:
-    from gr_pipeline.ledger.config import ArchiveConfig
-    from gr_pipeline.ledger.record import GRInfo
-    from gr_pipeline.ledger.remote import Item
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,6 @@ from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session
 from gr_pipeline.settings import Settings
 
-# A schedule that has stopped cannot report itself.
-
 _SECONDS = 10
 # It gets a session that has ended, because a commit and a sync take the lock themselves.
 PublishStep = Callable[[Session], Result]
@@ -90,9 +88,6 @@ class Heartbeat:
             run.ended_by(error)
 
 
-# Each runs however the others ended.
-
-
 def export(session: Session) -> Result:
     return _step(session, "export", Export(session.context).run)
 
@@ -113,6 +108,7 @@ def sync(session: Session) -> Result:
     return _step(session, "sync", partial(SyncHub(context).run, ledger=is_pushed))
 
 
+# Each runs however the others ended.
 PUBLISH_STEPS: tuple[PublishStep, ...] = (export, commit, sync)
 
 

@@ -29,8 +29,6 @@ from gr_pipeline.text.worker import Workers
 from gr_pipeline.workspace.matching import name_order, named_paths
 from gr_pipeline.workspace.pdf_files import fingerprint, pdfs_under
 
-# It changes no PDF and no row.
-
 log = logging.getLogger(__name__)
 
 Outcome = Literal["read", "unreadable", "known", "skipped"]
@@ -328,7 +326,7 @@ def _due(session: Session, selection: Selection, extractor: Extractor) -> Iterat
 
 @dataclass(frozen=True)
 class Extract:
-    """Reads each local PDF that is due. Safe to interrupt and run again."""
+    """Reads each local PDF that is due, and changes no PDF and no row. Safe to interrupt and run again."""
 
     context: Context
 

@@ -1,4 +1,8 @@
-"""Reads and writes `LFS/text/YYYY-MM/<run>.jsonl.gz`. Each row is a gzip member, so one can be read alone."""
+"""Reads and writes `LFS/text/YYYY-MM/<run>.jsonl.gz`.
+
+Each row is a gzip member of its own, and the GR's facts say where it starts. So one row can be read alone,
+and the whole is still an ordinary gzip file.
+"""
 
 import gzip
 import json
@@ -19,9 +23,6 @@ from gr_pipeline.text.results import unread_share
 from gr_pipeline.values import json_line
 from gr_pipeline.workspace.folders import Workspace
 from gr_pipeline.workspace.run_files import new_run_id
-
-# Each row is a gzip member of its own, and the GR's facts say where it starts. So one row is read without
-# the others, and the whole is still an ordinary gzip file.
 
 TEXT_FILES = "LFS/text/*/*.jsonl.gz"
 TEXT_FEATURES = [

@@ -33,6 +33,7 @@ _MAY_BE_A_WEB_PAGE = ("html", "htm")
 _ZIPPED = ("zip", "xlsx", "docx", "ods", "odt", "kmz")
 _Marks = dict[str, bytes | tuple[bytes, ...]]
 _STARTS: _Marks = {"gz": b"\x1f\x8b", "7z": b"7z\xbc\xaf", "parquet": b"PAR1", "json": (b"{", b"[")}
+_STARTS |= dict.fromkeys(_ZIPPED, b"PK")
 _ENDS: _Marks = {"parquet": b"PAR1", "json": (b"}", b"]")}
 
 
@@ -97,9 +98,6 @@ class PartFile:
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
         self._sidecar.unlink(missing_ok=True)
-
-
-_STARTS |= dict.fromkeys(_ZIPPED, b"PK")
 
 
 def check_type(path: Path, file_type: str) -> None:

@@ -22,7 +22,6 @@ from gr_pipeline.holders.base import (
 )
 from gr_pipeline.holders.clients import archive_org_client
 from gr_pipeline.ledger import paths, transitions
-from gr_pipeline.ledger import versions as corrections
 from gr_pipeline.ledger.config import Publishing
 from gr_pipeline.ledger.due import unsent_versions
 from gr_pipeline.ledger.record import GRInfo, ItemFile
@@ -30,6 +29,7 @@ from gr_pipeline.ledger.remote import Item, Origin, Receiver, RemoteFile
 from gr_pipeline.ledger.versions import (
     Version,
     first_version,
+    is_outranked_by_item,
     versions_of,
     wanted_versions,
     with_unreadable_item,
@@ -195,7 +195,7 @@ class ItemHolder(Holder):
         finding = Finding(version, verdict, f"{item.identifier}/{name}", item=item)
         if finding.is_loss and item.stuck:
             return replace(finding, verdict="blocked", fault="item_stuck")
-        if verdict == "mismatch" and corrections.is_outranked_by_item(version.record, version.sha256):
+        if verdict == "mismatch" and is_outranked_by_item(version.record, version.sha256):
             return replace(finding, verdict="blocked", fault="imported_mismatch")
         return finding
 

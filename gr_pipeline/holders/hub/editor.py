@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 LFS_RULE = b"LFS/** filter=lfs diff=lfs merge=lfs -text"
 _ATTRIBUTES = ".gitattributes"
 _ROUTINE_BATCH = 100  # as the Hub advises
-_BACKFILL_BATCH, _BACKFILL_FROM = 500, 2_000  # for it also allows only about 128 commits an hour
+_BACKFILL_BATCH, _BACKFILL_FROM = 500, 2_000  # larger, since the Hub allows about 128 commits an hour
 _BATCH_BYTES = 2_000_000_000
 _MOST_REFUSALS_IN_A_ROW = 3
 
