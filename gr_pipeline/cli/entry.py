@@ -1,6 +1,5 @@
 """From the arguments to an exit code. Whatever happens, the user gets a result."""
 
-import gc
 import os
 import signal
 import sys
@@ -9,12 +8,8 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from itertools import pairwise, takewhile
-from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter, convert
-from cyclopts.help import DefaultFormatter, HelpPanel, InlineText
-from rich.console import Console, ConsoleOptions
-from rich.text import Text
 
 from gr_pipeline.cli.commands import COMMANDS, GROUPS
 from gr_pipeline.cli.display import logging_to_console, show
@@ -25,30 +20,6 @@ from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.ledger.source import Source, conventions_of
 from gr_pipeline.result import Result
 from gr_pipeline.settings import load_env_file, misspelt_settings
-
-gc.freeze()  # what has been imported stays, and searching it for garbage is a sixth of a short command
-
-
-class WordedHelp(DefaultFormatter):
-    """Lays out `--help` as usual, after rewording each description."""
-
-    def __init__(self, source: Source) -> None:
-        super().__init__()
-        self._source = source
-
-    def __call__(self, console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
-        for entry in panel.entries:
-            self._reword(entry.description)
-        super().__call__(console, options, panel)
-
-    def render_description(self, console: Console, options: ConsoleOptions, description: Any) -> None:
-        self._reword(description)
-        super().render_description(console, options, description)
-
-    def _reword(self, description: object) -> None:
-        if isinstance(description, InlineText) and isinstance(description.primary_renderable, Text):
-            text = description.primary_renderable
-            text.plain = self._source.worded(text.plain)
 
 
 def application(command: str = "") -> App:
@@ -117,7 +88,9 @@ def _run(tokens: list[str]) -> Result | None:
         load_env_file()
         app = application(command)
         if not command or set(app.help_flags) & set(tokens):
-            _word_help(app, _source_for(tokens))
+            from gr_pipeline.cli.help import word_help  # which imports rich
+
+            word_help(app, _source_for(tokens))
         try:
             outcome = app(tokens, exit_on_error=False, print_error=False)
         except CycloptsError as error:
@@ -143,12 +116,6 @@ def _source_for(tokens: list[str]) -> Source:
         return Context.from_env(roots[-1]).conventions
     except (GRError, OSError, RuntimeError, ValueError):
         return conventions_of()
-
-
-def _word_help(app: App, source: Source) -> None:
-    app.help_formatter = WordedHelp(source)
-    if source.words:
-        app.help = f"Finds, records and preserves every document of {source.names.heading}."
 
 
 def _word_result(result: Result, source: Source, tokens: list[str]) -> None:

@@ -33,6 +33,15 @@ def test_help_imports_no_heavy_library():
     assert not modules & {"prefect", "httpx", "internetarchive", "huggingface_hub", "parsel", "xlsxwriter"}
 
 
+def test_a_search_for_json_imports_only_what_it_needs(me):
+    script = "import sys; from gr_pipeline.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "search", "kite", "--json", "--root", me.root]
+    subprocess.check_output(command)  # which builds the index
+    modules = set(subprocess.check_output(command, text=True).split())
+    assert "gr_pipeline.search.find" in modules
+    assert not modules & {"rich", "numpy", "httpx", "gr_pipeline.stages"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
