@@ -27,11 +27,11 @@ from gr_pipeline.ledger.facts import Facts, FactsStore, citation_key
 from gr_pipeline.ledger.reader import LONGEST_LINE, Ledger, parse_row
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
 from gr_pipeline.search.index import reading
-from gr_pipeline.search.private import hide_private_numbers
+from gr_pipeline.search.private import public_line
 from gr_pipeline.values import one_line
 from gr_pipeline.workspace.folders import Workspace
 
-FORMAT = 4  # raise it when the analyser or any file of the cache changes, and every cache is built again
+FORMAT = 5  # raise it when the analyser or any file of the cache changes, and every cache is built again
 _TRIES = 3
 _NO_FACTS = Facts(unique_code="", sha256="")
 Stamp = tuple[int, ...]
@@ -58,7 +58,7 @@ class Listed(NamedTuple):
     def edited(self, edits: dict[str, str]) -> "Listed":
         gr = self
         if "title" in edits:
-            gr = gr._replace(title=_public(edits["title"]), former_title=self.title)
+            gr = gr._replace(title=public_line(edits["title"]), former_title=self.title)
         if "gr_date" in edits:
             day = edits["gr_date"]
             gr = gr._replace(day=day, citation=_citation(citation_key(gr.number, day)))
@@ -269,9 +269,9 @@ def _listed(record: GRInfo, facts: Facts | None) -> Listed:
         year=record.partition,
         department=department,
         department_name=one_line(record.department_name) if is_unknown else "",
-        title=_public(record.title),
-        subject=_public(facts.subject),
-        number=_public(facts.number),
+        title=public_line(record.title),
+        subject=public_line(facts.subject),
+        number=public_line(facts.number),
         citation=_citation(citation_key(facts.number, day)),
         cites=sorted({_citation(citation_key(it.number, it.date)) for it in facts.cites} - {0}),
         text_places=[list(place) for place in facts.text_places if facts.has_text],
@@ -299,10 +299,6 @@ def edits_in(history: list[Change]) -> dict[str, str]:
     """The latest value of each field that the portal has corrected."""
     edits = (change.after for change in history if change.kind == "edited")
     return {name: value for after in edits for name, value in after.items() if value}
-
-
-def _public(text: str | None) -> str:
-    return hide_private_numbers(one_line(text or "").strip())
 
 
 def _citation(key: tuple[str, str] | None) -> int:

@@ -27,7 +27,7 @@ from gr_pipeline.result import Result
 from gr_pipeline.search.cache import open_index
 from gr_pipeline.search.find import Filters, find
 from gr_pipeline.search.index import Index, Row
-from gr_pipeline.search.private import WITHHELD_FILE, hide_private_numbers, withheld_codes
+from gr_pipeline.search.private import WITHHELD_FILE, public_line, withheld_codes
 from gr_pipeline.search.progress import without_collecting
 from gr_pipeline.search.query import Query
 from gr_pipeline.search.years import corrected
@@ -36,7 +36,7 @@ BLOCK = {"details": 128, "changes": 200}  # items in a file
 _NAMES = ("archive", "publisher", "author", "document", "gr", "grs", "department", "departments")
 _TABLES = {"csv": "downloads/catalogue.csv.zip", "parquet": "downloads/catalogue.parquet"}
 _TABLE_ROWS_A_BATCH = 500
-_FREE_TEXT = ("title", "earlier_title", "subject", "number")  # the columns that may hold a private number
+_FREE_TEXT = ("title", "earlier_title", "subject", "number", "signer")  # these may hold a private number
 
 
 class CatalogueBuilder:
@@ -158,7 +158,7 @@ class CatalogueBuilder:
         for change in sorted(self._log, key=lambda change: change.date)[::-1]:
             row = rows.get(change.key) or {
                 "code": change.key,
-                "title": hide_private_numbers(change.title),
+                "title": public_line(change.title),
                 "department": change.department_code,
             }
             events.append(event(change) | {"gr": row})
@@ -211,7 +211,7 @@ class _Tables:
 
     def add(self, row: dict[str, Any]) -> None:
         for column in _FREE_TEXT:
-            row[column] = row[column] and hide_private_numbers(row[column])
+            row[column] = row[column] and public_line(row[column])
         self._pending.append(row)
         if len(self._pending) == _TABLE_ROWS_A_BATCH:
             self._end_batch()

@@ -13,9 +13,8 @@ from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import Version, wanted_versions
 from gr_pipeline.reading.catalogue.files import Place, present
 from gr_pipeline.reading.wording import corrections
-from gr_pipeline.search.private import hide_private_numbers
+from gr_pipeline.search.private import public_line
 from gr_pipeline.settings import Settings
-from gr_pipeline.values import one_line
 
 Details = dict[str, Any]
 _BEST_FIRST = ("archive.org", "wayback", "hub")
@@ -59,7 +58,7 @@ def details_of(record: GRInfo, facts: Facts | None, history: list[Change], setti
     if facts:
         details |= present(
             pages=facts.pages,
-            cites=[hide_private_numbers(cited.text) for cited in facts.cites],
+            cites=[public_line(cited.text) for cited in facts.cites],
             from_ocr=facts.from_ocr,
             corrigendum=facts.corrigendum,
             has_text=facts.has_text,
@@ -76,7 +75,7 @@ def event(change: Change) -> Details:
 
 
 def _public(values: Values) -> Values:
-    return {field: value and hide_private_numbers(one_line(value)) for field, value in values.items()}
+    return {field: value and public_line(value) for field, value in values.items()}
 
 
 def _is_web_address(url: str) -> bool:
