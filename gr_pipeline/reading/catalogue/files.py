@@ -128,6 +128,7 @@ def replacing(output: Path) -> Iterator[SiteFiles]:
         shutil.rmtree(scratch, ignore_errors=True)
         try:
             yield SiteFiles(scratch / "new")
+            (output / "sitemap.xml").unlink(missing_ok=True)  # not every build makes one
             # site.json names the rest, so it is last.
             for made in sorted((scratch / "new").iterdir(), key=lambda path: path.name == "site.json"):
                 if (output / made.name).is_dir():
