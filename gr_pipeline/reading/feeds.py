@@ -22,9 +22,10 @@ from gr_pipeline.reading.wording import (
     day_in_words,
     department_in,
     edits_in_words,
+    headings,
     meaning,
 )
-from gr_pipeline.search.private import hide_private_numbers
+from gr_pipeline.search.private import public_line
 from gr_pipeline.search.years import corrected
 from gr_pipeline.values import one_line
 
@@ -121,10 +122,10 @@ class Feeds:
 
     def _headings(self, key: str, title: str, edition: Edition) -> list[str]:
         """The portal's title and the subject. The subject is in Marathi, and leads in that language."""
-        headings = [hide_private_numbers(title.strip()), edition.subjects.get(key, "")]
+        texts = headings(public_line(title), edition.subjects.get(key, ""))
         if edition.language != "en":
-            headings.reverse()
-        return [heading for heading in dict.fromkeys(headings) if heading] or [key]
+            texts.reverse()
+        return texts or [key]
 
     def _new(self, record: GRInfo, edition: Edition) -> _Entry:
         key, language, rules = record.key, edition.language, self._rules
@@ -144,7 +145,7 @@ class Feeds:
         title, *paragraphs = self._headings(key, record.title, edition)
         department = department_in(language, rules, record.department, record.department_name)
         paragraphs.append(f"{department}, {day_in_words(record.gr_date, language)}. {words['code']} {key}.")
-        paragraphs.append(hide_private_numbers(edits_in_words(*corrections(history), rules, language)))
+        paragraphs.append(public_line(edits_in_words(*corrections(history), rules, language)))
         return _Entry(f"gr:{key}", key, title, published, max(news), record.department, paragraphs, links)
 
     def _changes(self, edition: Edition) -> list[_Entry]:
@@ -161,7 +162,7 @@ class Feeds:
         title = self._headings(key, latest.get("title") or change.title, edition)[0]
         code = latest.get("department") or change.department_code
         paragraphs = [
-            hide_private_numbers(meaning(change, language)),
+            public_line(meaning(change, language)),
             f"{department_in(language, self._rules, code)}. {words['code']} {key}.",
         ]
         links = {self._rules.worded(words["portal"]): change.after.get("url") or ""} | change.links

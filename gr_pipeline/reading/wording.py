@@ -3,11 +3,13 @@
 The Marathi was written by a language model.
 """
 
+import re
 from datetime import date
 
 from gr_pipeline.ledger.changes import Change, Values
 from gr_pipeline.ledger.source import Source
 
+_PLACEHOLDER = re.compile(r"[\s.-]*(n[./]?a\.?)?", re.IGNORECASE)  # as in the catalogue's views/parts.js
 WORDS = {
     "en": {
         "withdrawn": "Withdrawn",
@@ -71,6 +73,11 @@ WORDS = {
 def languages_of(rules: Source) -> list[str]:
     """The languages of a source's catalogue, English first."""
     return [language for language in WORDS if language in rules.names.archive]
+
+
+def headings(title: str, subject: str) -> list[str]:
+    """Those of the two that say something. Hundreds of GRs are titled "N.A."."""
+    return [text for text in dict.fromkeys([title, subject]) if not _PLACEHOLDER.fullmatch(text)]
 
 
 def day_in_words(day: date | None, language: str = "en") -> str:

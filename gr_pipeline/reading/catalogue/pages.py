@@ -15,7 +15,7 @@ from gr_pipeline.context import Context
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION
 from gr_pipeline.reading.catalogue.files import SiteFiles
 from gr_pipeline.reading.catalogue.health import newest_day
-from gr_pipeline.reading.wording import WORDS, day_in_words, languages_of
+from gr_pipeline.reading.wording import WORDS, day_in_words, headings, languages_of
 from gr_pipeline.search.index import Row
 
 MADE_UP_NOTICE = "MADE-UP.txt"
@@ -75,7 +75,7 @@ class Pages:
         return since
 
     def _write_gr(self, row: Row, pdf: str | None) -> None:
-        title, subject = escape(row["title"] or row["code"]), escape(row.get("subject", ""))
+        title, subject = escape(_title(row)), escape(row.get("subject", ""))
         day = day_in_words(date.fromisoformat(row["date"]))
         department = escape(row.get("department_name") or self._name_of(row["department"])["en"])
         if "gone" in row:
@@ -135,6 +135,10 @@ class Pages:
         self._files.write(name, page.encode())
 
 
+def _title(row: Row) -> str:
+    return next(iter(headings(row["title"], row.get("subject", ""))), str(row["code"]))
+
+
 def _list_item(row: Row) -> str:
-    title = escape(row["title"] or row["code"], quote=False)
+    title = escape(_title(row), quote=False)
     return f'<li>{row.get("date", "")} <a href="../?gr={quote(row["code"])}">{title}</a>\n'

@@ -124,6 +124,38 @@ def test_a_withheld_text_is_in_no_file_and_a_private_number_never_is(tmp_path):
     assert files_with(site, "zanzibar") == set()
 
 
+@pytest.mark.parametrize("number", ["98765\x0b43210", "98765\x0143210", "९८७६५\u00a0४३२१०"])
+def test_a_private_number_is_hidden_in_every_field_whatever_parts_it(tmp_path, number):
+    context, text = context_for(tmp_path / "archive"), f"Shri X, {number}"
+    put(context, record := new_row("1", title=text))
+    facts = {"subject": text, "number": text, "cites": [{"text": text}], "signatures": [{"signer": text}]}
+    give_text(context, record, ["Moonbeams"], **facts)
+    log = ChangeLog(context.workspace.changes)
+    edit = {"before": {"title": text}, "after": {"title": f"To {text}"}}
+    log.add(Change(unique_code="1", kind="edited", date=date(2026, 4, 1), title=text, **edit))
+    log.add(Change(unique_code="lost", kind="edited", date=date(2026, 4, 1), title=text, **edit))
+    log.save()
+    BuildSite(context).run(site := tmp_path / "www")
+    assert files_with(site, number[-5:]) == set()
+
+
+def test_a_sitemap_does_not_outlast_the_sites_address(tmp_path):
+    put(context := context_for(tmp_path / "archive", GR_SITE_URL="https://grs.example"), new_row())
+    BuildSite(context).run(site := tmp_path / "www")
+    BuildSite(context_for(tmp_path / "archive")).run(site)
+    assert not (site / "sitemap.xml").exists()
+
+
+def test_a_title_that_says_nothing_gives_way_to_the_subject_or_the_code(tmp_path):
+    context = context_for(tmp_path / "archive")
+    put(context, record := new_row("1", title="N.A."), new_row("2", title="na"))
+    give_text(context, record, ["Moonbeams"], subject="चांदणे")
+    BuildSite(context).run(site := tmp_path / "www")
+    previews = [Selector((site / f"gr/{code}.html").read_text()).css("title::text").get() for code in "21"]
+    listed = Selector((site / "list/mahfin-2026.html").read_text()).css("li a::text").getall()
+    assert previews == listed == [entry.title for entry in entries(site, "all").values()] == ["2", "चांदणे"]
+
+
 def test_the_tables_and_feeds_follow_the_portals_corrections(tmp_path):
     context = context_for(tmp_path / "archive")
     put(context, new_row("1", title="First"))
