@@ -12,7 +12,7 @@ from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.ledger.crawl_state import Coverage, CrawlState, DepartmentState, Gap
 from gr_pipeline.ledger.facts import Facts, FactsStore
 from gr_pipeline.reading.catalogue.site import BuildSite
-from tests.reading.catalogue.conftest import MARKUP, context_for, give_text, put
+from tests.reading.catalogue.conftest import MARKUP, Visitor, context_for, give_text, put
 from tests.support.rows import new_row
 
 pytestmark = pytest.mark.slow
@@ -213,6 +213,15 @@ def test_the_status_is_judged_by_the_readers_clock(visitor, tmp_path):
     write_document(context.workspace.crawl_state, state)
     with visitor.at_site_of(context):
         assert status(1)[1:] == ["Some GRs from 5 January 2026 to 9 January 2026 may be missing."]
+
+
+def test_yesterday_begins_at_the_readers_midnight(browser, built):
+    newest = built.past[-1].gr_date
+    with browser.new_context(timezone_id="Asia/Kolkata", locale="en-IN") as context:
+        reader = Visitor(context.new_page(), built.url)
+        reader.page.clock.set_fixed_time(datetime.combine(newest, time(19), UTC))  # 00:30 in India
+        reader.open("?view=health")
+        assert reader.texts(".freshness dd .small")[0] == "yesterday"
 
 
 def test_a_department_shows_its_years_its_counts_and_its_neighbours(visitor, tmp_path):

@@ -7,10 +7,12 @@ const DAY_MS = 86_400_000;
 
 /** For each of the three days that tell, its age and any warning. */
 export function signs() {
+  const now = new Date();
+  const today = Date.UTC(now.getFullYear(), now.getMonth(), now.getDate());
   return /** @type {const} */ (["newest", "checked", "crawled"]).map((name) => {
     const { day: on, old_after: oldAfter } = site.freshness[name];
     if (!on) return { name, on, age: 0, warning: t(`${name}Missing`) };
-    const age = Math.max(Math.floor((Date.now() - Date.parse(on)) / DAY_MS), 0);
+    const age = Math.max((today - Date.parse(on)) / DAY_MS, 0);
     return { name, on, age, warning: age > oldAfter ? t(`${name}Old`, { day: day(on) }) : "" };
   });
 }
