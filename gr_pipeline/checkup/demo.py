@@ -1,5 +1,6 @@
 """The daily workflow and a sync, against the sandbox, in a scratch workspace; then its catalogue."""
 
+import random
 import tempfile
 from collections import Counter
 from collections.abc import Callable
@@ -21,14 +22,16 @@ from gr_pipeline.run.init import Init
 from gr_pipeline.sandbox.box import Sandbox
 from gr_pipeline.sandbox.documents import made_up_documents
 from gr_pipeline.sandbox.federal_register import DEMOS
-from gr_pipeline.sandbox.showcase import write_made_up_rows
+from gr_pipeline.sandbox.showcase import MadeUp, write_made_up_rows
 from gr_pipeline.search.private import WITHHELD_FILE
 from gr_pipeline.settings import Settings
 from gr_pipeline.text.store import TextRow, TextWriter
 from gr_pipeline.workspace.folders import CONFIG_FILE
 
 _DEPARTMENTS = ("05", "07", "29")
-_SETTINGS = {"GR_MIN_FREE_MB": "1", "GR_SITE_URL": "http://127.0.0.1:8000"}  # where `site --serve` listens
+_SITE_URL = "http://127.0.0.1:8000"  # where `site --serve` listens
+_SETTINGS = {"GR_MIN_FREE_MB": "1", "GR_SITE_URL": _SITE_URL}
+_SPARE_MB, _ANNEX_ROWS = 0.05, 7000  # the annex takes about twice the room that is spare
 _MADE_UP = "This is a demo: its GRs are made up, and its services are stand-ins on this machine."
 
 
@@ -45,7 +48,8 @@ class Demo:
         root = Path(tempfile.mkdtemp(prefix="gr-pipeline-demo-"))
         with Sandbox() as box, self._site or nullcontext():
             # Nothing is read from the environment, so no real key, address or workspace can be used.
-            context = Context(Settings.from_env(box.environment() | _SETTINGS, root=root))
+            environment = box.environment() | _SETTINGS
+            context = Context(Settings.from_env(environment, root=root))
             if self._site:
                 write_if_changed(root / CONFIG_FILE, self._site.show(box, context.now().date()).encode())
             else:
@@ -61,19 +65,39 @@ class Demo:
         states = Counter(record.state.value for record in Ledger(context.workspace.ledger))
         result.tables["states"] = [{"state": state, "records": count} for state, count in states.items()]
         write_if_changed(root / MADE_UP_NOTICE, f"{_MADE_UP}\n".encode())
+        settings, pages = {"GR_SITE_URL": _SITE_URL}, {}
         if not self._site:
-            past = add_made_up_past(context)
-            write_if_changed(
-                root / WITHHELD_FILE, f"{past[-2].key}  # its text is left off the site\n".encode()
-            )
-        BuildSite(context).run()
-        result.notes += _where_to_look(context, run)
+            oldest, *others = write_made_up_rows(context.workspace, context.settings, context.today())
+            withheld = others[-2].record.key
+            write_if_changed(root / WITHHELD_FILE, f"{withheld}  # its text is left off the site\n".encode())
+            _store_texts(context, others)
+            settings["GR_SITE_MAX_MB"] = f"{_outgrow_the_site(context, oldest):.2f}"
+            pages = {"A withheld text": withheld, "One with no room": oldest.record.key}
+        # `site --serve` builds again, and reads this file.
+        write_if_changed(root / ".env", "".join(f"{name}={it}\n" for name, it in settings.items()).encode())
+        BuildSite(Context(Settings.from_env(environment | settings, root=root))).run()
+        result.notes += _where_to_look(context, run, pages)
         return result
 
 
 def add_made_up_past(context: Context) -> list[GRInfo]:
     """Write the showcase's GRs with their texts, and give them, oldest first."""
     grs = write_made_up_rows(context.workspace, context.settings, context.today())
+    _store_texts(context, grs)
+    return [gr.record for gr in grs]
+
+
+def _outgrow_the_site(context: Context, gr: MadeUp) -> float:
+    """Store a GR's text with a long annex. Gives a limit in MB that has room for every text but this one."""
+    size = BuildSite(context).run().counters["bytes"]  # first, so that this text shares its file with none
+    chance = random.Random(0)
+    for _ in range(_ANNEX_ROWS):
+        gr.pages[-1] += "\n| " + " | ".join(map(str, chance.choices(range(1000), k=8))) + " |"
+    _store_texts(context, [gr])
+    return size / 1e6 + _SPARE_MB
+
+
+def _store_texts(context: Context, grs: list[MadeUp]) -> None:
     writer = TextWriter(context.workspace, context.now())
     for gr in grs:
         own = gr.facts.model_dump(include={"unique_code", "sha256", "read"})
@@ -83,7 +107,6 @@ def add_made_up_past(context: Context) -> list[GRInfo]:
         text = TextRow(**imported, text=gr.pages, english=gr.english)
         writer.add(gr.record.partition, Facts(**imported, english=True), text)
     writer.save()
-    return [gr.record for gr in grs]
 
 
 def _set_the_scene(box: Sandbox, context: Context) -> None:
@@ -97,7 +120,8 @@ def _set_the_scene(box: Sandbox, context: Context) -> None:
     box.wayback.blocked.add(portal.url_of(refused))
 
 
-def _where_to_look(context: Context, run: Result) -> list[str]:
+def _where_to_look(context: Context, run: Result, pages: dict[str, str]) -> list[str]:
+    """`pages` are the codes of GRs to look at in the catalogue, by their labels."""
     workspace = context.workspace
     places = {
         "The ledger": workspace.ledger,
@@ -105,6 +129,7 @@ def _where_to_look(context: Context, run: Result) -> list[str]:
         "The run's log": f"{workspace.runs}/daily/{run.run_id}/run.log",
         "Its two failures": f"gr-pipeline runs last --root {workspace.root}",
         "The catalogue": f"gr-pipeline site --serve --root {workspace.root}",
+        **{label: f"{_SITE_URL}/?gr={code}" for label, code in pages.items()},
         "Search": f"gr-pipeline search kite --root {workspace.root}",
     }
     if workspace.prefect.exists():

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import venv
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,13 @@ def test_the_demo_uses_neither_the_real_workspace_nor_the_real_settings(me, tmp_
     assert "This is a demo" in next(scratch.glob("export/site/gr/*.html")).read_text()
     assert (scratch / "export/site/sitemap.xml").exists() and (scratch / "withheld.txt").exists()
     assert any(f"site --serve --root {scratch}" in note for note in result["notes"])
+    assert me.type("site", "--root", scratch).code == 0  # as `site --serve` does
+    again = json.loads((scratch / "export/site/site.json").read_text())
+    assert site["left_off"] == again["left_off"] == 1
+    assert (scratch / "export/site/sitemap.xml").exists()
+    (pointer,) = [note for note in result["notes"] if "no room" in note]
+    oldest = date.fromisoformat(site["text_since"]) - timedelta(days=1)
+    assert f"/?gr={oldest:%Y%m%d}" in pointer
     last = me.type("runs", "last", "--root", scratch).out
     assert ("http_404" in last, "error:blocked-url" in last) == (True, True)
 

@@ -196,8 +196,8 @@ class CatalogueBuilder:
         if since:
             self._result.count("texts_left_off", left_off)
             self._result.warn(
-                f"To stay under {limit:g} MB (GR_SITE_MAX_MB), the site leaves off the texts of {left_off:,} "
-                f"GRs from before {since}. They can still be searched. Nothing needs to be done."
+                f"To stay under {limit:g} MB (GR_SITE_MAX_MB), the site leaves off the texts from before "
+                f"{since}, {left_off:,} in all. They can still be searched. Nothing needs to be done."
             )
 
 

@@ -104,7 +104,7 @@ def test_the_oldest_texts_are_left_off_a_site_that_is_too_large_and_stay_searcha
     with visitor.at_site_of(context) as result:
         left_off = result.counters["texts_left_off"]
         assert (0 < left_off < 20, result.counters["bytes"] <= limit) == (True, True)
-        assert f"leaves off the texts of {left_off} GRs" in result.warnings[0]
+        assert f", {left_off} in all." in result.warnings[0]
         visitor.open("?q=moonbeams")
         assert visitor.heading == "36 GRs"
         visitor.open(f"?gr={records[left_off - 1].key}")
@@ -112,7 +112,7 @@ def test_the_oldest_texts_are_left_off_a_site_that_is_too_large_and_stay_searcha
         visitor.open(f"?gr={records[left_off].key}")
         assert visitor.texts(".sheet p")[0].startswith("Moonbeams")
         visitor.open("?view=health")
-        assert f"leaves off the texts of {left_off} GRs" in visitor.texts(".about")[0]
+        assert f", {left_off} in all." in visitor.texts(".about")[0]
 
 
 def test_share_gives_an_address_that_opens_the_gr_even_once_its_file_is_gone(visitor, built):

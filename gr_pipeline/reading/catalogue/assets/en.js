@@ -199,7 +199,7 @@ export const en = {
   holdings: "What it holds",
   haveText: "have text",
   byDepartment: "Figures for each {department}",
-  textsLeftOff: "For lack of room, this site leaves off the texts of {n} {grs} from before {day}. They can still be searched.",
+  textsLeftOff: "For lack of room, this site leaves off the texts from before {day}, {n} in all. They can still be searched.",
   healthIntro: "The aim is three copies of every PDF, each with a different holder. A copy counts as verified only once its holder has shown the same checksum as ours. Until then it is only on record.",
   inCatalogue: "{grs} in the catalogue",
   withCopy: "have a copy on record",
