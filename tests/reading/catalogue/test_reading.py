@@ -12,7 +12,7 @@ from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.ledger.crawl_state import Coverage, CrawlState, DepartmentState, Gap
 from gr_pipeline.ledger.facts import Facts, FactsStore
 from gr_pipeline.reading.catalogue.site import BuildSite
-from tests.reading.catalogue.conftest import MARKUP, context_for, give_text, put
+from tests.reading.catalogue.conftest import MARKUP, Visitor, context_for, give_text, put
 from tests.support.rows import new_row
 
 pytestmark = pytest.mark.slow
@@ -104,7 +104,7 @@ def test_the_oldest_texts_are_left_off_a_site_that_is_too_large_and_stay_searcha
     with visitor.at_site_of(context) as result:
         left_off = result.counters["texts_left_off"]
         assert (0 < left_off < 20, result.counters["bytes"] <= limit) == (True, True)
-        assert f"leaves off the texts of {left_off} GRs" in result.warnings[0]
+        assert f", {left_off} in all." in result.warnings[0]
         visitor.open("?q=moonbeams")
         assert visitor.heading == "36 GRs"
         visitor.open(f"?gr={records[left_off - 1].key}")
@@ -112,7 +112,7 @@ def test_the_oldest_texts_are_left_off_a_site_that_is_too_large_and_stay_searcha
         visitor.open(f"?gr={records[left_off].key}")
         assert visitor.texts(".sheet p")[0].startswith("Moonbeams")
         visitor.open("?view=health")
-        assert f"leaves off the texts of {left_off} GRs" in visitor.texts(".about")[0]
+        assert f", {left_off} in all." in visitor.texts(".about")[0]
 
 
 def test_share_gives_an_address_that_opens_the_gr_even_once_its_file_is_gone(visitor, built):
@@ -213,6 +213,15 @@ def test_the_status_is_judged_by_the_readers_clock(visitor, tmp_path):
     write_document(context.workspace.crawl_state, state)
     with visitor.at_site_of(context):
         assert status(1)[1:] == ["Some GRs from 5 January 2026 to 9 January 2026 may be missing."]
+
+
+def test_yesterday_begins_at_the_readers_midnight(browser, built):
+    newest = built.past[-1].gr_date
+    with browser.new_context(timezone_id="Asia/Kolkata", locale="en-IN") as context:
+        reader = Visitor(context.new_page(), built.url)
+        reader.page.clock.set_fixed_time(datetime.combine(newest, time(19), UTC))  # 00:30 in India
+        reader.open("?view=health")
+        assert reader.texts(".freshness dd .small")[0] == "yesterday"
 
 
 def test_a_department_shows_its_years_its_counts_and_its_neighbours(visitor, tmp_path):
