@@ -68,7 +68,8 @@ def read_models(
             value = parse(line.removeprefix(codecs.BOM_UTF8))  # files that were joined have one each
         except ValidationError as error:
             fault = error.errors()[0]
-            damaged(number, ": ".join([*map(str, fault["loc"]), fault["msg"]]))
+            cause = fault["msg"].partition(" at line ")[0]  # which counts within this one line
+            damaged(number, ": ".join([*map(str, fault["loc"]), cause]))
         except ValueError as error:
             damaged(number, str(error))
         else:

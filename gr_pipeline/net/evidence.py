@@ -194,7 +194,9 @@ def keeping_evidence(root: Path, run_id: str, result: Result) -> Iterator[None]:
             if any(kind == error.kind or kind in error.message for kind in file.kinds):  # as its cause
                 error.evidence = path
         if result.errors and file.kinds:
-            result.note(f"For a bug report, `gr-pipeline runs {run_id} --report` adds the log to {path}.")
+            result.note(
+                f"For a bug report, `gr-pipeline runs {run_id} --report` gathers the log and evidence."
+            )
 
 
 def watched(work: Callable[..., T], *arguments: Any) -> T:

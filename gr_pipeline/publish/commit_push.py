@@ -189,8 +189,8 @@ _ESSENTIAL = (
 _HIDDEN = ":(exclude,glob)**/.*"
 _LOCAL = tuple(f":(exclude){rule[1:]}" for rule in NOT_FOR_GIT if rule.startswith("/import/documents/"))
 _REFUSAL = (
-    f"nothing was pushed to {BRANCH}. Restore the file with `git restore --source={REMOTE}/{BRANCH} FILE`, "
-    "or pass --force if that is meant."
+    f"nothing was pushed to {BRANCH}. Restore the file with `git restore --source={REMOTE}/{BRANCH} FILE`; "
+    "a GR's is its year's, in import/grinfo/. Pass --force if the loss is meant."
 )
 _PUSHING = RetryPolicy(lambda error: isinstance(error, GitFailure), seconds=2)
 

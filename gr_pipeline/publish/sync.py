@@ -162,7 +162,7 @@ class SyncHub:
             return
         LfsSync(self.context, sync.dataset, facts.sha256_of, result).run(paths, self.batch_size)
         if not ledger:
-            result.note("The ledger was left out, as asked.")
+            result.note("The ledger was left out. A later sync sends it.")
         elif facts.damage:
             result.problem("", "damaged_ledger", f"The ledger was not sent. {facts.damage}", makes="failed")
         else:

@@ -56,7 +56,7 @@ class Init:
             self.context.adopt(Workspace(workspace.root))
             refresh_readme(self.context.workspace, self.context.settings, self.context.now())
             result.note(
-                f"{workspace.root} is ready. Put your keys in .env there, then run `gr-pipeline daily`."
+                f"{workspace.root} is ready. Put any keys in .env there, then run `gr-pipeline doctor`."
             )
             if not self.context.workspace.config.wanted:
                 result.note(HOW_TO_PUBLISH)

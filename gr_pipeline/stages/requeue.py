@@ -57,6 +57,8 @@ def _requeue(session: Session, selection: Selection, stages: Sequence[Stage]) ->
         session.checkpoint()
     if result.counters["requeued"]:
         result.note("The next weekly run tries them again.")
+    if not result.counters["matched"]:
+        result.note("No record passes these filters.")
 
 
 def _accept_gaps(session: Session, selection: Selection) -> None:

@@ -177,7 +177,10 @@ def file_variables(root: Path | None) -> dict[str, str]:
     if path is None or path.is_relative_to(folder):
         return own | nearest
     if (folder / LEDGER_FOLDER).is_dir() and _archive_of(path, nearest) not in (None, folder):
-        nearest = {name: value for name, value in nearest.items() if name not in OF_ONE_ARCHIVE}
+        not_lent = set(OF_ONE_ARCHIVE)
+        if not (folder / CONFIG_FILE).exists():  # then having keys is what makes it upload, for good
+            not_lent |= {"IA_ACCESS_KEY", "IA_SECRET_KEY"}
+        nearest = {name: value for name, value in nearest.items() if name not in not_lent}
     return nearest | own
 
 

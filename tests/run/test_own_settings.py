@@ -48,6 +48,18 @@ def test_every_way_in_agrees_and_the_process_still_wins(me, production):
     assert seen() == {("someone/trial", None, 2)}
 
 
+def test_another_archives_keys_do_not_turn_uploads_on(me, production):
+    keys = "".join(f"{name}={me.env[name]}\n" for name in ("IA_ACCESS_KEY", "IA_SECRET_KEY"))
+    write(production, ".env", keys.encode())
+    me.unset("IA_ACCESS_KEY", "IA_SECRET_KEY")
+    me.publish(1)
+    assert me.type("daily", "--root", me.root, "--no-prefect").code == 0
+    assert me.type("run-all", me.root, "--no-prefect").code == 0
+    assert (len(me.records), me.box.archive.items) == (1, {})
+    write(me, "archive.toml", b'source = "federal-register"\n')  # which says itself where it publishes
+    assert Context.from_env(me.root).settings.ia_credentials
+
+
 def test_the_env_of_a_folder_that_is_no_archive_still_names_the_dataset(me, production):
     next(production.workspace.ledger.glob("*.jsonl")).unlink()  # as in a checkout
     assert Context.from_env(me.root).settings.hf_repo == me.box.hub.repo_id

@@ -98,7 +98,8 @@ class Actions:
             if mishap.loses_a_row:
                 year = max(runner.workspace.ledger.glob("*.jsonl"))
                 year.write_bytes(year.read_bytes().partition(b"\n")[2])
-            commit = CommitPush(runner.context(), MemoryGit(runner.root, self.main)).run()
+            with mock.patch("gr_pipeline.publish.commit_push.Git", lambda root: MemoryGit(root, self.main)):
+                commit = CommitPush(runner.context()).run()
             self._note("commit-push", commit)
             is_pushed = commit.status == "ok"
             if not (is_pushed or mishap.loses_a_row):
