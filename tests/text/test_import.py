@@ -225,7 +225,8 @@ def test_texts_and_facts_of_the_first_release_open(me, folder):
     assert me.type("status", "--json").json["counters"]["with_text"] == 2
 
 
-def test_move_in_imports_a_source_that_has_texts(me, folder):
-    me.publish(1)
+def test_move_in_imports_the_texts_also_of_what_its_crawl_finds(me, folder):
+    (found,) = me.publish(1)
+    publish(folder, found.code)
     result = MoveIn(me.context()).run([folder.parents[1]], uploads_stopped=True)
-    assert (result.counters["texts_imported"], shown(me, "--text")["text"][0]) == (1, PAGE)
+    assert (result.counters["texts_imported"], shown(me, "--text")["text"][0]) == (2, PAGE)
