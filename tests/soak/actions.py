@@ -53,7 +53,7 @@ class MemoryGit:
     def untracked(self, *_paths, **_options):
         return []
 
-    last_published, unwatched, open, undo_commit = head, untracked, untracked, untracked
+    last_published, unwatched, open, run = head, untracked, untracked, untracked
 
 
 class Actions:

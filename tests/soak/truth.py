@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from gr_pipeline.ledger.reader import parse_row
 from gr_pipeline.ledger.versions import HOLDERS, versions_of
+from gr_pipeline.search.index import read_json
 from tests.soak.world import sha256
 
 parse_once = lru_cache(maxsize=4000)(parse_row)  # rows are immutable, and few change in a day
@@ -140,6 +141,8 @@ def _place(version, holder):
 
 
 def _read(path):
+    if "index" in path.parts:  # whose files hold Devanagari in one byte a letter
+        return read_json(path)
     return json.loads(gzip.decompress(path.read_bytes()))
 
 
