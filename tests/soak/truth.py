@@ -91,8 +91,8 @@ class Truth:
                     if not self._holds(code, version.get("sha256"), copy["holder"], copy["url"], proven):
                         yield f"false link to {copy['holder']} on the site: {code}"
         for change in changes:
-            if not self._world.grs[change["code"]].events[change["kind"]]:
-                yield f"false event on the site: {change['code']}"
+            if not self._world.grs[change["gr"]["code"]].events[change["kind"]]:
+                yield f"false event on the site: {change['gr']['code']}"
 
     def faults_at_the_end(self):
         """A PDF that the portal no longer gives can get no new capture, so two copies may be all."""
