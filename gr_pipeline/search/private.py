@@ -24,6 +24,9 @@ _PAN = re.compile(
     r"[A-Z](?<![A-Za-z].)[A-Z]{2}[ABCFGHJLPT][A-Z]"
     rf"(?: |-(?!19|20|१९|२०))?{_DIGIT}{{4}}[ -]?[A-Z](?![A-Za-z])"  # with a year, it is a GR's number
 )
+# In any case, but unspaced, since words look like one too. It starts at the figures, which is far quicker.
+_END_OF_PAN = re.compile(rf"{_DIGIT}(?<=\b(?i:[a-z]{{3}}[abcfghjlpt][a-z]).){_DIGIT}{{3}}[A-Za-z]\b")
+_LETTERS_BEFORE = 5
 _CODE = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d[0-2]\d{7,11}")
 _GAP = r"[\s-]{1,3}"
 _SHAPES = (
@@ -67,6 +70,8 @@ def withheld_codes(workspace: Workspace) -> frozenset[str]:
 
 def hide_private_numbers(text: str) -> str:
     text = _DIGITS.sub(_hidden, text)
+    for end in reversed([*_END_OF_PAN.finditer(text)]):
+        text = text[: end.start() - _LETTERS_BEFORE] + HIDDEN + text[end.end() :]
     return _PAN.sub(HIDDEN, _OTHER_LINES.sub(HIDDEN, text))
 
 

@@ -70,6 +70,7 @@ def test_a_long_word_does_not_make_a_pattern_try_every_combination():
         "<98765 - 43210>, <98765\u00a043210>, <98765\t43210>, <98765\u201143210>, <९८७\u200d६५४३२१०>",
         "खात्याचा क्रमांक <123 456 789 01>, आधार कार्ड क्र. <23 4567 890 123>",
         "PAN <ABCPD-1234-E>",
+        "<abcpd1234e>, Pan No.<Abcpd1234E>, पॅन <abcpd१२३४e>",
     ],
 )
 def test_a_private_number_is_hidden(text):
@@ -88,6 +89,7 @@ def test_a_private_number_is_hidden(text):
         "7610 0472 55, Act, 1961 2236 1972",
         "एस-६ १९९००-६३२००, S-23: 67700 - 208700, MISCL-2019-B",
         "98765\f43210",
+        "grant 2019 a, scholarship2024a, Grant2024to",
         "दूरध्वनी, वीज व पाणी शुल्क | ३२०००० |",
     ],
 )
