@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import IO
 
 from gr_pipeline.context import Context
@@ -25,6 +26,7 @@ from gr_pipeline.workspace.run_files import RunFiles, new_run_id
 
 REMOTE, BRANCH = "origin", "main"
 _LONGEST_WAIT = 300
+_LONGEST_MESSAGE = 500  # characters
 _LOGIN_IN_ADDRESS = re.compile(r"(?<=://)[^/@\s]+@")
 _ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # set within a hook
 _NOBODY_TO_ASK = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "LC_ALL": "C"}
@@ -162,7 +164,7 @@ class Git:
         if done.returncode:
             lines = (done.stderr or done.stdout or b"").decode(errors="replace").splitlines()
             said = " ".join(line for line in lines if not line.startswith("hint:"))
-            raise GitFailure("git_failed", _LOGIN_IN_ADDRESS.sub("", said))
+            raise GitFailure("git_failed", shorten(_LOGIN_IN_ADDRESS.sub("", said), _LONGEST_MESSAGE))
         return done.stdout or b""
 
 
@@ -309,7 +311,7 @@ class _Push:
         try:
             Pacer(0, self._context.settings.pace, self._context.stop).retry(push, _PUSHING)
         except GitFailure as refusal:
-            cause = f"The push to {BRANCH} failed {_PUSHING.tries} times ({refusal.detail:.300})"
+            cause = f"The push to {BRANCH} failed {_PUSHING.tries} times ({refusal.detail})"
             self._rescue("push_failed", cause)
         except Failure as failure:
             self._rescue(failure.code, failure.detail)
@@ -325,7 +327,7 @@ class _Push:
             while conflicts and self._resolve(conflicts):
                 conflicts = git.rebase("--continue")
         except GitFailure as failure:
-            raise Failure("rebase_failed", f"The rebase on {BRANCH} failed ({failure.detail:.300})") from None
+            raise Failure("rebase_failed", f"The rebase on {BRANCH} failed ({failure.detail})") from None
         finally:
             git.succeeds("rebase", "--abort")  # if it is unfinished
         if conflicts:
