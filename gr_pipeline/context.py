@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from gr_pipeline.errors import StopStage, UsageError
-from gr_pipeline.ledger.config import DEFAULT_CONFIG, SETUP_OF, ArchiveConfig
+from gr_pipeline.ledger.config import DEFAULT_CONFIG, ArchiveConfig
+from gr_pipeline.ledger.holders import ENTRY_OF, HOLDERS, HolderName
 from gr_pipeline.ledger.source import conventions_of
-from gr_pipeline.ledger.versions import HOLDERS, HolderName
 from gr_pipeline.net.pacing import RateLimits
 from gr_pipeline.net.stop_signal import StopSignal
 from gr_pipeline.ports import Captures, Clock, Dataset, Items, Source
@@ -108,7 +108,7 @@ class Context:
 
     def has(self, holder: HolderName) -> bool:
         """Whether the holder is wanted, and its client was given or has the setting that it needs."""
-        is_set_up = self.was_given(holder) or getattr(self.settings, SETUP_OF[holder].setting)
+        is_set_up = self.was_given(holder) or getattr(self.settings, ENTRY_OF[holder].setting)
         return self.wants(holder) and bool(is_set_up)
 
     def was_given(self, holder: HolderName) -> bool:

@@ -15,12 +15,13 @@ from typing import ClassVar, Literal, TypeVar
 
 from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.ledger import paths
+from gr_pipeline.ledger.holders import HolderName
 from gr_pipeline.ledger.paths import Fingerprint
 from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo, Wayback
 from gr_pipeline.ledger.remote import Item, Origin, Receiver
 from gr_pipeline.ledger.source import conventions_of
-from gr_pipeline.ledger.versions import HolderName, Version, current_version, versions_of, wanted_versions
+from gr_pipeline.ledger.versions import Version, current_version, versions_of, wanted_versions
 from gr_pipeline.run.session import Session
 from gr_pipeline.workspace import pdf_files
 from gr_pipeline.workspace.pdf_files import PartFile

@@ -2,6 +2,7 @@
 
 from gr_pipeline.context import Context
 from gr_pipeline.ledger import paths
+from gr_pipeline.ledger.holders import HolderName
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import Version, first_version
 from gr_pipeline.ports import Captures, Dataset, Items
@@ -35,10 +36,10 @@ def wayback_client(context: Context) -> Captures:
     return context.client("wayback", connect)
 
 
-def links_to_copies(of: GRInfo | Version, settings: Settings) -> dict[str, str]:
-    """Addresses of a version, or of a GR's first, by service. Only copies that the ledger records."""
+def links_to_copies(of: GRInfo | Version, settings: Settings) -> dict[HolderName, str]:
+    """Addresses of a version, or of a GR's first, the likeliest to last first. Only recorded copies."""
     version = of if isinstance(of, Version) else first_version(of)
-    links = {}
+    links: dict[HolderName, str] = {}
     if version.is_in_item:
         item = paths.identifier(version.record)
         links["archive.org"] = paths.item_file_url(settings.archive_url, item, version.item_file_name)

@@ -23,9 +23,10 @@ from gr_pipeline.holders.hub.holder import DatasetHolder
 from gr_pipeline.holders.vetting import SharedFiles, Vetting, still_served
 from gr_pipeline.holders.wayback.holder import CaptureHolder
 from gr_pipeline.ledger import paths, transitions
+from gr_pipeline.ledger.holders import HOLDERS
 from gr_pipeline.ledger.paths import Fingerprint
 from gr_pipeline.ledger.record import Download, GRInfo, Place
-from gr_pipeline.ledger.versions import HOLDERS, Version, first_version, unfetched_version, version_with
+from gr_pipeline.ledger.versions import Version, first_version, unfetched_version, version_with
 from gr_pipeline.net.pacing import Breaker
 from gr_pipeline.run.session import Session
 from gr_pipeline.run.stage_loop import StageLoop

@@ -12,10 +12,11 @@ from gr_pipeline.errors import Failure, RecordFault
 from gr_pipeline.holders.base import Finding, Holder
 from gr_pipeline.holders.hub.holder import DatasetHolder
 from gr_pipeline.ledger import transitions
-from gr_pipeline.ledger.due import RECENT, Due, Job, was_found_new
+from gr_pipeline.ledger.due import Due, Job
+from gr_pipeline.ledger.holders import HolderName
 from gr_pipeline.ledger.paths import pdf_path
 from gr_pipeline.ledger.record import GRInfo, Stage
-from gr_pipeline.ledger.versions import HolderName, Version, versions_of, wanted_versions
+from gr_pipeline.ledger.versions import versions_of, wanted_versions
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session
 from gr_pipeline.run.stage_loop import StageLoop, Step
@@ -203,14 +204,7 @@ class StageCommand(ABC):
         if self._mode == "backfill" or self._session.dry_run or not holder.can_be_asked:
             return []
 
-        def is_due(version: Version) -> bool:
-            copy = version.copy(holder.name)
-            if copy.verified_on or not (version.sha256 and copy.sent_at):
-                return False
-            # A copy that no row claims yet is watched at any age: `status --check` rings for it.
-            is_watched = not copy.is_claimed and was_found_new(version.record)
-            return self._mode != "daily" or is_watched or self._due.now - copy.sent_at <= RECENT
-
+        is_due = partial(self._due.first_check, holder=holder.name)
         records = filter(self._takes, self._ledger.shortlist("unverified"))
         due = (record for record in records if any(map(is_due, holder.to_check(record))))
         order = sorted(((self._due.is_recent(record), record.unique_code) for record in due), reverse=True)

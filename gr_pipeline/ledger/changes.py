@@ -99,6 +99,29 @@ def gone_as(history: list[Change]) -> Kind | None:
     return None
 
 
+def corrected(record: GRInfo, history: list[Change]) -> GRInfo:
+    """The record with the title, date and department that the portal last showed.
+
+    It is for showing: its `partition` may not be that of the ledger's row.
+    """
+    edits = edits_in(history)
+    fields: dict[str, object] = {}
+    if "title" in edits:
+        fields["title"] = edits["title"]
+    if "gr_date" in edits:
+        fields["gr_date"] = datetime.date.fromisoformat(edits["gr_date"])
+    if "department" in edits:
+        fields["department_code"] = edits["department"]
+        fields["department_name"] = record.conventions.department_name(edits["department"], "")
+    return record.with_changes(**fields) if fields else record
+
+
+def edits_in(history: list[Change]) -> dict[str, str]:
+    """The latest value of each field that the portal has corrected."""
+    edits = (change.after for change in history if change.kind == "edited")
+    return {name: value for after in edits for name, value in after.items() if value}
+
+
 def has_worked(record: GRInfo) -> bool:
     """Whether the GR's newest address once gave its PDF, and is not known to have died while listed."""
     if any(later.is_downloaded for later in record.revisions if later.url == record.newest_url):

@@ -5,7 +5,7 @@ import re
 from datetime import date
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -19,28 +19,13 @@ from pydantic import (
 )
 
 from gr_pipeline.errors import UsageError
+from gr_pipeline.ledger.holders import ENTRY_OF, HOLDERS, HolderName
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.source import DEFAULT_SOURCE, Source, conventions_of
-from gr_pipeline.ledger.versions import HOLDERS, HolderName
 
 HOW_TO_PUBLISH = (
     "Publishing is off for each destination until `to` in archive.toml names it; see docs/sources.md."
 )
-
-
-class HolderSetup(NamedTuple):
-    """What a holder is called, and what must be set before anything is sent to it."""
-
-    title: str
-    setting: str  # in `Settings`
-    options: tuple[str, ...] = ()  # under [publish] in archive.toml
-
-
-SETUP_OF: dict[str, HolderSetup] = {
-    "hub": HolderSetup("Hugging Face", "hf_repo", ("hub_repo",)),
-    "archive.org": HolderSetup("archive.org", "ia_credentials", ("item_prefix", "item_collection")),
-    "wayback": HolderSetup("Wayback", "ia_credentials"),
-}
 
 
 def _matching(pattern: str, otherwise: str) -> AfterValidator:
@@ -126,7 +111,7 @@ class Publishing(_Table):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         for holder in self.to:
-            needed = ("licence", "credit", *SETUP_OF[holder].options)
+            needed = ("licence", "credit", *ENTRY_OF[holder].options)
             lacking = [name for name in needed if not getattr(self, name)]
             if lacking:
                 raise ValueError(f"publishing to {holder} needs {' and '.join(lacking)}")

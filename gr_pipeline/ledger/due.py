@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal
 
+from gr_pipeline.ledger.holders import HOLDERS, HolderName
 from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo, Stage, StageResult
 from gr_pipeline.ledger.transitions import has_inherited_failure, has_new_address, refusals
-from gr_pipeline.ledger.versions import HOLDERS, HolderName, Version, first_version, versions_of
+from gr_pipeline.ledger.versions import Version, first_version, versions_of
 
 Mode = Literal["daily", "weekly", "monthly", "backfill"]
 Job = Literal["gr-site", "wayback", "archive"]
 
 WAIT_FOR_WAYBACK = timedelta(days=3)
+VERIFY_AGAIN_AFTER = timedelta(days=365)
 
 RECENT = timedelta(days=14)
 _LONGEST_WAIT = timedelta(days=2)  # one that is longer was stored by a wrong clock
@@ -122,6 +124,23 @@ class Due:
 
     def link(self, record: GRInfo) -> bool:
         return lacks_link(record) and self.may_try(record, "archive")
+
+    def first_check(self, version: Version, holder: HolderName) -> bool:
+        """Whether daily or weekly should verify a copy that an earlier run sent."""
+        copy = version.copy(holder)
+        if copy.verified_on or not (version.sha256 and copy.sent_at):
+            return False
+        # A copy that no row claims yet is watched at any age: `status --check` rings for it.
+        is_watched = not copy.is_claimed and was_found_new(version.record)
+        return self.mode != "daily" or is_watched or self.now - copy.sent_at <= RECENT
+
+    def stale_proofs(self, version: Version) -> dict[HolderName, date]:
+        """The copies that backfill should verify, each with the day on which it last was."""
+        if not version.sha256:
+            return {}
+        stale = version.record.conventions.date_of(self.now) - VERIFY_AGAIN_AFTER
+        days = {holder: version.verified.get(holder, date.min) for holder in version.claimed}
+        return {holder: day for holder, day in days.items() if holder in self.wanted and day <= stale}
 
     def may_try(self, record: GRInfo, stage: Stage) -> bool:
         result = record.result(stage)

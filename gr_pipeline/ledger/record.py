@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, StringConstraints, TypeAdapter, field_validator
 
+from gr_pipeline.ledger.holders import HolderName
 from gr_pipeline.ledger.source import Source, conventions_of
 from gr_pipeline.values import json_line
 
@@ -18,7 +19,7 @@ Stage = Literal["download", "wayback", "archive"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 # "attempted" is inherited: a download that was tried and is not known to have worked.
 StageStatus = Literal["not_attempted", "attempted", "failed", "success"]
-Place = Literal["local", "hub", "archive.org", "portal", "wayback"]
+Place = Literal["local", "portal", HolderName]
 RunType = Literal["daily", "monthly"]
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 FileType = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]{1,8}$")]

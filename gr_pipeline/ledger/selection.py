@@ -8,9 +8,10 @@ from datetime import date
 from functools import cached_property
 
 from gr_pipeline.errors import UsageError
+from gr_pipeline.ledger.holders import HOLDERS, HolderName
 from gr_pipeline.ledger.record import STAGES, GRInfo, State
 from gr_pipeline.ledger.source import Source, conventions_of
-from gr_pipeline.ledger.versions import HOLDERS, HolderName, verified_copies
+from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.values import parse_duration, parse_size
 
 

@@ -7,12 +7,12 @@ from datetime import date
 from typing import Literal, get_args
 
 from gr_pipeline.ledger.due import has_attempts_left, was_found_new
+from gr_pipeline.ledger.holders import ENTRY_OF, HOLDERS, HolderName
 from gr_pipeline.ledger.record import STAGES, GRInfo, Stage, State
-from gr_pipeline.ledger.versions import HOLDERS, HolderName, verified_copies, wanted_versions
+from gr_pipeline.ledger.versions import verified_copies, wanted_versions
 
 Standing = Literal["done", "pending", "retryable", "given_up", "needs_pdf"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
-_HOLDER_OF: dict[Stage, HolderName] = {"wayback": "wayback", "archive": "archive.org"}
 
 
 def standing(record: GRInfo, stage: Stage) -> Standing:
@@ -55,7 +55,8 @@ class Tally:
         counted = [holder for holder in wanted if holder not in lapsed]
         self.withheld = self.licence_unknown = self.withheld_too_late = 0
         self.wanted, self.without_file = len(wanted), 0
-        stages = [stage for stage in STAGES if stage not in _HOLDER_OF or _HOLDER_OF[stage] in wanted]
+        unwanted = {ENTRY_OF[holder].stage for holder in HOLDERS if holder not in wanted}
+        stages = [stage for stage in STAGES if stage not in unwanted]
         self.states = Counter(dict.fromkeys(State, 0))
         self.stages = {stage: Counter(dict.fromkeys(STANDINGS, 0)) for stage in stages}
         self.copies = Counter(dict.fromkeys(range(self.wanted + 1), 0))

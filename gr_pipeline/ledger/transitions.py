@@ -4,6 +4,7 @@ from datetime import date, datetime
 from typing import Any, TypeVar
 
 from gr_pipeline.errors import Deferred, Failure, RecordFault
+from gr_pipeline.ledger.holders import ENTRY_OF
 from gr_pipeline.ledger.paths import pdf_path
 from gr_pipeline.ledger.record import (
     MAX_ATTEMPTS,
@@ -25,7 +26,7 @@ AnyResult = TypeVar("AnyResult", bound=StageResult)
 
 # What a row knows of a version's copies, and must forget with its hash.
 NO_COPIES: dict[str, Any] = dict.fromkeys(
-    ("on_hub", "hub_path", "capture", "hub_verified_on", "archive_verified_on", "wayback_verified_on")
+    field for entry in ENTRY_OF.values() for field in (entry.proof, *entry.other_fields)
 )
 
 

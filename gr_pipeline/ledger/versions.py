@@ -3,16 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Any, Literal, get_args
+from typing import Any
 
 from gr_pipeline.errors import Failure
 from gr_pipeline.ledger import paths, transitions
+from gr_pipeline.ledger.holders import ENTRY_OF, HOLDERS, HolderName
 from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo, ItemFile, Wayback
 from gr_pipeline.ledger.source import plain_path
 from gr_pipeline.ledger.transitions import NO_COPIES, after_failure, after_success, changed, version_changed
 
-HolderName = Literal["hub", "archive.org", "wayback"]
-HOLDERS: tuple[HolderName, ...] = get_args(HolderName)
 _NO_CAPTURE = Wayback()
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -104,8 +103,7 @@ class Version:
     @property
     def claimed(self) -> list[HolderName]:
         """The holders that the row says have a copy, verified or not."""
-        claims = (self.pdf.on_hub, self.is_in_item, self.capture.ok)
-        return [holder for holder, claim in zip(HOLDERS, claims, strict=True) if claim]
+        return [holder for holder in HOLDERS if _FIELDS[holder].is_claimed(self)]
 
     @property
     def is_in_item(self) -> bool:
@@ -130,8 +128,8 @@ class Version:
     @property
     def verified(self) -> dict[HolderName, date]:
         """The copies whose holder has shown our checksum, each with the last day on which it did."""
-        days = (self.pdf.hub_verified_on, self.pdf.archive_verified_on, self.pdf.wayback_verified_on)
-        return {holder: day for holder, day in zip(HOLDERS, days, strict=True) if day}
+        days = {holder: getattr(self.pdf, entry.proof) for holder, entry in ENTRY_OF.items()}
+        return {holder: day for holder, day in days.items() if day}
 
     @property
     def item_file_name(self) -> str:
@@ -142,9 +140,12 @@ class Version:
 class _InDataset:
     """The version's `on_hub`, `hub_path` and `hub_verified_on`. A sync records no claim; a check does."""
 
+    def is_claimed(self, version: Version) -> bool:
+        return bool(version.pdf.on_hub)
+
     def read(self, version: Version) -> Copy:
         pdf = version.pdf
-        return Copy(bool(pdf.on_hub), version.hub_path, pdf.tried_at, pdf.hub_verified_on)
+        return Copy(self.is_claimed(version), version.hub_path, pdf.tried_at, pdf.hub_verified_on)
 
     def verify(self, version: Version, place: str, day: date, at: datetime) -> GRInfo:
         fields: dict[str, Any] = {"on_hub": True, "hub_verified_on": day}
@@ -160,6 +161,9 @@ class _InDataset:
 
 class _InItem:
     """The row's `archive.files`, and the version's `archive_verified_on`."""
+
+    def is_claimed(self, version: Version) -> bool:
+        return version.is_in_item
 
     def read(self, version: Version) -> Copy:
         archive = version.record.archive
@@ -191,6 +195,9 @@ class _InItem:
 
 class _InWayback:
     """The row's `wayback` or the version's own `capture`, and its `wayback_verified_on`."""
+
+    def is_claimed(self, version: Version) -> bool:
+        return version.capture.ok
 
     def read(self, version: Version) -> Copy:
         capture = version.capture

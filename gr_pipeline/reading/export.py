@@ -16,7 +16,7 @@ from gr_pipeline.errors import GRError, UsageError
 from gr_pipeline.files import atomic_file, write_if_changed
 from gr_pipeline.holders.clients import links_to_copies
 from gr_pipeline.ledger import paths
-from gr_pipeline.ledger.changes import ChangeLog
+from gr_pipeline.ledger.changes import ChangeLog, corrected
 from gr_pipeline.ledger.facts import CitationLinks, FactsStore, resolve_citations
 from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
@@ -28,7 +28,6 @@ from gr_pipeline.reading.saved_searches import saved_results
 from gr_pipeline.reading.table import flat_row, write_csv, write_parquet, write_xlsx
 from gr_pipeline.result import Result
 from gr_pipeline.search.query import Query
-from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings
 
 

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gr_pipeline.context import Context
 from gr_pipeline.holders.clients import links_to_copies
-from gr_pipeline.ledger.changes import Change, ChangeLog, gone_as
+from gr_pipeline.ledger.changes import Change, ChangeLog, corrected, gone_as
 from gr_pipeline.ledger.due import was_found_new
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.reading.table import current_version
@@ -26,7 +26,6 @@ from gr_pipeline.reading.wording import (
     meaning,
 )
 from gr_pipeline.search.private import public_line
-from gr_pipeline.search.years import corrected
 from gr_pipeline.values import one_line
 
 FEWEST_ENTRIES = 50

@@ -9,8 +9,9 @@ from typing import get_args
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, GRError, UsageError
 from gr_pipeline.holders.clients import links_to_copies
-from gr_pipeline.ledger.changes import Change, ChangeLog, Kind
+from gr_pipeline.ledger.changes import Change, ChangeLog, Kind, corrected
 from gr_pipeline.ledger.facts import CitationIndex, Cited, Facts, FactsStore, citation_key
+from gr_pipeline.ledger.holders import HolderName
 from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
@@ -18,7 +19,7 @@ from gr_pipeline.ledger.versions import wanted_versions
 from gr_pipeline.reading.finder import Finder
 from gr_pipeline.search.find import Sort
 from gr_pipeline.search.query import Query
-from gr_pipeline.search.years import Years, corrected
+from gr_pipeline.search.years import Years
 from gr_pipeline.text import PdfWorker
 from gr_pipeline.text.store import GrText, Page, TextStore
 from gr_pipeline.workspace.folders import Workspace
@@ -210,7 +211,7 @@ class Reader:
             and selection.takes_code(change.unique_code)
         ]
 
-    def links(self, record: GRInfo) -> dict[str, str]:
+    def links(self, record: GRInfo) -> dict[HolderName, str]:
         """The addresses of our copies of a GR's first PDF, under `archive.org`, `wayback` and `hub`."""
         return links_to_copies(record, self._context.settings)
 

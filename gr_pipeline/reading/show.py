@@ -7,7 +7,7 @@ from typing import Any
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError
 from gr_pipeline.holders.clients import links_to_copies
-from gr_pipeline.ledger.changes import Change, ChangeLog, Kind
+from gr_pipeline.ledger.changes import Change, ChangeLog, Kind, corrected
 from gr_pipeline.ledger.facts import Facts
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.selection import EVERYTHING, Selection
@@ -16,7 +16,6 @@ from gr_pipeline.reading.reader import NoText, Reader, check_limit, citations_of
 from gr_pipeline.reading.table import current_version, summary
 from gr_pipeline.reading.wording import corrections, day_in_words, edits_in_words
 from gr_pipeline.result import Result
-from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings
 from gr_pipeline.text.store import GrText
 from gr_pipeline.values import fold

@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from gr_pipeline.context import Context
 from gr_pipeline.files import write_if_changed
+from gr_pipeline.ledger.changes import ChangeLog, corrected
 from gr_pipeline.ledger.crawl_state import CLOCK_SKEW, DAYS_UNCOVERED, report_gaps
 from gr_pipeline.ledger.due import is_recent
 from gr_pipeline.ledger.reader import Ledger
@@ -167,12 +168,15 @@ class Status:
         """
         workspace, now = self.context.workspace, self.context.now()
         outages, ledger = Outages(now), Ledger(workspace.ledger)
-        groups, days = RowGroups(), set()
+        groups, days, log = RowGroups(), set(), ChangeLog(workspace.changes)
+        edited = {change.unique_code for change in log if change.kind == "edited"}
         for record in ledger:
             groups.add(record)
-            days.add(record.gr_date)
             if check:
                 outages.consider(record)
+            if record.unique_code in edited:
+                record = corrected(record, log.history(record.unique_code))
+            days.add(record.gr_date)
         report = StatusReport(workspace, self.context.settings, now, groups)
         result = report.as_result()
         newest = max((day for day in days if day and day <= self.context.today()), default="none")

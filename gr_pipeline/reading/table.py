@@ -10,12 +10,11 @@ from operator import itemgetter
 from typing import Any, BinaryIO
 
 from gr_pipeline.holders.clients import links_to_copies
-from gr_pipeline.ledger.changes import ChangeLog, gone_as
+from gr_pipeline.ledger.changes import ChangeLog, corrected, gone_as
 from gr_pipeline.ledger.facts import CitationLinks, Facts
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.ledger.versions import Version, first_version, newest_version, wanted_versions
 from gr_pipeline.reading.wording import corrections
-from gr_pipeline.search.years import corrected
 from gr_pipeline.settings import Settings
 from gr_pipeline.values import not_a_formula, one_line, read_date
 

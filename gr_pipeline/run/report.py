@@ -9,12 +9,12 @@ from pathlib import Path
 from gr_pipeline import markdown
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import read_document, write_if_changed
-from gr_pipeline.ledger.config import HOW_TO_PUBLISH, SETUP_OF
+from gr_pipeline.ledger.config import HOW_TO_PUBLISH
 from gr_pipeline.ledger.crawl_state import CLOCK_SKEW, CrawlState
 from gr_pipeline.ledger.facts import FactsStore
+from gr_pipeline.ledger.holders import ENTRY_OF, HolderName
 from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.tally import RowGroups, Tally
-from gr_pipeline.ledger.versions import HolderName
 from gr_pipeline.result import Result
 from gr_pipeline.settings import Settings
 from gr_pipeline.workspace.folders import Workspace
@@ -143,7 +143,7 @@ class StatusReport:
             yield f"Of those, {tally.licence_unknown:,} have no licence stored. Run `gr-pipeline monthly`."
         if tally.withheld_too_late:
             yield f"Of those, {tally.withheld_too_late:,} were published earlier, and stay published."
-        holders = ", ".join(SETUP_OF[holder].title for holder in self._workspace.config.wanted)
+        holders = ", ".join(ENTRY_OF[holder].title for holder in self._workspace.config.wanted)
         if holders:
             yield f"Independent copies ({holders}): {_by_number(tally.copies)}."
             yield f"Copies verified by checksum: {_by_number(tally.verified)}."

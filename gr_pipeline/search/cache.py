@@ -11,11 +11,11 @@ from pydantic_core import to_json
 
 from gr_pipeline.context import Context
 from gr_pipeline.files import write_if_changed
-from gr_pipeline.ledger.changes import ChangeLog, gone_as
+from gr_pipeline.ledger.changes import ChangeLog, edits_in, gone_as
 from gr_pipeline.search.index import DamagedIndex, Index
 from gr_pipeline.search.private import withheld_codes
 from gr_pipeline.search.progress import step, without_collecting
-from gr_pipeline.search.years import Amendments, Years, cache_folder, edits_in, stamp_of, writing_cache
+from gr_pipeline.search.years import Amendments, Years, cache_folder, stamp_of, writing_cache
 from gr_pipeline.text.store import TextStore
 
 

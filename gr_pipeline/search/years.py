@@ -12,7 +12,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +21,6 @@ from pydantic_core import from_json, to_json
 
 from gr_pipeline.errors import WorkspaceError
 from gr_pipeline.files import atomic_file
-from gr_pipeline.ledger.changes import Change
 from gr_pipeline.ledger.facts import Facts, FactsStore, citation_key
 from gr_pipeline.ledger.reader import LONGEST_LINE, Ledger, parse_row
 from gr_pipeline.ledger.record import UNKNOWN_PARTITION, GRInfo
@@ -276,29 +274,6 @@ def _listed(record: GRInfo, facts: Facts | None) -> Listed:
         cites=sorted({_citation(citation_key(it.number, it.date)) for it in facts.cites} - {0}),
         text_places=[list(place) for place in facts.text_places if facts.has_text],
     )
-
-
-def corrected(record: GRInfo, history: list[Change]) -> GRInfo:
-    """The record with the title, date and department that the portal last showed.
-
-    It is for showing: its `partition` may not be that of the ledger's row.
-    """
-    edits = edits_in(history)
-    fields: dict[str, object] = {}
-    if "title" in edits:
-        fields["title"] = edits["title"]
-    if "gr_date" in edits:
-        fields["gr_date"] = date.fromisoformat(edits["gr_date"])
-    if "department" in edits:
-        fields["department_code"] = edits["department"]
-        fields["department_name"] = record.conventions.department_name(edits["department"], "")
-    return record.with_changes(**fields) if fields else record
-
-
-def edits_in(history: list[Change]) -> dict[str, str]:
-    """The latest value of each field that the portal has corrected."""
-    edits = (change.after for change in history if change.kind == "edited")
-    return {name: value for after in edits for name, value in after.items() if value}
 
 
 def _citation(key: tuple[str, str] | None) -> int:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import closing, suppress
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -18,9 +18,10 @@ from gr_pipeline.holders.registry import holders_of
 from gr_pipeline.holders.stage import BorrowedPdfs, StageCommand, verify
 from gr_pipeline.holders.wayback.index import LookAhead
 from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.holders import HOLDERS, HolderName
 from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
-from gr_pipeline.ledger.versions import HOLDERS, HolderName, Version, version_with, versions_of
+from gr_pipeline.ledger.versions import Version, version_with, versions_of
 from gr_pipeline.net.stop_signal import HEARTBEAT, Work
 from gr_pipeline.publish.ledger_sync import LedgerFacts, LedgerSync
 from gr_pipeline.result import Result
@@ -31,7 +32,6 @@ from gr_pipeline.text.dataset import fetch_pdf
 from gr_pipeline.workspace import pdf_files
 
 _PDFS_AT_ONCE = 200  # that are fetched only to be read; about 160 MB
-VERIFY_AGAIN_AFTER = timedelta(days=365)
 
 
 class BatchReader:
@@ -312,17 +312,12 @@ class VerifyCopies(StageCommand):
                 result.problem(holder.name, cause.kind, cause.message, makes="partial")
 
     def _oldest_first(self) -> dict[HolderName, list[str]]:
-        stale = self._context.today() - VERIFY_AGAIN_AFTER
         days: dict[HolderName, dict[str, date]] = {holder: {} for holder in HOLDERS}
         for record in filter(self._options.selection.takes, Ledger(self._session.workspace.ledger)):
             self._context.stop.check_signal()
             if not (record.download.sha256 or record.revisions):  # most inherited rows
                 continue
             for version in versions_of(record):
-                if not version.sha256:
-                    continue
-                for holder in version.claimed:
-                    day = version.verified.get(holder, date.min)
-                    if holder in self._due.wanted and day <= stale:
-                        days[holder][record.unique_code] = day
+                for holder, day in self._due.stale_proofs(version).items():
+                    days[holder][record.unique_code] = day
         return {holder: sorted(due, key=due.__getitem__) for holder, due in days.items()}

@@ -6,6 +6,7 @@ from datetime import date
 
 import pytest
 
+from gr_pipeline.ledger.changes import Change, ChangeLog
 from gr_pipeline.reading.status import Status
 from tests.stand_ins import replies
 from tests.support.rows import kinds, new_row
@@ -36,6 +37,15 @@ def test_status_gives_the_day_of_the_newest_gr_that_is_not_in_the_future(me):
     assert "Date of the newest GR: none." in Status(me.context()).run().notes
     me.put(new_row("1", date(2020, 5, 4)), new_row("2", date(2202, 1, 1)), new_row("3", None))
     assert "Date of the newest GR: 2020-05-04." in Status(me.context()).run().notes
+
+
+def test_the_newest_day_is_the_one_that_the_portal_corrected_it_to(me):
+    me.put(new_row("1", date(2020, 5, 4)), new_row("2", date(2020, 4, 30)))
+    log = ChangeLog(me.workspace.changes)
+    before, after = {"gr_date": "2020-05-04"}, {"gr_date": "2020-04-05"}
+    log.add(Change(unique_code="1", kind="edited", date=date(2020, 6, 1), before=before, after=after))
+    log.save()
+    assert "Date of the newest GR: 2020-04-30." in Status(me.context()).run().notes
 
 
 def test_the_owners_text_round_the_status_is_kept(me):

@@ -6,6 +6,7 @@ import pytest
 
 from gr_pipeline.errors import RecordFault
 from gr_pipeline.ledger import transitions
+from gr_pipeline.ledger.holders import ENTRY_OF
 from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import STAGES, ItemFile, Revision, State
 from gr_pipeline.ledger.tally import RowGroups, Tally
@@ -61,8 +62,8 @@ PAIRS = {
     "has_document": pair(archived_row(), "archive", has_document=False),
     "revisions": pair(archived_row(), revisions=(LATER_VERSION,)),
 }
-for holder in ("hub", "archive", "wayback"):
-    PAIRS[f"{holder} verified"] = pair(archived_row(), "download", **{f"{holder}_verified_on": DAY})
+for holder, entry in ENTRY_OF.items():
+    PAIRS[f"{holder} verified"] = pair(archived_row(), "download", **{entry.proof: DAY})
 for name in STAGES:
     PAIRS[f"{name} status"] = pair(failed_row(name), name, status="not_attempted")
     PAIRS[f"{name} refusals"] = pair(failed_row(name), name, refusals=1)

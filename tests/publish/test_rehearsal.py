@@ -9,8 +9,9 @@ from datetime import timedelta
 import pytest
 
 from gr_pipeline.errors import RecordFault
+from gr_pipeline.ledger.holders import HOLDERS
 from gr_pipeline.ledger.transitions import failed
-from gr_pipeline.ledger.versions import HOLDERS, verified_copies
+from gr_pipeline.ledger.versions import verified_copies
 from tests.sources.sites import CONTACT, EdgarSite, GovInfoSite
 from tests.stand_ins.api_site import KEY
 from tests.support.clones import PLAIN_GIT, Remote

@@ -8,8 +8,9 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import chain
 
+from gr_pipeline.ledger.holders import HOLDERS
 from gr_pipeline.ledger.selection import RunOptions, Selection
-from gr_pipeline.ledger.versions import HOLDERS, versions_of
+from gr_pipeline.ledger.versions import versions_of
 from gr_pipeline.pdfs.audit import Audit
 from gr_pipeline.reading.catalogue.site import BuildSite
 from gr_pipeline.reading.status import Status

@@ -6,8 +6,9 @@ from collections import Counter
 from functools import lru_cache
 from urllib.parse import unquote
 
+from gr_pipeline.ledger.holders import HOLDERS
 from gr_pipeline.ledger.reader import parse_row
-from gr_pipeline.ledger.versions import HOLDERS, versions_of
+from gr_pipeline.ledger.versions import versions_of
 from gr_pipeline.search.index import read_json
 from tests.soak.world import sha256
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache
 
-from gr_pipeline.ledger.versions import HOLDERS, versions_of
+from gr_pipeline.ledger.holders import HOLDERS
+from gr_pipeline.ledger.versions import versions_of
 from tests.stand_ins import Document, made_up_documents, made_up_pdf
 
 DEPARTMENTS = ("05", "07")

@@ -12,7 +12,8 @@ from urllib.parse import quote
 import pytest
 
 from gr_pipeline.errors import ServiceFailure
-from gr_pipeline.ledger.versions import HOLDERS, verified_copies
+from gr_pipeline.ledger.holders import HOLDERS
+from gr_pipeline.ledger.versions import verified_copies
 from gr_pipeline.sources.api import Document
 from gr_pipeline.sources.registry import BUILT_IN
 from tests.sources.sites import (

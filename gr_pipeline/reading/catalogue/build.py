@@ -10,8 +10,9 @@ from pydantic_core import to_json
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import UsageError, WorkspaceError
-from gr_pipeline.ledger.changes import ChangeLog, Kind
+from gr_pipeline.ledger.changes import ChangeLog, Kind, corrected
 from gr_pipeline.ledger.facts import CitationLinks, Facts, FactsStore
+from gr_pipeline.ledger.holders import ENTRY_OF
 from gr_pipeline.ledger.reader import Ledger
 from gr_pipeline.ledger.record import GRInfo
 from gr_pipeline.reading.catalogue.details import Citations, Entry, details_of, event
@@ -30,7 +31,6 @@ from gr_pipeline.search.index import Index, Row
 from gr_pipeline.search.private import WITHHELD_FILE, public_line, withheld_codes
 from gr_pipeline.search.progress import without_collecting
 from gr_pipeline.search.query import Query
-from gr_pipeline.search.years import corrected
 
 BLOCK = {"details": 128, "changes": 200}  # items in a file
 _NAMES = ("archive", "publisher", "author", "document", "gr", "grs", "department", "departments")
@@ -180,6 +180,7 @@ class CatalogueBuilder:
             "total": len(self._rows),
             "languages": [*names.archive],
             "names": {name: dict(getattr(names, name)) for name in _NAMES},
+            "holders": {holder: entry.name_for_readers for holder, entry in ENTRY_OF.items()},
             "portal": names.home or settings.portal_url,
             "dataset": settings.hf_repo and settings.dataset_url,
             "departments": self._health.departments(self._rows),

@@ -17,7 +17,6 @@ from gr_pipeline.search.private import public_line
 from gr_pipeline.settings import Settings
 
 Details = dict[str, Any]
-_BEST_FIRST = ("archive.org", "wayback", "hub")
 
 
 @dataclass(slots=True)
@@ -85,11 +84,10 @@ def _is_web_address(url: str) -> bool:
 def _described(version: Version, settings: Settings) -> Details:
     """A copy in the dataset has no link unless the dataset's name is set."""
     links = {name: url for name, url in links_to_copies(version, settings).items() if _is_web_address(url)}
-    claimed, verified = version.claimed, version.verified
+    verified = version.verified
     copies = [
         present(holder=holder, url=links.get(holder), verified=verified.get(holder))
-        for holder in _BEST_FIRST
-        if holder in claimed
+        for holder in dict.fromkeys([*links, *version.claimed])
     ]
     size = version.sha256 and version.pdf.size  # any other size is an estimate
     return present(sha256=version.sha256, size=size) | {"copies": copies}

@@ -19,6 +19,7 @@ interface Site {
   languages: string[];
   names: Record<string, Named>;
   examples: string[];
+  holders: Record<string, string>;
   portal: string;
   dataset: string | null;
   departments: Department[];

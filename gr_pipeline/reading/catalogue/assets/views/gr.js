@@ -6,7 +6,7 @@ import { day, departmentOf, languageOf, named, number, size, t } from "../langua
 import { find, withCode } from "../search/find.js";
 import { rows } from "../search/index.js";
 import { readQuery } from "../search/query.js";
-import { badge, copyable, deadEnd, edits, fieldValue, FIELDS, headings, HOLDER_NAMES, list, listed, marker, pairs, section } from "./parts.js";
+import { badge, copyable, deadEnd, edits, fieldValue, FIELDS, headings, list, listed, marker, pairs, section } from "./parts.js";
 import { textSection } from "./text.js";
 
 const CITING_AT_ONCE = 10;
@@ -108,7 +108,7 @@ function actions(row, { read, portal, versions = [] }) {
     return h("div", { class: "read" }, missing, buttons, outcome);
   }
   const where = read.holder === "portal" ? t("readPortal") : t(versions.length > 1 ? "readVersion" : "readFrom", {
-    holder: HOLDER_NAMES[read.holder], version: read.version ?? 1, versions: versions.length,
+    holder: site.holders[read.holder], version: read.version ?? 1, versions: versions.length,
   });
   return h("div", { class: "read" }, buttons, h("p", { class: "small" }, where), outcome);
 }
@@ -207,7 +207,7 @@ function copies(versions) {
       position > 0 && position === versions.length - 1 && h("span", { class: "badge" }, t("newestVersion")),
       version.size && h("span", { class: "small" }, size(version.size))),
     version.copies.length ? h("ul", {}, version.copies.map(({ holder, url, verified }) => h("li", {},
-      h(url ? "a" : "span", { href: url }, HOLDER_NAMES[holder]),
+      h(url ? "a" : "span", { href: url }, site.holders[holder]),
       h("span", { class: verified ? "verified" : "small" },
         verified ? t("verifiedOn", { day: day(verified, "short") }) : t("notVerified"))))) : h("p", {}, t("noCopy")),
     h("p", { class: "small" }, version.sha256 ? ["SHA-256 ", h("code", {}, version.sha256)] : t("noHash"))));

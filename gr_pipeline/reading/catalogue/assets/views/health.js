@@ -4,7 +4,7 @@ import { load, site } from "../data.js";
 import { address, h, svg } from "../dom.js";
 import { signs, whyBehind } from "../freshness.js";
 import { day, language, number, share, t } from "../language.js";
-import { HOLDER_NAMES, section, table } from "./parts.js";
+import { section, table } from "./parts.js";
 
 const ALL_LEVELS = /** @type {const} */ ([3, 2, 1, 0]);
 const COMMANDS = /** @type {const} */ ([
@@ -41,7 +41,7 @@ export async function health() {
       points.length > 1 ? [chart(points), legend, asTable] : [h("p", {}, t("noChart")), legend])),
     h("div", { class: "halves" },
       section(t("holders"), table([t("holder"), t("recorded"), t("verified")],
-        holders.map((it) => [HOLDER_NAMES[it.holder], number(it.recorded), number(it.verified)]))),
+        holders.map((it) => [site.holders[it.holder], number(it.recorded), number(it.verified)]))),
       runs.length && section(t("runs"), table([t("date"), t("run"), t("outcome"), t("errors")], runs.map((run) => [
         day(run.date, "short"), t(COMMANDS.find((known) => known === run.command) ?? "otherRun"),
         t(OUTCOMES.find((known) => known === run.status) ?? "runFailed"), number(run.errors),

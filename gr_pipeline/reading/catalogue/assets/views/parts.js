@@ -6,7 +6,6 @@ import { piecesOf } from "../search/analyser.js";
 import { wordsMatched } from "../search/sentences.js";
 
 export const PAGE_SIZE = 20;
-export const HOLDER_NAMES = { "archive.org": "Internet Archive", wayback: "Wayback Machine", hub: "Hugging Face" };
 /** @type {Record<string, "title" | "date" | "department">} */
 export const FIELDS = { title: "title", gr_date: "date", department: "department" };
 const PLACEHOLDER = /^[\s.-]*(n[./]?a\.?)?$/i;
