@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gr_pipeline.context import Context
+from gr_pipeline.ledger.checks import ASSUMED_FAILURE, Quirk, quirks
 from gr_pipeline.ledger.paths import pdf_path
 from gr_pipeline.ledger.record import GRInfo, Stage
 from gr_pipeline.ledger.transitions import changed
 from gr_pipeline.result import Result
 from gr_pipeline.run.session import Session, open_session
-from gr_pipeline.run.validate import ASSUMED_FAILURE, Quirk, quirks
 
 
 def tidied(record: GRInfo, quirks: list[Quirk], at: datetime) -> GRInfo:

@@ -7,11 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 from gr_pipeline.ledger import paths
+from gr_pipeline.ledger.checks import ASSUMED_FAILURE
 from gr_pipeline.ledger.record import STAGES, GRInfo, Stage, State, Wayback
 from gr_pipeline.ledger.remote import Capture
 from gr_pipeline.ledger.source import ListedGR, conventions_of
 from gr_pipeline.ledger.transitions import changed
-from gr_pipeline.run.validate import ASSUMED_FAILURE
 from gr_pipeline.values import read_date
 
 _REPLAY_LINK = re.compile(r"(https?://[^/]+)/web/([0-9]{14})[a-z_]*/(.+)")

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from gr_pipeline.ledger.checks import Quirk
 from gr_pipeline.ledger.record import State
-from gr_pipeline.run.validate import Quirk
 from tests.legacy.legacy import PORTAL, PREFIX, checkout, listed, uploaded
 from tests.legacy.test_no_success_is_lost import split
 from tests.support.clones import PLAIN_GIT, Remote

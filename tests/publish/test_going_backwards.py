@@ -11,10 +11,10 @@ from gr_pipeline.ledger import transitions, versions
 from gr_pipeline.ledger.changes import Change
 from gr_pipeline.ledger.paths import beside
 from gr_pipeline.ledger.record import ItemFile
+from gr_pipeline.ledger.setbacks import setbacks
 from gr_pipeline.ledger.versions import first_version, without_item
 from gr_pipeline.publish import losses
 from gr_pipeline.publish.commit_push import CommitPush
-from gr_pipeline.publish.losses import setbacks
 from tests.stand_ins import made_up_pdf
 from tests.support.clones import git
 from tests.support.rows import CAPTURE, LONG_AGO, PDF, kinds, new_row

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gr_pipeline.publish.losses import setbacks
+from gr_pipeline.ledger.setbacks import setbacks
 from tests.stand_ins import made_up_pdf
 from tests.support.rows import item_of, row_of
 
