@@ -5,13 +5,13 @@ import tempfile
 import zlib
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal, NamedTuple, TypeVar
 
 from gr_pipeline.errors import RecordFault, ServiceFailure
 from gr_pipeline.ledger import paths
@@ -38,6 +38,18 @@ Verdict = Literal[
     "mismatch",
     "blocked",  # sending it again would not help
 ]
+
+
+REMOTE_REPAIR = "Run `gr-pipeline audit --remote --repair`."
+UPLOADED_AGAIN = "the next weekly run or backfill uploads it"
+
+
+class Explanation(NamedTuple):
+    """What an audit says of one kind of fault."""
+
+    cause: str
+    remedy: str = REMOTE_REPAIR
+    queued: str = ""  # what follows, if correcting the row is the whole repair
 
 
 @dataclass(frozen=True)
@@ -125,6 +137,7 @@ class Holder(ABC):
 
     name: ClassVar[HolderName]
     label: ClassVar[str]  # what its counters and its kinds of fault begin with
+    explanations: ClassVar[Mapping[str, Explanation]]  # by kind of fault
     proof_counter: ClassVar[str] = "verified"
     rows_a_request: ClassVar[int] = 1
     requests_at_once: ClassVar[int] = 3

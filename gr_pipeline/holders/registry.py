@@ -10,7 +10,7 @@ from gr_pipeline.holders.wayback.stage import CaptureOnWayback
 from gr_pipeline.run.session import Session
 
 # In the order in which they are checked: archive.org is last, since it answers for one item at a time.
-_KINDS: tuple[type[Holder], ...] = (DatasetHolder, CaptureHolder, ItemHolder)
+HOLDER_KINDS: tuple[type[Holder], ...] = (DatasetHolder, CaptureHolder, ItemHolder)
 
 # The stages that follow the download, in order. The Hub has none, since a sync fills it.
 COPY_STAGES: tuple[type[StageCommand], ...] = (CaptureOnWayback, UploadToArchive)
@@ -19,5 +19,5 @@ BACKFILL_COPY_STAGES: tuple[type[StageCommand], ...] = (CaptureOnWayback, Comple
 
 def holders_of(session: Session) -> list[Holder]:
     """Those that this archive has and can ask."""
-    holders = (kind(session) for kind in _KINDS)
+    holders = (kind(session) for kind in HOLDER_KINDS)
     return [holder for holder in holders if holder.can_be_asked]

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import Literal
 
 from gr_pipeline.ledger.holders import HOLDERS, HolderName
-from gr_pipeline.ledger.record import MAX_ATTEMPTS, Download, GRInfo, Stage, StageResult
+from gr_pipeline.ledger.record import MAX_ATTEMPTS, STAGES, Download, GRInfo, Stage, StageResult
 from gr_pipeline.ledger.transitions import has_inherited_failure, has_new_address, refusals
 from gr_pipeline.ledger.versions import Version, first_version, versions_of
 
@@ -54,8 +54,12 @@ def lacks_link(record: GRInfo) -> bool:
     return record.item_has_document and record.wayback.ok and not record.item_names_capture
 
 
+def _is_never_given_up(record: GRInfo, stage: Stage) -> bool:
+    return record.archive.ok and stage in ("download", "archive")
+
+
 def has_attempts_left(record: GRInfo, stage: Stage) -> bool:
-    if record.archive.ok and stage != "wayback":
+    if _is_never_given_up(record, stage):
         return True
     return min(refusals(record, stage), record.attempts(stage)) < MAX_ATTEMPTS
 
@@ -154,7 +158,7 @@ class Due:
         is_untried = result.tried_at is None and not result.retracted_at
         if self.mode == "backfill" and (is_untried or result.fault == "service"):
             return True  # whatever attempts the earlier pipeline spent
-        if record.archive.ok and stage != "wayback" and result.fault == "record" and result.tried_at:
+        if _is_never_given_up(record, stage) and result.fault == "record" and result.tried_at:
             weeks = RECHECK_WEEKS[min(refusals(record, stage), len(RECHECK_WEEKS) - 1)]
             next_try = result.tried_at + timedelta(weeks=weeks) - _SCHEDULE_DRIFT
             return self.now >= next_try or self.now < result.tried_at  # which a wrong clock has stored
@@ -201,13 +205,15 @@ class Due:
 def will_be_retried(record: GRInfo, stage: Stage, now: datetime) -> bool:
     """Whether any later run takes up the stage again, once it has failed for this row."""
     due = Due("backfill", now + timedelta(weeks=RECHECK_WEEKS[-1]), include_inherited=True)
-    if stage == "wayback":
-        return due.capture(record)
-    if stage == "archive":
-        return due.upload(record) or due.placeholder(record) or due.link(record)
-    if record.download.ok and record.download.fault:  # backfill could not fetch it again
-        return due.fetch(record)
-    return due.download(record) or due.revision(record)
+    match stage:
+        case "wayback":
+            return due.capture(record)
+        case "archive":
+            return due.upload(record) or due.placeholder(record) or due.link(record)
+        case "download":
+            if record.download.ok and record.download.fault:  # backfill could not fetch it again
+                return due.fetch(record)
+            return due.download(record) or due.revision(record)
 
 
 def _is_unfinished(record: GRInfo) -> bool:
@@ -240,7 +246,7 @@ def shortlists_for(mode: Mode | None, now: datetime) -> dict[str, Callable[[GRIn
             return _is_unfinished(record)
         if record.first_seen_run_type != "daily":
             return False
-        return "not_attempted" in (record.download.status, record.wayback.status, record.archive.status)
+        return any(record.result(stage).status == "not_attempted" for stage in STAGES)
 
     def is_for_backfill(record: GRInfo) -> bool:
         return not record.download.hub_verified_on or _is_unfinished(record)

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from gr_pipeline.context import Context
 from gr_pipeline.errors import Failure, RecordFault, UsageError, WorkspaceError
-from gr_pipeline.holders.base import Finding, Holder
+from gr_pipeline.holders.base import UPLOADED_AGAIN, Explanation, Finding, Holder
 from gr_pipeline.holders.fetcher import BYTES_LOST, PdfFetcher
-from gr_pipeline.holders.registry import holders_of
+from gr_pipeline.holders.registry import HOLDER_KINDS, holders_of
 from gr_pipeline.holders.stage import Verifier
 from gr_pipeline.ledger import versions
 from gr_pipeline.ledger.reader import Ledger
@@ -32,27 +32,16 @@ from gr_pipeline.workspace.folders import is_lfs_path
 from gr_pipeline.workspace.run_files import RunFiles
 
 _REPAIR = "Run `gr-pipeline audit --repair`."
-_REMOTE_REPAIR = "Run `gr-pipeline audit --remote --repair`."
-_ASK = "No upload can mend that; write to info@archive.org."
 EXPLANATIONS = {
-    "local_corrupt": ("does not have the recorded SHA-256", _REPAIR),
-    "local_missing": ("is gone from this machine", _REPAIR),
-    "local_unreadable": ("cannot be read", "Check the disk and the file's permissions."),
-    "bad_path": ("is not a path under LFS/", "Correct the row."),
-    "hub_missing": ("is no longer in the dataset", _REMOTE_REPAIR),
-    "hub_mismatch": ("has other bytes in the dataset", _REMOTE_REPAIR),
-    "archive_missing": ("is not on archive.org", _REMOTE_REPAIR),
-    "imported_mismatch": (
+    "local_corrupt": Explanation("does not have the recorded SHA-256", _REPAIR),
+    "local_missing": Explanation("is gone from this machine", _REPAIR),
+    "local_unreadable": Explanation("cannot be read", "Check the disk and the file's permissions."),
+    "bad_path": Explanation("is not a path under LFS/", "Correct the row."),
+    "imported_mismatch": Explanation(
         "differs from the PDF that was imported for it",
         "`gr-pipeline audit --remote --repair` makes the item's the GR's PDF, and keeps both.",
     ),
-    "archive_mismatch": ("has other bytes on archive.org", _REMOTE_REPAIR),
-    "wayback_missing": ("is not in the Wayback Machine", _REMOTE_REPAIR),
-    "wayback_mismatch": ("holds other bytes than the GR's PDF", _REMOTE_REPAIR),
-    "item_missing": ("does not exist on archive.org", _REMOTE_REPAIR),
-    "item_stuck": ("waits for a task that is stuck on archive.org", _ASK),
-    "item_dark": ("has been withdrawn by archive.org", _ASK),
-    "item_deleted": ("has been deleted from archive.org", _ASK),
+    **{kind: it for holder in HOLDER_KINDS for kind, it in holder.explanations.items()},
 }
 _REMEDIES = {  # for these faults the right bytes must be on this machine
     "local_corrupt": "restored; the damaged file is kept beside it",
@@ -60,12 +49,6 @@ _REMEDIES = {  # for these faults the right bytes must be on this machine
     "hub_missing": "the next sync sends it",
     "hub_mismatch": "the next sync sends it beside the other bytes",
     "imported_mismatch": "the row now names the item's PDF; the imported file is kept beside it",
-}
-_UPLOADS = ("item_missing", "archive_missing", "archive_mismatch")
-_QUEUED = {  # the check has corrected these rows
-    **dict.fromkeys(_UPLOADS, "the next weekly run or backfill uploads it"),
-    "wayback_missing": "the next weekly run or backfill asks for a new capture",
-    "wayback_mismatch": "the next weekly run or backfill asks for a new capture",
 }
 _TOLERATED = 1 / 100  # of the checks may get no answer, as a few do in every long audit; those go first next
 _WEEKS = 52
@@ -108,7 +91,7 @@ class Findings:
                 row = {"unique_code": key, "fault": fault.kind, "place": place, "remedy": fault.mended}
                 result.tables.setdefault("mended", []).append(row)
             else:
-                cause, remedy = EXPLANATIONS[fault.kind]
+                cause, remedy, _ = EXPLANATIONS[fault.kind]
                 message = f"{place} {cause} ({fault.kind}). {fault.obstacle or remedy}"
                 result.problem(key, fault.kind, message, makes="failed")
 
@@ -132,13 +115,13 @@ class Repair:
             )
         fetches = [fault for fault in faults if fault.kind in _REMEDIES]
         if session.dry_run:
-            uploads = sum(fault.kind in _UPLOADS for fault in faults)
+            uploads = sum(EXPLANATIONS[fault.kind].queued == UPLOADED_AGAIN for fault in faults)
             session.result.note(
                 f"A repair would restore {len(fetches):,} PDFs and queue {uploads:,} uploads."
             )
             return
         for fault in faults:
-            fault.mended = _QUEUED.get(fault.kind, "")
+            fault.mended = EXPLANATIONS[fault.kind].queued
         for fault in fetches:
             fault.obstacle = "The repair ended before its turn; run it again."
         loop = StageLoop(session, "repair")

@@ -289,7 +289,7 @@ class VerifyCopies(StageCommand):
     @classmethod
     def can_run(cls, context: Context) -> bool:
         """A dataset that is not set up is only left out."""
-        return all(context.has(holder) for holder in context.config.wanted if holder != "hub")
+        return all(context.has(it) for it in context.config.wanted if it in ("archive.org", "wayback"))
 
     def _client(self) -> None:
         """It asks the source nothing, so it must not need the source's settings."""

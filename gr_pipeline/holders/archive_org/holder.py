@@ -7,10 +7,13 @@ from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 from urllib.parse import unquote
 
 from gr_pipeline.errors import Busy, Deferred, RecordFault, ServiceFailure, StopStage
 from gr_pipeline.holders.base import (
+    UPLOADED_AGAIN,
+    Explanation,
     Finding,
     Holder,
     Offer,
@@ -37,6 +40,7 @@ from gr_pipeline.ledger.versions import (
 )
 from gr_pipeline.workspace import pdf_files
 
+_ASK = "No upload can mend that; write to info@archive.org."
 HOW_TO_IGNORE = "If they hold none of this archive's documents, list them in `ignore_items` in archive.toml."
 ITEM_MISSING = "item_missing"
 _UNREADABLE = ("item_dark", "item_deleted")
@@ -54,6 +58,14 @@ class ItemHolder(Holder):
 
     name = "archive.org"
     label = "archive"
+    explanations: ClassVar = {
+        "archive_missing": Explanation("is not on archive.org", queued=UPLOADED_AGAIN),
+        "archive_mismatch": Explanation("has other bytes on archive.org", queued=UPLOADED_AGAIN),
+        "item_missing": Explanation("does not exist on archive.org", queued=UPLOADED_AGAIN),
+        "item_stuck": Explanation("waits for a task that is stuck on archive.org", _ASK),
+        "item_dark": Explanation("has been withdrawn by archive.org", _ASK),
+        "item_deleted": Explanation("has been deleted from archive.org", _ASK),
+    }
     _may_create_items = False  # until the collection is known to have none that awaits `adopt`
 
     def is_known_to_have(self, version: Version) -> bool:

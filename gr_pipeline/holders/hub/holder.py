@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from typing import ClassVar
 
 from gr_pipeline.errors import Failure, StopStage
-from gr_pipeline.holders.base import Finding, Holder, Offer, Received, peek
+from gr_pipeline.holders.base import Explanation, Finding, Holder, Offer, Received, peek
 from gr_pipeline.holders.clients import hub_client
 from gr_pipeline.holders.hub.editor import DatasetEditor, LfsSync, OutgoingFile, check_that_it_lacks
 from gr_pipeline.ledger import paths
@@ -24,6 +25,10 @@ class DatasetHolder(Holder):
 
     name = "hub"
     label = "hub"
+    explanations: ClassVar = {
+        "hub_missing": Explanation("is no longer in the dataset"),
+        "hub_mismatch": Explanation("has other bytes in the dataset"),
+    }
     proof_counter = "confirmed_on_hub"
     rows_a_request = PATHS_PER_REQUEST
     requests_at_once = 1

@@ -9,10 +9,11 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 from gr_pipeline.errors import Deferred, Failure, RecordFault, ServiceFailure
 from gr_pipeline.files import write_if_changed
-from gr_pipeline.holders.base import Finding, Holder, Offer, Received, Verdict, is_served, peek
+from gr_pipeline.holders.base import Explanation, Finding, Holder, Offer, Received, Verdict, is_served, peek
 from gr_pipeline.holders.clients import hub_client, wayback_client
 from gr_pipeline.holders.wayback.client import TargetRefused
 from gr_pipeline.holders.wayback.index import CaptureIndex
@@ -27,6 +28,7 @@ from gr_pipeline.workspace.pdf_files import PartFile
 log = logging.getLogger(__name__)
 
 # After these failures the capture may have been made all the same.
+_CAPTURED_AGAIN = "the next weekly run or backfill asks for a new capture"
 _UNKNOWN_OUTCOME = ("timeout", "capture_timeout", "connection_failed", "http_504", "http_52")
 _JUST_DOWNLOADED = timedelta(hours=12)  # the jobs of one workflow run on different machines, hours apart
 
@@ -101,6 +103,10 @@ class CaptureHolder(Holder):
 
     name = "wayback"
     label = "wayback"
+    explanations: ClassVar = {
+        "wayback_missing": Explanation("is not in the Wayback Machine", queued=_CAPTURED_AGAIN),
+        "wayback_mismatch": Explanation("holds other bytes than the GR's PDF", queued=_CAPTURED_AGAIN),
+    }
 
     def __init__(self, session: Session, slots: int = 1) -> None:
         """`slots` is the number of captures that may run at once."""

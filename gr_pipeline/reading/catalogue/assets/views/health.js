@@ -6,7 +6,6 @@ import { signs, whyBehind } from "../freshness.js";
 import { day, language, number, share, t } from "../language.js";
 import { section, table } from "./parts.js";
 
-const ALL_LEVELS = /** @type {const} */ ([3, 2, 1, 0]);
 const COMMANDS = /** @type {const} */ ([
   "daily", "weekly", "monthly", "backfill", "job-gr-site", "job-wayback", "job-archive",
 ]);
@@ -17,7 +16,7 @@ export async function health() {
   /** @type {Health} */
   const { verified, holders, with_copy: withCopy, chart: points, runs } = await load("health");
   const levels = levelsOf(verified);
-  const isThree = levels.length === ALL_LEVELS.length;
+  const isThree = levels[0] === 3;
   const figures = [
     [number(site.total), t("inCatalogue")],
     [share(site.with_text, site.total), t("haveText")],
@@ -68,7 +67,7 @@ function freshness() {
 
 /** An archive may want fewer than three copies. @param {Verified} counts */
 function levelsOf(counts) {
-  return ALL_LEVELS.filter((level) => level < counts.length);
+  return /** @type {(0 | 1 | 2 | 3)[]} */ ([...counts.keys()].reverse());
 }
 
 /** Stacked areas. The labels are HTML, so that they keep their size on a phone. @param {Health["chart"]} points */
