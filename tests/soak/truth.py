@@ -81,12 +81,14 @@ class Truth:
             yield "false list on the site"
         if _read(data / "health.json.gz")["verified"] != self._by_verified_copies():
             yield "false health page"
-        for row, page in zip(rows, details, strict=True):
+        for row, page in zip(reversed(rows), details, strict=True):  # the rows are stored oldest first
             gr = self._world.grs[code := row["code"]]
             is_true = (row["title"], row["date"]) == (gr.document.title, str(gr.document.date))
             if not is_true or ("gone" in row and not gr.events[row["gone"]]):
                 yield f"false row on the site: {code}"
             for version in page.get("versions", ()):
+                if version.get("sha256") not in (None, *gr.versions):
+                    yield f"another GR's PDF on the site: {code}"
                 proven = [copy["holder"] for copy in version["copies"] if "verified" in copy]
                 for copy in version["copies"]:
                     if not self._holds(code, version.get("sha256"), copy["holder"], copy["url"], proven):
