@@ -36,6 +36,12 @@ from tests.support.github import GitHub  # noqa: E402
 from tests.support.real_data import unpack_real_ledger  # noqa: E402
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since a test spends a quarter of its time waiting."""
+    return (yield) + 1
+
+
 def pytest_addoption(parser):
     parser.addoption("--soak-days", type=int, default=10, help="days that the soak test simulates")
     parser.addoption("--soak-kills", type=int, default=10, help="times that the kill test kills a run")
