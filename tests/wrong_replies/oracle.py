@@ -1,5 +1,6 @@
 """Compares the ledger's stored JSON with what the stand-ins really hold."""
 
+import gzip
 import json
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -11,6 +12,7 @@ _VERIFIED_ON = {
     "archive.org": "archive_verified_on",
     "wayback": "wayback_verified_on",
 }
+_TRIAL_FOLDER = "LFS/runs/trial/"
 _MIRRORED = ("import/grinfo/", "import/documents/changes/")
 
 
@@ -36,7 +38,7 @@ class Truth:
     def faults(self):
         """What must not be so at any time."""
         found = {*self._false_events(), *self._wrong_items(), *self._wrong_hub_files()}
-        found.update(self._leaks())
+        found.update(self._leaks(), self._wrong_texts())
         for code, row in self.rows.items():
             gr = self._world.grs.get(code)
             if gr:
@@ -87,15 +89,33 @@ class Truth:
         for path, data in self._hub.items():
             if path.startswith("import/grinfo/"):
                 done.update((json.loads(line)["unique_code"], "", "row on hub") for line in data.splitlines())
+        for path in self._world.local_texts().keys() & self._hub.keys():
+            lines = gzip.decompress(self._hub[path]).splitlines()
+            done.update((json.loads(line)["unique_code"], "", "text here") for line in lines)
         return done
+
+    def false_verdicts(self, checks):
+        """The steps of `doctor --trial` that passed without the copy or link that they vouch for."""
+        items = [it for it in self._items.values() if it.metadata.get("collection") == "test_collection"]
+        held = {
+            "trial commit": [data for path, data in self._hub.items() if path.startswith(_TRIAL_FOLDER)],
+            "trial item checksum": [data for item in items for data in item.files.values()],
+            "trial capture checksum": self._captures.values(),
+        }
+        downloaded = str([row for row in checks if row["check"] == "trial download"])  # names its SHA-256
+        is_true = {step: any(sha256(data) in downloaded for data in files) for step, files in held.items()}
+        is_true["trial item change"] = any(item.metadata.get("wayback_url") for item in items)
+        passed = (row["check"] for row in checks if row["verdict"] == "ok")
+        return {Finding("false verdict", step) for step in passed if not is_true.get(step, True)}
 
     def _copies(self):
         for path, data in self._hub.items():
-            if path.endswith(".pdf"):
+            if path.endswith(".pdf") and not path.startswith(_TRIAL_FOLDER):
                 yield _code_in(path), sha256(data), "hub"
         for identifier, item in self._items.items():
             for name, data in item.files.items():
-                if name.endswith(".pdf"):  # what lies under history/ has another ending, and is no copy
+                # What lies under history/ has another ending, and is no copy.
+                if name.endswith(".pdf") and identifier.startswith(ITEM_PREFIX):
                     yield _code_in(identifier), sha256(data), "archive.org"
         for (_, url), data in self._captures.items():
             yield _code_in(url), sha256(data), "wayback"
@@ -169,6 +189,11 @@ class Truth:
             gr = self._world.grs[code]
             if not gr.may_be_published:
                 yield Finding("published without permission", gr.name, holder)
+
+    def _wrong_texts(self):
+        for path, data in self._world.local_texts().items():
+            if data != self._hub.get(path):
+                yield Finding("wrong text", path)
 
     def _wrong_hub_files(self):
         for code, digest, holder in self.copies:

@@ -135,6 +135,21 @@ def _licences(world):
     world.wait(days=1)
 
 
+def _texts(world):
+    """The dataset has texts of two years, and the runner has none."""
+    folder = world.folder / "mahGRs/GRs/Finance_Department"
+    folder.mkdir(parents=True)
+    for name in ("of 2025", "recent"):
+        (folder / f"{world.gr(name).document.code}.pdf.mr.txt").write_text(f"# Page 1\nThe text: {name}\n")
+    world.run("import-texts --source ../mahGRs")
+    world.run("sync-hf")
+    world.change_runner()
+
+
+def _trial(world):
+    world.publish("new")
+
+
 SCENES = {
     "daily": Scene(_daily, "daily daily weekly monthly weekly audit"),
     "weekly": Scene(_weekly, "backfill weekly weekly monthly audit"),
@@ -144,6 +159,8 @@ SCENES = {
     "sync-behind": Scene(_sync_behind, "daily daily weekly audit"),
     "restore": Scene(_restore, "monthly daily", is_repeated=True),
     "move-in": Scene(_move_in, "backfill backfill weekly monthly audit", is_repeated=True, starts_empty=True),
+    "texts": Scene(_texts, "", is_repeated=True),
+    "trial": Scene(_trial, "daily daily weekly audit"),
     "licences": Scene(_licences, "backfill weekly audit", starts_empty=True),
 }
 

@@ -116,6 +116,8 @@ class Trial:
         self._note({Finding("bug", command, it["message"]) for it in result["errors"] if it["kind"] == "bug"})
         if result["command"] in ("sync-hf", "restore") and not result["exit"]:
             self._note(Truth(self._world).differences_from_dataset())
+        if command == "trial":
+            self._note(Truth(self._world).false_verdicts(result["tables"].get("checks", ())))
         self._check()
         return result
 

@@ -36,6 +36,8 @@ _COMMAND_LINES = {
     "sync-behind": "sync-hf",
     "audit": "audit --remote --repair",
     "move-in": "move-in --uploads-stopped --source ../predecessor",
+    "texts": "download --texts",
+    "trial": "doctor --trial",
     "check": "status --check",
 }
 
@@ -150,6 +152,10 @@ class World:
 
     def local_pdfs(self):
         return {sha256(path.read_bytes()) for path in self.root.glob("LFS/pdfs/**/*.pdf")}
+
+    def local_texts(self):
+        found = self.root.glob("LFS/text/**/*.gz")
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in found}
 
     def files(self):
         found = (path for path in self.folder.rglob("*") if path.is_file())
