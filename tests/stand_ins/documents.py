@@ -1,6 +1,5 @@
 """Made-up GRs whose files can have any name and size, and can lie on disk."""
 
-import datetime
 import random
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +10,7 @@ from gr_pipeline.sandbox.documents import UPLOAD_PATH
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
-    department: str  # the dropdown value
-    code: str
-    title: str
-    date: datetime.date
+class Document(documents.Document):
     file_name: str | None = None
     folder: str = "English"
     pdf: bytes | Path | None = field(default=None, repr=False)
