@@ -169,14 +169,11 @@ class Status:
         workspace, now = self.context.workspace, self.context.now()
         outages, ledger = Outages(now), Ledger(workspace.ledger)
         groups, days, log = RowGroups(), set(), ChangeLog(workspace.changes)
-        edited = {change.unique_code for change in log if change.kind == "edited"}
         for record in ledger:
             groups.add(record)
+            days.add(corrected(record, log.history(record.unique_code)).gr_date)
             if check:
                 outages.consider(record)
-            if record.unique_code in edited:
-                record = corrected(record, log.history(record.unique_code))
-            days.add(record.gr_date)
         report = StatusReport(workspace, self.context.settings, now, groups)
         result = report.as_result()
         newest = max((day for day in days if day and day <= self.context.today()), default="none")

@@ -84,10 +84,10 @@ def _is_web_address(url: str) -> bool:
 def _described(version: Version, settings: Settings) -> Details:
     """A copy in the dataset has no link unless the dataset's name is set."""
     links = {name: url for name, url in links_to_copies(version, settings).items() if _is_web_address(url)}
-    verified = version.verified
+    verified, unlinked = version.verified, [holder for holder in version.claimed if holder not in links]
     copies = [
         present(holder=holder, url=links.get(holder), verified=verified.get(holder))
-        for holder in dict.fromkeys([*links, *version.claimed])
+        for holder in (*links, *unlinked)
     ]
     size = version.sha256 and version.pdf.size  # any other size is an estimate
     return present(sha256=version.sha256, size=size) | {"copies": copies}
